@@ -1,0 +1,1 @@
+"""Agents: networks, checkpoint formats and the reference agents."""

@@ -1,0 +1,1 @@
+"""The protocol, the evaluation loop and the command line."""

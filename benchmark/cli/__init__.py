@@ -1,0 +1,55 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from vigen.errors import VigenError
+
+COMMANDS = {
+    "eval": "score agents on a suite's levels",
+    "report": "turn runs into tables",
+    "compare": "the difference between two methods, with its interval",
+    "figure": "draw one of the paper's figures",
+    "submit": "add runs to a leaderboard",
+    "leaderboard": "print, check or publish a leaderboard",
+    "assets": "download or check the paper's textures and clips",
+    "bench": "measure speed, pixel error and memory",
+}
+INTERRUPTED = 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The exit status is 0 when done, 2 for bad input and 1 for a failed run."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="vigen", description="Visual generalization in RL.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        # Abbreviated flags would break as soon as a later release adds a similar one.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if argv[:1] == [name]:
+            module = import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    args.argv = ["vigen", *argv]
+    try:
+        return args.run(args) or 0
+    except VigenError as error:
+        print(f"vigen: {error}", file=sys.stderr)
+        return error.exit_status
+    except BrokenPipeError:
+        sys.stderr.close()  # the reader left, as `head` does; keep Python from complaining at exit
+        return 0
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        print(f"vigen: {error.strerror or error}{where}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("vigen: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def eval_main() -> int:
+    return main(["eval", *sys.argv[1:]])

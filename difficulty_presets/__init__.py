@@ -1,0 +1,1 @@
+"""What a level is: its schema, its loader and the asset packs it draws on."""

@@ -1,0 +1,1 @@
+"""Run records and all that derives from them: statistics, tables, figures, leaderboard."""

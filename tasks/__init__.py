@@ -1,0 +1,1 @@
+"""The environments: registry, suites, visual shifts and renderers."""

@@ -1,0 +1,34 @@
+"""What the protocol needs to know of a task without loading its simulator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium import spaces
+
+FRAME_STACK = 3
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    suite: str
+    name: str
+    version: int  # raised by any change to pixels, physics or seeds
+    simulation: str  # "module:factory", called with (spec, arm, prepare) to give a Simulation
+    simulators: tuple[str, ...]  # distributions whose versions enter the protocol id
+    action_size: int
+    action_repeat: int
+    horizon: int  # control steps an episode
+    episodes: int  # a level and variant
+    camera: str
+    image_size: int = 84
+
+    @property
+    def id(self) -> str:
+        return f"{self.suite}/{self.name}"
+
+    def observation_space(self, image_size: int | None = None) -> spaces.Box:
+        size = image_size or self.image_size
+        return spaces.Box(0, 255, (3 * FRAME_STACK, size, size), np.uint8)
+
+    def action_space(self) -> spaces.Box:
+        return spaces.Box(-1.0, 1.0, (self.action_size,), np.float32)

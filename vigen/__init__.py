@@ -1,0 +1,22 @@
+"""A benchmark and evaluation harness for visual generalization in reinforcement learning."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vigen.errors import InputError, RunError, VigenError
+from vigen.tasks.registry import make  # also registers the tasks with Gymnasium
+
+if TYPE_CHECKING:
+    from vigen.baselines.loading import load_agent
+    from vigen.benchmark.api import evaluate
+
+__all__ = ["InputError", "RunError", "VigenError", "evaluate", "load_agent", "make"]
+
+# Loaded on first use, so that importing vigen needs neither torch nor pandas.
+_LAZY = {"load_agent": "vigen.baselines.loading", "evaluate": "vigen.benchmark.api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'vigen' has no attribute {name!r}")

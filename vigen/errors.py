@@ -1,0 +1,17 @@
+"""The errors that users see as one message, without a traceback."""
+
+
+class VigenError(Exception):
+    """A failure whose message names the cause and the fix."""
+
+    exit_status = 1
+
+
+class InputError(VigenError, ValueError):
+    """A flag, name or file that cannot be used as given."""
+
+    exit_status = 2
+
+
+class RunError(VigenError, RuntimeError):
+    """A run that failed or is incomplete, although its input was valid."""

@@ -1,0 +1,39 @@
+"""File and hash helpers shared by every layer."""
+
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_dir() -> Path:
+    """Where downloads and compiled code are kept: `VIGEN_CACHE`, or the user's cache folder."""
+    chosen = os.environ.get("VIGEN_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("vigen")
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Write so that a reader, or a crash, finds the old file or the new one and never a part."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def short_id(parts: object) -> str:
+    """A 12-digit hash of JSON data that does not depend on the order of keys."""
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
