@@ -1,0 +1,106 @@
+"""Our own checkpoint format: tensors and plain metadata, which `weights_only` loads."""
+
+import io
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import torch
+from torch import Tensor
+
+from vigen.baselines.networks import POLICIES, Policy
+from vigen.errors import InputError
+from vigen.files import write_atomically
+
+FORMAT = "vigen-checkpoint"
+FORMAT_VERSION = 1
+
+
+class Metadata(pydantic.BaseModel):
+    algorithm: str
+    task: str  # suite/task
+    train_seed: int
+    action_repeat: pydantic.PositiveInt
+    notes: dict[str, Any] = {}
+    network: str
+    network_arguments: dict[str, Any]
+
+
+def save_checkpoint(
+    path: str | Path,
+    policy: Policy,
+    *,
+    algorithm: str,
+    task: str,
+    train_seed: int,
+    action_repeat: int,
+    notes: Mapping[str, Any] | None = None,
+) -> None:
+    """Write `policy` atomically. `notes` holds anything that JSON can."""
+    metadata = Metadata(
+        algorithm=algorithm,
+        task=task,
+        train_seed=train_seed,
+        action_repeat=action_repeat,
+        notes=json.loads(json.dumps(dict(notes or {}))),  # a NumPy float would stop weights_only
+        network=policy.name,
+        network_arguments=policy.arguments,
+    )
+    tensors = {
+        name: tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        for name, tensor in policy.state_dict().items()
+    }
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    buffer = io.BytesIO()
+    torch.save({**header, **metadata.model_dump(), "state_dict": tensors}, buffer)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(Path(path), buffer.getvalue())
+
+
+def is_checkpoint(content: object) -> bool:
+    return isinstance(content, dict) and content.get("format") == FORMAT
+
+
+def restore_checkpoint(content: dict[str, Any]) -> tuple[Policy, Metadata]:
+    """Rebuild the policy from what `torch.load` read."""
+    if content.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"it has checkpoint format {content.get('format_version')}, and this release reads "
+            f"format {FORMAT_VERSION}. Upgrade rl-vigen."
+        )
+    try:
+        metadata = Metadata.model_validate(content)
+    except pydantic.ValidationError as error:
+        fields = ", ".join(str(problem["loc"][0]) for problem in error.errors())
+        raise InputError(f"its metadata is missing or wrong: {fields}. Save it again.") from None
+    tensors = content.get("state_dict")
+    if not isinstance(tensors, dict):
+        raise InputError("it has no 'state_dict'. Save it again.")
+    return build_policy(metadata.network, metadata.network_arguments, tensors), metadata
+
+
+def build_policy(network: str, arguments: dict[str, Any], tensors: Mapping[str, Tensor]) -> Policy:
+    """A policy on exactly these tensors, which are used in place and not read."""
+    try:
+        with torch.device("meta"):
+            policy = POLICIES[network](**arguments)
+    except (KeyError, TypeError, ValueError, RuntimeError):
+        raise InputError(
+            f"this release has no network '{network}' with {arguments}. Upgrade rl-vigen."
+        ) from None
+    expected = policy.state_dict()
+    for name in sorted(expected.keys() | tensors.keys(), key=str):
+        wanted, found = _shape(expected.get(name)), _shape(tensors.get(name))
+        if wanted != found:
+            raise InputError(
+                f"tensor '{name}' does not fit the {network} network: expected {wanted}, found "
+                f"{found}. Score a network of your own with --agent file.py:factory."
+            )
+    policy.load_state_dict(tensors, assign=True)
+    return policy.eval()
+
+
+def _shape(tensor: object) -> str:
+    return f"shape {tuple(tensor.shape)}" if isinstance(tensor, Tensor) else "none"

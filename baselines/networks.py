@@ -1,0 +1,169 @@
+"""Policies: networks that map a batch of 0-255 frame stacks to actions in [-1, 1]."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from vigen.baselines import encoders
+from vigen.baselines.encoders import CHANNELS, named_layers
+
+
+class Policy(nn.Module):
+    """A network that `POLICIES[name](**arguments)` builds again."""
+
+    name: str
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__()
+        self.arguments = arguments
+        self.action_size: int = arguments["action_size"]
+        self.image_size: int = arguments["image_size"]
+        self.joint_size: int = arguments.get("joint_size", 0)
+
+
+class SmallPolicy(Policy):
+    """The distilled reference agents' network, small enough to ship in the package."""
+
+    name = "small"
+
+    def __init__(self, action_size: int, image_size: int = 84) -> None:
+        super().__init__(action_size=action_size, image_size=image_size)
+        self.convolutions = nn.Sequential()
+        channels, side = CHANNELS, image_size
+        for filters, kernel, stride in [(32, 4, 2), (32, 3, 2), (64, 3, 2), (64, 3, 1)]:
+            self.convolutions.extend([nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()])
+            channels, side = filters, (side - kernel) // stride + 1
+        self.head = nn.Sequential(
+            nn.Linear(channels * side**2, 128),
+            nn.LayerNorm(128),
+            nn.ReLU(),
+            nn.Linear(128, 256),
+            nn.ReLU(),
+            nn.Linear(256, action_size),
+            nn.Tanh(),
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.head(self.convolutions(pixels.float() / 255 - 0.5).flatten(1))
+
+
+def _projection(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.Tanh())
+
+
+def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, hidden),
+        nn.ReLU(),
+        nn.Linear(hidden, hidden),
+        nn.ReLU(),
+        nn.Linear(hidden, outputs),
+    )
+
+
+class DrQV2Policy(Policy):
+    """DrQ-v2's actor on any of the encoders: every algorithm of RL-ViGen but DrQ."""
+
+    name = "drqv2"
+
+    def __init__(
+        self,
+        action_size: int,
+        image_size: int = 84,
+        encoder: str = "shallow",
+        feature_size: int = 50,
+        hidden_size: int = 1024,
+        joint_size: int = 0,
+        bottom_up: bool = False,  # trained on vertically flipped frames, as Adroit's agents were
+    ) -> None:
+        super().__init__(
+            action_size=action_size,
+            image_size=image_size,
+            encoder=encoder,
+            feature_size=feature_size,
+            hidden_size=hidden_size,
+            joint_size=joint_size,
+            bottom_up=bottom_up,
+        )
+        self.bottom_up = bottom_up
+        self.encoder = encoders.ENCODERS[encoder](image_size)
+        self.actor = named_layers(
+            trunk=_projection(self.encoder.output_size + joint_size, feature_size),
+            policy=_perceptron(feature_size, hidden_size, action_size),
+        )
+
+    def forward(self, pixels: Tensor, joints: Tensor | None = None) -> Tensor:
+        features = self.encoder((pixels.flip(2) if self.bottom_up else pixels).float())
+        if joints is not None:
+            features = torch.cat([features, joints.float()], dim=1)
+        return self.actor(features).tanh()
+
+
+class DrQPolicy(Policy):
+    """RL-ViGen's DrQ. Its actor gives means and then log deviations; the action is the mean."""
+
+    name = "drq"
+
+    def __init__(self, action_size: int, image_size: int = 84, hidden_size: int = 1024) -> None:
+        super().__init__(action_size=action_size, image_size=image_size, hidden_size=hidden_size)
+        self.encoder = encoders.ShallowEncoder(image_size)
+        self.actor = named_layers(
+            trunk=_perceptron(self.encoder.output_size, hidden_size, 2 * action_size)
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.actor(self.encoder(pixels.float()))[:, : self.action_size].tanh()
+
+
+class _CentreCrop(nn.Module):
+    SIZE = 84
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        start = (pixels.shape[-1] - self.SIZE) // 2
+        return pixels[..., start : start + self.SIZE, start : start + self.SIZE]
+
+
+class _UnitRange(nn.Module):
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels / 255
+
+
+class DmcGbPolicy(Policy):
+    """The actor that all of DMC-GB's agents share. It sees the middle 84 pixels of a frame."""
+
+    name = "dmc-gb"
+
+    def __init__(
+        self,
+        action_size: int,
+        image_size: int = 84,
+        depth: int = 11,
+        feature_size: int = 100,
+        hidden_size: int = 1024,
+    ) -> None:
+        super().__init__(
+            action_size=action_size,
+            image_size=image_size,
+            depth=depth,
+            feature_size=feature_size,
+            hidden_size=hidden_size,
+        )
+        layers = nn.Sequential(_CentreCrop(), _UnitRange(), *encoders.convolution_stack(depth))
+        projection = _projection(encoders.stack_output_size(depth, _CentreCrop.SIZE), feature_size)
+        self.actor = named_layers(
+            encoder=named_layers(
+                shared_cnn=named_layers(layers=layers),
+                flatten=nn.Flatten(),
+                projection=named_layers(projection=projection),
+            ),
+            mlp=_perceptron(feature_size, hidden_size, 2 * action_size),
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.actor(pixels.float())[:, : self.action_size].tanh()
+
+
+POLICIES: dict[str, type[Policy]] = {
+    policy.name: policy for policy in (SmallPolicy, DrQV2Policy, DrQPolicy, DmcGbPolicy)
+}
