@@ -1,0 +1,49 @@
+"""Numbers as people type them, with a decimal point or a decimal comma."""
+
+import math
+import re
+from collections.abc import Callable
+
+# With no other evidence, 1.234 is a fraction, but 1,234 could still be either.
+PROBABLY_POINT = "probably ."
+
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?(\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d+)?",
+        re.IGNORECASE,
+    )
+    for mark, groups in {".": ", '", ",": ". '"}.items()
+}
+_PLAIN_SIGNS = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+
+
+def parse(text: str, decimal_mark: Callable[[], str | None]) -> float:
+    """Raise ValueError with the end of a sentence. `decimal_mark` is asked only when in doubt."""
+    readings = _readings(text)
+    if not readings:
+        raise ValueError("which is not a number. Write one such as 12.5, or delete the line.")
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values()))
+    mark = decimal_mark()
+    if mark == PROBABLY_POINT and "." in text:
+        mark = "."
+    if mark not in readings:
+        small, large = sorted(readings.values(), key=abs)
+        raise ValueError(f"which could be {small:g} or {large:g}. Write {small:.4f} or {large:g}.")
+    return readings[mark]
+
+
+def evident_mark(text: str) -> str | None:
+    """The decimal mark of a number that can be read in one way only."""
+    readings = _readings(text.removesuffix("%")) if "." in text or "," in text else {}
+    return next(iter(readings)) if len(readings) == 1 else None
+
+
+def _readings(text: str) -> dict[str, float]:
+    text = text.translate(_PLAIN_SIGNS).strip()
+    readings = {
+        mark: float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(",", "."))
+        for mark, spelling in _SPELLINGS.items()
+        if spelling.fullmatch(text)
+    }
+    return {mark: number for mark, number in readings.items() if math.isfinite(number)}

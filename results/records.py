@@ -1,0 +1,254 @@
+"""A run folder: `episodes.csv`, written as episodes finish, and `run.json`."""
+
+import hashlib
+import io
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+import numpy as np
+import pandas as pd
+
+from vigen.errors import InputError, RunError
+from vigen.files import write_atomically
+from vigen.results.run_info import RunInfo, combined_id, read_run_info
+from vigen.results.spreadsheet_text import csv_text, unguard
+from vigen.results.table_reader import Row, read_table
+
+EPISODES_FILE = "episodes.csv"
+INFO_FILE = "run.json"
+_LOCK_FILE = ".lock"
+
+_TYPES = {
+    "agent": "str",
+    "train_seed": "Int64",
+    "suite": "str",
+    "task": "str",
+    "level": "str",
+    "variant": "str",
+    "episode": "int64",
+    "return": "float64",
+    "success": "float64",  # 1 or 0, and empty where a task defines none
+    "length": "Int64",
+    "scene": "str",
+    "clipped": "Int64",
+    "checkpoint": "str",
+    "protocol_id": "str",
+}
+COLUMNS = tuple(_TYPES)
+# What tells one episode from another, in the order of a finished file.
+EPISODE_KEY = (
+    *("agent", "train_seed", "checkpoint", "suite", "task", "level"),
+    *("protocol_id", "variant", "episode"),
+)
+_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    folder: Path
+    info: RunInfo
+    episodes: pd.DataFrame
+    altered: bool = False  # the episodes no longer have the hash that the run recorded
+
+
+class RunWriter:
+    """Create a run folder, or reopen the one of the same agents and protocols to resume it.
+
+    `info` has the fields of `run.json`; the writer fills in `format_version`, `protocol_id`,
+    `complete` and `episodes_sha256`. Use it in a `with` block: it locks the folder.
+    """
+
+    def __init__(self, folder: Path, info: RunInfo | Mapping[str, Any]) -> None:
+        self.folder = folder
+        self.info = RunInfo.model_validate(info).model_copy(deep=True)
+        self.info.protocol_id = combined_id(protocol.id for protocol in self.info.protocols)
+        names = [agent.agent for agent in self.info.agents]
+        for name in names + [protocol.level for protocol in self.info.protocols]:
+            if not name.isprintable():  # a line break would hide where a torn line starts
+                raise InputError(f"The name {name!r} has a control character. Rename it.")
+        self._lock = filelock.FileLock(folder / _LOCK_FILE, timeout=0, thread_local=False)
+        self._earlier_run()  # before the lock, so that a refused folder stays untouched
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+            self._start()
+        except filelock.Timeout:
+            raise InputError(
+                f"Another process is writing to {folder}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as error:
+            self.close()
+            raise InputError(
+                f"Cannot write to {folder}: {error.strerror}. Choose another --out."
+            ) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def is_done(self, episode: Mapping[str, Any]) -> bool:
+        """Whether the episode with these `EPISODE_KEY` fields is stored."""
+        return _key(episode) in self._done
+
+    def append(self, episodes: Iterable[Mapping[str, Any]]) -> None:
+        """Store episodes durably. One that is already stored is passed over."""
+        new = {_key(episode): episode for episode in episodes if not self.is_done(episode)}
+        if not new:
+            return
+        lines = csv_text(map(_cells, new.values())).encode()
+        if self.info.episodes_sha256:
+            self._write_info(complete=False, episodes_sha256=None)
+        with (self.folder / EPISODES_FILE).open("r+b") as file:
+            file.seek(self._size)  # over what a failed write left
+            file.write(lines)
+            file.truncate()  # which flushes
+            os.fsync(file.fileno())
+        self._size += len(lines)
+        self._done.update(new)
+
+    def finish(self, complete: bool = True) -> Run:
+        """Sort the episodes, so that the file does not depend on workers or interruptions."""
+        episodes = read_run(self.folder).episodes.sort_values(list(EPISODE_KEY))
+        content = csv_text([COLUMNS, *map(_cells, episodes.to_dict("records"))]).encode()
+        write_atomically(self.folder / EPISODES_FILE, content)
+        self._size = len(content)
+        self._write_info(complete=complete, episodes_sha256=_sha256(content))
+        return read_run(self.folder)
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def _earlier_run(self) -> Run | None:
+        if not (self.folder / INFO_FILE).exists():
+            if (self.folder / EPISODES_FILE).exists():
+                raise InputError(
+                    f"{self.folder} has an {EPISODES_FILE} of another run. Choose another --out."
+                )
+            return None
+        earlier = read_run(self.folder)
+        if earlier.altered:
+            difference = f"its {EPISODES_FILE} was edited"
+        elif _agents(earlier.info) != _agents(self.info):
+            difference = "its agents, or their files, differ"
+        elif earlier.info.protocol_id != self.info.protocol_id:
+            difference = "its tasks, levels, settings or versions differ"
+        else:
+            return earlier
+        raise InputError(f"{self.folder} holds another run: {difference}. Choose another --out.")
+
+    def _start(self) -> None:
+        earlier = self._earlier_run()
+        path = self.folder / EPISODES_FILE
+        if earlier:
+            self.info = earlier.info
+        else:
+            self._write_info(complete=False, episodes_sha256=None)
+        content = _whole_lines(path)
+        write_atomically(path, content)
+        self._size = len(content)
+        self._done = set(map(_key, earlier.episodes.to_dict("records"))) if earlier else set()
+
+    def _write_info(self, *, complete: bool, episodes_sha256: str | None) -> None:
+        self.info.complete, self.info.episodes_sha256 = complete, episodes_sha256
+        write_atomically(self.folder / INFO_FILE, self.info.model_dump_json(indent=2) + "\n")
+
+
+def read_run(folder: Path) -> Run:
+    """Read a run, finished or not. A last line that a crash cut short is left out."""
+    if not (folder / INFO_FILE).is_file():
+        raise InputError(f"{folder} has no {INFO_FILE}. Give a folder that vigen-eval wrote.")
+    info, path = read_run_info(folder / INFO_FILE), folder / EPISODES_FILE
+    if info.episodes_sha256:
+        if not path.is_file():
+            raise InputError(f"{folder} has no {EPISODES_FILE}. Restore it, or score again.")
+        content = path.read_bytes().replace(b"\r\n", b"\n")  # as git checks it out on Windows
+        if _sha256(content) != info.episodes_sha256:
+            return Run(folder, info, read_episode_table(path), altered=True)
+    else:
+        content = _whole_lines(path)
+    try:
+        return Run(folder, info, _parse(content))
+    except (ValueError, TypeError):
+        return Run(folder, info, read_episode_table(path), altered=True)
+
+
+def read_episode_table(path: Path) -> pd.DataFrame:
+    """Read episodes that may have been through a spreadsheet."""
+    required = ("agent", "suite", "task", "level", "episode", "return")
+    rows = read_table(path, required, COLUMNS).rows
+    readers = {"str": Row.__getitem__, "Int64": Row.optional_integer, "int64": Row.integer}
+    special = {"return": Row.number, "success": _success}
+    columns = {}
+    for column, kind in _TYPES.items():
+        read: Any = special.get(column) or readers[kind]
+        columns[column] = pd.Series([read(row, column) for row in rows], dtype=kind)
+    return pd.DataFrame(columns)
+
+
+def _success(row: Row, column: str) -> float | None:
+    word = row[column].casefold()
+    return _TRUTH[word] if word in _TRUTH else row.optional_number(column)
+
+
+def _parse(content: bytes) -> pd.DataFrame:
+    texts = [column for column, kind in _TYPES.items() if kind == "str"]
+    optional_integers = [column for column, kind in _TYPES.items() if kind == "Int64"]
+    episodes = pd.read_csv(
+        io.BytesIO(content),
+        usecols=COLUMNS,
+        dtype=_TYPES | dict.fromkeys(texts + optional_integers, "category"),
+        keep_default_na=False,
+        na_values={"success": [""]},
+        float_precision="round_trip",
+    )
+    if not np.isfinite(episodes["return"]).all():
+        raise ValueError("a return is not finite")
+    for column in texts + optional_integers:  # convert each distinct value once
+        spellings = episodes[column].cat
+        values = [
+            unguard(text) if column in texts else int(text) if text else None
+            for text in spellings.categories
+        ]
+        episodes[column] = pd.array(values, dtype=_TYPES[column]).take(spellings.codes.to_numpy())
+    return episodes
+
+
+def _whole_lines(path: Path) -> bytes:
+    content = path.read_bytes() if path.exists() else b""
+    return content[: content.rfind(b"\n") + 1] or csv_text([COLUMNS]).encode()
+
+
+def _cell(episode: Mapping[str, Any], column: str) -> str | int | float | None:
+    value = episode.get(column)
+    if _TYPES[column] == "str":
+        return "" if value is None else str(value)
+    if column == "return":
+        if not math.isfinite(episode[column]):
+            raise RunError(f"Episode {episode['episode']} of {episode['task']} returned {value}.")
+        return float(episode[column])
+    return None if pd.isna(value) or value == "" else int(episode[column])
+
+
+def _cells(episode: Mapping[str, Any]) -> list[object]:
+    return [_cell(episode, column) for column in COLUMNS]
+
+
+def _key(episode: Mapping[str, Any]) -> tuple[object, ...]:
+    return tuple(_cell(episode, column) for column in EPISODE_KEY)
+
+
+def _agents(info: RunInfo) -> set[tuple[object, ...]]:
+    return {
+        (a.agent, a.train_seed, a.sha256, a.task_guessed, *sorted(a.tasks)) for a in info.agents
+    }
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

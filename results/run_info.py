@@ -1,0 +1,77 @@
+"""The fields of `run.json`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+
+from vigen.errors import InputError
+from vigen.files import short_id
+
+FORMAT_VERSION = 1
+
+
+class _Fields(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="allow")  # later releases may add fields
+
+
+class ProtocolInfo(_Fields):
+    id: str
+    suite: str
+    task: str
+    level: str
+    parts: dict[str, Any]
+    off_protocol: list[str] = []
+
+
+class AgentInfo(_Fields):
+    agent: str
+    train_seed: int | None = None
+    sha256: str
+    checkpoint: str
+    source: str = ""
+    algorithm: str | None = None
+    kind: Literal["checkpoint", "reference", "floor", "code"]
+    tasks: list[str]
+    task_guessed: bool = False
+
+
+class RunInfo(_Fields):
+    format_version: int = FORMAT_VERSION
+    suite: str
+    suite_tasks: list[str]
+    complete: bool = False
+    command: list[str] = []
+    versions: dict[str, str] = {}
+    protocol_id: str = ""
+    protocols: list[ProtocolInfo]
+    agents: list[AgentInfo]
+    episodes_sha256: str | None = None
+
+
+def combined_id(protocol_ids: Iterable[str]) -> str:
+    """The id of several protocols together, such as a suite's tasks at one level."""
+    return short_id(sorted(set(protocol_ids)))
+
+
+def read_run_info(path: Path) -> RunInfo:
+    try:
+        fields = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON ({error}). Restore it, or score again.") from None
+    version = fields.get("format_version") if isinstance(fields, dict) else None
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}. "
+            "If a later release wrote it, run: pip install --upgrade rl-vigen"
+        )
+    try:
+        return RunInfo.model_validate(fields)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}. "
+            "Restore the file, or score again."
+        ) from None
