@@ -203,7 +203,7 @@ def _parse(content: bytes) -> pd.DataFrame:
     episodes = pd.read_csv(
         io.BytesIO(content),
         usecols=COLUMNS,
-        dtype=_TYPES | dict.fromkeys(texts + optional_integers, "category"),
+        dtype=_TYPES | dict.fromkeys(texts + optional_integers, object),
         keep_default_na=False,
         na_values={"success": [""]},
         float_precision="round_trip",
@@ -211,12 +211,11 @@ def _parse(content: bytes) -> pd.DataFrame:
     if not np.isfinite(episodes["return"]).all():
         raise ValueError("a return is not finite")
     for column in texts + optional_integers:  # convert each distinct value once
-        spellings = episodes[column].cat
+        codes, spellings = pd.factorize(episodes[column], use_na_sentinel=False)
         values = [
-            unguard(text) if column in texts else int(text) if text else None
-            for text in spellings.categories
+            unguard(text) if column in texts else int(text) if text else None for text in spellings
         ]
-        episodes[column] = pd.array(values, dtype=_TYPES[column]).take(spellings.codes.to_numpy())
+        episodes[column] = pd.array(values, dtype=_TYPES[column]).take(codes)
     return episodes
 
 
