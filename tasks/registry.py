@@ -69,6 +69,7 @@ for _name, _action_size in {"door": 7, "lift": 7, "two-arm-peg-in-hole": 12}.ite
             name=_name,
             version=1,
             simulation="vigen.tasks.robosuite.simulation:RobosuiteSimulation",
+            scene=_name,
             simulators=("mujoco", "robosuite"),
             action_size=_action_size,
             action_repeat=1,

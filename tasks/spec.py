@@ -1,9 +1,14 @@
 """What the protocol needs to know of a task without loading its simulator."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium import spaces
+
+if TYPE_CHECKING:
+    from vigen.tasks.simulation import Simulation
 
 FRAME_STACK = 3
 
@@ -13,7 +18,8 @@ class TaskSpec:
     suite: str
     name: str
     version: int  # raised by any change to pixels, physics or seeds
-    simulation: str  # "module:factory", called with (spec, arm, prepare) to give a Simulation
+    simulation: str  # "module:class" of its Simulation
+    scene: str  # the simulator's name for the task
     simulators: tuple[str, ...]  # distributions whose versions enter the protocol id
     action_size: int
     action_repeat: int
@@ -25,6 +31,9 @@ class TaskSpec:
     @property
     def id(self) -> str:
         return f"{self.suite}/{self.name}"
+
+    def simulation_class(self) -> "type[Simulation]":
+        return resolve_name(self.simulation)
 
     def observation_space(self, image_size: int | None = None) -> spaces.Box:
         size = image_size or self.image_size

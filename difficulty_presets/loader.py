@@ -1,0 +1,120 @@
+"""Find a level by its name, or read it from a user's file."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from vigen import names
+from vigen.difficulty_presets.schema import FORMAT_VERSION, Level
+from vigen.difficulty_presets.yaml_file import read_yaml
+from vigen.errors import InputError
+
+PRESETS = Path(__file__).parent
+_UPSTREAM_NAMES = {
+    "eval-easy": "easy",
+    "eval-medium": "medium",
+    "eval-hard": "hard",
+    "cam-easy": "camera-easy",
+    "cam-hard": "camera-hard",
+}
+_FILE_AND_LEVEL = re.compile(r"(?P<path>.+\.ya?ml)(:(?P<level>[^:/\\]+))?", re.IGNORECASE)
+
+
+def load_level(suite: str, level: "str | Path | Level") -> Level:
+    """`level` is a name, `FILE.yaml`, or `FILE.yaml:NAME` for a file that holds several."""
+    if isinstance(level, Level):
+        return level
+    if match := _FILE_AND_LEVEL.fullmatch(str(level)):
+        return _users_level(suite, Path(match["path"]).expanduser(), match["level"])
+    if isinstance(level, Path) or ("/" in level and Path(level).is_file()):
+        return _users_level(suite, Path(level), None)
+    return _shipped_level(suite, level)
+
+
+@cache
+def levels_of(suite: str) -> dict[str, Level]:
+    path = PRESETS / f"{suite}.yaml"
+    return {
+        name: _validated(path, {**fields, "name": name, "suite": suite})
+        for name, fields in _entries(suite, path).items()
+    }
+
+
+def _shipped_level(suite: str, name: str) -> Level:
+    levels = levels_of(suite)
+    return levels[names.resolve(name, levels, f"{suite} level", _UPSTREAM_NAMES)]
+
+
+def _entries(suite: str, path: Path) -> dict[str, dict[str, Any]]:
+    """The fields of each level in a file, which holds one level or a mapping `levels`."""
+    document = read_yaml(path)
+    version = document.pop("format_version", 1)
+    if str(version) not in (str(FORMAT_VERSION), f"{FORMAT_VERSION}.0"):
+        raise InputError(
+            f"{path} has format_version {version}, and this vigen reads {FORMAT_VERSION}. "
+            "Upgrade vigen, or correct the number."
+        )
+    written_for = str(document.pop("suite", suite))
+    if names.fold(written_for) != names.fold(suite):
+        raise InputError(f"{path} is for suite '{written_for}', not '{suite}'. Change either.")
+    if "levels" not in document:
+        # One entry cut out of a suite's file still stands under its name.
+        wrapped = len(document) == 1 and not document.keys() & {*Level.model_fields, "extends"}
+        if not (wrapped and all(isinstance(fields, dict) for fields in document.values())):
+            return {"": document}
+        document = {"levels": document}
+    levels = document.pop("levels")
+    if document:
+        raise InputError(f"{path}: '{next(iter(document))}' stands beside `levels`. Indent it.")
+    if not (isinstance(levels, dict) and all(isinstance(f, dict) for f in levels.values())):
+        raise InputError(f"{path}: `levels` must map each level's name to its fields.")
+    return {name.replace("_", "-"): fields for name, fields in levels.items()}
+
+
+def _users_level(suite: str, path: Path, wanted: str | None) -> Level:
+    entries = _entries(suite, path)
+    if wanted is None and len(entries) != 1:
+        raise InputError(
+            f"{path} holds {len(entries)} levels ({', '.join(entries)}). Name one: {path}:NAME."
+        )
+    key = names.resolve(wanted, entries, f"level of {path}") if wanted else next(iter(entries))
+    fields = entries[key]
+    if not fields:
+        raise InputError(f"{path} holds no level. See docs/levels.md for an example.")
+    if "extends" in fields:
+        fields = _extended(_shipped_level(suite, str(fields.pop("extends"))), fields)
+    name = str(fields.get("name") or (path.stem if len(entries) == 1 else f"{path.stem}-{key}"))
+    if names.fold(name) in map(names.fold, [*levels_of(suite), *_UPSTREAM_NAMES]):
+        name = f"custom-{name}"  # a table must never show it under a benchmark level's name
+    return _validated(path, {**fields, "name": name, "suite": suite, "source": "user"})
+
+
+def _extended(base: Level, changes: dict[str, Any]) -> dict[str, Any]:
+    fields = base.model_dump(exclude={"name", "description"})
+    for key, value in changes.items():
+        merge = isinstance(value, dict) and isinstance(fields.get(key), dict)
+        fields[key] = fields[key] | value if merge else value
+    return fields
+
+
+def _validated(path: Path, fields: dict[str, Any]) -> Level:
+    texture = fields.get("texture")
+    if isinstance(texture, dict) and isinstance(texture.get("scenes"), dict):
+        scenes = {task.replace("_", "-"): rows for task, rows in texture["scenes"].items()}
+        fields = {**fields, "texture": {**texture, "scenes": scenes}}
+    try:
+        return Level.model_validate(fields)
+    except ValidationError as error:
+        problems = error.errors()
+        problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+        where = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            reason = "no such field"
+        elif isinstance(problem["input"], dict):
+            reason = problem["msg"]
+        else:
+            reason = f"{problem['msg']}, not {str(problem['input'])[:60]!r}"
+        raise InputError(f"{path}: {where}: {reason}. docs/levels.md lists the fields.") from None

@@ -1,0 +1,176 @@
+# The Robosuite levels of RL-ViGen (Yuan et al., NeurIPS 2023), as its released code runs them.
+# docs/levels.md explains each field. Any change to a level's factors raises its version.
+format_version: 1
+suite: robosuite
+levels:
+  train:
+    version: 1
+    source: paper
+    description: The one scene that agents are trained in.
+
+  easy:
+    version: 1
+    source: paper
+    description: Plain textures and lightly tinted objects.
+    quirks:
+      - &untinted Textured surfaces are not tinted. The released code's tint never reaches them.
+      - &peg The peg and its plate keep their textures. The released code's swap misses them.
+    color: {tint: 0.2}
+    texture:
+      folder: robosuite-textures
+      scenes:
+        door:
+          - {floor: custom03, wall: custom05, table_legs: stock/metal, table: custom02, door: custom04, door_handle: stock/metal}
+          - {floor: stock/red-wood, wall: stock/gray-woodgrain, table_legs: stock/steel-scratched, table: custom04, door: stock/dirt, door_handle: stock/steel-brushed}
+          - {floor: custom02, wall: stock/green-wood, table_legs: stock/steel-brushed, table: stock/gray-felt, door: stock/red-wood, door_handle: stock/brass-ambra}
+          - {floor: stock/green-wood, wall: stock/gray-felt, table_legs: stock/steel-scratched, table: stock/dirt, door: custom02, door_handle: stock/steel-scratched}
+          - {floor: stock/gray-woodgrain, wall: custom05, table_legs: stock/metal, table: stock/blue-wood, door: custom01, door_handle: stock/steel-brushed}
+          - {floor: custom05, wall: stock/red-wood, table_legs: stock/steel-brushed, table: custom03, door: stock/green-wood, door_handle: stock/metal}
+          - {floor: stock/gray-felt, wall: stock/dirt, table_legs: stock/steel-brushed, table: custom04, door: custom02, door_handle: stock/steel-brushed}
+          - {floor: custom03, wall: stock/gray-woodgrain, table_legs: stock/steel-brushed, table: stock/dirt, door: stock/green-wood, door_handle: stock/steel-brushed}
+          - {floor: custom01, wall: stock/blue-wood, table_legs: stock/metal, table: custom03, door: stock/green-wood, door_handle: stock/metal}
+          - {floor: custom04, wall: custom03, table_legs: stock/metal, table: stock/blue-wood, door: stock/dirt, door_handle: stock/steel-brushed}
+        lift:
+          - {floor: custom03, wall: custom05, table_legs: stock/metal, table: custom02, cube: custom04}
+          - {floor: stock/red-wood, wall: stock/gray-woodgrain, table_legs: stock/steel-scratched, table: custom04, cube: stock/dirt}
+          - {floor: custom02, wall: stock/green-wood, table_legs: stock/steel-brushed, table: stock/gray-felt, cube: stock/red-wood}
+          - {floor: stock/green-wood, wall: stock/gray-felt, table_legs: stock/steel-scratched, table: stock/dirt, cube: custom02}
+          - {floor: stock/gray-woodgrain, wall: custom05, table_legs: stock/metal, table: stock/blue-wood, cube: custom01}
+          - {floor: custom05, wall: stock/red-wood, table_legs: stock/steel-brushed, table: custom03, cube: stock/green-wood}
+          - {floor: stock/gray-felt, wall: stock/dirt, table_legs: stock/steel-brushed, table: custom04, cube: custom02}
+          - {floor: custom03, wall: stock/gray-woodgrain, table_legs: stock/steel-brushed, table: stock/dirt, cube: stock/green-wood}
+          - {floor: custom01, wall: stock/blue-wood, table_legs: stock/metal, table: custom03, cube: stock/green-wood}
+          - {floor: custom04, wall: custom03, table_legs: stock/metal, table: stock/blue-wood, cube: stock/dirt}
+        two-arm-peg-in-hole:
+          - {floor: custom03, wall: stock/gray-woodgrain}
+          - {floor: stock/gray-woodgrain, wall: custom03}
+          - {floor: stock/gray-felt, wall: stock/blue-wood}
+          - {floor: stock/green-wood, wall: stock/dirt}
+          - {floor: stock/gray-felt, wall: custom05}
+          - {floor: stock/dirt, wall: stock/blue-wood}
+          - {floor: custom05, wall: stock/red-wood}
+          - {floor: custom01, wall: custom03}
+          - {floor: stock/gray-woodgrain, wall: custom01}
+          - {floor: stock/blue-wood, wall: stock/gray-woodgrain}
+
+  medium:
+    version: 1
+    source: paper
+    description: Patterned textures, a robot of any colour, and a moving light.
+    quirks:
+      - *untinted
+      - *peg
+      - &shadow The gripper's invisible marker line casts a thin shadow.
+    color: {tint: 0.2, robot: true}
+    light: &moving-light {start: [1, 1, 4], step: [0.03, 0.03, 0.03], x_range: [-2, 4]}
+    texture:
+      folder: robosuite-textures
+      scenes:
+        door:
+          - {floor: custom23, wall: custom10, table_legs: stock/steel-brushed, table: custom16, door: custom19, door_handle: stock/steel-brushed}
+          - {floor: custom19, wall: custom22, table_legs: stock/steel-brushed, table: custom07, door: custom09, door_handle: stock/brass-ambra}
+          - {floor: custom16, wall: custom20, table_legs: stock/metal, table: stock/white-bricks, door: custom07, door_handle: stock/steel-scratched}
+          - {floor: custom07, wall: custom09, table_legs: stock/steel-brushed, table: custom10, door: custom19, door_handle: stock/brass-ambra}
+          - {floor: stock/white-bricks, wall: custom20, table_legs: stock/steel-scratched, table: custom06, door: custom24, door_handle: stock/brass-ambra}
+          - {floor: stock/wood-varnished-panels, wall: custom14, table_legs: stock/metal, table: custom08, door: custom11, door_handle: stock/steel-brushed}
+          - {floor: custom17, wall: custom19, table_legs: stock/steel-brushed, table: custom10, door: custom18, door_handle: stock/steel-scratched}
+          - {floor: custom10, wall: custom15, table_legs: stock/metal, table: custom22, door: custom12, door_handle: stock/metal}
+          - {floor: custom12, wall: custom25, table_legs: stock/steel-brushed, table: custom14, door: custom19, door_handle: stock/steel-brushed}
+          - {floor: custom08, wall: custom15, table_legs: stock/steel-scratched, table: custom09, door: custom13, door_handle: stock/metal}
+        lift:
+          - {floor: custom23, wall: custom10, table_legs: stock/steel-brushed, table: custom16, cube: custom19}
+          - {floor: custom19, wall: custom22, table_legs: stock/steel-brushed, table: custom07, cube: custom09}
+          - {floor: custom16, wall: custom20, table_legs: stock/metal, table: stock/white-bricks, cube: custom07}
+          - {floor: custom07, wall: custom09, table_legs: stock/steel-brushed, table: custom10, cube: custom19}
+          - {floor: stock/white-bricks, wall: custom20, table_legs: stock/steel-scratched, table: custom06, cube: custom24}
+          - {floor: stock/wood-varnished-panels, wall: custom14, table_legs: stock/metal, table: custom08, cube: custom11}
+          - {floor: custom17, wall: custom19, table_legs: stock/steel-brushed, table: custom10, cube: custom18}
+          - {floor: custom10, wall: custom15, table_legs: stock/metal, table: custom22, cube: custom12}
+          - {floor: custom12, wall: custom25, table_legs: stock/steel-brushed, table: custom14, cube: custom19}
+          - {floor: custom08, wall: custom15, table_legs: stock/steel-scratched, table: custom09, cube: custom13}
+        two-arm-peg-in-hole:
+          - {floor: custom08, wall: custom11}
+          - {floor: custom15, wall: stock/white-bricks}
+          - {floor: custom19, wall: custom10}
+          - {floor: custom20, wall: custom17}
+          - {floor: custom21, wall: custom10}
+          - {floor: stock/wood-varnished-panels, wall: custom07}
+          - {floor: custom14, wall: custom12}
+          - {floor: custom22, wall: custom12}
+          - {floor: custom16, wall: custom10}
+          - {floor: custom17, wall: custom07}
+
+  hard:
+    version: 1
+    source: paper
+    description: Busy textures, a moving light, and video in place of the floor and walls.
+    quirks:
+      - *untinted
+      - *peg
+      - *shadow
+      - The robot keeps its colours, unlike at medium.
+      - Video fills the pixels that are exactly black, so edges and reflections leave dark specks.
+      - The paper pack's clips play with red and blue swapped.
+    color: {tint: 0.2}
+    light: *moving-light
+    background: {folder: video-hard, clips: 10, surfaces: [floor, wall], paper_clips_in_bgr: true}
+    texture:
+      folder: robosuite-textures
+      scenes:
+        door:
+          - {floor: custom35, wall: custom40, table_legs: stock/steel-brushed, table: custom34, door: custom37, door_handle: stock/steel-brushed}
+          - {floor: custom37, wall: custom39, table_legs: stock/steel-brushed, table: custom30, door: custom36, door_handle: stock/steel-scratched}
+          - {floor: custom29, wall: custom27, table_legs: stock/steel-scratched, table: custom34, door: custom31, door_handle: stock/steel-scratched}
+          - {floor: custom39, wall: custom36, table_legs: stock/metal, table: custom35, door: custom32, door_handle: stock/brass-ambra}
+          - {floor: custom28, wall: custom33, table_legs: stock/metal, table: custom29, door: custom39, door_handle: stock/steel-scratched}
+          - {floor: custom34, wall: custom35, table_legs: stock/steel-scratched, table: custom37, door: custom32, door_handle: stock/steel-scratched}
+          - {floor: custom36, wall: custom28, table_legs: stock/steel-brushed, table: custom30, door: custom37, door_handle: stock/metal}
+          - {floor: custom32, wall: custom40, table_legs: stock/steel-scratched, table: custom31, door: custom34, door_handle: stock/steel-brushed}
+          - {floor: custom30, wall: custom33, table_legs: stock/steel-brushed, table: custom34, door: custom32, door_handle: stock/metal}
+          - {floor: custom26, wall: custom33, table_legs: stock/steel-scratched, table: custom27, door: custom29, door_handle: stock/metal}
+        lift:
+          - {floor: custom35, wall: custom40, table_legs: stock/steel-brushed, table: custom34, cube: custom37}
+          - {floor: custom37, wall: custom39, table_legs: stock/steel-brushed, table: custom30, cube: custom36}
+          - {floor: custom29, wall: custom27, table_legs: stock/steel-scratched, table: custom34, cube: custom31}
+          - {floor: custom39, wall: custom36, table_legs: stock/metal, table: custom35, cube: custom32}
+          - {floor: custom28, wall: custom33, table_legs: stock/metal, table: custom29, cube: custom39}
+          - {floor: custom34, wall: custom35, table_legs: stock/steel-scratched, table: custom37, cube: custom32}
+          - {floor: custom36, wall: custom28, table_legs: stock/steel-brushed, table: custom30, cube: custom37}
+          - {floor: custom32, wall: custom40, table_legs: stock/steel-scratched, table: custom31, cube: custom34}
+          - {floor: custom30, wall: custom33, table_legs: stock/steel-brushed, table: custom34, cube: custom32}
+          - {floor: custom26, wall: custom33, table_legs: stock/steel-scratched, table: custom27, cube: custom29}
+        two-arm-peg-in-hole:
+          - {floor: custom32, wall: custom31}
+          - {floor: custom38, wall: custom31}
+          - {floor: custom26, wall: custom31}
+          - {floor: custom34, wall: custom29}
+          - {floor: custom30, wall: custom37}
+          - {floor: custom35, wall: custom26}
+          - {floor: custom33, wall: custom38}
+          - {floor: custom37, wall: custom28}
+          - {floor: custom31, wall: custom26}
+          - {floor: custom29, wall: custom35}
+
+  cross-embodiment:
+    version: 1
+    source: paper
+    description: The training scene with another arm and its gripper (Figure 9).
+    quirks:
+      - The paper does not say in which scene it ran this test; we take the training scene.
+    embodiment: {arms: [IIWA, Kinova3]}
+
+  camera-easy:
+    version: 1
+    source: ours
+    description: The training scene from a displaced camera.
+    quirks:
+      - &unreachable The magnitudes are the released code's, which cannot run this level.
+    camera: {position: 0.12, rotation: 0.12, fov: 10}
+
+  camera-hard:
+    version: 1
+    source: ours
+    description: The training scene from a camera that is displaced further.
+    quirks:
+      - *unreachable
+    camera: {position: 0.16, rotation: 0.16, fov: 20}

@@ -1,0 +1,67 @@
+"""Read a preset's YAML as people save it, and refuse what could be misread."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from vigen.errors import InputError
+
+MAX_BYTES = 1_000_000
+MAX_VALUES = 200_000  # after aliases are expanded
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            name = _field_name(str(key.value))
+            if name in seen:  # YAML would keep the last one in silence
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The file's mapping, with every key in lower case and `_` for spaces and hyphens."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES} bytes, too large for a level file.")
+        document = _with_plain_keys(yaml.load(content, _Loader), [MAX_VALUES])
+    except OSError as error:
+        raise InputError(f"Cannot read the level file {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = "Indent with spaces, and" if b"\t" in content else "To mend it,"
+        raise InputError(f"{path}{line}: {error.problem}. {hint} see docs/levels.md.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+    except (RecursionError, OverflowError):
+        raise InputError(f"{path} nests or repeats too much for a level file.") from None
+    except InputError:
+        raise
+    except ValueError as error:  # such as a date with month 13
+        raise InputError(f"{path}: {error}. Put the value in quotes if it is text.") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path} holds no level. See docs/levels.md for an example.")
+    return document
+
+
+def _field_name(key: str) -> str:
+    return re.sub(r"[\s-]+", "_", key.strip().lower())
+
+
+def _with_plain_keys(value: Any, budget: list[int]) -> Any:
+    budget[0] -= 1
+    if budget[0] < 0:
+        raise OverflowError
+    if isinstance(value, dict):
+        return {_field_name(str(k)): _with_plain_keys(v, budget) for k, v in value.items()}
+    if isinstance(value, list):
+        return [_with_plain_keys(item, budget) for item in value]
+    return value

@@ -1,0 +1,54 @@
+"""Compile numerical code so that it gives the same bits on every CPU, and only once."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from vigen.files import cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile without fast-math, so that no operation is fused or reordered."""
+    # numba reads this setting when it wraps a function; restore it for other people's code.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(code_cache())
+    try:
+        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def inlined(function: Function) -> Function:
+    """A small helper of kernels, merged into each caller."""
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+@cache
+def code_cache() -> Path:
+    """A writable folder outside the install, named by the source of all kernels.
+
+    numba notices a change to a kernel's own file, but not to a helper in another one.
+    """
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(s for s in sources if b"vigen.tasks.compiled" in s))
+    root = Path(numba.config.CACHE_DIR or cache_dir() / "compiled")
+    folder = root / digest.hexdigest()[:12]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    except OSError:
+        pass
+    return Path(_temporary_folder().name)
+
+
+@cache
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="vigen-")

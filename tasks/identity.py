@@ -1,0 +1,42 @@
+"""The environment's share of a protocol id: all that decides its pixels, physics and seeds."""
+
+from importlib import metadata
+from typing import Any
+
+from vigen.difficulty_presets import packs
+from vigen.difficulty_presets.schema import Level
+from vigen.files import short_id
+from vigen.tasks.render import describe_renderer, find_renderer
+from vigen.tasks.spec import TaskSpec
+
+
+def describe(
+    spec: TaskSpec,
+    level: Level,
+    renderer: str,
+    assets: str,
+    image_size: int | None = None,
+    action_repeat: int | None = None,
+) -> dict[str, Any]:
+    """Also checks the level, fetches its assets and tries the renderer, so call it before work."""
+    from vigen.tasks.shifts.scenery import check_level
+
+    check_level(level, spec.scene, spec.simulation_class().parts(spec.scene))
+    pack, files = packs.find_pack(assets), level.pack_files(spec.scene)
+    renderer = find_renderer(renderer)
+    return {
+        "task": spec.id,
+        "task_version": spec.version,
+        "horizon": spec.horizon,
+        "level": level.name,
+        "level_version": level.version,
+        "factors": short_id(level.factors(spec.scene)),
+        "variants": list(level.variants),
+        "assets": {"pack": pack, "sha256": packs.fingerprint(pack, files)} if files else None,
+        "camera": spec.camera,
+        "image_size": image_size or spec.image_size,
+        "action_repeat": action_repeat or spec.action_repeat,
+        "renderer": renderer,
+        "renderer_version": describe_renderer(renderer),
+        "simulators": {name: metadata.version(name) for name in spec.simulators},
+    }

@@ -1,0 +1,49 @@
+"""Renderers: each draws one camera of one model."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from vigen import names
+
+if TYPE_CHECKING:
+    from vigen.tasks.engine import mujoco
+
+RENDERERS = ("gl",)
+DEFAULT_RENDERER = "gl"
+
+
+@dataclass(frozen=True)
+class View:
+    camera: int
+    width: int
+    height: int
+    hidden_geom_groups: tuple[int, ...] = ()
+
+
+class Renderer(Protocol):
+    def render(self, data: "mujoco.MjData") -> np.ndarray:
+        """A new upright (height, width, RGB) uint8 frame."""
+
+    def reload_texture(self, texture: int) -> None:
+        """Take up a change to the texels or the size of one of the model's textures."""
+
+    def close(self) -> None: ...
+
+
+def find_renderer(name: str) -> str:
+    return names.resolve(name, RENDERERS, "renderer", {"opengl": "gl"})
+
+
+def open_renderer(name: str, model: "mujoco.MjModel", view: View) -> Renderer:
+    from vigen.tasks.render.gl import GLRenderer
+
+    return GLRenderer(model, view)
+
+
+def describe_renderer(name: str) -> str:
+    """What decides the renderer's pixels. Fails if it cannot run on this machine."""
+    from vigen.tasks.render.gl_context import driver
+
+    return driver()

@@ -1,0 +1,43 @@
+"""MuJoCo's own OpenGL renderer, at the model's quality settings."""
+
+import weakref
+
+import numpy as np
+
+from vigen.tasks.engine import mujoco
+from vigen.tasks.render import View, gl_context
+from vigen.tasks.render.scene import SceneView
+
+
+class GLRenderer:
+    def __init__(self, model: mujoco.MjModel, view: View) -> None:
+        self._model = model
+        self._scene = SceneView(model, view)
+        self._viewport = mujoco.MjrRect(0, 0, view.width, view.height)
+        model.vis.global_.offwidth, model.vis.global_.offheight = view.width, view.height
+        gl_context.make_current()
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._free = weakref.finalize(self, _free, self._context)
+        self._free.atexit = False
+
+    def render(self, data: mujoco.MjData) -> np.ndarray:
+        gl_context.make_current()
+        # The context keeps its own copy of each material's textures.
+        self._context.mat_texid[: self._model.mat_texid.size] = self._model.mat_texid.ravel()
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        mujoco.mjr_render(self._viewport, self._scene.update(data), self._context)
+        bottom_up = np.empty((self._viewport.height, self._viewport.width, 3), np.uint8)
+        mujoco.mjr_readPixels(bottom_up, None, self._viewport, self._context)
+        return bottom_up[::-1].copy()
+
+    def reload_texture(self, texture: int) -> None:
+        gl_context.make_current()
+        mujoco.mjr_uploadTexture(self._model, self._context, texture)
+
+    def close(self) -> None:
+        self._free()
+
+
+def _free(context: mujoco.MjrContext) -> None:
+    gl_context.make_current()
+    context.free()

@@ -1,0 +1,75 @@
+"""Find a headless OpenGL back end that works, and keep one context for the process."""
+
+import atexit
+import os
+import subprocess
+import sys
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from vigen.errors import RunError
+
+_BACKENDS = {"linux": ("egl", "osmesa"), "darwin": ("cgl",)}.get(sys.platform, ("glfw",))
+_PROBE = """
+import mujoco
+from OpenGL import GL
+context = mujoco.GLContext(16, 16)
+context.make_current()
+mujoco.MjrContext(mujoco.MjModel.from_xml_string("<mujoco/>"), 50).free()
+print(GL.glGetString(GL.GL_RENDERER).decode(), GL.glGetString(GL.GL_VERSION).decode(), sep=", ")
+"""
+_PROBE_SECONDS = 120
+
+
+def driver() -> str:
+    return _working_backend()[1]
+
+
+def make_current() -> None:
+    """Select the process's context. Freeing MuJoCo's objects in another would corrupt that one."""
+    _context().make_current()
+
+
+def new_context(width: int, height: int) -> Any:
+    backend = _working_backend()[0]
+    os.environ.update(_variables(backend))
+    return import_module(f"mujoco.{backend}").GLContext(width, height)
+
+
+@cache
+def _context() -> Any:
+    context = new_context(16, 16)  # MuJoCo draws into buffers of its own
+    atexit.register(context.free)  # later, its destructor would find its module gone
+    return context
+
+
+def _variables(backend: str) -> dict[str, str]:
+    return {"PYOPENGL_PLATFORM": backend if backend in ("egl", "osmesa") else ""}
+
+
+@cache
+def _working_backend() -> tuple[str, str]:
+    """Try each in a process of its own: a failed one can crash, and PyOpenGL loads only one."""
+    asked = os.environ.get("MUJOCO_GL", "").strip().lower()
+    first = [asked] if asked in ("egl", "osmesa", "cgl", "glfw") else []
+    candidates = list(dict.fromkeys([*first, *_BACKENDS]))
+    for backend in candidates:
+        environment = {**os.environ, **_variables(backend), "MUJOCO_GL": backend}
+        try:
+            probe = subprocess.run(
+                [sys.executable, "-P", "-c", _PROBE],
+                env=environment,
+                capture_output=True,
+                text=True,
+                timeout=_PROBE_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            continue
+        if probe.returncode == 0 and probe.stdout.strip():
+            return backend, probe.stdout.strip().splitlines()[-1]
+    raise RunError(
+        f"No OpenGL back end works here (tried {', '.join(candidates)}). Use --renderer portable, "
+        "or on Debian and Ubuntu run: sudo apt-get install libegl1 libegl-mesa0 libgl1 "
+        "libgl1-mesa-dri"
+    )

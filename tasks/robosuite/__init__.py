@@ -1,0 +1,1 @@
+"""Door, Lift and TwoArmPegInHole, on robosuite."""

@@ -1,0 +1,77 @@
+"""Drive one robosuite arm and its gripper with the compiled controller."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from vigen.tasks.engine import mujoco
+from vigen.tasks.robosuite import control
+
+POSE_ACTIONS = 6
+
+
+class Arm:
+    def __init__(self, robot: Any, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        self.action_size: int = robot.action_dim
+        joints = _span([model.joint(name).id for name in robot.robot_model.joints])
+        dofs = _span(model.jnt_dofadr[joints])
+        motors = _span([model.actuator(name).id for name in robot.robot_model.actuators])
+        self._position = data.site_xpos[robot.eef_site_id]
+        self._orientation = data.site_xmat[robot.eef_site_id]
+        self._angles = data.qpos[_span(model.jnt_qposadr[joints])]
+        self._goal = np.empty((4, 3))
+        self._posture = np.empty_like(self._angles)
+        # Views into MuJoCo's arrays, made once: making them anew would cost more than the maths.
+        self._state = (
+            self._goal,
+            self._posture,
+            self._position,
+            self._orientation,
+            data.xanchor[joints],
+            data.xaxis[joints],
+            self._angles,
+            data.qvel[dofs],
+            data.qM[model.dof_Madr[dofs.start] :],
+            data.qfrc_bias[dofs],
+            model.actuator_ctrlrange[motors],
+            data.ctrl[motors],
+        )
+        self._gripper = _Gripper(robot.gripper, model, data) if robot.has_gripper else None
+
+    def start(self) -> None:
+        """Take the present pose as the one to hold."""
+        self._goal[:3] = self._orientation.reshape(3, 3)
+        self._posture[:] = self._angles
+        if self._gripper:
+            self._gripper.opening[:] = 0  # robosuite would carry it over from the last episode
+
+    def command(self, action: np.ndarray) -> None:
+        control.set_goal(action, self._position, self._orientation, self._goal)
+        if self._gripper:
+            self._gripper.command(action[POSE_ACTIONS])
+
+    def actuate(self) -> None:
+        """Set the controls for one physics step."""
+        control.arm_torques(*self._state)
+        if self._gripper:
+            control.move_fingers(*self._gripper.state)
+
+
+class _Gripper:
+    def __init__(self, gripper: Any, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        motors = _span([model.actuator(name).id for name in gripper.actuators])
+        self.opening = np.zeros(len(gripper.actuators))
+        self._step = np.zeros_like(self.opening)
+        gripper.current_action = np.zeros(gripper.dof)
+        self._closing_step = gripper.format_action(np.ones(gripper.dof))
+        self.state = (self.opening, self._step, model.actuator_ctrlrange[motors], data.ctrl[motors])
+
+    def command(self, action: float) -> None:
+        self._step[:] = np.sign(action) * self._closing_step
+
+
+def _span(indices: Sequence[int]) -> slice:
+    span = slice(int(indices[0]), int(indices[-1]) + 1)
+    assert list(indices) == list(range(span.start, span.stop))
+    return span

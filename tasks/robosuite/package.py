@@ -1,0 +1,43 @@
+"""Import robosuite without its side effects."""
+
+import sys
+import types
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numba
+
+from vigen.tasks.compiled import code_cache
+from vigen.tasks.engine import without_opengl
+from vigen.tasks.render.gl_context import new_context
+
+
+@cache
+def import_robosuite() -> Any:
+    """A plain import needs libGL and libEGL, and a log file in /tmp that one user owns."""
+    if "robosuite" in sys.modules:
+        return sys.modules["robosuite"]
+    settings = types.ModuleType("robosuite.macros_private")  # robosuite's hook for settings
+    vars(settings).update(FILE_LOGGING_LEVEL=None, MUJOCO_GPU_RENDERING=False)
+    sys.modules[settings.__name__] = settings
+    try:
+        import_module("cv2")
+        lacks_opencv = False
+    except ImportError:  # OpenCV links libGL; robosuite uses it only for its viewer window
+        sys.modules["cv2"] = types.ModuleType("cv2")
+        lacks_opencv = True
+    # robosuite's own compiled helpers need a writable cache too.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(code_cache())
+    try:
+        with without_opengl():
+            robosuite = import_module("robosuite")
+    finally:
+        numba.config.CACHE_DIR = previous
+        if lacks_opencv:
+            del sys.modules["cv2"]
+    # The user's own robosuite environments in this process can still render.
+    robosuite.utils.binding_utils.GLContext = lambda max_width, max_height, device_id: new_context(
+        max_width, max_height
+    )
+    return robosuite

@@ -1,0 +1,64 @@
+"""robosuite's models, start states and rewards, stepped with the compiled controller."""
+
+import copy
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from vigen.tasks.engine import mujoco
+from vigen.tasks.robosuite import scenes
+from vigen.tasks.robosuite.arm import Arm
+from vigen.tasks.robosuite.stock import CONTROL_HZ, build_stock, global_seed
+from vigen.tasks.simulation import Outcome
+
+_template = lru_cache(maxsize=1)(build_stock)  # episodes in lock-step compile one model
+
+
+class RobosuiteSimulation:
+    parts = staticmethod(scenes.scene_parts)
+
+    def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
+        self._stock = _clone(_template(scene, arm or scenes.ARMS[0], slots))
+        self.model: mujoco.MjModel = self._stock.sim.model._model
+        self.data: mujoco.MjData = self._stock.sim.data._data
+        self._arms = [Arm(robot, self.model, self.data) for robot in self._stock.robots]
+        self._substeps = round(1 / CONTROL_HZ / self.model.opt.timestep)
+        self._started = False
+
+    def reset(self, seed: int) -> None:
+        with global_seed(seed):
+            self._stock.reset()
+        self._started = False
+
+    def step(self, action: np.ndarray) -> Outcome:
+        model, data, arms = self.model, self.data, self._arms
+        for substep in range(self._substeps):
+            mujoco.mj_step1(model, data)
+            if substep == 0:
+                self._command(action)
+            for arm in arms:
+                arm.actuate()
+            mujoco.mj_step2(model, data)
+        # As in robosuite, rewards and frames use the poses from before the last physics step.
+        return Outcome(float(self._stock.reward()), bool(self._stock._check_success()))
+
+    def _command(self, action: np.ndarray) -> None:
+        for arm in self._arms:
+            if not self._started:  # not at reset, so that a caller can set the state in between
+                arm.start()
+            arm.command(action[: arm.action_size])
+            action = action[arm.action_size :]
+        self._started = True
+
+
+def _clone(template: Any) -> Any:
+    """An environment with a model and state of its own, sharing the parsed XML."""
+    env = copy.copy(template)
+    env.sim = type(template.sim)(copy.copy(template.sim.model._model))
+    env._observables = {}
+    env.robots = [copy.copy(robot) for robot in template.robots]
+    for robot in env.robots:
+        robot.controller_config = dict(robot.controller_config)
+        robot.reset_sim(env.sim)
+    return env

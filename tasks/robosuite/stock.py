@@ -1,0 +1,66 @@
+"""Build robosuite's own environment for a task, with the paper's settings and scene."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from vigen.tasks.engine import mujoco
+from vigen.tasks.robosuite import scenes
+from vigen.tasks.robosuite.package import import_robosuite
+from vigen.tasks.shifts.texture import add_slots
+
+CONTROL_HZ = 20
+_CLASSES = {"door": ("Door", 1), "lift": ("Lift", 1), "two-arm-peg-in-hole": ("TwoArmPegInHole", 2)}
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """robosuite draws from NumPy's global generator, which agents and other episodes share."""
+    state = np.random.get_state()
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
+
+
+def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
+    """A robosuite environment that does not render, with spare textures for `slots`."""
+    robosuite = import_robosuite()
+    class_name, arm_count = _CLASSES[task]
+
+    def initialize_sim(env: Any, xml_string: None = None) -> None:
+        spec = mujoco.MjSpec.from_string(env.model.get_xml())
+        scenes.make_training_scene(spec, task, arm)
+        add_slots(spec, scenes.scene_parts(task), slots)
+        env.sim = robosuite.utils.binding_utils.MjSim(spec.compile())
+        env.sim.forward()
+        env.initialize_time(env.control_freq)
+
+    def middle_size(size: None, size_max: Any, size_min: Any, *defaults: Any) -> np.ndarray:
+        # robosuite draws the cube's and the peg's size once a build; the test needs one scene.
+        return (np.array(size_min) + np.array(size_max)) / 2
+
+    primitives = robosuite.models.objects.primitive
+    with (
+        global_seed(0),
+        mock.patch.object(getattr(robosuite, class_name), "_initialize_sim", initialize_sim),
+        mock.patch.object(primitives.box, "get_size", middle_size),
+        mock.patch.object(primitives.cylinder, "get_size", middle_size),
+    ):
+        env = robosuite.make(
+            class_name,
+            robots=[arm] * arm_count,
+            controller_configs=robosuite.load_controller_config(default_controller="OSC_POSE"),
+            control_freq=CONTROL_HZ,
+            reward_shaping=True,
+            ignore_done=True,
+            has_offscreen_renderer=False,
+            use_camera_obs=False,
+            hard_reset=False,  # a hard reset is slow and leaks memory
+        )
+        env.reset()  # hides the marker sites
+    return env

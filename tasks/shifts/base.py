@@ -1,0 +1,29 @@
+"""What every shift works on, and the three moments at which it can act."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vigen.tasks.engine import mujoco
+from vigen.tasks.render import Renderer
+from vigen.tasks.simulation import SceneParts
+
+
+@dataclass(frozen=True)
+class Stage:
+    model: mujoco.MjModel
+    parts: SceneParts
+    camera: int
+    renderer: Renderer
+
+
+class Shift:
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        """Change the model, which shows the training scene, for a new episode."""
+
+    def advance(self) -> None:
+        """Change the model before an agent step."""
+
+    def paint(self, frame: np.ndarray) -> np.ndarray:
+        """Change a rendered (height, width, RGB) frame."""
+        return frame

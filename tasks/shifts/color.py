@@ -1,0 +1,30 @@
+"""Tint the untextured objects, and paint the robot."""
+
+import numpy as np
+
+from vigen.difficulty_presets.schema import Color
+from vigen.tasks.engine import mujoco
+from vigen.tasks.shifts.base import Shift, Stage
+
+
+class ColorShift(Shift):
+    def __init__(self, stage: Stage, color: Color) -> None:
+        self._model = model = stage.model
+        self._color = color
+        self._robot = np.array(
+            [stage.parts.is_robot(model.geom(geom).name) for geom in range(model.ngeom)]
+        )
+
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        model, tint = self._model, self._color.tint
+        robot_color = random.uniform(size=3)
+        if tint:
+            textures = model.mat_texid[model.geom_matid, mujoco.mjtTextureRole.mjTEXROLE_RGB]
+            textured = (model.geom_matid >= 0) & (textures >= 0)
+            plain = ~self._robot & ~textured
+            colors = random.uniform(size=(plain.sum(), 3))
+            model.geom_rgba[plain, :3] = (1 - tint) * model.geom_rgba[plain, :3] + tint * colors
+            # As in the paper's code, a material's own colour no longer dims its texture.
+            model.geom_rgba[~self._robot & textured, :3] = 1
+        if self._color.robot:
+            model.geom_rgba[self._robot, :3] = robot_color
