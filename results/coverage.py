@@ -1,0 +1,77 @@
+"""How often each 95% interval holds the true value: `python -m vigen.results.coverage`."""
+
+import argparse
+from collections.abc import Callable
+
+import numpy as np
+
+from vigen.results import statistics
+from vigen.results.statistics import IntervalMethod
+from vigen.results.text_tables import markdown_table
+
+_Population = Callable[[np.random.Generator, int], np.ndarray]  # tasks by seeds
+
+
+def _normal(means: list[float], spreads: list[float]) -> _Population:
+    return lambda random, seeds: random.normal(means, spreads, (seeds, len(means))).T
+
+
+def _skewed(tasks: int) -> _Population:
+    return lambda random, seeds: random.lognormal(4, 0.5, (tasks, seeds))
+
+
+def _some_seeds_fail(tasks: int) -> _Population:
+    def draw(random: np.random.Generator, seeds: int) -> np.ndarray:
+        learned = random.random((tasks, seeds)) > 0.2
+        return random.normal(np.where(learned, 300, 30), np.where(learned, 50, 10))
+
+    return draw
+
+
+POPULATIONS = {
+    "normal, 1 task": _normal([100], [20]),
+    "normal, 3 like tasks": _normal([100, 100, 100], [20, 20, 20]),
+    "normal, 3 unlike tasks": _normal([5, 20, 250], [2, 8, 40]),
+    "skewed, 1 task": _skewed(1),
+    "skewed, 3 tasks": _skewed(3),
+    "a fifth of seeds fail, 1 task": _some_seeds_fail(1),
+    "a fifth of seeds fail, 3 tasks": _some_seeds_fail(3),
+}
+STATISTICS = {
+    "mean": (statistics.mean, statistics.mean_interval),
+    "IQM": (statistics.interquartile_mean, statistics.interquartile_mean_interval),
+}
+SEED_COUNTS = (3, 5, 10)
+_SEEDS_OF_TRUTH = 100_000
+
+
+def coverage(
+    population: str, statistic: str, method: IntervalMethod, seeds: int, trials: int
+) -> float:
+    """The share of simulated studies whose interval holds the population's value."""
+    random, draw = np.random.default_rng(0), POPULATIONS[population]
+    estimate, interval = STATISTICS[statistic]
+    truth = estimate(statistics.independent_tasks(list(draw(random, _SEEDS_OF_TRUTH))))
+    studies = (statistics.independent_tasks(list(draw(random, seeds))) for _ in range(trials))
+    intervals = (interval(study, method) for study in studies)
+    return sum(ends is not None and ends[0] <= truth <= ends[1] for ends in intervals) / trials
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--trials", type=int, default=1000, help="studies a cell (default 1000)")
+    trials = max(1, parser.parse_args().trials)
+    methods: tuple[IntervalMethod, ...] = ("t", "percentile")
+    cases = [(method, seeds) for method in methods for seeds in SEED_COUNTS]
+    rows = [
+        [statistic, population]
+        + [f"{coverage(population, statistic, *case, trials):.1%}" for case in cases]
+        for statistic in STATISTICS
+        for population in POPULATIONS
+    ]
+    headings = [f"{method}, {seeds} seeds" for method, seeds in cases]
+    print(markdown_table(["statistic", "population", *headings], rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""The published RL-ViGen scores, and the names that they use."""
+
+import csv
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from vigen.files import short_id
+from vigen.results.cells import Cell, Metric, Setup
+
+CREDIT = "Yuan et al., RL-ViGen, NeurIPS 2023"
+ALGORITHMS = ("SGQN", "PIE-G", "SRM", "SVEA", "DrQ-v2", "CURL", "DrQ", "VRL3")
+_FOLDER = Path(__file__).with_name("published")
+
+
+@cache
+def cells() -> tuple[Cell, ...]:
+    return tuple(
+        Cell(
+            method=row["algorithm"],
+            score=float(row["value"]),
+            setup=Setup("published"),
+            protocol_id=short_id([CREDIT, row["suite"], row["task"], row["level"]]),
+            suite_tasks=tasks(row["suite"]),
+            **{name: row[name] for name in ("seed", "suite", "task", "level", "variant", "metric")},
+        )
+        for row in _rows("scores.csv")
+    )
+
+
+def printed(figure: int) -> dict[tuple[str, str], float]:
+    """The number on each bar of a figure, by algorithm and level."""
+    rows = [row for row in _rows("printed.csv") if int(row["figure"]) == figure]
+    return {(row["algorithm"], row["level"]): float(row["printed"]) for row in rows}
+
+
+@cache
+def names(column: str, **where: str) -> tuple[str, ...]:
+    """The distinct values of a column of the scores, in the rows that match `where`."""
+    rows = (row for row in _rows("scores.csv") if where.items() <= row.items())
+    return tuple(sorted({row[column] for row in rows}))
+
+
+def tasks(suite: str) -> tuple[str, ...]:
+    return names("task", suite=suite)
+
+
+def variants(suite: str, level: str) -> tuple[str, ...]:
+    return names("variant", suite=suite, level=level)
+
+
+def metric(suite: str) -> Metric:
+    return "success_percent" if names("metric", suite=suite) == ("success_percent",) else "return"
+
+
+@cache
+def _rows(file_name: str) -> list[dict[str, Any]]:
+    with (_FOLDER / file_name).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

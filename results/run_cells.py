@@ -1,0 +1,205 @@
+"""Turn the episodes of runs into cells, merging the runs and marking what is amiss."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vigen.errors import InputError
+from vigen.results import paper
+from vigen.results.cells import (
+    ALTERED,
+    GUESSED_TASK,
+    INCOMPLETE,
+    OFF_PROTOCOL,
+    UNSTATED_PROTOCOL,
+    Cell,
+    Episodes,
+    Evidence,
+    Setup,
+)
+from vigen.results.records import EPISODE_KEY, Run
+from vigen.results.run_info import ProtocolInfo, RunInfo
+
+_CELL_COLUMNS = [column for column in EPISODE_KEY if column != "episode"]
+
+
+def evidence_of_runs(runs: Sequence[Run]) -> Evidence:
+    """Runs may be parts of one evaluation: completeness is judged after merging them."""
+    evidence = _merged((run.folder, cell) for run in runs for cell in _described_cells(run))
+    protocols = {protocol.id: protocol for run in runs for protocol in run.info.protocols}
+    short = _short_of_episodes(evidence.cells, protocols)
+    unstarted = _unstarted(evidence.cells, runs)
+    evidence.cells = [
+        replace(cell, marks=cell.marks | {INCOMPLETE})
+        if _test(cell) in short or (cell.method, cell.suite, cell.task, cell.level) in unstarted
+        else cell
+        for cell in evidence.cells
+    ]
+    reasons = {reason for protocol in protocols.values() for reason in protocol.off_protocol}
+    evidence.notes += [f"Off-protocol: {reason.rstrip('.')}." for reason in sorted(reasons)]
+    evidence.notes += [
+        f"Incomplete: {method} has an agent with no episode on {task} at {level}."
+        for method, _, task, level in sorted(unstarted)
+    ]
+    evidence.notes += [
+        f"Altered: the episodes of {run.folder} were edited after they were scored."
+        for run in runs
+        if run.altered
+    ]
+    return evidence
+
+
+def evidence_of_episode_table(path: Path, episodes: pd.DataFrame) -> Evidence:
+    """Episodes that came without their `run.json`."""
+    evidence = _merged((path, cell) for cell in _bare_cells(episodes))
+    evidence.notes.append(f"{path} has no run.json, so its protocol and completeness are unknown.")
+    return evidence
+
+
+def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
+    indices, returns = episodes["episode"].to_numpy(), episodes["return"].to_numpy()
+    successes = episodes["success"].to_numpy()
+    clipped = episodes["clipped"].fillna(0).to_numpy(np.int64)
+    seen_tasks = episodes.groupby("suite")["task"].unique()
+    groups = episodes.groupby(_CELL_COLUMNS, dropna=False, sort=False).ngroup().to_numpy()
+    order = np.lexsort((indices, groups))
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    keys = episodes.iloc[order[starts]][_CELL_COLUMNS].to_dict("records")
+    for key, rows in zip(keys, np.split(order, starts)[1:], strict=True):
+        suite, seed = key["suite"], key.pop("train_seed")
+        metric = paper.metric(suite)
+        scores = returns[rows] if metric == "return" else 100 * successes[rows]
+        if np.isnan(scores).any():
+            raise InputError(f"{suite} is scored by success, which {key['agent']}'s episodes lack.")
+        yield Cell(
+            method=key.pop("agent"),
+            seed="" if pd.isna(seed) else str(seed),
+            metric=metric,
+            score=float(scores.mean()),
+            setup=Setup("supplied"),
+            protocol_id=key.pop("protocol_id") or UNSTATED_PROTOCOL,
+            suite_tasks=paper.tasks(suite) or tuple(sorted(seen_tasks[suite])),
+            episodes=Episodes(indices[rows], scores, successes[rows], clipped[rows]),
+            **key,
+        )
+
+
+def _described_cells(run: Run) -> Iterator[Cell]:
+    protocols = {protocol.id: protocol for protocol in run.info.protocols}
+    setups = {protocol.id: _setup(protocol, run.info) for protocol in protocols.values()}
+    agents = {
+        (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, task): agent
+        for agent in run.info.agents
+        for task in agent.tasks
+    }
+    for cell in _bare_cells(run.episodes):
+        protocol = protocols.get(cell.protocol_id)
+        agent = agents.get((cell.method, cell.seed, cell.checkpoint, cell.task))
+        if not (agent and protocol and (protocol.task, protocol.level) == (cell.task, cell.level)):
+            raise InputError(
+                f"{run.folder} has episodes of {cell.method} on {cell.task} at {cell.level} that "
+                "its run.json does not list. Restore both files, or score again."
+            )
+        marks = {
+            OFF_PROTOCOL: protocol.off_protocol,
+            GUESSED_TASK: agent.task_guessed,
+            ALTERED: run.altered,
+        }
+        yield replace(
+            cell,
+            setup=setups[protocol.id],
+            suite_tasks=tuple(sorted(run.info.suite_tasks)),
+            kind=agent.kind,
+            marks=frozenset(mark for mark, applies in marks.items() if applies),
+        )
+
+
+def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
+    # A task that needs no file of the pack still belongs with its level's other tasks.
+    packs = [p.parts.get("assets") for p in info.protocols if p.level == protocol.level]
+    labels = {
+        "renderer": "renderer {}",
+        "simulators": "{}",
+        "episodes": "{} episodes",
+        "seed": "evaluation seed {}",
+    }
+    words = [
+        label.format(_words(protocol.parts[name]))
+        for name, label in labels.items()
+        if protocol.parts.get(name) is not None
+    ]
+    return Setup("measured", "; ".join(words), next((p["pack"] for p in packs if p), ""))
+
+
+def _words(part: Any) -> str:
+    if isinstance(part, dict):
+        named = sorted(part.items(), key=lambda item: (item[0] != "name", item[0]))
+        return ", ".join(_words(v) if k == "name" else f"{k} {_words(v)}" for k, v in named)
+    return str(part)
+
+
+def _seed_text(seed: int | None) -> str:
+    return "" if seed is None else str(seed)
+
+
+def _test(cell: Cell) -> tuple[str, ...]:
+    return cell.method, cell.seed, cell.checkpoint, cell.protocol_id
+
+
+def _merged(pieces: Iterable[tuple[Path, Cell]]) -> Evidence:
+    groups = defaultdict(list)
+    for path, cell in pieces:
+        groups[*_test(cell), cell.suite, cell.task, cell.level, cell.variant].append((path, cell))
+    cells, repeated = [], 0
+    for group in groups.values():
+        cell = group[0][1]
+        parts = [piece.episodes for _, piece in group if piece.episodes]
+        columns = [np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Episodes)]
+        indices, scores = columns[:2]
+        _, first, inverse = np.unique(indices, return_index=True, return_inverse=True)
+        if (differing := indices[scores != scores[first][inverse]]).size:
+            raise InputError(
+                f"Episode {differing[0]} of {cell.method} on {cell.task} at {cell.level} has two "
+                f"different scores in {' and '.join(sorted({str(p) for p, _ in group}))}. "
+                "Leave one out."
+            )
+        repeated += len(indices) - len(first)
+        episodes = Episodes(*(column[first] for column in columns))
+        marks = frozenset().union(*(piece.marks for _, piece in group))
+        score = float(episodes.scores.mean())
+        cells.append(replace(cell, score=score, episodes=episodes, marks=marks))
+    notes = [f"{repeated} episodes were given twice, and count once."] if repeated else []
+    return Evidence(cells, notes)
+
+
+def _short_of_episodes(
+    cells: Sequence[Cell], protocols: dict[str, ProtocolInfo]
+) -> set[tuple[str, ...]]:
+    full_variants: Counter[tuple[str, ...]] = Counter()
+    for cell in cells:
+        wanted = protocols[cell.protocol_id].parts.get("episodes")
+        full = cell.episodes is not None and len(cell.episodes.indices) == wanted
+        full_variants[_test(cell)] += full
+    return {
+        test
+        for test, count in full_variants.items()
+        if count != len(protocols[test[-1]].parts.get("variants") or [""])
+    }
+
+
+def _unstarted(cells: Sequence[Cell], runs: Sequence[Run]) -> set[tuple[str, ...]]:
+    """The methods, suites, tasks and levels at which some planned agent has no episode."""
+    started = {(c.method, c.seed, c.checkpoint, c.suite, c.task, c.level) for c in cells}
+    return {
+        (agent.agent, *test)
+        for run in runs
+        for test in {(p.suite, p.task, p.level) for p in run.info.protocols}
+        for agent in run.info.agents
+        if test[1] in agent.tasks
+        and (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, *test) not in started
+    }

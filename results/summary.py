@@ -1,0 +1,282 @@
+"""The table of a set of runs: for a terminal, as JSON, and as files for a paper."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from vigen.results import paper, text_tables
+from vigen.results.cells import (
+    GUESSED_TASK,
+    INCOMPLETE,
+    METRIC_LABELS,
+    PARTIAL,
+    Evidence,
+    Setup,
+)
+from vigen.results.floors import FLOOR, Floors
+from vigen.results.records import Run
+from vigen.results.run_cells import evidence_of_runs
+from vigen.results.scores import OVER_EPISODES, LevelScores, Score, grouped, level_scores
+from vigen.results.spreadsheet_text import csv_text
+from vigen.results.statistics import IntervalMethod
+from vigen.results.text_tables import interval_text, number_text, share_text
+
+FORMAT_VERSION = 1
+KIND_LABELS = {"reference": "distilled", FLOOR: "floor"}
+_MOST_LATEX_ROWS = 30  # that fit a page with their caption
+_MARK_NOTES = {
+    PARTIAL: "Partial: not all of the suite's tasks, or not the paper's variants. It cannot be "
+    "compared with a score over the whole suite.",
+    INCOMPLETE: "Incomplete: episodes or scores are missing. To resume a run, repeat its command.",
+    GUESSED_TASK: "Guessed task: the checkpoint names no task, so it was scored on each that fits "
+    "and is in no aggregate. Name its task with --task or a manifest.",
+}
+
+
+@dataclass(frozen=True)
+class SummaryRow:
+    agent: str
+    source: str
+    kind: str | None
+    suite: str
+    task: str  # "all" for the mean over `tasks`
+    tasks: list[str]
+    level: str
+    protocol_id: str
+    assets: str | None
+    setup: str | None
+    metric: str
+    seeds: int  # of the task that has the fewest
+    episodes: int | None
+    mean: float
+    ci_low: float | None
+    ci_high: float | None
+    ci_over: str | None
+    iqm: float | None
+    iqm_low: float | None
+    iqm_high: float | None
+    success: float | None
+    floor: float | None
+    kept: float | None
+    clipped: int
+    marks: list[str]
+
+
+@dataclass(frozen=True)
+class Summary:
+    rows: list[SummaryRow]
+    published: list[SummaryRow]  # the paper's scores on the tasks that stand alone in `rows`
+    notes: list[str]
+    interval_method: IntervalMethod
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION} | asdict(self)
+
+    def to_text(self) -> str:
+        tables = [f"{title}\n{text_tables.terminal_table(*grid)}" for title, grid in self._tables()]
+        return "\n\n".join([*tables, text_tables.terminal_notes(self.notes)]).rstrip()
+
+    def to_markdown(self) -> str:
+        escape = text_tables.markdown_text
+        tables = [f"### {escape(t)}\n\n{text_tables.markdown_table(*g)}" for t, g in self._tables()]
+        return "\n\n".join([*tables, "\n".join(f"- {escape(n)}" for n in self.notes)]) + "\n"
+
+    def to_latex(self) -> str:
+        tables = [
+            text_tables.latex_table(headings, rows, title, long=len(rows) > _MOST_LATEX_ROWS)
+            for title, (headings, rows) in self._tables()
+        ]
+        notes = [rf"{{\footnotesize {text_tables.latex_text(note)}\par}}" for note in self.notes]
+        return "\n".join([*tables, *notes]) + "\n"
+
+    def to_csv(self) -> str:
+        rows = (
+            ["; ".join(value) if isinstance(value, list) else value for value in vars(row).values()]
+            for row in self.rows
+        )
+        return csv_text([[field.name for field in fields(SummaryRow)], *rows])
+
+    def _tables(self) -> list[tuple[str, tuple[list[str], list[list[str]]]]]:
+        def table(row: SummaryRow) -> tuple[str | None, ...]:
+            return row.suite, row.source, row.metric, row.setup
+
+        return [
+            (_title(rows), _grid(rows))
+            for part in (self.rows, self.published)
+            for rows in grouped(part, table).values()
+        ]
+
+
+def summarize(runs: Sequence[Run]) -> Summary:
+    return summarize_evidence(evidence_of_runs(runs))
+
+
+def summarize_evidence(evidence: Evidence, interval_method: IntervalMethod = "t") -> Summary:
+    levels, grouping_notes = level_scores(evidence, interval_method)
+    shown = [(score, _stands_alone(level)) for level in levels for score in _shown(level)]
+    floors = Floors(evidence.cells)
+    training = grouped((s for s, _ in shown if s.first.level == "train"), _same_agents)
+    rows = [
+        _row(score, alone, floors, training.get(_same_agents(score), [])) for score, alone in shown
+    ]
+    published = _published_beside([score for score, alone in shown if alone], interval_method)
+    notes = [*evidence.notes, *grouping_notes, *_notes(rows, published, interval_method)]
+    return Summary(rows, published, list(dict.fromkeys(notes)), interval_method)
+
+
+def source_text(setup: Setup) -> str:
+    if setup.source == "published":
+        return f"published ({paper.CREDIT})"
+    if setup.source == "supplied":
+        return "supplied in a table, not measured here"
+    return f"measured ({setup.description})" if setup.description else "measured"
+
+
+def _shown(level: LevelScores) -> list[Score]:
+    return level.tasks if len(level.tasks) == 1 else [*level.tasks, level.overall]
+
+
+def _stands_alone(level: LevelScores) -> bool:
+    return len(level.tasks) == 1 and not level.overall.covers_suite
+
+
+def _same_agents(score: Score) -> tuple[object, ...]:
+    first = score.first
+    agents = frozenset((cell.task, cell.seed, cell.checkpoint) for cell in score.cells)
+    return first.method, first.suite, first.metric, first.setup.source, agents
+
+
+def _kept(score: Score, floors: Floors, training: list[Score]) -> float | None:
+    """The share of its `train` score, above the floor, that the same agents keep."""
+    alike = [t for t in training if t.first.setup.description == score.first.setup.description]
+    if len(alike) != 1 or alike[0] is score or score.first.kind == FLOOR:
+        return None
+    train = alike[0]
+    floor, train_floor = floors.highest_under(score), floors.highest_under(train)
+    if floor is None or train_floor is None or INCOMPLETE in train.marks | score.marks:
+        return None
+    if (train.interval[0] if train.interval else train.mean) <= train_floor:
+        return None
+    return (score.mean - floor) / (train.mean - train_floor)
+
+
+def _row(score: Score, alone: bool, floors: Floors, training: list[Score]) -> SummaryRow:
+    first = score.first
+    ci_low, ci_high = score.interval or (None, None)
+    iqm_low, iqm_high = score.iqm_interval or (None, None)
+    return SummaryRow(
+        agent=first.method,
+        source=first.setup.source,
+        kind=first.kind or None,
+        suite=first.suite,
+        task=score.task,
+        tasks=list(score.tasks),
+        level=first.level,
+        protocol_id=score.protocol_id,
+        assets=first.setup.assets or None,
+        setup=source_text(first.setup),
+        metric=first.metric,
+        seeds=score.seed_counts[0],
+        episodes=score.episode_count or None,
+        mean=score.mean,
+        ci_low=ci_low,
+        ci_high=ci_high,
+        ci_over=score.interval_over,
+        iqm=score.iqm,
+        iqm_low=iqm_low,
+        iqm_high=iqm_high,
+        success=score.success,
+        floor=floors.highest_under(score),
+        kept=_kept(score, floors, training),
+        clipped=sum(int(cell.episodes.clipped.sum()) for cell in score.cells if cell.episodes),
+        marks=sorted(score.marks | {PARTIAL} if alone else score.marks),
+    )
+
+
+def _published_beside(lone: list[Score], interval_method: IntervalMethod) -> list[SummaryRow]:
+    tests = {
+        (cell.suite, cell.task, cell.level)
+        for cell in (score.first for score in lone)
+        if cell.setup.source != "published"
+    }
+    cells = [cell for cell in paper.cells() if (cell.suite, cell.task, cell.level) in tests]
+    levels, _ = level_scores(Evidence(cells), interval_method)
+    floors = Floors()
+    return [_row(score, False, floors, []) for level in levels for score in level.tasks]
+
+
+def _title(rows: list[SummaryRow]) -> str:
+    return f"{rows[0].suite}, {METRIC_LABELS[rows[0].metric]}: {rows[0].setup}"
+
+
+def _grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
+    lines = [_cells(row) for row in rows]
+    headings = [name for name in lines[0] if any(line[name] not in ("", "-") for line in lines)]
+    return headings, [[line[name] for name in headings] for line in lines]
+
+
+def _cells(row: SummaryRow) -> dict[str, str]:
+    def interval(low: float | None, high: float | None) -> str:
+        return interval_text(None if low is None or high is None else (low, high))
+
+    label = KIND_LABELS.get(row.kind or "")
+    return {
+        "agent": f"{row.agent} ({label})" if label else row.agent,
+        "level": row.level,
+        "task": row.task,
+        "seeds": str(row.seeds),
+        "episodes": str(row.episodes or "-"),
+        "mean": number_text(row.mean),
+        "95% interval": interval(row.ci_low, row.ci_high),
+        "over": row.ci_over or "-",
+        "IQM": number_text(row.iqm),
+        "IQM interval": "-" if row.iqm is None else interval(row.iqm_low, row.iqm_high),
+        "success": share_text(row.success) if row.metric == "return" else "-",
+        "floor": "-" if row.kind == FLOOR else number_text(row.floor),
+        "kept": share_text(row.kept),
+        "assets": row.assets or ("none" if row.source == "measured" else "-"),
+        "protocol": row.protocol_id,
+        "marks": ", ".join(row.marks),
+    }
+
+
+def _notes(
+    rows: list[SummaryRow], published: list[SummaryRow], interval_method: IntervalMethod
+) -> list[str]:
+    marks = {mark for row in rows for mark in row.marks}
+    tests = grouped(rows, lambda row: (row.suite, row.task, row.level))
+    trained = [row for row in rows if row.kind != FLOOR]
+    single_tasks = grouped((row for row in rows if len(row.tasks) == 1), lambda row: row.agent)
+    clipped = {agent: sum(row.clipped for row in own) for agent, own in single_tasks.items()}
+    has_train = {row.agent for row in trained if row.level == "train" and row.floor is not None}
+    notes = {
+        "Assets are the builtin pack, not the paper's. For the paper's scenes, add "
+        "--assets paper.": any(row.assets == "builtin" for row in rows),
+        "One training seed is too few for an interval over seeds. An interval over episodes "
+        "describes that checkpoint, not its method.": any(
+            row.ci_over == OVER_EPISODES for row in trained
+        ),
+        "No interval: too few training seeds. It takes two on every task, or two episodes of a "
+        "lone checkpoint.": any(row.ci_over is None for row in rows),
+        "An interval of no width means that all its scores were equal, not that the mean is "
+        "certain.": any(row.ci_low is not None and row.ci_low == row.ci_high for row in rows),
+        "These are percentile bootstrap intervals, which cover well under 95% at few "
+        "seeds.": interval_method == "percentile",
+        "Distilled: cloned from an expert that sees the state, not trained by reinforcement "
+        "learning.": any(row.kind == "reference" for row in rows),
+        "Floor: the better of the zero and random agents on the same tasks, measured by "
+        "vigen.": any(row.floor is not None for row in trained + published),
+        "Kept: (score - floor) / (train score - train floor), where the same agents are clearly "
+        "above the floor at train.": any(
+            row.agent in has_train and row.level != "train" for row in trained
+        ),
+        "Scores under different protocol ids come from different tests. Do not rank them "
+        "together.": any(len({row.protocol_id for row in same}) > 1 for same in tests.values()),
+        "The published scores on the same task are shown for orientation. They come from the "
+        "authors' own code and protocol.": bool(published),
+    }
+    return [
+        *(note for mark, note in _MARK_NOTES.items() if mark in marks),
+        *(note for note, applies in notes.items() if applies),
+        *(f"{n} action values of {agent} were clipped." for agent, n in clipped.items() if n),
+    ]

@@ -1,0 +1,105 @@
+"""Lay out rows of text for a terminal, Markdown or LaTeX, so that names stay text."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from vigen.results.statistics import Interval
+
+_Rows = Sequence[Sequence[str]]
+_NOTE_WIDTH = 100
+_NUMERIC = re.compile(r"\[?-?\d[\d.,%\]\- ]*|-?")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's end these would be its options
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+    }
+)
+
+
+def number_text(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:z.2f}" if 0 < abs(value) < 1 else f"{value:z.1f}"
+
+
+def interval_text(interval: Interval | None) -> str:
+    return f"[{number_text(interval[0])}, {number_text(interval[1])}]" if interval else "none"
+
+
+def share_text(share: float | None) -> str:
+    return "-" if share is None else f"{share:z.0%}"
+
+
+def one_line(text: str) -> str:
+    """Control characters would break a row, or drive the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def terminal_table(headings: Sequence[str], rows: _Rows) -> str:
+    lines = [list(headings), *([one_line(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    pads = [str.rjust if right else str.ljust for right in _numeric_columns(headings, rows)]
+    return "\n".join(
+        "  ".join(pad(*cell) for pad, *cell in zip(pads, line, widths, strict=True)).rstrip()
+        for line in lines
+    )
+
+
+def terminal_notes(notes: Sequence[str]) -> str:
+    wrapper = textwrap.TextWrapper(
+        _NOTE_WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(wrapper.fill(one_line(note)) for note in notes)
+
+
+def markdown_text(text: str) -> str:
+    text = one_line(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"([\\`*_|$~#]|\](?=\())", r"\\\1", text)
+
+
+def markdown_table(headings: Sequence[str], rows: _Rows) -> str:
+    rule = ["---:" if right else "---" for right in _numeric_columns(headings, rows)]
+    head, *body = ([markdown_text(cell) for cell in row] for row in [headings, *rows])
+    return "\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *body])
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(_LATEX).replace("--", "-{}-")
+
+
+def latex_table(headings: Sequence[str], rows: _Rows, caption: str, *, long: bool = False) -> str:
+    """Needs `booktabs` and `graphicx`; a `long` table needs `longtable`, and runs over pages."""
+    alignment = "".join("r" if right else "l" for right in _numeric_columns(headings, rows))
+    head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in [headings, *rows])
+    caption = rf"\caption{{{latex_text(caption)}}}"
+    if long:
+        lines = [
+            r"% \usepackage{booktabs,longtable}",
+            r"{\scriptsize\setlength{\tabcolsep}{3pt}",
+            *(rf"\begin{{longtable}}{{{alignment}}}", rf"{caption} \\"),
+            *(r"\toprule", head, r"\midrule", r"\endfirsthead"),
+            *(r"\toprule", head, r"\midrule", r"\endhead"),
+            *(*body, r"\bottomrule", r"\end{longtable}}"),
+        ]
+    else:
+        lines = [
+            r"% \usepackage{booktabs,graphicx}",
+            *(r"\begin{table}[htbp]", r"\centering", caption),
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule"),
+            *(*body, r"\bottomrule", r"\end{tabular}}", r"\end{table}"),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _numeric_columns(headings: Sequence[str], rows: _Rows) -> list[bool]:
+    return [all(_NUMERIC.fullmatch(row[i]) for row in rows) for i in range(len(headings))]
