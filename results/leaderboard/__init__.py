@@ -1,0 +1,1 @@
+"""A leaderboard whose every row can be recomputed from stored records."""
