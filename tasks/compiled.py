@@ -3,7 +3,8 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,21 +18,37 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile without fast-math, so that no operation is fused or reordered."""
-    # numba reads this setting when it wraps a function; restore it for other people's code.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(code_cache())
-    try:
-        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
-    finally:
-        numba.config.CACHE_DIR = previous
+    return _compile(function, cache=True)
+
+
+def leaf(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can do without reference counts on its arrays."""
+    return _compile(function, cache=True, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """A small helper of kernels, merged into each caller."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+    return _compile(function, forceinline=True, no_cfunc_wrapper=True)
+
+
+@contextmanager
+def caching_compiled_code() -> Iterator[None]:
+    """numba reads its cache folder when it wraps a function; restore it for other people's code."""
+    folder = str(_code_cache())
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    with caching_compiled_code():
+        return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 @cache
-def code_cache() -> Path:
+def _code_cache() -> Path:
     """A writable folder outside the install, named by the source of all kernels.
 
     numba notices a change to a kernel's own file, but not to a helper in another one.

@@ -10,8 +10,9 @@ from vigen import names
 if TYPE_CHECKING:
     from vigen.tasks.engine import mujoco
 
-RENDERERS = ("gl",)
+RENDERERS = ("portable", "gl")
 DEFAULT_RENDERER = "gl"
+PORTABLE_VERSION = 1  # raised by any change to the portable renderer's pixels
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ def find_renderer(name: str) -> str:
 
 
 def open_renderer(name: str, model: "mujoco.MjModel", view: View) -> Renderer:
+    if name == "portable":
+        from vigen.tasks.render.portable.renderer import PortableRenderer
+
+        return PortableRenderer(model, view)
     from vigen.tasks.render.gl import GLRenderer
 
     return GLRenderer(model, view)
@@ -44,6 +49,8 @@ def open_renderer(name: str, model: "mujoco.MjModel", view: View) -> Renderer:
 
 def describe_renderer(name: str) -> str:
     """What decides the renderer's pixels. Fails if it cannot run on this machine."""
+    if name == "portable":
+        return str(PORTABLE_VERSION)
     from vigen.tasks.render.gl_context import driver
 
     return driver()

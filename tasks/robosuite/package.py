@@ -6,9 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-import numba
-
-from vigen.tasks.compiled import code_cache
+from vigen.tasks.compiled import caching_compiled_code
 from vigen.tasks.engine import without_opengl
 from vigen.tasks.render.gl_context import new_context
 
@@ -27,13 +25,10 @@ def import_robosuite() -> Any:
     except ImportError:  # OpenCV links libGL; robosuite uses it only for its viewer window
         sys.modules["cv2"] = types.ModuleType("cv2")
         lacks_opencv = True
-    # robosuite's own compiled helpers need a writable cache too.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(code_cache())
     try:
-        with without_opengl():
+        with without_opengl(), caching_compiled_code():  # its helpers need a writable cache too
             robosuite = import_module("robosuite")
     finally:
-        numba.config.CACHE_DIR = previous
         if lacks_opencv:
             del sys.modules["cv2"]
     # The user's own robosuite environments in this process can still render.

@@ -1,0 +1,134 @@
+"""Split a shape into small patches of triangles that can be skipped whole.
+
+A robot has over a hundred thousand triangles and covers two thousand pixels, so most of the
+rasteriser's speed comes from the patches that it never opens.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vigen.tasks.compiled import kernel
+from vigen.tasks.render.portable.shapes import POSITION
+from vigen.tasks.render.portable.vector import cross, dot, minus, plus, unit
+
+MAX_TRIANGLES = 64
+CLUSTER = np.dtype(
+    [
+        ("first_triangle", "i4"),
+        ("triangle_count", "i4"),
+        ("first_vertex", "i4"),
+        ("vertex_count", "i4"),
+        ("centre", "f4", 3),
+        ("radius", "f4"),
+        ("axis", "f4", 3),  # every triangle's normal lies within a cone about this
+        ("spread", "f4"),  # the sine of that cone's half-angle; above 1 if it is too wide to use
+    ],
+    align=True,
+)
+_FACING_WEIGHT = 1.5  # how far apart opposite normals count, in sizes of the patch being split
+
+
+class Clustered(NamedTuple):
+    triangles: np.ndarray  # the shape's, reordered
+    clusters: np.ndarray
+    vertices: np.ndarray  # (xyz, vertex): each cluster's distinct positions
+    indices: np.ndarray  # (triangle, corner): into its cluster's vertices
+
+
+def cluster(shape: np.ndarray) -> Clustered:
+    corners = np.ascontiguousarray(shape[..., POSITION])
+    keys = _centres_and_normals(corners)
+    kept = np.flatnonzero(keys[:, 3:].any(axis=1))  # a triangle with no area has no normal
+    keys = keys[kept]
+    order, starts = _partition(keys)
+    clusters = np.zeros(len(starts) - 1, CLUSTER)
+    clusters["first_triangle"], clusters["triangle_count"] = starts[:-1], np.diff(starts)
+    vertices, indices = _share_vertices(corners[kept[order]], clusters)
+    _bound(vertices, keys[order], clusters)
+    return Clustered(shape[kept[order]], clusters, vertices, indices)
+
+
+@kernel
+def _centres_and_normals(corners: np.ndarray) -> np.ndarray:
+    keys = np.empty((len(corners), 6))
+    for triangle in range(len(corners)):
+        a, b, c = corners[triangle]
+        normal = unit(cross(minus(b, a), minus(c, a)))
+        for i in range(3):
+            keys[triangle, i], keys[triangle, 3 + i] = (a[i] + b[i] + c[i]) / 3, normal[i]
+    return keys
+
+
+def _partition(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Halve along the widest of position and normal, until every part is small enough."""
+    order, starts, pending = np.arange(len(keys)), [0], [(0, len(keys))] if len(keys) else []
+    while pending:
+        start, stop = pending.pop()
+        if stop - start <= MAX_TRIANGLES:
+            starts.append(stop)
+            continue
+        members = order[start:stop]
+        members[:] = members[np.argsort(keys[members, _widest(keys, members)], kind="stable")]
+        parts = math.ceil((stop - start) / MAX_TRIANGLES)
+        middle = start + parts // 2 * MAX_TRIANGLES
+        pending += [(middle, stop), (start, middle)]
+    return order, np.array(starts)
+
+
+@kernel
+def _widest(keys: np.ndarray, members: np.ndarray) -> int:
+    size, best, widest = 0.0, 0.0, 0
+    for column in range(6):
+        low = high = keys[members[0], column]
+        for member in members:
+            low, high = min(low, keys[member, column]), max(high, keys[member, column])
+        if column < 3:
+            width = high - low
+            size = max(size, width)
+        else:
+            width = (high - low) / 2 * _FACING_WEIGHT * size
+        if width > best:
+            best, widest = width, column
+    return widest
+
+
+@kernel
+def _share_vertices(corners: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    vertices = np.empty((3, 3 * len(corners)), np.float32)
+    indices = np.empty((len(corners), 3), np.uint8)
+    used = 0
+    for patch in clusters:
+        first = patch.first_vertex = used
+        for triangle in range(patch.first_triangle, patch.first_triangle + patch.triangle_count):
+            for corner in range(3):
+                x, y, z = corners[triangle, corner]
+                vertices[0, used], vertices[1, used], vertices[2, used] = x, y, z
+                found = first
+                while vertices[0, found] != x or vertices[1, found] != y or vertices[2, found] != z:
+                    found += 1
+                used = max(used, found + 1)
+                indices[triangle, corner] = found - first
+        patch.vertex_count = used - first
+    return vertices[:, :used], indices
+
+
+@kernel
+def _bound(vertices: np.ndarray, keys: np.ndarray, clusters: np.ndarray) -> None:
+    for patch in clusters:
+        points = vertices[:, patch.first_vertex : patch.first_vertex + patch.vertex_count]
+        normals = keys[patch.first_triangle : patch.first_triangle + patch.triangle_count, 3:]
+        total = (0.0, 0.0, 0.0)
+        for normal in normals:
+            total = plus(total, normal)
+        for i in range(3):
+            patch.centre[i] = (points[i].min() + points[i].max()) / 2
+            patch.axis[i] = unit(total)[i]
+        for point in points.T:
+            offset = minus(point, patch.centre)
+            patch.radius = max(patch.radius, 1.001 * math.sqrt(dot(offset, offset)))
+        cosine = 1.0
+        for normal in normals:
+            cosine = min(cosine, dot(normal, patch.axis))
+        patch.spread = math.sqrt(1.001 - cosine * cosine) if cosine > 0 else 2.0

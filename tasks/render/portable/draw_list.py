@@ -1,0 +1,215 @@
+"""Turn MuJoCo's list of geoms into instances: a shape, where it stands and how it looks."""
+
+import ctypes
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vigen.errors import InputError
+from vigen.tasks.compiled import inlined, kernel
+from vigen.tasks.engine import mujoco
+from vigen.tasks.render.portable import geometry as shape
+from vigen.tasks.render.portable.geometry import Geometry
+
+UNTEXTURED, PLANAR, CUBE, MESH_UV, OPACITY = range(5)  # where texture coordinates come from
+INSTANCE = np.dtype(
+    [
+        ("shape", "i8"),
+        ("to_world", "f8", (3, 4)),
+        ("normal_to_world", "f8", (3, 3)),  # the inverse transpose
+        ("mapping", "i8"),
+        ("texture", "i8"),
+        ("to_texture", "f8", (3, 4)),
+        ("rgba", "f8", 4),
+        ("emission", "f8"),
+        ("specular", "f8"),
+        ("shininess", "f8"),  # the highlight's exponent
+        ("reflectance", "f8"),
+        ("distance", "f8"),  # from the camera, to order the transparent ones
+        ("lit", "?"),
+        ("static", "?"),
+        ("transparent", "?"),
+        ("casts_shadow", "?"),
+    ],
+    align=True,
+)
+# C's mjvGeom. Reading the array in place is a hundred times faster than through Python objects.
+_GEOM = np.dtype(
+    [(name, "i4") for name in ("type", "dataid", "objtype", "objid", "category", "matid")]
+    + [("texcoord", "i4"), ("segid", "i4"), ("size", "f4", 3), ("pos", "f4", 3)]
+    + [("mat", "f4", (3, 3)), ("rgba", "f4", 4)]
+    + [(name, "f4") for name in ("emission", "specular", "shininess", "reflectance")]
+    + [("label", "u1", 100), ("camdist", "f4"), ("modelrbound", "f4"), ("transparent", "u1")],
+    align=True,
+)
+_POS_OFFSET = dict(_GEOM.fields or {})["pos"][1]
+_PLANE, _HFIELD, _SPHERE, _CAPSULE, _ELLIPSOID, _CYLINDER, _BOX, _MESH = range(8)  # mjtGeom
+_STATIC, _DECOR = int(mujoco.mjtCatBit.mjCAT_STATIC), int(mujoco.mjtCatBit.mjCAT_DECOR)
+_FLAT = int(mujoco.mjtTexture.mjTEXTURE_2D)
+_SKY_DISTANCE = 0.7  # of the far plane's
+
+
+def unsupported(feature: str) -> InputError:
+    return InputError(f"The portable renderer cannot draw {feature}. Use --renderer gl.")
+
+
+class _Materials(NamedTuple):
+    textures: np.ndarray
+    repeats: np.ndarray
+    uniform: np.ndarray
+    texture_types: np.ndarray
+
+
+class DrawList:
+    def __init__(self, model: mujoco.MjModel, scene: mujoco.MjvScene, geometry: Geometry) -> None:
+        self._model, self._scene, self._geometry = model, scene, geometry
+        first, second = (geom.pos.ctypes.data for geom in scene.geoms[:2])
+        assert second - first == _GEOM.itemsize, "MuJoCo's mjvGeom has changed"
+        memory = ctypes.c_char * (scene.maxgeom * _GEOM.itemsize)
+        self._geoms = np.frombuffer(memory.from_address(first - _POS_OFFSET), _GEOM)
+        self._instances = np.zeros(3 * scene.maxgeom + 2, INSTANCE)  # a capsule takes three
+        self._materials = _Materials(
+            model.mat_texid[:, mujoco.mjtTextureRole.mjTEXROLE_RGB],
+            model.mat_texrepeat,
+            model.mat_texuniform,
+            model.tex_type,
+        )
+        skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
+        self._sky = int(skies[0]) if len(skies) else -1
+
+    def update(self, eye: np.ndarray, far: float) -> np.ndarray:
+        geoms = self._geoms[: self._scene.ngeom]
+        if len(geoms) and (kind := geoms["type"].max()) > _MESH:
+            raise unsupported(f"geoms of type {mujoco.mjtGeom(kind).name}")
+        haze = self._model.vis.rgba.haze
+        count = _add_geoms(geoms, self._materials, self._geometry, eye, self._instances)
+        if self._sky >= 0:
+            count = _add_sky(geoms, self._sky, haze, eye, far, self._instances, count)
+        return self._instances[:count]
+
+
+@kernel
+def _add_geoms(
+    geoms: np.ndarray, materials: _Materials, geometry: Geometry, eye: np.ndarray, out: np.ndarray
+) -> int:
+    count, has_mirror = 0, False
+    for geom in geoms:
+        for piece in range(3 if geom.type == _CAPSULE else 1):
+            instance = out[count]
+            count += 1
+            _set_shape(instance, geom, piece, geometry)
+            _set_texture(instance, geom, materials)
+            distance = 0.0
+            for i in range(3):
+                instance.rgba[i] = geom.rgba[i]
+                distance += (geom.pos[i] - eye[i]) ** 2
+            instance.rgba[3] = geom.rgba[3]
+            instance.emission, instance.specular = geom.emission, geom.specular
+            instance.shininess = 128 * geom.shininess
+            instance.distance = math.sqrt(distance) - geom.modelrbound
+            instance.lit, instance.static = True, geom.category == _STATIC
+            instance.transparent = geom.rgba[3] < 0.995
+            instance.casts_shadow = geom.category != _DECOR
+            # Only the first reflective plane or box is a mirror.
+            flat = geom.type in (_PLANE, _BOX)
+            mirror = flat and geom.reflectance > 0 and not (instance.transparent or has_mirror)
+            instance.reflectance = geom.reflectance if mirror else 0.0
+            has_mirror |= mirror
+    return count
+
+
+@inlined
+def _set_shape(instance: Any, geom: Any, piece: int, geometry: Geometry) -> None:
+    x, y, z = np.float64(geom.size[0]), np.float64(geom.size[1]), np.float64(geom.size[2])
+    lift = 0.0
+    if geom.type == _CAPSULE:
+        instance.shape = (shape.TUBE, shape.TOP_CAP, shape.BOTTOM_CAP)[piece]
+        if piece:
+            lift, z = (z - x if piece == 1 else x - z), x
+    elif geom.type in (_SPHERE, _ELLIPSOID):
+        instance.shape = shape.SPHERE
+    elif geom.type in (_CYLINDER, _BOX):
+        instance.shape = shape.BOX if geom.type == _BOX else shape.CYLINDER
+    elif geom.type == _PLANE and geom.dataid < 0:
+        instance.shape, z = shape.SQUARE, 1.0
+    else:  # built at its true size
+        x = y = z = np.float64(1)
+        if geom.type == _PLANE:
+            instance.shape = shape.FIRST_PLANE + geom.dataid
+        elif geom.type == _HFIELD:
+            instance.shape = geometry.first_height_field + geom.dataid
+        else:
+            instance.shape = geometry.first_mesh + geom.dataid // 2
+    _place(instance, geom.mat, geom.pos, (x, y, z), lift)
+
+
+@inlined
+def _place(instance: Any, rotation: np.ndarray, position: Any, scale: Any, lift: float) -> None:
+    for row in range(3):
+        for column in range(3):
+            size = max(scale[column], 1e-12)
+            instance.to_world[row, column] = rotation[row, column] * size
+            instance.normal_to_world[row, column] = rotation[row, column] / size
+        instance.to_world[row, 3] = position[row] + lift * rotation[row, 2]
+
+
+@inlined
+def _set_texture(instance: Any, geom: Any, materials: _Materials) -> None:
+    instance.texture = materials.textures[geom.matid] if geom.matid >= 0 else -1
+    instance.to_texture[:] = 0
+    if instance.texture < 0:
+        instance.mapping = UNTEXTURED
+    elif materials.texture_types[instance.texture] != _FLAT:
+        instance.mapping = CUBE
+        for i in range(3):
+            instance.to_texture[i, i] = geom.size[i] if materials.uniform[geom.matid] else 1.0
+    elif geom.texcoord:
+        instance.mapping = MESH_UV
+    else:
+        # Projected along z. The repeats span the geom, or two metres if they are uniform.
+        instance.mapping = PLANAR
+        for i in range(2):
+            scale = np.float64(materials.repeats[geom.matid, i])
+            if geom.size[i] > 0 and geom.dataid >= 0:
+                scale /= geom.size[i]
+            if geom.size[i] > 0 and materials.uniform[geom.matid]:
+                scale *= geom.size[i]
+            instance.to_texture[i, i], instance.to_texture[i, 3] = (0.5 - i) * scale, -0.5
+
+
+@kernel
+def _add_sky(
+    geoms: np.ndarray,
+    texture: int,
+    haze: np.ndarray,
+    eye: np.ndarray,
+    far: float,
+    out: np.ndarray,
+    count: int,
+) -> int:
+    """A drum about the camera, and a band of haze where an endless plane meets it."""
+    radius = _SKY_DISTANCE * far
+    sky = _unlit(out[count], shape.SKY, CUBE, texture)
+    _place(sky, np.eye(3), eye, (radius, radius, radius), 0.0)
+    sky.to_texture[0, 0], sky.to_texture[1, 2], sky.to_texture[2, 1] = 1, 1, -1  # its up is y
+    for geom in geoms:
+        if geom.type == _PLANE and geom.size[0] == 0 and geom.size[1] == 0:
+            height = 0.0
+            for i in range(3):
+                height += (eye[i] - geom.pos[i]) * geom.mat[i, 2]
+            if height > 0:
+                band = _unlit(out[count + 1], shape.HAZE, OPACITY, -1)
+                _place(band, geom.mat, eye, (radius, radius, height), -height)
+                band.rgba[:3], band.transparent = haze[:3], True
+                return count + 2
+    return count + 1
+
+
+@inlined
+def _unlit(instance: Any, shape_number: int, mapping: int, texture: int) -> Any:
+    instance.shape, instance.mapping, instance.texture = shape_number, mapping, texture
+    instance.to_texture[:], instance.rgba[:] = 0, 1
+    instance.reflectance, instance.distance, instance.static = 0.0, np.inf, True
+    instance.lit = instance.transparent = instance.casts_shadow = False
+    return instance

@@ -1,0 +1,96 @@
+"""Triangles of the primitive shapes, at unit size.
+
+OpenGL lights vertices and not pixels, so where the vertices lie shows in the picture. These
+follow the model's quality settings as MuJoCo's renderer does.
+"""
+
+import math
+
+import numpy as np
+
+# A shape is an array (triangle, corner, attribute), wound counter-clockwise seen from outside.
+POSITION, NORMAL, UV = slice(0, 3), slice(3, 6), slice(6, 8)
+ATTRIBUTES = 8
+
+
+def sheet(positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Triangulate a grid of points (row, column, xyz): columns run right and rows up."""
+    grid = np.zeros((*positions.shape[:2], ATTRIBUTES), np.float32)
+    grid[..., POSITION], grid[..., NORMAL] = positions, normals
+    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+    return np.stack([a, b, d, b, c, d], axis=2).reshape(-1, 3, ATTRIBUTES)
+
+
+def plane(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    x, y = np.meshgrid(xs, ys)
+    return sheet(np.stack([x, y, np.zeros_like(x)], axis=-1), np.array([0, 0, 1]))
+
+
+def box(divisions: int) -> np.ndarray:
+    steps = np.linspace(-1, 1, divisions + 1)
+    across, up = np.meshgrid(steps, steps)
+    faces = []
+    for axis, (first, second) in enumerate([(1, 2), (0, 2), (0, 1)]):
+        for side in (1, -1):
+            points = np.full((*up.shape, 3), float(side))
+            points[..., first], points[..., second] = across, up
+            face = sheet(points, side * np.eye(3)[axis])
+            faces.append(face if (side == 1) == (axis != 1) else face[:, ::-1])
+    return np.concatenate(faces)
+
+
+def lathe(profile: list[tuple[float, float, float, float]], slices: int) -> np.ndarray:
+    """Turn a profile of (radius, z, normal's radial part, normal's z) about the z axis."""
+    angles = [2 * math.pi * (k % slices) / slices for k in range(slices + 1)]
+    circle = np.array([(math.cos(angle), math.sin(angle), 0) for angle in angles])
+    radius, z, outward, upward = np.array(profile).T[:, :, None, None]
+    axis = np.array([0, 0, 1])
+    return sheet(radius * circle + z * axis, outward * circle + upward * axis)
+
+
+def dome(side: int, centre: float, slices: int, stacks: int) -> np.ndarray:
+    """The upper (side 1) or lower (side -1) half of a sphere whose centre is at that height."""
+    rings = stacks // 2
+    latitudes = [side * math.pi / 2 * k / rings for k in range(rings + 1)][::side]
+    return lathe(
+        [(math.cos(a), centre + math.sin(a), math.cos(a), math.sin(a)) for a in latitudes], slices
+    )
+
+
+def tube(slices: int, stacks: int) -> np.ndarray:
+    return lathe([(1, 2 * k / stacks - 1, 1, 0) for k in range(stacks + 1)], slices)
+
+
+def cylinder(slices: int, stacks: int) -> np.ndarray:
+    radii = [k / stacks for k in range(stacks + 1)]
+    bottom = lathe([(radius, -1, 0, -1) for radius in radii], slices)
+    top = lathe([(radius, 1, 0, 1) for radius in reversed(radii)], slices)
+    return np.concatenate([tube(slices, stacks), bottom, top])
+
+
+def haze(width: float, slices: int) -> np.ndarray:
+    """A band seen from inside that fades in and out; its opacity stands in the normal's z."""
+    peak = width / (1 + width)
+    profile = [
+        (1 - width + width * z, z, 0.0, opacity) for z, opacity in [(0, 0), (peak, 1), (1, 0)]
+    ]
+    return lathe(profile, slices)[:, ::-1]
+
+
+def height_field(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """`heights` from 0 to 1, with rows along y. `size` is half x, half y, top, and base depth."""
+    rows, columns = heights.shape
+    x, y = np.meshgrid(
+        np.linspace(-size[0], size[0], columns), np.linspace(-size[1], size[1], rows)
+    )
+    z = heights * size[2]
+    slope_y, slope_x = np.gradient(z, 2 * size[1] / (rows - 1), 2 * size[0] / (columns - 1))
+    top = np.stack([x, y, z], axis=-1)
+    normals = np.stack([-slope_x, -slope_y, np.ones_like(z)], axis=-1)
+    base = np.stack([x, y, np.full_like(z, -size[3])], axis=-1)
+    pieces = [sheet(np.rot90(top), np.rot90(normals))]
+    pieces.append(sheet(base[[-1, 0]][:, [0, -1]], np.array([0, 0, -1])))
+    for turns, outward in enumerate([(0, -1, 0), (1, 0, 0), (0, 1, 0), (-1, 0, 0)]):
+        edges = [np.rot90(points, turns)[0] for points in (base, top)]
+        pieces.append(sheet(np.stack(edges), np.array(outward)))
+    return np.concatenate(pieces)
