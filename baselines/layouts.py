@@ -1,0 +1,189 @@
+"""Recognise other tools' agents by the names and shapes of their tensors."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor, nn
+
+from vigen.baselines import encoders
+from vigen.baselines.checkpoint import build_policy
+from vigen.baselines.known_classes import ALGORITHMS, DMC_GB_CROPPING
+from vigen.baselines.networks import Policy
+from vigen.baselines.pickles import StandIn
+from vigen.errors import InputError
+
+IMAGE_SIZE = 84
+CROPPED_IMAGE_SIZE = 100
+ADROIT_JOINTS = 24
+MAX_NESTING = 16
+USE_A_FACTORY = "Score a network of your own with --agent file.py:factory."
+
+# Keys under which scripts commonly save an agent or its state dict.
+_WRAPPERS = ("agent", "state_dict", "model_state_dict", "model", "policy")
+# A tensor that only this encoder has, and the encoder's output size. The first match counts.
+_ENCODERS = {
+    "encoder.projector.weight": ("projected", 512),
+    "encoder.convnet.0.weight": ("shallow", encoders.stack_output_size(4, IMAGE_SIZE)),
+    "encoder.layers.0.weight": ("deep", encoders.stack_output_size(11, IMAGE_SIZE)),
+    "encoder.ln.weight": ("resnet", 1024),
+    "encoder.model.conv1.weight": ("pooled", 256),
+}
+_UNUSED_BY_RESNET = re.compile(
+    r"encoder\.model\.(layer[34]\.|fc\.|.*\.(running_mean|running_var|num_batches_tracked)$)"
+)
+_UNUSED_BY_POOLED = re.compile(r"encoder\.model\.fc\.")
+_LAYER_SETTINGS = ("stride", "padding", "dilation", "eps")
+
+
+@dataclass
+class ForeignAgent:
+    policy: Policy
+    algorithm: str | None  # a bare state dict does not say
+
+
+@dataclass
+class _Parts:
+    """The tensors and pickled layers of the encoder and the actor, by dotted name."""
+
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    layers: dict[str, StandIn] = field(default_factory=dict)
+
+    def collect(self, name: str, value: object, depth: int = 0) -> None:
+        if isinstance(value, Tensor):
+            self.tensors[name] = value
+        elif isinstance(value, StandIn):
+            self.layers[name] = value
+        if depth < MAX_NESTING:
+            for key, child in _children(value):
+                self.collect(f"{name}.{key}", child, depth + 1)
+
+    def weight_shape(self, layer: str) -> tuple[int, int]:
+        weight = self.tensors.get(f"{layer}.weight")
+        if weight is None or weight.ndim != 2:
+            raise InputError(f"it has no linear layer '{layer}'. {USE_A_FACTORY}")
+        return weight.shape[0], weight.shape[1]
+
+
+def recognise(content: object) -> ForeignAgent:
+    """The policy in a snapshot, a pickled agent or a bare state dict."""
+    agent = _unwrap(content)
+    algorithm = ALGORITHMS.get(agent.pickled_name) if isinstance(agent, StandIn) else None
+    parts = _collect_parts(agent)
+    if "actor.mlp.0.weight" in parts.tensors:
+        network, arguments = "dmc-gb", _dmc_gb_arguments(parts, algorithm)
+    elif "actor.trunk.4.weight" in parts.tensors:
+        network, arguments = "drq", _drq_arguments(parts)
+    elif "actor.policy.0.weight" in parts.tensors:
+        network, arguments = "drqv2", _drqv2_arguments(parts)
+    else:
+        raise InputError(
+            f"it holds no agent of a known layout, but {_summary(agent)}. {USE_A_FACTORY}"
+        )
+    unused = {"resnet": _UNUSED_BY_RESNET, "pooled": _UNUSED_BY_POOLED}.get(
+        arguments.get("encoder", "")
+    )
+    tensors = {n: t for n, t in parts.tensors.items() if not (unused and unused.match(n))}
+    policy = build_policy(network, arguments, tensors)
+    _check_layers(policy, parts.layers)
+    return ForeignAgent(policy, algorithm)
+
+
+def _unwrap(content: object) -> object:
+    for key in _WRAPPERS:
+        if isinstance(content, dict) and isinstance(content.get(key), dict | StandIn):
+            content = content[key]
+    return content
+
+
+def _children(value: object) -> Iterator[tuple[object, object]]:
+    if isinstance(value, dict):
+        yield from value.items()
+    elif isinstance(value, StandIn):
+        for group in ("_parameters", "_buffers", "_modules"):
+            if isinstance(members := value.attributes.get(group), dict):
+                yield from members.items()
+
+
+def _collect_parts(agent: object) -> _Parts:
+    is_plain_object = isinstance(agent, StandIn) and "_modules" not in agent.attributes
+    members = agent.attributes if isinstance(agent, StandIn) and is_plain_object else agent
+    # DataParallel and torch.compile put their own names in front.
+    named = {
+        re.sub(r"(?<![^.])(module|_orig_mod)\.", "", str(key)): value
+        for key, value in _children(members)
+    }
+    if any(name.partition(".")[0] == "mlp" for name in named):  # DMC-GB's actor, saved alone
+        named = {f"actor.{name}": value for name, value in named.items()}
+    parts = _Parts()
+    for name, value in named.items():
+        if name.partition(".")[0] in ("encoder", "actor"):
+            parts.collect(name, value)
+    return parts
+
+
+def _dmc_gb_arguments(parts: _Parts, algorithm: str | None) -> dict[str, Any]:
+    hidden_size, feature_size = parts.weight_shape("actor.mlp.0")
+    convolution = re.compile(r"actor\.encoder\.shared_cnn\.layers\.\d+\.weight")
+    return {
+        "action_size": parts.weight_shape("actor.mlp.4")[0] // 2,
+        "image_size": CROPPED_IMAGE_SIZE if algorithm in DMC_GB_CROPPING else IMAGE_SIZE,
+        "depth": sum(1 for name in parts.tensors if convolution.fullmatch(name)),
+        "feature_size": feature_size,
+        "hidden_size": hidden_size,
+    }
+
+
+def _drq_arguments(parts: _Parts) -> dict[str, Any]:
+    outputs, hidden_size = parts.weight_shape("actor.trunk.4")
+    return {"action_size": outputs // 2, "hidden_size": hidden_size}
+
+
+def _drqv2_arguments(parts: _Parts) -> dict[str, Any]:
+    known = [encoder for marker, encoder in _ENCODERS.items() if marker in parts.tensors]
+    if not known:
+        raise InputError(f"it has an actor but no encoder of a known layout. {USE_A_FACTORY}")
+    encoder, image_features = known[0]
+    feature_size, inputs = parts.weight_shape("actor.trunk.0")
+    action_size, hidden_size = parts.weight_shape("actor.policy.4")
+    is_adroit = inputs == image_features + ADROIT_JOINTS
+    return {
+        "action_size": action_size,
+        "encoder": encoder,
+        "feature_size": feature_size,
+        "hidden_size": hidden_size,
+        "joint_size": ADROIT_JOINTS if is_adroit else 0,
+        "bottom_up": is_adroit,
+    }
+
+
+def _check_layers(policy: Policy, pickled: dict[str, StandIn]) -> None:
+    """Refuse edits that leave every shape alone, such as another activation."""
+    ours = dict(policy.named_modules())
+    for name, theirs in pickled.items():
+        layer = ours.get(name)
+        if not theirs.pickled_name.startswith("torch.nn.") or isinstance(layer, nn.Sequential):
+            continue
+        if layer is None:
+            parent = pickled.get(name.rpartition(".")[0])
+            # A layer added to a sequence that we run would have been run too.
+            differs = type(parent).__name__ == "Sequential" and name.rpartition(".")[0] in ours
+        else:
+            differs = type(theirs).__name__ != type(layer).__name__ or any(
+                theirs.attributes.get(setting) != getattr(layer, setting, None)
+                for setting in _LAYER_SETTINGS
+            )
+        if differs:
+            raise InputError(
+                f"its layer '{name}' ({type(theirs).__name__}) differs from the known layout's "
+                f"({layer or 'none'}). {USE_A_FACTORY}"
+            )
+
+
+def _summary(content: object) -> str:
+    if not isinstance(content, dict):
+        return f"an object of type {type(content).__name__}"
+    keys = [ascii(key) for key in content]
+    more = f" and {len(keys) - 6} more" if len(keys) > 6 else ""
+    return f"a dict with the keys {', '.join(keys[:6])}{more}" if keys else "an empty dict"

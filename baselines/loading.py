@@ -1,0 +1,186 @@
+"""From what a user names to an agent. Torch loads only for the sources that need it."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gymnasium import spaces
+
+from vigen import names
+from vigen.baselines import factories
+from vigen.baselines.agents import FLOORS, Agent, BuiltAgent, Description, file_stamp
+from vigen.baselines.file_kinds import FileKind, file_kind
+from vigen.errors import InputError
+from vigen.files import file_sha256
+
+REFERENCE_PREFIX = "reference:"
+REFERENCE_FOLDER = Path(__file__).parent / "reference"
+
+# Called with the image size, if one is asked for, and the device's name.
+_Builder = Callable[[int | None, str], BuiltAgent]
+
+
+def load_agent(
+    source: str | Path,
+    observation_space: spaces.Space | None = None,
+    action_space: spaces.Space | None = None,
+    *,
+    device: str = "cpu",
+) -> Any:
+    """Load a checkpoint, `reference:NAME`, `file.py:factory`, `module:factory`, `random` or `zero`.
+
+    The agent has `act(observation)`. Factories, `random` and `zero` have no shapes of their own,
+    and need the environment's two spaces.
+    """
+    description, builder = _read(source)
+    agent = _build(description, builder, observation_space, action_space, device)
+    if isinstance(agent, BuiltAgent) and description.kind != "code":
+        agent.description = _with_hash(description)
+    return agent
+
+
+def describe_agent(source: str | Path) -> Description:
+    return _with_hash(_read(source)[0])
+
+
+def load_described(
+    description: Description,
+    observation_space: spaces.Space,
+    action_space: spaces.Space,
+    device: str,
+) -> Agent:
+    """Load the very agent that was described, without hashing its file again."""
+    try:
+        return _build(*_read(description.source), observation_space, action_space, device)
+    finally:
+        if not description.is_current():
+            raise InputError(
+                f"{description.path} changed during the run. Score a copy that nothing writes to."
+            )
+
+
+def is_named_agent(source: str) -> bool:
+    """Whether `source` is anything but a path."""
+    return names.fold(source) in FLOORS or (
+        not Path(source).exists()
+        and (source.casefold().startswith(REFERENCE_PREFIX) or factories.names_a_factory(source))
+    )
+
+
+@contextmanager
+def _naming(source: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot use agent {source}: {error}") from error.__cause__
+
+
+def _read(source: str | Path) -> tuple[Description, _Builder | None]:
+    if not (isinstance(source, str) and is_named_agent(source)):
+        with _naming(source):
+            return _read_file(Path(source).expanduser())
+    if names.fold(source) in FLOORS:
+        return Description(names.fold(source), "floor", "", algorithm=names.fold(source)), None
+    if source.casefold().startswith(REFERENCE_PREFIX):
+        shipped = sorted(path.stem for path in REFERENCE_FOLDER.glob("*.pt"))
+        name = names.resolve(source[len(REFERENCE_PREFIX) :], shipped, "reference agent")
+        description, builder = _read(REFERENCE_FOLDER / f"{name}.pt")
+        return replace(description, source=REFERENCE_PREFIX + name, kind="reference"), builder
+    location, _, name = source.rpartition(":")
+    if location.endswith(".py"):
+        location = str(Path(location).expanduser().absolute())
+    with _naming(source):
+        _, path = factories.import_factory(f"{location}:{name}")
+    stamp = file_stamp(path) if path else None
+    return Description(f"{location}:{name}", "code", "", path, stamp, runs_code=True), None
+
+
+def _read_file(path: Path) -> tuple[Description, _Builder]:
+    if path.suffix == ".py":
+        raise InputError(f"name the function that builds the agent, as in {path}:factory.")
+    path = path.absolute()
+    known = Description(str(path), "checkpoint", "", path, file_stamp(path))
+    kind = file_kind(path)
+    return _read_tensors(path, known) if kind == "pickle" else _read_program(path, kind, known)
+
+
+def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder]:
+    from vigen.baselines import checkpoint, layouts, network_agent, networks, pickles
+
+    content = pickles.read_pickle(path)
+    if isinstance(content, dict) and checkpoint.is_checkpoint(content):
+        policy, metadata = checkpoint.restore_checkpoint(content)
+        stated = metadata.model_dump(include={"algorithm", "task", "train_seed", "action_repeat"})
+        known = replace(known, **stated)
+    else:
+        foreign = layouts.recognise(content)
+        policy, known = foreign.policy, replace(known, algorithm=foreign.algorithm)
+    sizes = [policy.image_size]
+    if isinstance(policy, networks.DmcGbPolicy) and known.algorithm is None:
+        sizes.append(layouts.CROPPED_IMAGE_SIZE)  # the tensors are the same for both framings
+
+    def build(image_size: int | None, device: str) -> BuiltAgent:
+        size = image_size if image_size in sizes else policy.image_size
+        return network_agent.NetworkAgent(policy, size, network_agent.find_device(device))
+
+    description = replace(
+        known,
+        action_size=policy.action_size,
+        image_sizes=tuple(sizes),
+        joint_size=policy.joint_size,
+        batched=True,
+    )
+    return description, build
+
+
+def _read_program(path: Path, kind: FileKind, known: Description) -> tuple[Description, _Builder]:
+    from vigen.baselines.network_agent import find_device
+    from vigen.baselines.program_agent import ProgramAgent
+
+    def build(image_size: int | None, device: str) -> ProgramAgent:
+        return ProgramAgent(path, kind, find_device(device))
+
+    agent = build(None, "cpu")
+    description = replace(
+        known,
+        action_size=agent.action_space.shape[0],
+        image_sizes=(agent.image_size,),
+        runs_code=True,
+    )
+    return description, build
+
+
+def _with_hash(description: Description) -> Description:
+    content = file_sha256(description.path) if description.path else ""
+    if description.kind in ("floor", "code"):
+        name = description.source.rpartition(":")[2]
+        content = hashlib.sha256(f"{content}{name}".encode()).hexdigest()
+    return replace(description, sha256=content)
+
+
+def _build(
+    description: Description,
+    builder: _Builder | None,
+    observation_space: spaces.Space | None,
+    action_space: spaces.Space | None,
+    device: str,
+) -> Any:
+    if builder:
+        return builder(_image_size(observation_space), device)
+    with _naming(description.source):
+        if observation_space is None or action_space is None or action_space.shape is None:
+            raise InputError(
+                "it needs spaces: load_agent(source, env.observation_space, env.action_space)."
+            )
+        if description.kind == "floor":
+            return FLOORS[description.source](observation_space, action_space.shape[0])
+        return factories.call_factory(description.source, observation_space, action_space)
+
+
+def _image_size(space: spaces.Space | None) -> int | None:
+    if isinstance(space, spaces.Dict):
+        space = space["pixels"]
+    return space.shape[-1] if space is not None and space.shape else None

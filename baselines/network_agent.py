@@ -1,0 +1,68 @@
+"""Act with one of our policy networks."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vigen.baselines.agents import BuiltAgent, Observation, observation_space_of
+from vigen.baselines.networks import Policy
+from vigen.errors import InputError
+
+
+def find_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise InputError(f"Unknown device '{name}'. Write cpu, cuda or cuda:N.") from None
+    if device.type == "cpu":
+        return device
+    if device.type != "cuda":
+        raise InputError(f"Device '{name}' is not supported. Write cpu, cuda or cuda:N.")
+    if (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"There is no device '{name}': torch {torch.__version__} sees "
+            f"{torch.cuda.device_count()} GPUs. Use --device cpu, or a CUDA build of torch."
+        )
+    return device
+
+
+class NetworkAgent(BuiltAgent):
+    """Keeps no state, and treats each observation of a batch alone."""
+
+    def __init__(self, policy: Policy, image_size: int, device: torch.device) -> None:
+        super().__init__(observation_space_of(image_size, policy.joint_size), policy.action_size)
+        self._shapes: dict[str, tuple[int, ...]] = {"pixels": (9, image_size, image_size)}
+        if policy.joint_size:
+            self._shapes["joints"] = (policy.joint_size,)
+        self._device = device
+        copies = {name: self._own_copy(tensor) for name, tensor in policy.state_dict().items()}
+        policy.load_state_dict(copies, assign=True)
+        self._policy = policy.eval()
+
+    def _own_copy(self, tensor: Tensor) -> Tensor:
+        """A mapped tensor would change with its file. Channels-last convolutions are faster."""
+        layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
+        dtype = torch.float32 if tensor.is_floating_point() else tensor.dtype
+        return tensor.to(self._device, dtype, copy=True, memory_format=layout)
+
+    def act(self, observation: Observation) -> np.ndarray:
+        parts = _named_parts(observation)
+        return self.act_batch({name: np.asarray(part)[None] for name, part in parts.items()})[0]
+
+    def act_batch(self, observations: Observation) -> np.ndarray:
+        parts = {name: np.asarray(part) for name, part in _named_parts(observations).items()}
+        found = {name: part.shape[1:] for name, part in parts.items()}
+        if found != self._shapes:
+            raise InputError(f"The agent expects observations {self._shapes}, and got {found}.")
+        pixels, *joints = (
+            torch.from_numpy(parts[name].copy()).to(self._device) for name in self._shapes
+        )
+        # cuDNN's defaults, TF32 among them, change actions by more than rounding does.
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        with torch.inference_mode(), exact:
+            pixels = pixels.contiguous(memory_format=torch.channels_last)
+            return self._policy(pixels, *joints).cpu().numpy()
+
+
+def _named_parts(observation: Observation) -> dict[str, np.ndarray]:
+    return observation if isinstance(observation, dict) else {"pixels": observation}
