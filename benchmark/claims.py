@@ -1,0 +1,108 @@
+"""What is said about a checkpoint outside its file: by a run's config, or by its path."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from vigen.benchmark.messages import without_home
+from vigen.errors import InputError
+from vigen.names import fold
+
+CONFIG_FILES = (".hydra/config.yaml", "config.yaml", "config.yml", "config.json", "info.log")
+MAX_CONFIG_BYTES = 1_000_000
+# A run keeps its config above a folder of this name.
+_CHECKPOINT_FOLDERS = ("model", "models", "checkpoints", "snapshots")
+_UNSET = ("", "none", "null", "~", "???")
+_SEED_IN_NAME = re.compile(r"(?<![a-z])seed[-_= ]?(\d{1,10})(?!\d)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Claims:
+    origin: str
+    name: str | None = None
+    task: str | None = None
+    train_seed: int | None = None
+    action_repeat: int | None = None
+    image_size: int | None = None
+
+
+def claims_of_path(checkpoint: Path) -> Claims:
+    for part in (checkpoint.stem, *reversed(checkpoint.parent.parts[-2:])):
+        if found := _SEED_IN_NAME.search(part):
+            return Claims("its path", train_seed=int(found[1]))
+    return Claims("its path")
+
+
+def name_without_seed(checkpoint: Path) -> str:
+    """A method's name for a file that gives none: the nearest name that is more than a seed."""
+    for part in (checkpoint.stem, *reversed(checkpoint.parent.parts)):
+        if name := _SEED_IN_NAME.sub("", part).strip("-_., /"):
+            return name
+    return checkpoint.stem
+
+
+def claims_of_config(checkpoint: Path) -> Claims:
+    """Read Hydra's config (RL-ViGen, DrQ-v2) or `info.log` (DMC-GB)."""
+    folders = [checkpoint.parent]
+    if checkpoint.parent.name.casefold() in _CHECKPOINT_FOLDERS:
+        folders.append(checkpoint.parent.parent)
+    for path in (folder / name for folder in folders for name in CONFIG_FILES):
+        if path.is_file() and (claims := _claims(path)) != Claims(claims.origin):
+            return claims
+    return Claims("no config")
+
+
+def _claims(path: Path) -> Claims:
+    settings = _settings(path)
+
+    def whole(key: str, least: int) -> int | None:
+        text = settings.get(fold(key))
+        if text is None:
+            return None
+        digits = re.fullmatch(r"\+?(\d{1,18})(\.0*)?", text)
+        if not digits or int(digits[1]) < least:
+            raise InputError(f"{path}: {key} is '{text}'. Write a whole number from {least} up.")
+        return int(digits[1])
+
+    task = settings.get("taskname") or settings.get("task")
+    if task and "domainname" in settings:
+        task = f"{settings['domainname']}-{task}"
+    return Claims(
+        without_home(path),
+        task=task,
+        train_seed=whole("seed", 0),
+        action_repeat=whole("action_repeat", 1),
+        image_size=whole("image_size", 1),
+    )
+
+
+def _settings(path: Path) -> dict[str, str]:
+    """The top-level values that are text, under folded keys."""
+    try:
+        with path.open("rb") as file:
+            # As text and with no tags acted on, so that a config of any tool reads safely.
+            document = yaml.load(file.read(MAX_CONFIG_BYTES), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        if path.suffix == ".log":
+            return {}  # another tool's log
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(
+            f"{path}{f', line {mark.line + 1}' if mark else ''} is not YAML or JSON in UTF-8, and "
+            "it may hold the run's task and action repeat. Mend it, or move it away."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if isinstance(document, dict) and "args" in document:  # DMC-GB's
+        args = document["args"]
+        if isinstance(args, str):
+            args = dict(re.findall(r"(\w+)='?([^,')]*)", args))
+        document = document | args if isinstance(args, dict) else document
+    if not isinstance(document, dict):
+        return {}
+    texts = {fold(key): value.strip() for key, value in document.items() if isinstance(value, str)}
+    for key, value in texts.items():
+        if reference := re.fullmatch(r"\$\{(\w+)\}", value):  # Hydra saves these unresolved
+            texts[key] = texts.get(fold(reference[1]), value)
+    return {key: value for key, value in texts.items() if value.casefold() not in _UNSET}

@@ -1,0 +1,91 @@
+"""`vigen-eval`: score agents on a suite's levels."""
+
+import argparse
+import json
+from pathlib import Path
+
+from vigen.tasks.render import DEFAULT_RENDERER, RENDERERS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def several(flag: str, metavar: str, text: str, *, required: bool = False) -> None:
+        parser.add_argument(
+            flag, nargs="+", action="extend", required=required, metavar=metavar, help=text
+        )
+
+    several(
+        "--agent",
+        "A",
+        "a checkpoint, a folder or glob of them, a CSV manifest, file.py:factory, "
+        "module:factory, reference:NAME, random or zero",
+        required=True,
+    )
+    parser.add_argument("--suite", required=True, metavar="S", help="such as robosuite")
+    several("--level", "L", "such as train, easy, medium, hard, or a YAML file", required=True)
+    several("--task", "T", "only these tasks (default: each agent's own, or all that it fits)")
+    numbers = {
+        "--episodes": "for each task, level and variant (default: the protocol's)",
+        "--seed": "of the evaluation (default: 0, the protocol's)",
+        "--workers": "processes (default: as many as cores and memory allow)",
+        "--action-repeat": "control steps an action (default: the agent's, or the protocol's)",
+    }
+    for flag, text in numbers.items():
+        parser.add_argument(flag, type=int, metavar="N", help=text)
+    parser.add_argument("--device", default="cpu", metavar="D", help="cpu (default), cuda, cuda:N")
+    parser.add_argument("--out", metavar="DIR", help="the run's folder (default: under runs/)")
+    parser.add_argument("--video", action="store_true", help="film the first ten episodes of each")
+    parser.add_argument("--json", action="store_true", help="print the table as JSON")
+    parser.add_argument(
+        "--renderer",
+        default=DEFAULT_RENDERER,
+        metavar="|".join(RENDERERS),
+        help="(default: %(default)s)",
+    )
+    parser.add_argument(
+        "--assets",
+        default="builtin",
+        metavar="builtin|paper",
+        help="textures and clips; the paper's are downloaded (default: %(default)s)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from vigen.benchmark.evaluation import IncompleteRun, run_evaluation
+    from vigen.benchmark.request import PROTOCOL_SEED, EvaluationRequest
+
+    request = EvaluationRequest(
+        agents=args.agent,
+        suite=args.suite,
+        levels=args.level,
+        tasks=args.task,
+        episodes=args.episodes,
+        seed=PROTOCOL_SEED if args.seed is None else args.seed,
+        workers=args.workers,
+        device=args.device,
+        out=args.out,
+        video=args.video,
+        renderer=args.renderer,
+        assets=args.assets,
+        action_repeat=args.action_repeat,
+        command=args.argv,
+    )
+    try:
+        _print_run(run_evaluation(request), as_json=args.json)
+    except IncompleteRun as error:
+        if error.folder:
+            _print_run(error.folder, as_json=args.json)
+        raise
+    return 0
+
+
+def _print_run(folder: Path, *, as_json: bool) -> None:
+    from vigen.results.records import read_run
+    from vigen.results.summary import summarize
+
+    stored = read_run(folder)
+    summary = summarize([stored])
+    if as_json:
+        about_run = {"run": str(folder), "complete": stored.info.complete}
+        print(json.dumps(about_run | summary.to_json(), indent=2))
+    elif summary.rows:
+        print(f"{summary.to_text()}\n\nEpisodes: {folder}")

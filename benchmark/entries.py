@@ -1,0 +1,302 @@
+"""Decide, for each agent, its name, its training seed and the tasks that it is scored on."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gymnasium import spaces
+
+from vigen.baselines.agents import Agent, BuiltAgent, Description, observation_space_of
+from vigen.baselines.loading import describe_agent
+from vigen.benchmark import claims as stated
+from vigen.benchmark.agent_values import Candidate, expand
+from vigen.benchmark.claims import Claims
+from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.probe import probe
+from vigen.benchmark.request import EvaluationRequest
+from vigen.errors import InputError
+from vigen.tasks import registry
+from vigen.tasks.spec import TaskSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One agent on one task."""
+
+    name: str  # the method's, shared by its training seeds
+    train_seed: int | None
+    agent: Description
+    task: TaskSpec
+    task_guessed: bool
+    action_repeat: int
+    image_size: int
+    value: str = ""  # of --agent
+    live: Agent | None = None  # an object of the caller's, which cannot go to a worker
+
+    @property
+    def checkpoint(self) -> str:
+        return self.agent.sha256[:12]
+
+
+class _OtherTask(InputError):
+    """The agent is sound, but not for the tasks asked."""
+
+
+def find_entries(request: EvaluationRequest) -> list[Entry]:
+    named = [registry.find_task(name, request.suite) for name in request.tasks or ()]
+    tasks = list(dict.fromkeys(named)) or registry.tasks_of(request.suite)
+    entries: list[Entry] = []
+    for value in request.agents:
+        if isinstance(value, str | os.PathLike):
+            entries += _entries_of_value(value, tasks, request)
+        else:
+            entries += _entries_of_object(value, tasks, request)
+    return _told_apart(_without_repeats(entries))
+
+
+def _entries_of_value(
+    value: str | Path, tasks: Sequence[TaskSpec], request: EvaluationRequest
+) -> list[Entry]:
+    entries: list[Entry] = []
+    passed_over = []
+    for candidate in expand(value):
+        try:
+            agent = describe_agent(candidate.source)
+            entries += _entries(candidate, agent, tasks, request)
+        except _OtherTask as reason:
+            passed_over.append(reason)
+        except InputError as error:
+            if candidate.manifest and candidate.manifest.origin not in str(error):
+                raise InputError(f"{candidate.manifest.origin}: {error}") from None
+            raise
+    if not entries:
+        raise InputError(str(passed_over[0]))
+    for skipped in passed_over:
+        note(f"Left out: {skipped}")
+    return entries
+
+
+def _entries_of_object(
+    agent: Any, tasks: Sequence[TaskSpec], request: EvaluationRequest
+) -> list[Entry]:
+    if not callable(getattr(agent, "act", None)):
+        raise InputError(
+            f"A {type(agent).__name__} is no agent. Give a path, or an object with act()."
+        )
+    loaded = getattr(agent, "description", None) if isinstance(agent, BuiltAgent) else None
+    if loaded and loaded.is_current() and "act" not in vars(agent):
+        return _entries(Candidate(loaded.source, loaded.source), loaded, tasks, request)
+    name = type(agent).__name__
+    description = (
+        replace(loaded, path=None)
+        if loaded and "act" not in vars(agent)
+        # Nothing identifies an object's weights, so its episodes are never reused.
+        else Description(name, "code", hashlib.sha256(uuid.uuid4().bytes).hexdigest(), None)
+    )
+    description = replace(description, batched=hasattr(agent, "act_batch"))
+    entries = _entries(Candidate(name, name), description, tasks, request)
+    return [replace(entry, live=agent) for entry in entries]
+
+
+class _Facts:
+    """The first claim about a field wins. `report` tells the user which were taken."""
+
+    def __init__(self, claims: list[Claims]) -> None:
+        self._claims = claims
+        self.origins: dict[str, str] = {}
+        self._taken: dict[str, list[str]] = {}
+
+    def take(self, field: str) -> Any:
+        made = [
+            (c.origin, getattr(c, field)) for c in self._claims if getattr(c, field) is not None
+        ]
+        if not made:
+            return None
+        self.origins[field], value = made[0]
+        others = [f"{origin} says {other}" for origin, other in made[1:] if other != value]
+        contrary = f" (although {others[0]})" if others and field == "action_repeat" else ""
+        self.add(f"from {self.origins[field]}", f"{field.replace('_', ' ')} {value}{contrary}")
+        return value
+
+    def add(self, origin: str, fact: str) -> None:
+        self._taken.setdefault(origin, []).append(fact)
+
+    def report(self) -> str:
+        return "; ".join(f"{', '.join(facts)} {origin}" for origin, facts in self._taken.items())
+
+
+def _entries(
+    candidate: Candidate, agent: Description, tasks: Sequence[TaskSpec], request: EvaluationRequest
+) -> list[Entry]:
+    label = without_home(candidate.source)
+    facts = _Facts(list(_claims(candidate, agent, request)))
+    own_task, train_seed = facts.take("task"), facts.take("train_seed")
+    action_repeat = facts.take("action_repeat")
+    image_size = _image_size(label, agent, facts)
+    if own_task:
+        tasks = [_own_task(label, own_task, facts.origins["task"], agent, tasks)]
+    tasks = _fitting(label, agent, tasks, claimed=bool(own_task))
+    is_trained = agent.kind in ("checkpoint", "reference")
+    guessed = is_trained and not own_task and not (request.tasks and len(tasks) == 1)
+    if is_trained and not own_task:
+        how = "guessed from its shapes (name one with --task)" if guessed else "from --task"
+        facts.add(how, f"task {' or '.join(task.name for task in tasks)}")
+    if is_trained and not action_repeat:
+        repeats = dict.fromkeys(str(task.action_repeat) for task in tasks)
+        facts.add("assumed", f"action repeat {' or '.join(repeats)}")
+    name = _name(candidate, agent)
+    if is_trained or candidate.manifest:
+        runs_code = " Its code is run." if agent.runs_code else ""
+        note(f"{label}: {name}, {agent.sha256[:12]}; {facts.report()}.{runs_code}")
+    entries = [
+        Entry(
+            name,
+            train_seed,
+            agent,
+            task,
+            guessed,
+            _checked_repeat(label, action_repeat, task),
+            image_size or task.image_size,
+            candidate.value,
+        )
+        for task in tasks
+    ]
+    if agent.kind == "code" and agent.runs_code:
+        return [replace(e, agent=probe(agent, e.task, e.image_size)) for e in entries]
+    return entries
+
+
+def _claims(
+    candidate: Candidate, agent: Description, request: EvaluationRequest
+) -> Iterator[Claims]:
+    yield Claims("--action-repeat", action_repeat=request.action_repeat)
+    if candidate.manifest:
+        yield candidate.manifest
+    yield Claims("the checkpoint", None, agent.task, agent.train_seed, agent.action_repeat)
+    if agent.kind == "checkpoint" and agent.path and not agent.task:
+        yield stated.claims_of_config(agent.path)
+        yield stated.claims_of_path(agent.path)
+
+
+def _name(candidate: Candidate, agent: Description) -> str:
+    if candidate.manifest and candidate.manifest.name:
+        return candidate.manifest.name
+    if agent.kind == "reference":
+        return agent.source
+    if agent.kind == "code":
+        return Path(agent.source).name
+    return agent.algorithm or stated.name_without_seed(Path(agent.source))
+
+
+def _image_size(label: str, agent: Description, facts: _Facts) -> int | None:
+    if len(agent.image_sizes) == 1:
+        return agent.image_sizes[0]
+    size = facts.take("image_size")
+    if agent.image_sizes and size is None:
+        size, other = agent.image_sizes
+        facts.add("assumed", f"image size {size} (for {other}, set image_size in a manifest)")
+    if agent.image_sizes and size not in agent.image_sizes:
+        raise InputError(
+            f"{label} takes images of {' or '.join(map(str, agent.image_sizes))} pixels, but "
+            f"{facts.origins['image_size']} says {size}. Correct that."
+        )
+    return size
+
+
+def _own_task(
+    label: str, name: str, origin: str, agent: Description, asked: Sequence[TaskSpec]
+) -> TaskSpec:
+    suite = asked[0].suite
+    try:
+        task = registry.find_task(name, suite)
+    except InputError as error:
+        # A manifest is typed, so an unknown name there is a slip unless it names another suite.
+        is_slip = ", line " in origin and not _is_task_elsewhere(name, suite)
+        raise (InputError if is_slip else _OtherTask)(
+            f"{label} is for '{name}' ({origin}), which is no task of {suite}. {error}"
+        ) from None
+    if agent.task and agent.task not in (name, task.id):
+        raise InputError(f"{label} was trained on {agent.task}, but {origin} says {name}.")
+    if task not in asked:
+        raise _OtherTask(f"{label} is for {task.id} ({origin}). Add {task.name} to --task.")
+    return task
+
+
+def _is_task_elsewhere(name: str, suite: str) -> bool:
+    try:
+        return registry.find_task(name).suite != suite
+    except InputError:
+        return False
+
+
+def _fitting(
+    label: str, agent: Description, tasks: Sequence[TaskSpec], *, claimed: bool
+) -> list[TaskSpec]:
+    if agent.action_size is None:
+        return list(tasks)
+    size = agent.image_sizes[0]
+    found = _shapes(observation_space_of(size, agent.joint_size), agent.action_size)
+
+    def expected(task: TaskSpec) -> str:
+        return _shapes(task.observation_space(size), task.action_size)
+
+    if fitting := [task for task in tasks if expected(task) == found]:
+        return fitting
+    everything = [task for suite in registry.suites() for task in registry.tasks_of(suite)]
+    others = [task.id for task in everything if expected(task) == found]
+    wanted = "; ".join(f"{task.id} expects {expected(task)}" for task in tasks)
+    fix = f"Tasks that fit: {', '.join(others)}." if others else "No task has those shapes."
+    raise (InputError if claimed else _OtherTask)(f"{label} has {found}, but {wanted}. {fix}")
+
+
+def _shapes(observations: spaces.Space, action_size: int) -> str:
+    parts = (
+        observations.spaces if isinstance(observations, spaces.Dict) else {"pixels": observations}
+    )
+    seen = " and ".join(
+        f"{'x'.join(map(str, parts[name].shape or ()))} {name}" for name in sorted(parts)[::-1]
+    )
+    return f"{action_size} actions from {seen}"
+
+
+def _checked_repeat(label: str, repeat: int | None, task: TaskSpec) -> int:
+    if repeat and repeat > task.horizon:
+        raise InputError(
+            f"Action repeat {repeat} for {label} exceeds the {task.horizon} steps of {task.id}. "
+            "Give a smaller --action-repeat."
+        )
+    return repeat or task.action_repeat
+
+
+def _without_repeats(entries: list[Entry]) -> list[Entry]:
+    """A copy of a file is not another seed."""
+    kept: dict[tuple[object, ...], Entry] = {}
+    for entry in entries:
+        key = (entry.name, entry.agent.sha256, entry.task, entry.action_repeat, entry.image_size)
+        first = kept.setdefault(key, entry)
+        if (first.agent.source, first.train_seed) != (entry.agent.source, entry.train_seed):
+            note(
+                f"{without_home(entry.agent.source)} is the same agent as "
+                f"{without_home(first.agent.source)} on {entry.task.name}, so it counts once."
+            )
+    return list(kept.values())
+
+
+def _told_apart(entries: list[Entry]) -> list[Entry]:
+    """Two values that hold the same seed of one algorithm are two methods, named by their paths."""
+    values_of: dict[tuple[object, ...], set[str]] = {}
+    for entry in entries:
+        values_of.setdefault((entry.name, entry.task, entry.train_seed), set()).add(entry.value)
+    clashing = {name for (name, _, _), values in values_of.items() if len(values) > 1}
+    paths = {e.value: Path(e.value).expanduser().absolute() for e in entries if e.name in clashing}
+    common = os.path.commonpath([path.parent for path in paths.values()]) if paths else ""
+    return [
+        replace(entry, name=f"{entry.name} [{paths[entry.value].relative_to(common)}]")
+        if entry.name in clashing
+        else entry
+        for entry in entries
+    ]

@@ -1,0 +1,120 @@
+"""Where jobs run: in local worker processes, or in the caller's own."""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
+
+from vigen.benchmark.jobs import Job, Scorer, Setting
+from vigen.benchmark.worker import Answer, Failure, Progress, attempt
+
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+# Not `multiprocessing`, which would run the caller's script again in each worker.
+_START = "import sys; sys.path[:] = sys.argv[1:]; from vigen.benchmark.worker import main; main()"
+
+
+class Work(Protocol):
+    """Hands out jobs, and is told how each goes."""
+
+    def next_job(self, last: Setting | None) -> Job | None: ...
+
+    def receive(self, job: Job, answer: Answer) -> None: ...
+
+
+class _Worker:
+    def __init__(
+        self, search_path: list[str], deliver: Callable[["_Worker", Answer], None]
+    ) -> None:
+        self.job: Job | None = None
+        self.setting: Setting | None = None
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, *search_path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            process_group=0,  # Ctrl-C is for the parent, which then stops its workers
+        )
+        threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
+
+    def start(self, job: Job) -> None:
+        assert self._process.stdin
+        self.job, self.setting = job, job.setting
+        with suppress(OSError):  # it has died, which `_listen` reports
+            pickle.dump(job, self._process.stdin)
+            self._process.stdin.flush()
+
+    def stop(self) -> None:
+        assert self._process.stdin
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def _listen(self, deliver: Callable[["_Worker", Answer], None]) -> None:
+        assert self._process.stdout
+        with self._process.stdout as answers, suppress(Exception):
+            while True:
+                deliver(self, pickle.load(answers))
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=1)
+        deliver(self, Failure(_cause_of_death(self._process.returncode)))
+
+
+def run_in_workers(work: Work, count: int, search_path: list[str]) -> None:
+    """Run until no job is left. A worker is replaced after any failure."""
+    answers: queue.SimpleQueue[tuple[_Worker, Answer]] = queue.SimpleQueue()
+    workers: list[_Worker] = []
+    try:
+        while True:
+            for worker in workers:
+                if worker.job is None and (job := work.next_job(worker.setting)):
+                    worker.start(job)
+            while len(workers) < count and (job := work.next_job(None)):
+                workers.append(_Worker(search_path, lambda *answer: answers.put(answer)))
+                workers[-1].start(job)
+            if not any(worker.job for worker in workers):
+                return
+            worker, answer = answers.get()
+            if worker not in workers:
+                continue
+            job = worker.job
+            if not isinstance(answer, Progress):
+                worker.job = None
+            if isinstance(answer, Failure):
+                workers.remove(worker)
+                worker.stop()
+            if job:
+                work.receive(job, answer)
+    finally:
+        for worker in workers:
+            worker.stop()
+
+
+def run_here(work: Work, agent: object) -> None:
+    """For an agent that exists only as an object in this process."""
+    scorer, setting = Scorer(), None
+    try:
+        while job := work.next_job(setting):
+            setting = job.setting
+            answer = attempt(scorer, job, partial(work.receive, job), agent)
+            if isinstance(answer, Failure):
+                scorer.close()
+            work.receive(job, answer)
+    finally:
+        scorer.close()
+
+
+def _cause_of_death(status: int | None) -> str:
+    if status is None or status >= 0:
+        return f"The worker exited with status {status}."
+    hint = " Memory may have run out: try fewer --workers." if status == -signal.SIGKILL else ""
+    return f"The worker died ({signal.strsignal(-status)}).{hint}"

@@ -1,0 +1,121 @@
+"""Split what is still to score into jobs."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vigen.benchmark.entries import Entry
+from vigen.benchmark.jobs import Job, Setting
+from vigen.benchmark.request import EvaluationRequest
+from vigen.benchmark.rollout import BATCH_SIZE, Outcome
+from vigen.difficulty_presets.schema import Level
+from vigen.results.run_info import ProtocolInfo
+
+FILMED_EPISODES = 10  # one of each scene
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One agent on one task, level and variant."""
+
+    entry: Entry
+    level: Level
+    variant: str
+    protocol: ProtocolInfo
+
+    @property
+    def episodes(self) -> int:
+        return self.protocol.parts["episodes"]
+
+    def key(self, episode: int) -> dict[str, Any]:
+        return {
+            "agent": self.entry.name,
+            "train_seed": self.entry.train_seed,
+            "checkpoint": self.entry.checkpoint,
+            "suite": self.protocol.suite,
+            "task": self.protocol.task,
+            "level": self.protocol.level,
+            "protocol_id": self.protocol.id,
+            "variant": self.variant,
+            "episode": episode,
+        }
+
+    def row(self, outcome: Outcome, played_at: Level) -> dict[str, Any]:
+        scene = outcome.scene
+        if played_at.name != self.level.name:
+            scene = outcome.episode % len(self.level.scenes(self.entry.task.scene))
+        return self.key(outcome.episode) | {
+            "return": outcome.total_reward,
+            "success": outcome.success,
+            "length": outcome.length,
+            "scene": scene,
+            "clipped": outcome.clipped,
+        }
+
+    def video(self, episode: int) -> Path:
+        """Its place in the run's folder."""
+        entry = self.entry
+        repeat = entry.action_repeat != entry.task.action_repeat and f"x{entry.action_repeat}"
+        test = (entry.task.name, self.level.name, self.variant, repeat, f"{episode:03}")
+        name = "-".join(part for part in test if part)
+        agent = file_name(f"{entry.name}-{entry.checkpoint}")
+        return Path("videos", agent, f"{file_name(name)}.mp4")
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^\w+-]+", "-", text, flags=re.ASCII).strip("-")[-120:]
+
+
+def plan_jobs(
+    cells: Sequence[Cell],
+    request: EvaluationRequest,
+    folder: Path,
+    is_done: Callable[[Mapping[str, Any]], bool],
+) -> dict[Job, list[Cell]]:
+    """Each job, and the cells that its episodes are recorded under."""
+    alike: dict[object, list[Cell]] = {}
+    for cell in cells:
+        # Physics depends on the arm alone, so an agent that does not look plays each episode once.
+        blind = not _needs_pixels(cell, request)
+        key = (cell.entry, cell.level.arm(cell.variant)) if blind else cell
+        alike.setdefault(key, []).append(cell)
+    return {
+        job: group for group in alike.values() for job in _jobs(group, request, folder, is_done)
+    }
+
+
+def _needs_pixels(cell: Cell, request: EvaluationRequest) -> bool:
+    return request.video or cell.entry.agent.kind != "floor"
+
+
+def _jobs(
+    cells: list[Cell],
+    request: EvaluationRequest,
+    folder: Path,
+    is_done: Callable[[Mapping[str, Any]], bool],
+) -> Iterator[Job]:
+    first, entry = cells[0], cells[0].entry
+    setting = Setting(
+        entry.task,
+        first.level,
+        first.variant,
+        request.renderer,
+        request.assets,
+        entry.image_size,
+        entry.action_repeat,
+        _needs_pixels(first, request),
+    )
+    filming = range(min(FILMED_EPISODES, first.episodes) if request.video else 0)
+    unfilmed = {episode for episode in filming if not (folder / first.video(episode)).exists()}
+    size = BATCH_SIZE if entry.agent.batched else 1
+    for start in range(0, first.episodes, size):
+        episodes = tuple(
+            episode
+            for episode in range(start, min(start + size, first.episodes))
+            if episode in unfilmed or not all(is_done(cell.key(episode)) for cell in cells)
+        )
+        if episodes:
+            filmed = tuple(episode for episode in episodes if episode in unfilmed)
+            yield Job(setting, entry.agent, request.device, request.seed, episodes, filmed)

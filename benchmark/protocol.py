@@ -1,0 +1,39 @@
+"""The protocol of one task at one level: all that defines the test, and its id."""
+
+from vigen.benchmark.entries import Entry
+from vigen.benchmark.request import PROTOCOL_SEED, EvaluationRequest
+from vigen.difficulty_presets.schema import Level
+from vigen.files import short_id
+from vigen.results.run_info import ProtocolInfo
+from vigen.tasks.identity import describe
+
+
+def protocol_of(entry: Entry, level: Level, request: EvaluationRequest) -> ProtocolInfo:
+    """Also fetches the level's assets and tries the renderer."""
+    task = entry.task
+    episodes = request.episodes or task.episodes
+    parts = describe(
+        task, level, request.renderer, request.assets, entry.image_size, entry.action_repeat
+    )
+    parts |= {"episodes": episodes, "seed": request.seed}
+    settings = {
+        "episodes": (episodes, task.episodes),
+        "evaluation seed": (request.seed, PROTOCOL_SEED),
+        "action repeat": (entry.action_repeat, task.action_repeat),
+        "image size": (entry.image_size, task.image_size),
+    }
+    reasons = [
+        f"{setting} {used} instead of {standard}"
+        for setting, (used, standard) in settings.items()
+        if used != standard
+    ]
+    if level.custom:
+        reasons.append(f"level {level.name} is not one of the benchmark's")
+    return ProtocolInfo(
+        id=short_id(parts),
+        suite=task.suite,
+        task=task.name,
+        level=level.name,
+        parts=parts,
+        off_protocol=reasons,
+    )

@@ -1,0 +1,51 @@
+"""What an evaluation is asked to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+
+from vigen.baselines.agents import Agent
+from vigen.errors import InputError
+from vigen.tasks.render import DEFAULT_RENDERER
+
+PROTOCOL_SEED = 0
+_RANGES = {
+    "episodes": (1, 1_000_000),
+    "seed": (0, 2**32 - 1),
+    "workers": (1, 4096),
+    "action_repeat": (1, 1_000_000),
+}
+
+
+@dataclass(frozen=True)
+class EvaluationRequest:
+    """The fields are `vigen-eval`'s flags. None leaves the choice to the protocol."""
+
+    agents: Sequence[str | Path | Agent]
+    suite: str
+    levels: Sequence[str | Path]
+    tasks: Sequence[str] | None = None
+    episodes: int | None = None
+    seed: int = PROTOCOL_SEED
+    workers: int | None = None
+    device: str = "cpu"
+    out: str | Path | None = None
+    video: bool = False
+    renderer: str = DEFAULT_RENDERER
+    assets: str = "builtin"
+    action_repeat: int | None = None
+    command: Sequence[str] = ()  # for the record
+    quiet: bool = False  # no progress bar
+
+    def __post_init__(self) -> None:
+        if not self.agents or not self.levels:
+            raise InputError("Give at least one agent and one level.")
+        for field, (low, high) in _RANGES.items():
+            value = getattr(self, field)
+            if value is None and field != "seed":
+                continue
+            if not isinstance(value, Integral) or not low <= int(value) <= high:
+                flag = "--" + field.replace("_", "-")
+                raise InputError(f"{flag} is {value!r}. Give a whole number from {low} to {high}.")
+            object.__setattr__(self, field, int(value))  # NumPy's integers are not JSON

@@ -1,0 +1,52 @@
+"""How many workers this machine can hold."""
+
+import math
+import os
+from pathlib import Path
+
+import psutil
+
+from vigen.benchmark.messages import note
+
+GIGABYTE = 2**30
+WORKER_BYTES = 2 * GIGABYTE  # five environments, torch and the largest known network stay below
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def worker_count(asked: int | None, jobs: int) -> int:
+    wanted = min(asked or usable_cores(), jobs)
+    free = free_memory()
+    fitting = max(1, free // WORKER_BYTES)
+    if fitting < wanted:
+        note(
+            f"Using {fitting} of {wanted} workers: each may take {WORKER_BYTES / GIGABYTE:.0f} GB, "
+            f"and {free / GIGABYTE:.1f} GB are free."
+        )
+    return min(wanted, fitting)
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quotas = [math.ceil(limit[0] / limit[1]) for limit in _limits("cpu.max") if len(limit) == 2]
+    return min([cores or 1, *quotas])
+
+
+def free_memory() -> int:
+    """Containers and batch schedulers set limits that the machine's own figures do not show."""
+    ours = psutil.Process().memory_info().rss
+    limits = [*_limits("memory.max"), *_limits("memory/memory.limit_in_bytes")]
+    return min([psutil.virtual_memory().available, *(limit[0] - ours for limit in limits)])
+
+
+def _limits(name: str) -> list[list[int]]:
+    """The numbers in the file `name` of our control group, and of each group above it."""
+    own = Path(_read(Path("/proc/self/cgroup")).partition("0::/")[2].partition("\n")[0])
+    texts = (_read(_CGROUP / group / name).split() for group in (own, *own.parents))
+    return [list(map(int, words)) for words in texts if words and words[0].isdigit()]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
