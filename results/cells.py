@@ -17,6 +17,24 @@ OFF_PROTOCOL = "off-protocol"
 INCOMPLETE = "incomplete"
 GUESSED_TASK = "guessed task"
 ALTERED = "altered"
+MARK_NOTES = {
+    PARTIAL: "Partial: not all of the suite's tasks, or not the paper's variants. It cannot be "
+    "compared with a score over the whole suite.",
+    INCOMPLETE: "Incomplete: episodes or scores are missing. To resume a run, repeat its command.",
+    GUESSED_TASK: "Guessed task: the checkpoint names no task, so it was scored on each that fits "
+    "and is in no aggregate. Name its task with --task or a manifest.",
+}
+
+FLOOR = "floor"  # the kind of agent that ignores what it sees
+DISTILLED_NOTE = (
+    "Distilled: cloned from an expert that sees the state, not trained by reinforcement learning."
+)
+_KIND_LABELS = {"reference": "distilled", FLOOR: "floor"}
+
+
+def labelled(method: str, kind: str | None) -> str:
+    """A name that cannot pass for a method trained by reinforcement learning, unless it is."""
+    return f"{method} ({_KIND_LABELS[kind]})" if kind in _KIND_LABELS else method
 
 
 @dataclass(frozen=True, order=True)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from vigen.results.cells import ALTERED, INCOMPLETE, Cell
+from vigen.results import paper
+from vigen.results.cells import ALTERED, FLOOR, INCOMPLETE, Cell
 from vigen.results.records import INFO_FILE, read_run
 from vigen.results.run_cells import evidence_of_runs
 from vigen.results.scores import Score, grouped
 
-FLOOR = "floor"
 FOLDER = Path(__file__).with_name("floors")
 
 
@@ -44,8 +44,9 @@ class Floors:
     def highest_under(self, score: Score) -> float | None:
         suite, level = score.first.suite, score.first.level
         floors = self.at(suite, level, score.tasks, score.variants)
-        # A level with no variants changes pixels only, so it has the floors of `train`.
-        floors = floors or self.at(suite, "train", score.tasks, score.variants)
+        if not floors and not any(paper.variants(suite, level)):
+            # A level with no variants changes pixels only, so it has the floors of `train`.
+            floors = self.at(suite, "train", score.tasks, score.variants)
         return max((f.mean for f in floors if f.first.metric == score.first.metric), default=None)
 
 

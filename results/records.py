@@ -203,11 +203,12 @@ def _parse(content: bytes) -> pd.DataFrame:
     episodes = pd.read_csv(
         io.BytesIO(content),
         usecols=COLUMNS,
-        dtype=_TYPES | dict.fromkeys(texts + optional_integers, object),
+        dtype=_TYPES | dict.fromkeys([*texts, *optional_integers, "return"], object),
         keep_default_na=False,
         na_values={"success": [""]},
-        float_precision="round_trip",
     )
+    # Python's own parser is exact, and that of pandas is not in every release.
+    episodes["return"] = episodes["return"].to_numpy().astype(float)
     if not np.isfinite(episodes["return"]).all():
         raise ValueError("a return is not finite")
     for column in texts + optional_integers:  # convert each distinct value once

@@ -1,7 +1,7 @@
 """Turn the episodes of runs into cells, merging the runs and marking what is amiss."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ def evidence_of_runs(runs: Sequence[Run]) -> Evidence:
     evidence = _merged((run.folder, cell) for run in runs for cell in _described_cells(run))
     protocols = {protocol.id: protocol for run in runs for protocol in run.info.protocols}
     short = _short_of_episodes(evidence.cells, protocols)
-    unstarted = _unstarted(evidence.cells, runs)
+    unstarted = unstarted_tests(evidence.cells, runs)
     evidence.cells = [
         replace(cell, marks=cell.marks | {INCOMPLETE})
         if _test(cell) in short or (cell.method, cell.suite, cell.task, cell.level) in unstarted
@@ -54,10 +54,12 @@ def evidence_of_runs(runs: Sequence[Run]) -> Evidence:
     return evidence
 
 
-def evidence_of_episode_table(path: Path, episodes: pd.DataFrame) -> Evidence:
+def evidence_of_episode_tables(tables: Mapping[Path, pd.DataFrame]) -> Evidence:
     """Episodes that came without their `run.json`."""
-    evidence = _merged((path, cell) for cell in _bare_cells(episodes))
-    evidence.notes.append(f"{path} has no run.json, so its protocol and completeness are unknown.")
+    evidence = _merged((path, cell) for path in tables for cell in _bare_cells(tables[path]))
+    evidence.notes += [
+        f"{path} has no run.json, so its set-up and completeness are unknown." for path in tables
+    ]
     return evidence
 
 
@@ -81,7 +83,7 @@ def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
             seed="" if pd.isna(seed) else str(seed),
             metric=metric,
             score=float(scores.mean()),
-            setup=Setup("supplied"),
+            setup=Setup("supplied", "episodes"),
             protocol_id=key.pop("protocol_id") or UNSTATED_PROTOCOL,
             suite_tasks=paper.tasks(suite) or tuple(sorted(seen_tasks[suite])),
             episodes=Episodes(indices[rows], scores, successes[rows], clipped[rows]),
@@ -124,6 +126,7 @@ def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
     packs = [p.parts.get("assets") for p in info.protocols if p.level == protocol.level]
     labels = {
         "renderer": "renderer {}",
+        "renderer_version": "{}",
         "simulators": "{}",
         "episodes": "{} episodes",
         "seed": "evaluation seed {}",
@@ -192,7 +195,7 @@ def _short_of_episodes(
     }
 
 
-def _unstarted(cells: Sequence[Cell], runs: Sequence[Run]) -> set[tuple[str, ...]]:
+def unstarted_tests(cells: Sequence[Cell], runs: Sequence[Run]) -> set[tuple[str, ...]]:
     """The methods, suites, tasks and levels at which some planned agent has no episode."""
     started = {(c.method, c.seed, c.checkpoint, c.suite, c.task, c.level) for c in cells}
     return {

@@ -11,7 +11,7 @@ import numpy as np
 
 from vigen.names import fold
 from vigen.results import paper, statistics
-from vigen.results.cells import GUESSED_TASK, INCOMPLETE, PARTIAL, Cell, Evidence
+from vigen.results.cells import GUESSED_TASK, INCOMPLETE, PARTIAL, Cell, Evidence, labelled
 from vigen.results.run_info import combined_id
 from vigen.results.statistics import Interval, IntervalMethod, Sample, Stratum
 
@@ -36,6 +36,10 @@ class Score:
     def first(self) -> Cell:
         """For what all the cells share: method, suite, level, metric, set-up and kind."""
         return self.cells[0]
+
+    @property
+    def label(self) -> str:
+        return labelled(self.first.method, self.first.kind)
 
     @cached_property
     def by_task_and_seed(self) -> dict[str, dict[str, list[Cell]]]:
@@ -174,7 +178,7 @@ def level_scores(
     evidence: Evidence, interval_method: IntervalMethod = "t"
 ) -> tuple[list[LevelScores], list[str]]:
     """The scores in the order of a table, and notes on what was kept apart."""
-    cells, notes = _one_checkpoint_a_seed(evidence.cells)
+    cells, notes = one_checkpoint_a_seed(evidence.cells)
 
     def test(c: Cell) -> tuple:
         alone = c.task if GUESSED_TASK in c.marks else ""
@@ -220,7 +224,7 @@ def method_order(method: str) -> tuple[int, str]:
     return _PAPER_PLACES.get(fold(method), len(_PAPER_PLACES)), method
 
 
-def _one_checkpoint_a_seed(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
+def one_checkpoint_a_seed(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
     """Steps of one training run are not several seeds, and neither are copies of one file."""
 
     def test(cell: Cell) -> tuple[str, ...]:

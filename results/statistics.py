@@ -37,6 +37,10 @@ def independent_tasks(scores: Sequence[Sequence[float] | np.ndarray]) -> Sample:
     return [Stratum(np.asarray(task, float).reshape(-1, 1), weight) for task in scores]
 
 
+def as_interval(low: float | None, high: float | None) -> Interval | None:
+    return None if low is None or high is None else (low, high)
+
+
 def fewest_draws(sample: Sample) -> int:
     return min(len(stratum.values) for stratum in sample)
 

@@ -6,31 +6,26 @@ from typing import Any
 
 from vigen.results import paper, text_tables
 from vigen.results.cells import (
-    GUESSED_TASK,
+    DISTILLED_NOTE,
+    FLOOR,
     INCOMPLETE,
+    MARK_NOTES,
     METRIC_LABELS,
     PARTIAL,
     Evidence,
     Setup,
+    labelled,
 )
-from vigen.results.floors import FLOOR, Floors
+from vigen.results.floors import Floors
 from vigen.results.records import Run
 from vigen.results.run_cells import evidence_of_runs
 from vigen.results.scores import OVER_EPISODES, LevelScores, Score, grouped, level_scores
 from vigen.results.spreadsheet_text import csv_text
-from vigen.results.statistics import IntervalMethod
+from vigen.results.statistics import IntervalMethod, as_interval
 from vigen.results.text_tables import interval_text, number_text, share_text
 
 FORMAT_VERSION = 1
-KIND_LABELS = {"reference": "distilled", FLOOR: "floor"}
 _MOST_LATEX_ROWS = 30  # that fit a page with their caption
-_MARK_NOTES = {
-    PARTIAL: "Partial: not all of the suite's tasks, or not the paper's variants. It cannot be "
-    "compared with a score over the whole suite.",
-    INCOMPLETE: "Incomplete: episodes or scores are missing. To resume a run, repeat its command.",
-    GUESSED_TASK: "Guessed task: the checkpoint names no task, so it was scored on each that fits "
-    "and is in no aggregate. Name its task with --task or a manifest.",
-}
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ class SummaryRow:
 @dataclass(frozen=True)
 class Summary:
     rows: list[SummaryRow]
-    published: list[SummaryRow]  # the paper's scores on the tasks that stand alone in `rows`
+    published: list[SummaryRow]  # the paper's scores on the tasks of the partial `rows`
     notes: list[str]
     interval_method: IntervalMethod
 
@@ -119,7 +114,7 @@ def summarize_evidence(evidence: Evidence, interval_method: IntervalMethod = "t"
     rows = [
         _row(score, alone, floors, training.get(_same_agents(score), [])) for score, alone in shown
     ]
-    published = _published_beside([score for score, alone in shown if alone], interval_method)
+    published = _published_beside(rows, interval_method)
     notes = [*evidence.notes, *grouping_notes, *_notes(rows, published, interval_method)]
     return Summary(rows, published, list(dict.fromkeys(notes)), interval_method)
 
@@ -193,11 +188,12 @@ def _row(score: Score, alone: bool, floors: Floors, training: list[Score]) -> Su
     )
 
 
-def _published_beside(lone: list[Score], interval_method: IntervalMethod) -> list[SummaryRow]:
+def _published_beside(rows: list[SummaryRow], interval_method: IntervalMethod) -> list[SummaryRow]:
     tests = {
-        (cell.suite, cell.task, cell.level)
-        for cell in (score.first for score in lone)
-        if cell.setup.source != "published"
+        (row.suite, task, row.level)
+        for row in rows
+        if PARTIAL in row.marks and row.source != "published"
+        for task in row.tasks
     }
     cells = [cell for cell in paper.cells() if (cell.suite, cell.task, cell.level) in tests]
     levels, _ = level_scores(Evidence(cells), interval_method)
@@ -216,21 +212,18 @@ def _grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
 
 
 def _cells(row: SummaryRow) -> dict[str, str]:
-    def interval(low: float | None, high: float | None) -> str:
-        return interval_text(None if low is None or high is None else (low, high))
-
-    label = KIND_LABELS.get(row.kind or "")
+    iqm_interval = as_interval(row.iqm_low, row.iqm_high)
     return {
-        "agent": f"{row.agent} ({label})" if label else row.agent,
+        "agent": labelled(row.agent, row.kind),
         "level": row.level,
         "task": row.task,
         "seeds": str(row.seeds),
         "episodes": str(row.episodes or "-"),
         "mean": number_text(row.mean),
-        "95% interval": interval(row.ci_low, row.ci_high),
+        "95% interval": interval_text(as_interval(row.ci_low, row.ci_high)),
         "over": row.ci_over or "-",
         "IQM": number_text(row.iqm),
-        "IQM interval": "-" if row.iqm is None else interval(row.iqm_low, row.iqm_high),
+        "IQM interval": interval_text(iqm_interval) if iqm_interval else "-",
         "success": share_text(row.success) if row.metric == "return" else "-",
         "floor": "-" if row.kind == FLOOR else number_text(row.floor),
         "kept": share_text(row.kept),
@@ -262,8 +255,7 @@ def _notes(
         "certain.": any(row.ci_low is not None and row.ci_low == row.ci_high for row in rows),
         "These are percentile bootstrap intervals, which cover well under 95% at few "
         "seeds.": interval_method == "percentile",
-        "Distilled: cloned from an expert that sees the state, not trained by reinforcement "
-        "learning.": any(row.kind == "reference" for row in rows),
+        DISTILLED_NOTE: any(row.kind == "reference" for row in rows),
         "Floor: the better of the zero and random agents on the same tasks, measured by "
         "vigen.": any(row.floor is not None for row in trained + published),
         "Kept: (score - floor) / (train score - train floor), where the same agents are clearly "
@@ -276,7 +268,7 @@ def _notes(
         "authors' own code and protocol.": bool(published),
     }
     return [
-        *(note for mark, note in _MARK_NOTES.items() if mark in marks),
+        *(note for mark, note in MARK_NOTES.items() if mark in marks),
         *(note for note, applies in notes.items() if applies),
         *(f"{n} action values of {agent} were clipped." for agent, n in clipped.items() if n),
     ]

@@ -30,6 +30,10 @@ _Cell = str | float  # only a workbook has typed numbers
 _Lines = Iterator[tuple[int, Sequence[_Cell]]]
 
 
+class MissingColumnsError(InputError):
+    """The file may be a table of another kind."""
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     """`row[column]` is trimmed text, and empty for a column that the file lacks."""
@@ -124,7 +128,7 @@ def read_table(
                 found.append((sheet, delimiter, columns, cells, lines))
                 break
     if not found:
-        raise InputError(
+        raise MissingColumnsError(
             f"{path} has no column {', '.join(map(repr, nearest))}. "
             f"It needs a header line with: {', '.join(required)}."
         )

@@ -49,7 +49,7 @@ def terminal_table(headings: Sequence[str], rows: _Rows) -> str:
     lines.insert(1, ["-" * width for width in widths])
     pads = [str.rjust if right else str.ljust for right in _numeric_columns(headings, rows)]
     return "\n".join(
-        "  ".join(pad(*cell) for pad, *cell in zip(pads, line, widths, strict=True)).rstrip()
+        "  ".join(pads[i](cell, widths[i]) for i, cell in enumerate(line)).rstrip()
         for line in lines
     )
 

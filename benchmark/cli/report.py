@@ -1,0 +1,49 @@
+"""`vigen report`: turn runs and tables of scores into tables."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from vigen.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="+",
+        metavar="RUN_OR_TABLE",
+        help="a run, a folder of runs, a CSV or XLSX table of scores, or 'published'",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="also write report.md, .tex, .csv and .json here"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    parser.add_argument(
+        "--interval",
+        choices=["t", "percentile"],
+        default="t",
+        help="t (default) holds at few seeds; percentile is the plain bootstrap of other papers",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from vigen.results.output import write_files
+    from vigen.results.sources import load_evidence
+    from vigen.results.summary import summarize_evidence
+
+    summary = summarize_evidence(load_evidence(args.sources), args.interval)
+    as_json = json.dumps(summary.to_json(), indent=2) if args.json or args.out else ""
+    if args.out:
+        files = {
+            "report.md": summary.to_markdown(),
+            "report.tex": summary.to_latex(),
+            "report.csv": summary.to_csv(),
+            "report.json": as_json + "\n",
+        }
+        inputs = {Path(source).resolve() for source in args.sources}
+        if clash := [name for name in files if (args.out / name).resolve() in inputs]:
+            raise InputError(f"{args.out / clash[0]} is also an input. Choose another --out.")
+        print("Wrote", *write_files(args.out, files), file=sys.stderr)
+    print(as_json if args.json else summary.to_text())
+    return 0

@@ -1,0 +1,71 @@
+"""`vigen submit`: add runs to a leaderboard."""
+
+import argparse
+import unicodedata
+from pathlib import Path
+
+from vigen import names
+from vigen.errors import InputError
+
+_LONGEST_NAME = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "runs", nargs="+", metavar="RUN", help="a run or a folder of runs; or 'published' alone"
+    )
+    parser.add_argument("--name", help="the method's name on the leaderboard")
+    parser.add_argument(
+        "--agent",
+        nargs="+",
+        action="extend",
+        help="which agents of the runs are this method, where they hold several",
+    )
+    parser.add_argument(
+        "--leaderboard", type=Path, metavar="FILE", help="default: results/leaderboard.csv"
+    )
+    parser.add_argument(
+        "--replace", action="store_true", help="replace this name's rows of the same protocols"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from vigen.results.leaderboard.board import DEFAULT_PATH, SHIPPED_PATH
+    from vigen.results.leaderboard.entries import measured_entries, published_entries
+    from vigen.results.leaderboard.submission import submit
+    from vigen.results.records import read_run
+    from vigen.results.sources import PUBLISHED, distinct, run_folders
+
+    if args.runs == [PUBLISHED]:
+        runs, entries = [], published_entries()
+    else:
+        name = _checked_name(args.name)
+        folders = [folder for path in args.runs for folder in run_folders(Path(path).expanduser())]
+        runs = [read_run(folder) for folder in distinct(folders)]
+        found = sorted({agent.agent for run in runs for agent in run.info.agents})
+        entries = measured_entries(runs, _chosen_agents(found, args.agent), name)
+    path = args.leaderboard or DEFAULT_PATH
+    start_from = None if args.leaderboard else SHIPPED_PATH
+    added = submit(path, entries, runs, may_replace=args.replace, start_from=start_from)
+    for entry in added:
+        print(f"{entry.method}: {entry.score:.1f} on {entry.test}")
+    print(f"Rows added to {path}: {len(added)}. Already there: {len(entries) - len(added)}.")
+    return 0
+
+
+def _checked_name(typed: str | None) -> str:
+    name = unicodedata.normalize("NFC", " ".join((typed or "").split()))
+    if not (name and name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise InputError(f"Give the method a --name of 1 to {_LONGEST_NAME} printable characters.")
+    return name
+
+
+def _chosen_agents(found: list[str], wanted: list[str] | None) -> list[str]:
+    if wanted:
+        return sorted({a if a in found else names.resolve(a, found, "agent") for a in wanted})
+    if len(found) > 1:
+        raise InputError(
+            f"The runs hold several agents: {', '.join(found)}. "
+            "Say with --agent which of them are this method."
+        )
+    return found

@@ -1,0 +1,133 @@
+"""Draw a bar chart."""
+
+import textwrap
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from vigen.results.cells import labelled
+from vigen.results.figures import style
+from vigen.results.figures.panels import Bar, BarChart, Panel
+from vigen.results.text_tables import one_line
+
+_INCHES_A_BAR = 0.52
+_AXIS_INCHES = 0.7
+_PANEL_INCHES = 2.9
+_LEAST_WIDTH = 7.0
+_LABEL_CHARACTERS = 15
+_OWN_SLOT = 2.0  # a user's bar has a longer label than a published one
+_HATCHES = {"published": "", "measured": "////", "supplied": "...."}
+_FLOOR_DASHES = ("--", ":", "-.")
+_MOST_IN_A_ROW = 3
+
+
+def draw_bars(chart: BarChart) -> dict[str, bytes]:
+    rows, panels = chart.rows, chart.panels
+    if len(rows[0]) == 1:  # one level: its scopes go side by side
+        columns = len(panels) if len(panels) <= _MOST_IN_A_ROW else 2
+    else:
+        columns = len(rows[0]) if len(rows[0]) <= _MOST_IN_A_ROW or len(rows) > 1 else 2
+    grid = [panels[start : start + columns] for start in range(0, len(panels), columns)]
+    slots = [max(_slots(panel) for panel in panels[column::columns]) for column in range(columns)]
+    widths = [count * _INCHES_A_BAR + _AXIS_INCHES for count in slots]
+    label_lines = [
+        max((_label(bar).count("\n") for p in row for bar in p.bars), default=0) for row in grid
+    ]
+    height = _PANEL_INCHES * len(grid) + 0.12 * sum(label_lines)
+    with style.page(chart.title, chart.notes, max(sum(widths), _LEAST_WIDTH), height) as figure:
+        axes = list(figure.subplots(len(grid), columns, squeeze=False, width_ratios=widths).flat)
+        for row in rows:
+            limits = _limits(row)  # levels share a scale, so that the drop can be seen
+            for panel in row:
+                _draw_panel(axes.pop(0), panel, chart, limits)
+        for unused in axes:
+            unused.remove()
+        return style.images(figure)
+
+
+def _slot(bar: Bar) -> float:
+    return 1.0 if bar.source == "published" else _OWN_SLOT
+
+
+def _slots(panel: Panel) -> float:
+    return max(sum(map(_slot, panel.bars)), 6)
+
+
+def _label(bar: Bar) -> str:
+    if bar.source == "published":
+        return bar.algorithm
+    name = textwrap.fill(one_line(labelled(bar.algorithm, bar.kind)), _LABEL_CHARACTERS)
+    assets = [f"{bar.assets} assets"] if bar.assets else []
+    return "\n".join([name, bar.source, *assets, *bar.marks])
+
+
+def _extent(bar: Bar) -> list[float]:
+    return [0, bar.mean, *(bar.interval or ()), *bar.seed_means]
+
+
+def _limits(panels: list[Panel]) -> tuple[float, float]:
+    values = [value for panel in panels for bar in panel.bars for value in _extent(bar)]
+    values += [floor.mean for panel in panels for floor in panel.floors]
+    low, high = min(values, default=0), max(values, default=0)
+    span = high - low or 1
+    headroom = 0.24 if any(panel.floors for panel in panels) else 0.1
+    return low - 0.03 * span * (low < 0), high + headroom * span
+
+
+def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, float]) -> None:
+    slots = np.array([_slot(bar) for bar in panel.bars])
+    centres = slots.cumsum() - slots / 2
+    for centre, bar in zip(centres, panel.bars, strict=True):
+        _draw_bar(axes, centre, bar)
+    if 0 < (published := sum(bar.source == "published" for bar in panel.bars)) < len(panel.bars):
+        axes.axvline(published, color="#999999", linewidth=0.8, ymax=0.85)
+    axes.axhline(0, color=style.INK, linewidth=0.8)
+    lines: list[Line2D] = [
+        axes.axhline(floor.mean, color=style.INK, linestyle=dashes, linewidth=1.2, zorder=2)
+        for floor, dashes in zip(panel.floors, _FLOOR_DASHES, strict=False)
+    ]
+    if lines:
+        labels = [f"{floor.algorithm} {floor.mean:.1f}" for floor in panel.floors]
+        labels[-1] += " (measured floors)"
+        axes.legend(
+            lines, labels, loc="upper left", ncols=3, fontsize=8, borderaxespad=0, columnspacing=1
+        )
+    scope = "all tasks" if panel.scope == "all" else panel.scope
+    show_scope = len(chart.rows) > 1
+    axes.set_title(", ".join(filter(None, [panel.level, scope if show_scope else ""])))
+    axes.set_xticks(centres, [_label(bar) for bar in panel.bars], fontsize=8)
+    axes.set(xlim=(0, slots.sum() or 1), ylim=limits, ylabel=chart.metric)
+    axes.tick_params(axis="x", length=0)
+    axes.grid(axis="y")
+
+
+def _draw_bar(axes: Axes, centre: float, bar: Bar) -> None:
+    axes.bar(
+        centre,
+        bar.mean,
+        0.76,
+        color=style.colour(bar.algorithm),
+        edgecolor="white",
+        linewidth=0,
+        hatch=_HATCHES[bar.source],
+    )
+    if bar.interval:
+        reach = [[bar.mean - bar.interval[0]], [bar.interval[1] - bar.mean]]
+        axes.errorbar(centre, bar.mean, reach, color=style.INK, linewidth=1, capsize=3, zorder=3)
+    if len(bar.seed_means) > 1:
+        places = centre + np.linspace(-0.26, 0.26, len(bar.seed_means))
+        axes.scatter(
+            places, bar.seed_means, 9, "white", edgecolors=style.INK, linewidths=0.6, zorder=4
+        )
+    axes.annotate(
+        f"{bar.mean:g}" if bar.seeds is None else f"{bar.mean:z.1f}",
+        (centre, max(_extent(bar))),
+        (0, 3),
+        textcoords="offset points",
+        ha="center",
+        va="bottom",
+        fontsize=8.5,
+        zorder=5,
+        bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.4, "alpha": 0.85},
+    )

@@ -1,0 +1,53 @@
+"""What each figure of the paper shows."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class BarFigure:
+    number: int
+    title: str
+    suite: str = ""  # empty for a figure that shows no score
+    levels: tuple[str, ...] = ("",)
+    notes: tuple[str, ...] = ()
+
+
+SPEED_FIGURE = 20
+PRINTED_FRAMES_A_SECOND = {
+    **{"SGQN": 16, "PIE-G": 20, "SRM": 33, "SVEA": 35},
+    **{"DrQ-v2": 75, "CURL": 44, "DrQ": 40},
+}
+CURVE_FIGURES = (5, 21, 22, 23, 24)
+BAR_FIGURES = {
+    figure.number: figure
+    for figure in (
+        BarFigure(3, "Habitat, navigation in new scenes", "habitat", ("test",)),
+        BarFigure(4, "CARLA, weather", "carla", ("easy", "medium", "hard")),
+        BarFigure(
+            6,
+            "Adroit, colour and video",
+            "adroit",
+            ("color-easy", "color-hard", "video-easy", "video-hard"),
+            ("The authors stored three of VRL3's pen results as fractions; they are kept so.",),
+        ),
+        BarFigure(7, "CARLA, scene structure", "carla", ("scene-structure",)),
+        BarFigure(8, "Adroit, camera view", "adroit", ("camera-easy", "camera-hard")),
+        BarFigure(
+            9, "Robosuite, from Panda to IIWA and Kinova3", "robosuite", ("cross-embodiment",)
+        ),
+        BarFigure(
+            18,
+            "Locomotion, appearance",
+            "locomotion",
+            ("easy", "hard"),
+            ("The authors raised negative episode returns to 0 before averaging.",),
+        ),
+        BarFigure(19, "Robosuite, appearance", "robosuite", ("easy", "medium", "hard")),
+        BarFigure(SPEED_FIGURE, "Training speed on the authors' machine"),
+    )
+}
+# How the published scores were made, to set against a measured set-up.
+PAPER_SETUPS = {
+    "robosuite": "the authors' code with robosuite 1.4.0, MuJoCo 2.3, OpenGL, the original "
+    "textures and clips, and 100 episodes",
+}

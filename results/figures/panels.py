@@ -1,0 +1,210 @@
+"""Decide what a bar figure holds. Bars share a panel only if they cover the same tasks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from vigen.results import paper
+from vigen.results.cells import (
+    DISTILLED_NOTE,
+    MARK_NOTES,
+    METRIC_LABELS,
+    PARTIAL,
+    Cell,
+    Evidence,
+)
+from vigen.results.figures.catalog import (
+    PAPER_SETUPS,
+    PRINTED_FRAMES_A_SECOND,
+    SPEED_FIGURE,
+    BarFigure,
+)
+from vigen.results.floors import Floors
+from vigen.results.scores import OVER_EPISODES, Score, level_scores, method_order
+from vigen.results.statistics import Interval
+
+_ROUNDING = 0.5 + 1e-9  # how far a printed whole number may lie from the mean
+
+
+@dataclass(frozen=True)
+class Bar:
+    algorithm: str
+    mean: float
+    source: str
+    interval: Interval | None = None
+    interval_over: str | None = None
+    seeds: int | None = None  # None for a value that the paper only prints
+    seed_means: tuple[float, ...] = ()
+    kind: str = ""
+    protocol_id: str = ""
+    assets: str = ""
+    marks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Panel:
+    level: str
+    scope: str  # "all", or the tasks and variants that it is limited to
+    bars: list[Bar]
+    floors: list[Bar]
+
+
+@dataclass(frozen=True)
+class BarChart:
+    figure: BarFigure
+    metric: str
+    rows: list[list[Panel]]  # one row a scope, one panel a level
+    notes: list[str]
+
+    @property
+    def panels(self) -> list[Panel]:
+        return [panel for row in self.rows for panel in row]
+
+    @property
+    def title(self) -> str:
+        sources = dict.fromkeys(bar.source for panel in self.panels for bar in panel.bars)
+        kinds = " and ".join(sources)
+        return f"Figure {self.figure.number}. {self.figure.title} ({kinds} bars)"
+
+
+@dataclass(frozen=True, order=True)
+class _Scope:
+    tasks: tuple[str, ...]
+    variants: tuple[str, ...] = ()  # empty for the paper's own
+
+
+def cells_for(figure: BarFigure, evidence: Evidence) -> list[Cell]:
+    """The user's cells that belong on `figure`."""
+    return [
+        cell
+        for cell in evidence.cells
+        if (cell.suite, cell.metric) == (figure.suite, paper.metric(figure.suite))
+        and cell.level in figure.levels
+        and cell.setup.source != "published"
+    ]
+
+
+def bar_chart(figure: BarFigure, evidence: Evidence, per_task: bool = False) -> BarChart:
+    if figure.number == SPEED_FIGURE:
+        bars = [Bar(name, speed, "published") for name, speed in PRINTED_FRAMES_A_SECOND.items()]
+        panel = Panel("", "all", bars, [])
+        return BarChart(figure, "training frames a second", [[panel]], _notes(figure, [panel], []))
+    levels, grouping_notes = level_scores(Evidence(cells_for(figure, evidence)))
+    own = [level.overall for level in levels]
+    whole = _Scope(paper.tasks(figure.suite))
+    scopes = {_scope(score) for score in own}
+    if per_task:
+        own += [score for level in levels if len(level.tasks) > 1 for score in level.tasks]
+        scopes |= {_Scope((task,)) for task in whole.tasks} | {_scope(score) for score in own}
+    floors = Floors()
+    rows = [
+        [_panel(figure, level, scope, own, floors, per_task) for level in figure.levels]
+        for scope in [whole, *sorted(scopes - {whole})]
+    ]
+    notes = _notes(figure, [panel for row in rows for panel in row], own)
+    notes += [*_errata(figure, rows[0]), *grouping_notes, *(evidence.notes if own else [])]
+    return BarChart(figure, METRIC_LABELS[paper.metric(figure.suite)], rows, notes)
+
+
+def _scope(score: Score) -> _Scope:
+    published = paper.variants(score.first.suite, score.first.level)
+    return _Scope(score.tasks, score.variants if published not in ((), score.variants) else ())
+
+
+def _panel(
+    figure: BarFigure, level: str, scope: _Scope, own: list[Score], floors: Floors, per_task: bool
+) -> Panel:
+    published_variants = paper.variants(figure.suite, level)
+    variants = scope.variants or published_variants
+    # Variants that the paper lacks stand beside the paper's own.
+    compared = variants if set(variants) <= set(published_variants) else published_variants
+    cells = [
+        cell
+        for cell in paper.cells()
+        if (cell.suite, cell.level) == (figure.suite, level)
+        and cell.task in scope.tasks
+        and cell.variant in compared
+    ]
+    bars = []
+    if {cell.task for cell in cells} == set(scope.tasks):
+        bars = [_bar(scores.overall, frozenset()) for scores in level_scores(Evidence(cells))[0]]
+    elif scope.tasks == paper.tasks(figure.suite):
+        printed = paper.printed(figure.number)
+        bars = [Bar(name, printed[name, at], "published") for name, at in printed if at == level]
+        bars.sort(key=lambda bar: method_order(bar.algorithm))
+    for score in own:
+        if (score.first.level, _scope(score)) == (level, scope):
+            whole = score.covers_suite or (per_task and _has_whole(score, own))
+            bars.append(_bar(score, score.marks if whole else score.marks | {PARTIAL}))
+    lines = [_bar(f, frozenset()) for f in floors.at(figure.suite, level, scope.tasks, variants)]
+    tasks = "all" if scope.tasks == paper.tasks(figure.suite) else " + ".join(scope.tasks)
+    only = f" ({', '.join(v or 'no variant' for v in scope.variants)})" if scope.variants else ""
+    return Panel(level, tasks + only, bars, lines)
+
+
+def _has_whole(score: Score, own: Sequence[Score]) -> bool:
+    return any(other.covers_suite and score.first in other.cells for other in own)
+
+
+def _bar(score: Score, marks: frozenset[str]) -> Bar:
+    tasks = list(score.seed_scores.values())
+    # A dot is one seed's mean over the tasks, so it needs the same seeds on each.
+    seeds = tasks[0] if all(task.keys() == tasks[0].keys() for task in tasks) else {}
+    return Bar(
+        algorithm=score.first.method,
+        mean=score.mean,
+        source=score.first.setup.source,
+        interval=score.interval,
+        interval_over=score.interval_over,
+        seeds=score.seed_counts[0],
+        seed_means=tuple(fmean(task[seed] for task in tasks) for seed in seeds),
+        kind=score.first.kind,
+        protocol_id=score.protocol_id,
+        assets=score.first.setup.assets,
+        marks=tuple(sorted(marks)),
+    )
+
+
+def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str]:
+    bars = [bar for panel in panels for bar in panel.bars]
+    marks = {mark for bar in bars for mark in bar.marks}
+    setups = dict.fromkeys(s.first.setup for s in own if s.first.setup.source == "measured")
+    theirs = PAPER_SETUPS.get(figure.suite, "the authors' code, simulators and assets")
+    notes = {
+        f"Published: {paper.CREDIT}.": True,
+        "The published bars are the values printed in the paper. It gives no per-seed scores for "
+        "them, so they have no intervals.": any(bar.seeds is None for bar in bars),
+        "Intervals are 95%, over training seeds.": any((bar.seeds or 0) > 1 for bar in bars),
+        "A measured bar of one seed has an interval over episodes, which describes that "
+        "checkpoint only.": any(bar.interval_over == OVER_EPISODES for bar in bars),
+        "A bar without an interval has too few seeds for one.": any(
+            bar.seeds and not bar.interval for bar in bars
+        ),
+        "Floors: agents that do nothing (zero) or act at random, measured by vigen on the same "
+        "tasks.": any(panel.floors for panel in panels),
+        f"The set-ups differ. Published: {theirs}.": bool(setups),
+        **{
+            f"Measured: vigen with {setup.description}; assets: {setup.assets or 'none'}.": True
+            for setup in setups
+        },
+        "Supplied: from the user's table, not measured by vigen.": any(
+            bar.source == "supplied" for bar in bars
+        ),
+        DISTILLED_NOTE: any(bar.kind == "reference" for bar in bars),
+        **{note: mark in marks for mark, note in MARK_NOTES.items()},
+    }
+    return [*(note for note, applies in notes.items() if applies), *figure.notes]
+
+
+def _errata(figure: BarFigure, panels: list[Panel]) -> list[str]:
+    printed = paper.printed(figure.number)
+    errata = [
+        f"{printed[bar.algorithm, panel.level]:g} for {bar.algorithm} at {panel.level}"
+        for panel in panels
+        for bar in panel.bars
+        if bar.source == "published"
+        and abs(printed[bar.algorithm, panel.level] - bar.mean) > _ROUNDING
+    ]
+    return [f"Bars follow the per-seed scores; the paper prints {', '.join(errata)}."] * bool(
+        errata
+    )

@@ -1,0 +1,140 @@
+"""The leaderboard's rows, and the CSV file that holds them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from vigen.results.scores import ALL_TASKS, Score, grouped, level_order
+from vigen.results.spreadsheet_text import csv_text
+from vigen.results.table_reader import Row, read_table
+
+FORMAT_VERSION = 1
+DEFAULT_PATH = Path("results/leaderboard.csv")
+SHIPPED_PATH = Path(__file__).parents[1] / DEFAULT_PATH.name
+DECIMALS = 4  # few enough to survive a spreadsheet
+_SOURCES = ("measured", "published")
+_ID = re.compile("[0-9a-f]{12}")
+
+
+@dataclass(frozen=True)
+class Entry:
+    method: str
+    source: str
+    kind: str
+    suite: str
+    level: str
+    task: str
+    protocol_id: str
+    metric: str
+    seeds: int
+    episodes: int | None
+    score: float
+    ci_low: float | None
+    ci_high: float | None
+    ci_over: str
+    iqm: float | None
+    iqm_low: float | None
+    iqm_high: float | None
+    success: float | None
+    assets: str
+    setup: str
+    agents: str = ""  # the method's names in its records, as a JSON list
+    records: str = ""  # this and the next two hold several hashes, with spaces between
+    records_sha256: str = ""
+    checkpoints_sha256: str = ""
+    remarks: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
+
+    @classmethod
+    def of(cls, score: Score, **provenance: Any) -> Self:
+        first = score.first
+        ci_low, ci_high = score.interval or (None, None)
+        iqm_low, iqm_high = score.iqm_interval or (None, None)
+        return cls(
+            *(first.method, first.setup.source, first.kind, first.suite, first.level, score.task),
+            *(score.protocol_id, first.metric, score.seed_counts[0], score.episode_count or None),
+            *(score.mean, ci_low, ci_high, score.interval_over or ""),
+            *(score.iqm, iqm_low, iqm_high, score.success),
+            *(first.setup.assets, first.setup.description),
+            **provenance,
+        )
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """A method has one row a protocol."""
+        return self.protocol_id, self.method.casefold()
+
+    @property
+    def test(self) -> str:
+        return f"{self.suite}, {self.level}, {'all tasks' if self.task == ALL_TASKS else self.task}"
+
+
+COLUMNS = tuple(column.name for column in fields(Entry) if column.name != "remarks")
+_OPTIONAL_NUMBERS = ("ci_low", "ci_high", "iqm", "iqm_low", "iqm_high", "success")
+_CASELESS = ("source", "kind", "suite", "level", "task", "protocol_id", "metric", "ci_over")
+
+
+def records_folder(leaderboard: Path) -> Path:
+    return leaderboard.with_name(f"{leaderboard.stem}-records")
+
+
+def read_board(path: Path) -> list[Entry]:
+    table = read_table(path, ["format_version", *COLUMNS])
+    others = [column for column in table.columns if column not in ("format_version", *COLUMNS)]
+    return [_entry(row, others) for row in table]
+
+
+def board_csv(entries: Iterable[Entry]) -> str:
+    ordered = [entry for ranking in rankings(entries) for entry in ranking]
+    others = list(dict.fromkeys(column for entry in ordered for column in entry.remarks))
+    rows = (
+        [
+            *(_stored(getattr(entry, column)) for column in COLUMNS),
+            FORMAT_VERSION,
+            *(entry.remarks.get(column) for column in others),
+        ]
+        for entry in ordered
+    )
+    return csv_text([[*COLUMNS, "format_version", *others], *rows], guard_numerals=True)
+
+
+def rankings(entries: Iterable[Entry]) -> list[list[Entry]]:
+    """One list a protocol, best first."""
+
+    def protocol(e: Entry) -> tuple:
+        return e.suite, level_order(e.level), e.task != ALL_TASKS, e.task, e.source, e.protocol_id
+
+    best_first = sorted(entries, key=lambda entry: (-round(entry.score, DECIMALS), entry.method))
+    return [ranking for _, ranking in sorted(grouped(best_first, protocol).items())]
+
+
+def rank(entry: Entry, ranking: Sequence[Entry]) -> int:
+    return 1 + sum(other.score > entry.score for other in ranking)
+
+
+def _stored(value: object) -> object:
+    return round(value, DECIMALS) if isinstance(value, float) else value
+
+
+def _entry(row: Row, others: Sequence[str]) -> Entry:
+    if row.integer("format_version") != FORMAT_VERSION:
+        raise row.error(
+            f"format_version is {row['format_version']}, and this release reads {FORMAT_VERSION}. "
+            "Run: pip install --upgrade rl-vigen"
+        )
+    values: dict[str, Any] = {column: row[column] for column in COLUMNS}
+    values |= {column: row[column].lower() for column in _CASELESS}
+    values |= {column: row.optional_number(column) for column in _OPTIONAL_NUMBERS}
+    values |= {"method": row.text("method"), "score": row.number("score")}
+    values |= {"seeds": row.integer("seeds"), "episodes": row.optional_integer("episodes")}
+    entry = Entry(**values, remarks={column: row[column] for column in others})
+    if entry.source not in _SOURCES:
+        raise row.error(f"'source' is '{row['source']}', not {' or '.join(_SOURCES)}.")
+    for name in [entry.protocol_id, *entry.records.split()]:
+        if not _ID.fullmatch(name):
+            raise row.error(
+                f"'{name}' is not an id of 12 hexadecimal digits. A spreadsheet may have taken it "
+                "for a number: restore the cell as text."
+            )
+    return entry

@@ -1,0 +1,123 @@
+"""Compute rows from runs or from the paper's scores. Submitting and checking both come here."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from vigen.errors import InputError
+from vigen.files import short_id
+from vigen.results import paper
+from vigen.results.cells import GUESSED_TASK, INCOMPLETE, OFF_PROTOCOL, Cell, Evidence
+from vigen.results.leaderboard.board import Entry
+from vigen.results.records import EPISODE_KEY, Run
+from vigen.results.run_cells import evidence_of_runs, unstarted_tests
+from vigen.results.run_info import combined_id
+from vigen.results.scores import Score, grouped, level_scores
+
+
+def published_entries() -> list[Entry]:
+    return [Entry.of(score) for score in _ranked_scores(paper.cells())]
+
+
+def measured_entries(runs: Sequence[Run], agents: Sequence[str], method: str) -> list[Entry]:
+    """The rows of `agents`, pooled as `method`. Raises InputError if they may not be ranked."""
+    for run in runs:
+        _check_intact(run)
+    cells = [cell for cell in evidence_of_runs(runs).cells if cell.method in agents]
+    _check_rankable(cells, runs)
+    for agent, _, task, level in sorted(unstarted_tests(cells, runs)):
+        if agent in agents:
+            raise InputError(f"{agent} is incomplete: {task} at {level} was not scored. Finish it.")
+    holdings = [(run, _holdings(run, agents)) for run in runs]
+    _check_no_overlap(cells, runs, agents)
+    hashes = {agent.checkpoint: agent.sha256 for run in runs for agent in run.info.agents}
+    entries = []
+    for score in _ranked_scores([replace(cell, method=method) for cell in cells]):
+        tests = {(cell.checkpoint, cell.protocol_id) for cell in score.cells}
+        used = sorted((run for run, held in holdings if tests & held), key=record_id)
+        entries.append(
+            Entry.of(
+                score,
+                agents=json.dumps(sorted(agents), ensure_ascii=False),
+                records=" ".join(map(record_id, used)),
+                records_sha256=" ".join(run.info.episodes_sha256 or "" for run in used),
+                checkpoints_sha256=" ".join(
+                    sorted({hashes[checkpoint] for checkpoint, _ in tests})
+                ),
+            )
+        )
+    return entries
+
+
+def record_id(run: Run) -> str:
+    """A hash of all of `run.json`, which holds the hash of the episodes."""
+    # Only the fields that the file has, so that a field added later changes no id.
+    return short_id(run.info.model_dump(mode="json", exclude_unset=True))
+
+
+def _ranked_scores(cells: Sequence[Cell]) -> list[Score]:
+    """Each task, and the tasks together where they make up the suite."""
+    levels, _ = level_scores(Evidence(list(cells)))
+    whole = [lv.overall for lv in levels if len(lv.tasks) > 1 and lv.overall.covers_suite]
+    return whole + [score for level in levels for score in level.tasks]
+
+
+def _check_intact(run: Run) -> None:
+    info = run.info
+    if not (info.complete and info.episodes_sha256):
+        raise InputError(f"{run.folder} is incomplete. Repeat its command to finish it.")
+    if run.altered:
+        problem = "episodes.csv does not have the hash that run.json records"
+    elif any(protocol.id != short_id(protocol.parts) for protocol in info.protocols):
+        problem = "a protocol in run.json does not hash to its id"
+    elif info.protocol_id != combined_id(protocol.id for protocol in info.protocols):
+        problem = "the protocols in run.json do not hash to its protocol_id"
+    elif any(not agent.sha256.startswith(agent.checkpoint) for agent in info.agents):
+        problem = "an agent's hash in run.json is not that of its episodes"
+    else:
+        return
+    raise InputError(f"{run.folder} was altered: {problem}. Restore it, or score again.")
+
+
+def _check_rankable(cells: Sequence[Cell], runs: Sequence[Run]) -> None:
+    protocols = {p.id: p for run in runs for p in run.info.protocols}
+    for cell in cells:
+        which = f"{cell.method} on {cell.task} at {cell.level}"
+        if OFF_PROTOCOL in cell.marks:
+            reasons = "; ".join(r.rstrip(".") for r in protocols[cell.protocol_id].off_protocol)
+            raise InputError(f"{which} is off-protocol: {reasons}. Score it with the defaults.")
+        if INCOMPLETE in cell.marks:
+            raise InputError(f"{which} is incomplete: episodes are missing. Finish the run.")
+        if GUESSED_TASK in cell.marks:
+            raise InputError(f"{which} has a guessed task. Score it with --task or a manifest.")
+    if len(kinds := sorted({cell.kind for cell in cells})) > 1:
+        raise InputError(f"Agents of the kinds {' and '.join(kinds)} are not one method's seeds.")
+
+
+def _holdings(run: Run, agents: Sequence[str]) -> set[tuple[str, str]]:
+    """The checkpoints and protocols of which a run has episodes."""
+    chosen = run.episodes[run.episodes["agent"].isin(agents)]
+    return set(zip(chosen["checkpoint"], chosen["protocol_id"], strict=True))
+
+
+def _check_no_overlap(cells: Sequence[Cell], runs: Sequence[Run], agents: Sequence[str]) -> None:
+    episodes = pd.concat(run.episodes.assign(folder=str(run.folder)) for run in runs)
+    episodes = episodes[episodes["agent"].isin(agents)]
+    doubled = episodes[episodes.duplicated(list(EPISODE_KEY), keep=False)]
+    if len(doubled):
+        raise InputError(
+            f"The runs overlap: {' and '.join(doubled['folder'].unique())} hold the same episodes "
+            f"of checkpoint {doubled['checkpoint'].iloc[0]}. Submit one of them."
+        )
+    for same in grouped(cells, lambda cell: (cell.protocol_id, cell.variant)).values():
+        where = f"on {same[0].task} at {same[0].level}"
+        seeds = [cell.seed for cell in same]
+        if len({cell.checkpoint for cell in same}) < len(same):
+            raise InputError(f"The seeds overlap {where}: two are the same checkpoint. Drop one.")
+        if len(set(seeds)) < len(seeds) or ("" in seeds and len(seeds) > 1):
+            raise InputError(
+                f"The checkpoints overlap {where}: they share a training seed or have none. Score "
+                "one checkpoint a seed, and give each its train_seed in a manifest."
+            )

@@ -1,0 +1,100 @@
+"""Add rows to a leaderboard, and their records beside it."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import filelock
+
+from vigen.errors import InputError, RunError
+from vigen.results.leaderboard import board
+from vigen.results.leaderboard.board import Entry
+from vigen.results.leaderboard.checking import differences
+from vigen.results.leaderboard.entries import record_id
+from vigen.results.output import write_files
+from vigen.results.records import EPISODES_FILE, INFO_FILE, Run
+from vigen.results.scores import ALL_TASKS
+
+_LOCK_SECONDS = 120
+# The same episodes, scored again in another folder, are the same result.
+_RESULT_COLUMNS = [c for c in board.COLUMNS if c not in ("agents", "records", "records_sha256")]
+
+
+def submit(
+    path: Path,
+    entries: Sequence[Entry],
+    runs: Sequence[Run] = (),
+    *,
+    may_replace: bool = False,
+    start_from: Path | None = None,
+) -> list[Entry]:
+    """Return the rows that were added. A new leaderboard begins as a copy of `start_from`."""
+    if path.suffix.lower() in (".xlsx", ".xls") or path.is_dir():
+        raise InputError(f"Submissions go to a CSV file, and {path} is none. Name a .csv file.")
+    write_files(path.parent, {})
+    try:
+        with filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=_LOCK_SECONDS):
+            source = path if path.exists() and path.stat().st_size else start_from
+            kept, added = _merge(board.read_board(source) if source else [], entries, may_replace)
+            if not added and source == path:
+                return []
+            # Records first: a crash then leaves spare files, and never a row without its records.
+            if source and source != path and board.records_folder(source).is_dir():
+                stores = board.records_folder(source), board.records_folder(path)
+                shutil.copytree(*stores, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            _store(runs, added, board.records_folder(path))
+            write_files(path.parent, {path.name: board.board_csv(kept + added)})
+            return added
+    except filelock.Timeout:
+        raise RunError(f"Another submission still holds {path}. Try again.") from None
+
+
+def _merge(
+    stored: list[Entry], entries: Sequence[Entry], may_replace: bool
+) -> tuple[list[Entry], list[Entry]]:
+    earlier = {entry.key: entry for entry in stored}
+    added = []
+    for entry in entries:
+        _check_not_listed(entry, stored)
+        old = earlier.get(entry.key)
+        if old and not differences(old, entry, _RESULT_COLUMNS):
+            continue
+        if old and not may_replace:
+            raise InputError(
+                f"{old.method} already has another result for {old.test}. Choose another --name, "
+                "or submit all of the method's runs with --replace."
+            )
+        added.append(replace(entry, remarks=old.remarks) if old else entry)
+    replaced = [earlier[entry.key] for entry in added if entry.key in earlier]
+    kept = [old for old in stored if not any(_rests_on(old, gone) for gone in replaced)]
+    return kept, added
+
+
+def _rests_on(entry: Entry, replaced: Entry) -> bool:
+    """A suite's row goes with the row of any of its tasks."""
+
+    def level(e: Entry) -> tuple[str, ...]:
+        return e.method, e.source, e.suite, e.level, e.setup, e.assets
+
+    whole_suite = entry.task == ALL_TASKS and entry.source == "measured"
+    return entry.key == replaced.key or (whole_suite and level(entry) == level(replaced))
+
+
+def _check_not_listed(entry: Entry, stored: Sequence[Entry]) -> None:
+    checkpoints = set(entry.checkpoints_sha256.split())
+    for other in stored:
+        rival = other.protocol_id == entry.protocol_id and other.key != entry.key
+        if rival and checkpoints & set(other.checkpoints_sha256.split()):
+            raise InputError(
+                f"These runs overlap with the row of {other.method} for {other.test}: it has the "
+                "same checkpoint. A checkpoint is listed under one name."
+            )
+
+
+def _store(runs: Sequence[Run], entries: Sequence[Entry], folder: Path) -> None:
+    needed = {name for entry in entries for name in entry.records.split()}
+    for run in runs:
+        if record_id(run) in needed:
+            files = {name: (run.folder / name).read_bytes() for name in (EPISODES_FILE, INFO_FILE)}
+            write_files(folder / record_id(run), files)

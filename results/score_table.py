@@ -1,0 +1,89 @@
+"""A user's own table of scores, in the columns of `published/scores.csv`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vigen.errors import InputError
+from vigen.names import fold
+from vigen.results import paper
+from vigen.results.cells import INCOMPLETE, UNSTATED_PROTOCOL, Cell, Evidence, Metric, Setup
+from vigen.results.scores import grouped
+from vigen.results.spellings import HEADING_ALIASES, Spellings
+from vigen.results.table_reader import Row, Table, read_table
+
+_REQUIRED = ("algorithm", "suite", "task", "level", "seed", "value")
+_OPTIONAL = ("variant", "metric", "protocol")
+_METRICS: dict[str, Metric] = {
+    **dict.fromkeys(("return", "reward", "episodereturn", "episodereward"), "return"),
+    **dict.fromkeys(("successpercent", "success%", "success(%)"), "success_percent"),
+}
+
+
+def read_score_table(path: Path) -> Table:
+    table = read_table(path, _REQUIRED, _OPTIONAL, HEADING_ALIASES | {"score": "value"})
+    if not table.rows:
+        raise InputError(f"{path} has a header but no scores.")
+    return table
+
+
+def evidence_of_score_tables(tables: Sequence[Table]) -> Evidence:
+    spellings = Spellings()
+    read = [(row, _cell(row, spellings)) for table in tables for row in table]
+    cells = []
+    for (row, cell), *repeats in grouped(read, lambda pair: _identity(pair[1])).values():
+        for other_row, other in repeats:
+            if other.score != cell.score:
+                raise other_row.error(
+                    f"{cell.method} already has another score for this task, level, variant and "
+                    f"seed ({row.table.path}, line {row.line}). Delete one, or correct its seed."
+                )
+        cells.append(cell)
+    repeated = len(read) - len(cells)
+    notes = [f"{repeated} scores were given twice, and count once."] if repeated else []
+    percentages = [cell.score for cell in cells if cell.metric == "success_percent"]
+    if percentages and 0 < max(percentages) <= 1:
+        notes.append("No success_percent is above 1. If they are fractions, multiply them by 100.")
+    return Evidence(list(_with_coverage(cells)), notes)
+
+
+def _cell(row: Row, spellings: Spellings) -> Cell:
+    suite = spellings.name("suite", row.text("suite"))
+    metric = _METRICS.get(fold(row["metric"])) if row["metric"] else paper.metric(suite)
+    if not metric:
+        raise row.error(
+            f"'metric' is '{row['metric']}'. Write return, or success_percent (0 to 100)."
+        )
+    score = row.number("value", percent=metric == "success_percent")
+    if metric == "success_percent" and not 0 <= score <= 100:
+        raise row.error(f"a success_percent of {score:g} is not between 0 and 100.")
+    return Cell(
+        method=spellings.method(row.text("algorithm")),
+        seed=spellings.seed(row),
+        suite=suite,
+        task=spellings.name("task", row.text("task").rpartition("/")[2]),
+        level=spellings.name("level", row.text("level")),
+        variant=spellings.name("variant", row["variant"]),
+        metric=metric,
+        score=score,
+        setup=Setup("supplied", row["protocol"]),
+        protocol_id=row["protocol"] or UNSTATED_PROTOCOL,
+        suite_tasks=(),
+    )
+
+
+def _identity(c: Cell) -> tuple[str, ...]:
+    return c.method, c.protocol_id, c.metric, c.suite, c.level, c.task, c.seed, c.variant
+
+
+def _with_coverage(cells: Sequence[Cell]) -> Iterable[Cell]:
+    """Say which tasks each suite has, and mark the seeds that lack a variant."""
+    tasks = {
+        suite: paper.tasks(suite) or tuple(sorted({cell.task for cell in members}))
+        for suite, members in grouped(cells, lambda cell: cell.suite).items()
+    }
+    for level in grouped(cells, lambda cell: _identity(cell)[:5]).values():
+        variants = {cell.variant for cell in level}
+        for seed in grouped(level, lambda cell: (cell.task, cell.seed)).values():
+            marks = frozenset([INCOMPLETE] if len(seed) < len(variants) else [])
+            yield from (replace(cell, suite_tasks=tasks[cell.suite], marks=marks) for cell in seed)

@@ -1,0 +1,88 @@
+"""Find the runs and tables that a command was given."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from vigen import names
+from vigen.errors import InputError
+from vigen.results import paper
+from vigen.results.cells import Evidence
+from vigen.results.records import EPISODES_FILE, INFO_FILE, read_episode_table, read_run
+from vigen.results.run_cells import evidence_of_episode_tables, evidence_of_runs
+from vigen.results.score_table import evidence_of_score_tables, read_score_table
+from vigen.results.scores import one_checkpoint_a_seed
+from vigen.results.table_reader import MissingColumnsError
+
+PUBLISHED = "published"  # in place of a path: the paper's scores
+
+_Item = TypeVar("_Item")
+
+
+def load_evidence(sources: Sequence[str]) -> Evidence:
+    """Each source is a run, a folder of runs, a table of scores or episodes, or `published`."""
+    folders: list[Path] = []
+    score_tables, episode_tables = [], {}
+    for path in (Path(source).expanduser() for source in sources if source != PUBLISHED):
+        if not path.is_file() or _is_part_of_run(path):
+            folders += run_folders(path)
+            continue
+        try:
+            score_tables.append(read_score_table(path))
+        except MissingColumnsError as no_scores:
+            try:
+                episode_tables[path] = read_episode_table(path)
+            except MissingColumnsError:
+                raise no_scores from None
+    evidence = (
+        Evidence(list(paper.cells()) if PUBLISHED in sources else [])
+        + evidence_of_runs([read_run(folder) for folder in distinct(folders)])
+        + evidence_of_episode_tables(episode_tables)
+        + evidence_of_score_tables(score_tables)
+    )
+    if not evidence.cells:
+        raise InputError(f"{', '.join(sources)}: no episode has finished. Resume the run first.")
+    return evidence
+
+
+def method_evidence(name_or_path: str, pool: Evidence, *, names_first: bool) -> Evidence:
+    """A method of `pool` by its name, or else what the path holds."""
+    cells, notes = one_checkpoint_a_seed(pool.cells)
+    methods = dict.fromkeys(cell.method for cell in cells)
+    is_name = names_first and name_or_path in methods
+    if not is_name and Path(name_or_path).expanduser().exists():
+        return load_evidence([name_or_path])
+    method = name_or_path if is_name else names.resolve(name_or_path, methods, "file or method")
+    return Evidence([cell for cell in cells if cell.method == method], pool.notes + notes)
+
+
+def narrowed(items: list[_Item], **wanted: str | None) -> list[_Item]:
+    """The items whose attributes have these names, however they are spelled."""
+    for attribute, name in wanted.items():
+        if name is not None:
+            known = sorted({getattr(item, attribute) for item in items})
+            chosen = names.resolve(name, known, attribute, {f"eval-{k}": k for k in known})
+            items = [item for item in items if getattr(item, attribute) == chosen]
+    return items
+
+
+def run_folders(path: Path) -> list[Path]:
+    """The run at `path`, or else those beneath it."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if _is_part_of_run(path):
+        return [path.parent]
+    if (path / INFO_FILE).is_file():
+        return [path]
+    folders = sorted(info.parent for info in path.rglob(INFO_FILE)) if path.is_dir() else []
+    if not folders:
+        raise InputError(f"{path} holds no run. Give a folder that vigen-eval wrote.")
+    return folders
+
+
+def distinct(paths: Sequence[Path]) -> list[Path]:
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def _is_part_of_run(path: Path) -> bool:
+    return path.name in (EPISODES_FILE, INFO_FILE) and path.with_name(INFO_FILE).is_file()

@@ -1,0 +1,137 @@
+import csv
+import hashlib
+import itertools
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from vigen.benchmark.cli import main
+from vigen.files import short_id
+from vigen.results import floors
+from vigen.results.records import RunWriter
+
+TASKS = ("door", "lift", "two-arm-peg-in-hole")
+ARMS = ("IIWA", "Kinova3")
+
+
+def invented_run(
+    agent="mine",
+    *,
+    seeds=(1, 2, 3),
+    tasks=TASKS,
+    levels=("hard",),
+    episodes=4,
+    score=lambda e: 100 + 10 * (e.seed or 0) + e.episode,
+    kind="checkpoint",
+    weights=None,
+    pack="builtin",
+    mujoco="3.3.7",
+    arms=ARMS,
+    off_protocol=(),
+    guessed=False,
+):
+    """The `run.json` fields and the episodes of a run with invented scores."""
+    protocols = []
+    for task, level in itertools.product(tasks, levels):
+        uses_pack = level not in ("train", "cross-embodiment")
+        parts = {
+            "task": task,
+            "level": level,
+            "episodes": episodes,
+            "seed": 0,
+            "variants": list(arms) if level == "cross-embodiment" else [""],
+            "renderer": "gl",
+            "simulators": {"mujoco": mujoco},
+            "assets": {"pack": pack, "sha256": "0" * 64} if uses_pack else None,
+        }
+        names = {"suite": "robosuite", "task": task, "level": level}
+        protocols.append(
+            {"id": short_id(parts), **names, "parts": parts, "off_protocol": list(off_protocol)}
+        )
+    agents, rows = [], []
+    for task, seed in itertools.product(tasks, seeds):
+        sha256 = hashlib.sha256((weights or f"{agent} {task} {seed}").encode()).hexdigest()
+        identity = {"agent": agent, "train_seed": seed, "checkpoint": sha256[:12]}
+        agents.append(
+            {**identity, "sha256": sha256, "kind": kind, "tasks": [task], "task_guessed": guessed}
+        )
+        for protocol in (p for p in protocols if p["task"] == task):
+            for variant, index in itertools.product(protocol["parts"]["variants"], range(episodes)):
+                where = {"task": task, "level": protocol["level"], "variant": variant}
+                value = score(SimpleNamespace(seed=seed, episode=index, **where))
+                rows.append(
+                    {**identity, **where, "suite": "robosuite", "episode": index, "return": value}
+                    | {"success": index % 2 == 0, "length": 500, "scene": index, "clipped": 0}
+                    | {"protocol_id": protocol["id"]}
+                )
+    info = {"suite": "robosuite", "suite_tasks": TASKS, "protocols": protocols, "agents": agents}
+    return info, rows
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test works in its own folder, and sees only the floors that it makes."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(floors, "FOLDER", tmp_path / "floors")
+
+
+@pytest.fixture
+def invent():
+    return invented_run
+
+
+@pytest.fixture
+def make_run(tmp_path):
+    numbers = itertools.count(1)
+
+    def make(*arguments, folder=None, keep=slice(None), complete=True, **options):
+        info, rows = invented_run(*arguments, **options)
+        folder = tmp_path / (folder or f"run-{next(numbers)}")
+        with RunWriter(folder, info | {"command": [folder.name]}) as writer:
+            writer.append(rows[keep])
+            writer.finish(complete)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def with_floors(make_run):
+    """`zero` earns 3, 30 and 240 on the three tasks, 6 less with another arm; `random` half."""
+    earns = dict(zip(TASKS, (3, 30, 240), strict=True))
+    for name, share in {"zero": 1, "random": 0.5}.items():
+        make_run(
+            name,
+            folder=f"floors/{name}",
+            kind="floor",
+            seeds=[None],
+            weights=name,
+            levels=["train", "easy", "medium", "hard", "cross-embodiment"],
+            score=lambda e, share=share: share * (earns[e.task] - 6 * bool(e.variant)),
+        )
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments, status=0):
+        actual = main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert actual == status, output.err
+        return " ".join((output.err if status else output.out).split())
+
+    return call
+
+
+@pytest.fixture
+def cli_json(cli):
+    return lambda *arguments: json.loads(cli(*arguments, "--json"))
+
+
+@pytest.fixture
+def read_csv():
+    def read(path):
+        with open(path, newline="", encoding="utf-8") as file:  # noqa: PTH123
+            return list(csv.DictReader(file))
+
+    return read
