@@ -76,7 +76,7 @@ def recognise(content: object) -> ForeignAgent:
     elif "actor.trunk.4.weight" in parts.tensors:
         network, arguments = "drq", _drq_arguments(parts)
     elif "actor.policy.0.weight" in parts.tensors:
-        network, arguments = "drqv2", _drqv2_arguments(parts)
+        network, arguments = "drqv2", _drqv2_arguments(parts, agent)
     else:
         raise InputError(
             f"it holds no agent of a known layout, but {_summary(agent)}. {USE_A_FACTORY}"
@@ -140,45 +140,39 @@ def _drq_arguments(parts: _Parts) -> dict[str, Any]:
     return {"action_size": outputs // 2, "hidden_size": hidden_size}
 
 
-def _drqv2_arguments(parts: _Parts) -> dict[str, Any]:
+def _drqv2_arguments(parts: _Parts, agent: object) -> dict[str, Any]:
     known = [encoder for marker, encoder in _ENCODERS.items() if marker in parts.tensors]
     if not known:
         raise InputError(f"it has an actor but no encoder of a known layout. {USE_A_FACTORY}")
     encoder, image_features = known[0]
     feature_size, inputs = parts.weight_shape("actor.trunk.0")
     action_size, hidden_size = parts.weight_shape("actor.policy.4")
-    is_adroit = inputs == image_features + ADROIT_JOINTS
+    has_joints = inputs == image_features + ADROIT_JOINTS
+    is_adroit = has_joints or (isinstance(agent, StandIn) and "act_dim" in agent.attributes)
     return {
         "action_size": action_size,
         "encoder": encoder,
         "feature_size": feature_size,
         "hidden_size": hidden_size,
-        "joint_size": ADROIT_JOINTS if is_adroit else 0,
+        "joint_size": ADROIT_JOINTS if has_joints else 0,
         "bottom_up": is_adroit,
     }
 
 
 def _check_layers(policy: Policy, pickled: dict[str, StandIn]) -> None:
     """Refuse edits that leave every shape alone, such as another activation."""
-    ours = dict(policy.named_modules())
-    for name, theirs in pickled.items():
-        layer = ours.get(name)
-        if not theirs.pickled_name.startswith("torch.nn.") or isinstance(layer, nn.Sequential):
+    for name, ours in policy.named_modules():
+        theirs = pickled.get(name)
+        if theirs is None or not theirs.pickled_name.startswith("torch.nn."):
             continue
-        if layer is None:
-            parent = pickled.get(name.rpartition(".")[0])
-            # A layer added to a sequence that we run would have been run too.
-            differs = type(parent).__name__ == "Sequential" and name.rpartition(".")[0] in ours
-        else:
-            differs = type(theirs).__name__ != type(layer).__name__ or any(
-                theirs.attributes.get(setting) != getattr(layer, setting, None)
-                for setting in _LAYER_SETTINGS
-            )
-        if differs:
-            raise InputError(
-                f"its layer '{name}' ({type(theirs).__name__}) differs from the known layout's "
-                f"({layer or 'none'}). {USE_A_FACTORY}"
-            )
+        found = [type(theirs).__name__, *map(theirs.attributes.get, _LAYER_SETTINGS)]
+        found += [key for key, _ in _children(theirs) if isinstance(ours, nn.Sequential)]
+        expected = [type(ours).__name__, *(getattr(ours, key, None) for key in _LAYER_SETTINGS)]
+        if found != expected + [key for key, _ in ours.named_children()]:
+            raise InputError(f"its layer '{name}' differs from the known layout. {USE_A_FACTORY}")
+    actor = pickled["actor"].attributes if "actor" in pickled else {}
+    if (actor.get("action_scale", 1), actor.get("action_shift", 0)) != (1, 0):
+        raise InputError(f"its actor rescales its actions. {USE_A_FACTORY}")
 
 
 def _summary(content: object) -> str:

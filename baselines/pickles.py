@@ -60,9 +60,9 @@ def _explain(error: Exception, path: Path) -> str:
             f"it names {refused[1]!a}, which belongs to no known layout, so it was not "
             "loaded. Load it in a function of your own and pass --agent file.py:factory."
         )
-    if "Unsupported operand" in str(error):
+    if re.search("Unsupported operand|Only persistent_load of storage", str(error)):
         return (
-            "it is not in torch.save's default pickle protocol. Save it again with torch.save, "
+            "it is not in the default format of torch 1.6 or later. Save it again with torch.save, "
             "or load it in a function of your own and pass --agent file.py:factory."
         )
     return (

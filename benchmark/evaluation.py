@@ -15,7 +15,7 @@ from vigen.benchmark.ledger import Ledger
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.planning import Cell, file_name, plan_jobs
 from vigen.benchmark.protocol import protocol_of
-from vigen.benchmark.request import EvaluationRequest
+from vigen.benchmark.request import API_COMMAND, EvaluationRequest
 from vigen.benchmark.resources import worker_count
 from vigen.difficulty_presets.loader import load_level
 from vigen.difficulty_presets.packs import find_pack
@@ -51,21 +51,28 @@ def run_evaluation(request: EvaluationRequest) -> Path:
     cells = _cells(find_entries(request), levels, request)
     info = _run_info(cells, request)
     folder = Path(request.out).expanduser() if request.out else _default_folder(info, levels)
+    advice = _how_to_resume(cells, request)
     with RunWriter(folder, info) as writer:
         try:
             problems = _score(cells, request, writer, search_path)
         except KeyboardInterrupt:
-            note(f"The finished episodes are in {folder}. The same command resumes.")
+            note(f"The finished episodes are in {folder}.{advice}")
             raise
         missing = _missing(cells, writer)
         writer.finish(complete=not missing)
     if problems:
         total = sum(cell.episodes for cell in cells)
-        state = (
-            f"{missing} of {total} episodes are missing from {folder}; the same command resumes."
-        )
+        state = f"{missing} of {total} episodes are missing from {folder}.{advice}"
         raise IncompleteRun("\n".join([*problems, state]), folder)
     return folder
+
+
+def _how_to_resume(cells: Sequence[Cell], request: EvaluationRequest) -> str:
+    if any(cell.entry.live is not None for cell in cells):
+        return ""
+    if tuple(request.command) == API_COMMAND:
+        return " To resume, pass that folder as out=."
+    return " The same command resumes."
 
 
 def _with_canonical_names(request: EvaluationRequest) -> EvaluationRequest:

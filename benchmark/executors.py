@@ -19,7 +19,12 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
 # Not `multiprocessing`, which would run the caller's script again in each worker.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from vigen.benchmark.worker import main; main()"
+_START = """
+import sys
+sys.path[:], sys.argv[1:] = sys.argv[1:], []
+from vigen.benchmark.worker import main
+main()
+"""
 
 
 class Work(Protocol):

@@ -5,8 +5,7 @@ retrained. Its actions on fixed observations can.
 """
 
 import hashlib
-import sys
-from contextlib import redirect_stdout
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -25,30 +24,39 @@ DECIMALS = 3  # coarser than the differences between processors
 
 def probe(description: Description, task: TaskSpec, image_size: int) -> Description:
     """Also finds out, before any work, whether the factory runs and whether its agent batches."""
-    observations, actions = task.observation_space(image_size), task.action_space()
-    trials = []
-    for _ in range(2):
-        with agent_randomness(0, 0), redirect_stdout(sys.stderr):
-            agent = load_described(description, observations, actions, "cpu")
-            trials.append(_actions(agent, observations))
-    if trials[0] != trials[1]:
+    label = without_home(description.source)
+    actions, batched = _trial(description, task, image_size)
+    if actions and actions[0].shape != (task.action_size,):
         note(
-            f"{without_home(description.source)} acts differently each time from the same seed, "
-            "so its scores cannot be repeated, and new weights would go unnoticed on resuming."
+            f"{label} returns shape {actions[0].shape}, and {task.id} takes {task.action_size} "
+            "actions, so it will be stopped there. Name its own tasks with --task."
         )
-    behaviour = trials[0] if trials[0] == trials[1] else b""
+    behaviour = _as_bytes(actions)
+    if behaviour != _as_bytes(_trial(description, task, image_size)[0]):
+        behaviour = b""
+        note(
+            f"{label} acts differently each time from the same seed, so its scores on {task.name} "
+            "cannot be repeated, and new weights would go unnoticed on resuming."
+        )
     sha256 = hashlib.sha256(description.sha256.encode() + behaviour).hexdigest()
-    return replace(description, sha256=sha256, batched=hasattr(agent, "act_batch"))
+    return replace(description, sha256=sha256, batched=batched)
 
 
-def _actions(agent: object, space: spaces.Space) -> bytes:
-    random = np.random.RandomState(0)
-    try:
-        getattr(agent, "reset", lambda: None)()
-        actions = [as_numbers(agent.act(_noise(space, random))) for _ in range(STEPS)]  # type: ignore[attr-defined]
-    except (Exception, SystemExit):
-        return b""  # the evaluation will report it, with its episode and step
-    return b"".join((action.round(DECIMALS) + 0.0).tobytes() for action in actions)
+def _trial(
+    description: Description, task: TaskSpec, image_size: int
+) -> tuple[list[np.ndarray], bool]:
+    space, random = task.observation_space(image_size), np.random.RandomState(0)
+    actions = []
+    with agent_randomness(0, 0):
+        agent = load_described(description, space, task.action_space(), "cpu")
+        with suppress(Exception, SystemExit):  # the evaluation reports it, with episode and step
+            getattr(agent, "reset", lambda: None)()
+            actions = [as_numbers(agent.act(_noise(space, random))) for _ in range(STEPS)]
+    return actions, hasattr(agent, "act_batch")
+
+
+def _as_bytes(actions: list[np.ndarray]) -> bytes:
+    return b"".join((action.round(DECIMALS) + 0.0).tobytes() for action in actions)  # -0.0 is 0.0
 
 
 def _noise(space: spaces.Space, random: np.random.RandomState) -> Observation:

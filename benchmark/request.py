@@ -10,6 +10,7 @@ from vigen.errors import InputError
 from vigen.tasks.render import DEFAULT_RENDERER
 
 PROTOCOL_SEED = 0
+API_COMMAND = ("vigen.evaluate",)
 _RANGES = {
     "episodes": (1, 1_000_000),
     "seed": (0, 2**32 - 1),

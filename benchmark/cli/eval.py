@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from vigen.tasks.render import DEFAULT_RENDERER, RENDERERS
@@ -70,11 +72,13 @@ def run(args: argparse.Namespace) -> int:
         command=args.argv,
     )
     try:
-        _print_run(run_evaluation(request), as_json=args.json)
+        with redirect_stdout(sys.stderr):  # an agent's code may print
+            folder = run_evaluation(request)
     except IncompleteRun as error:
         if error.folder:
             _print_run(error.folder, as_json=args.json)
         raise
+    _print_run(folder, as_json=args.json)
     return 0
 
 
