@@ -14,7 +14,7 @@ _SPELLINGS = {
     )
     for mark, groups in {".": ", '", ",": ". '"}.items()
 }
-_PLAIN_SIGNS = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_PLAIN_SIGNS = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u2019", "---.,   '")
 
 
 def parse(text: str, decimal_mark: Callable[[], str | None]) -> float:

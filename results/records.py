@@ -22,6 +22,7 @@ from vigen.results.table_reader import Row, read_table
 EPISODES_FILE = "episodes.csv"
 INFO_FILE = "run.json"
 _LOCK_FILE = ".lock"
+_ROWS_A_CHUNK = 20_000  # parsed at once; more fall out of the processor's cache
 
 _TYPES = {
     "agent": "str",
@@ -175,7 +176,7 @@ def read_run(folder: Path) -> Run:
         content = _whole_lines(path)
     try:
         return Run(folder, info, _parse(content))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return Run(folder, info, read_episode_table(path), altered=True)
 
 
@@ -198,26 +199,28 @@ def _success(row: Row, column: str) -> float | None:
 
 
 def _parse(content: bytes) -> pd.DataFrame:
-    texts = [column for column, kind in _TYPES.items() if kind == "str"]
-    optional_integers = [column for column, kind in _TYPES.items() if kind == "Int64"]
-    episodes = pd.read_csv(
+    # Read as text, since pandas would round a return and take the name 007 for a number.
+    chunks = pd.read_csv(
         io.BytesIO(content),
         usecols=COLUMNS,
-        dtype=_TYPES | dict.fromkeys([*texts, *optional_integers, "return"], object),
-        keep_default_na=False,
-        na_values={"success": [""]},
+        dtype=dict.fromkeys(COLUMNS, object),
+        na_filter=False,
+        chunksize=_ROWS_A_CHUNK,
     )
-    # Python's own parser is exact, and that of pandas is not in every release.
-    episodes["return"] = episodes["return"].to_numpy().astype(float)
+    typed = (pd.DataFrame({c: _typed(chunk[c], c) for c in COLUMNS}) for chunk in chunks)
+    episodes = pd.concat(typed, ignore_index=True)
     if not np.isfinite(episodes["return"]).all():
         raise ValueError("a return is not finite")
-    for column in texts + optional_integers:  # convert each distinct value once
-        codes, spellings = pd.factorize(episodes[column], use_na_sentinel=False)
-        values = [
-            unguard(text) if column in texts else int(text) if text else None for text in spellings
-        ]
-        episodes[column] = pd.array(values, dtype=_TYPES[column]).take(codes)
     return episodes
+
+
+def _typed(texts: pd.Series, column: str) -> Any:
+    if column == "return":
+        return texts.to_numpy().astype(float)
+    kind = _TYPES[column]
+    codes, distinct = pd.factorize(texts, use_na_sentinel=False)  # so each is converted once
+    values = [unguard(t) if kind == "str" else int(t) if t else None for t in distinct]
+    return pd.Series(values, dtype=kind).array.take(codes)
 
 
 def _whole_lines(path: Path) -> bytes:

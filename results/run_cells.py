@@ -67,11 +67,11 @@ def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
     indices, returns = episodes["episode"].to_numpy(), episodes["return"].to_numpy()
     successes = episodes["success"].to_numpy()
     clipped = episodes["clipped"].fillna(0).to_numpy(np.int64)
-    seen_tasks = episodes.groupby("suite")["task"].unique()
     groups = episodes.groupby(_CELL_COLUMNS, dropna=False, sort=False).ngroup().to_numpy()
     order = np.lexsort((indices, groups))
     starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
     keys = episodes.iloc[order[starts]][_CELL_COLUMNS].to_dict("records")
+    seen = {(key["suite"], key["task"]) for key in keys}
     for key, rows in zip(keys, np.split(order, starts)[1:], strict=True):
         suite, seed = key["suite"], key.pop("train_seed")
         metric = paper.metric(suite)
@@ -85,7 +85,7 @@ def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
             score=float(scores.mean()),
             setup=Setup("supplied", "episodes"),
             protocol_id=key.pop("protocol_id") or UNSTATED_PROTOCOL,
-            suite_tasks=paper.tasks(suite) or tuple(sorted(seen_tasks[suite])),
+            suite_tasks=paper.tasks(suite) or tuple(sorted(t for s, t in seen if s == suite)),
             episodes=Episodes(indices[rows], scores, successes[rows], clipped[rows]),
             **key,
         )
@@ -124,6 +124,7 @@ def _described_cells(run: Run) -> Iterator[Cell]:
 def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
     # A task that needs no file of the pack still belongs with its level's other tasks.
     packs = [p.parts.get("assets") for p in info.protocols if p.level == protocol.level]
+    # Leaderboards store these words and check them, so they are part of that format.
     labels = {
         "renderer": "renderer {}",
         "renderer_version": "{}",
@@ -162,6 +163,9 @@ def _merged(pieces: Iterable[tuple[Path, Cell]]) -> Evidence:
     for group in groups.values():
         cell = group[0][1]
         parts = [piece.episodes for _, piece in group if piece.episodes]
+        if len(parts) == 1 and np.diff(parts[0].indices).all():
+            cells.append(cell)
+            continue
         columns = [np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Episodes)]
         indices, scores = columns[:2]
         _, first, inverse = np.unique(indices, return_index=True, return_inverse=True)

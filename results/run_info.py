@@ -17,6 +17,18 @@ class _Fields(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="allow")  # later releases may add fields
 
 
+class _Assets(_Fields):
+    pack: str
+
+
+class _Parts(_Fields):
+    """The parts that tables read."""
+
+    episodes: int | None = None
+    variants: list[str] = []
+    assets: _Assets | None = None
+
+
 class ProtocolInfo(_Fields):
     id: str
     suite: str
@@ -24,6 +36,12 @@ class ProtocolInfo(_Fields):
     level: str
     parts: dict[str, Any]
     off_protocol: list[str] = []
+
+    @pydantic.field_validator("parts")
+    @classmethod
+    def _readable(cls, parts: dict[str, Any]) -> dict[str, Any]:
+        _Parts.model_validate(parts)
+        return parts  # as given, since the id is their hash
 
 
 class AgentInfo(_Fields):

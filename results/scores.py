@@ -121,7 +121,7 @@ class Score:
 
     @cached_property
     def interval(self) -> Interval | None:
-        return statistics.mean_interval(self.sample, self.interval_method)
+        return self._feasible(statistics.mean_interval(self.sample, self.interval_method))
 
     @property
     def interval_over(self) -> str | None:
@@ -135,7 +135,14 @@ class Score:
     def iqm_interval(self) -> Interval | None:
         if self.iqm is None:
             return None
-        return statistics.interquartile_mean_interval(self.sample, self.interval_method)
+        return self._feasible(
+            statistics.interquartile_mean_interval(self.sample, self.interval_method)
+        )
+
+    def _feasible(self, interval: Interval | None) -> Interval | None:
+        if interval and self.first.metric == "success_percent":
+            return max(interval[0], 0.0), min(interval[1], 100.0)
+        return interval
 
     def _seed_sample(self) -> Sample:
         # Tasks that were scored with the same checkpoints vary together, so they share a stratum.

@@ -1,5 +1,7 @@
 """Give one name to what a typed table spells in several ways."""
 
+import unicodedata
+
 from vigen.errors import InputError
 from vigen.names import fold
 from vigen.results import paper
@@ -11,7 +13,13 @@ HEADING_ALIASES = {
     "protocol_id": "protocol",
 }
 _UPSTREAM_PREFIXES = {"level": "eval", "variant": "custom"}  # eval-hard, custom_soft_high_light
-_NO_VARIANT = ("", "na", "n/a", "#n/a", "nan", "none", "null", "\u2013", "\u2014")
+_NO_VARIANT = ("", "na", "n/a", "#n/a", "nan", "none", "null")
+_DASHES = str.maketrans("\u2010\u2013\u2014\u2212", "----")
+
+
+def _plain(text: str) -> str:
+    """Without what keyboards and autocorrect add: wide letters, dashes, a full stop."""
+    return unicodedata.normalize("NFKC", text).translate(_DASHES).removesuffix(".")
 
 
 class Spellings:
@@ -29,15 +37,17 @@ class Spellings:
         self._methods: dict[str, str] = {}
 
     def name(self, column: str, text: str) -> str:
-        bare = fold(text).removeprefix(_UPSTREAM_PREFIXES.get(column, ""))
+        key = fold(_plain(text))
+        bare = key.removeprefix(_UPSTREAM_PREFIXES.get(column, ""))
         if bare and (column, bare) in self._names:
             return self._names[column, bare]
-        return self._names.setdefault((column, fold(text)), text)
+        return self._names.setdefault((column, key), text)
 
     def method(self, text: str) -> str:
         # In a user's own names a separator can matter (a=-1, a=1), so only case is ignored.
         text = " ".join(text.split())
-        return self._algorithms.get(fold(text)) or self._methods.setdefault(text.casefold(), text)
+        key = _plain(text).casefold()
+        return self._algorithms.get(fold(key)) or self._methods.setdefault(key, text)
 
     def seed(self, row: Row) -> str:
         try:

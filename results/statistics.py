@@ -108,6 +108,10 @@ def _interquartile_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _trimmed_mean(values: np.ndarray, weights: np.ndarray, trimmed: float) -> np.ndarray:
+    if (weights == weights[0]).all():  # the usual case, and much faster
+        above = weights.cumsum().clip(trimmed, 1 - trimmed)
+        kept = np.diff(above, prepend=trimmed)
+        return np.sort(values, axis=1) @ (kept / kept.sum())
     order = values.argsort(axis=1)
     above = weights[order].cumsum(axis=1).clip(trimmed, 1 - trimmed)
     kept = np.diff(above, axis=1, prepend=trimmed)

@@ -96,8 +96,8 @@ class Summary:
             return row.suite, row.source, row.metric, row.setup
 
         return [
-            (_title(rows), _grid(rows))
-            for part in (self.rows, self.published)
+            (_title(rows), grid(rows))
+            for part, grid in [(self.rows, _grid), (self.published, _means_grid)]
             for rows in grouped(part, table).values()
         ]
 
@@ -211,6 +211,13 @@ def _grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
     return headings, [[line[name] for name in headings] for line in lines]
 
 
+def _means_grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
+    """One line a test, and one column an algorithm."""
+    tests = grouped(rows, lambda row: (row.level, row.task))
+    lines = [[*test, *(number_text(row.mean) for row in same)] for test, same in tests.items()]
+    return ["level", "task", *dict.fromkeys(row.agent for row in rows)], lines
+
+
 def _cells(row: SummaryRow) -> dict[str, str]:
     iqm_interval = as_interval(row.iqm_low, row.iqm_high)
     return {
@@ -257,7 +264,7 @@ def _notes(
         "seeds.": interval_method == "percentile",
         DISTILLED_NOTE: any(row.kind == "reference" for row in rows),
         "Floor: the better of the zero and random agents on the same tasks, measured by "
-        "vigen.": any(row.floor is not None for row in trained + published),
+        "vigen.": any(row.floor is not None for row in trained),
         "Kept: (score - floor) / (train score - train floor), where the same agents are clearly "
         "above the floor at train.": any(
             row.agent in has_train and row.level != "train" for row in trained

@@ -23,7 +23,7 @@ _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 200
 _ZIP_MAGIC = b"PK\x03\x04"
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
 
 _Cell = str | float  # only a workbook has typed numbers
@@ -164,7 +164,7 @@ def _columns(
 
 def _is_blank_or_comment(cells: Sequence[_Cell]) -> bool:
     filled = [cell for cell in cells if cell != ""]
-    return not filled or (len(filled) == 1 and str(cells[0]).startswith("#"))
+    return not filled or (len(filled) == 1 and str(cells[0]).startswith(("#", "```")))
 
 
 def _readings(path: Path) -> list[tuple[str, str, _Lines]]:

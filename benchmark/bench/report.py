@@ -1,6 +1,7 @@
 """How a report's time grows with its episodes."""
 
 import argparse
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
         folders = [_synthetic_run(Path(scratch, str(n)), n) for n in (methods, 10 * methods)]
         # Taken in turns, so that a change in the machine's load reaches both alike.
         timings = [[_report_seconds(folder) for folder in folders] for _ in range(_REPEATS)]
-    tenth, whole = map(min, zip(*timings, strict=True))
+    tenth, whole = map(statistics.median, zip(*timings, strict=True))
     rows = methods * _ROWS_A_METHOD
     print(f"report, {rows:>9,} rows: {tenth:5.2f} s of CPU")
     print(f"report, {10 * rows:>9,} rows: {whole:5.2f} s of CPU")

@@ -1,8 +1,6 @@
 """`vigen figure`: draw one of the paper's figures, with the user's own scores beside it."""
 
 import argparse
-import sys
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -47,16 +45,10 @@ def run(args: argparse.Namespace) -> int:
     unused = [name for name in _PASSED_ON if getattr(args, name) is not None]
     if unused and not args.agents:
         raise InputError(f"--{unused[0]} applies to an experiment. Add --agents, or drop it.")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph .* missing")
-        if args.figure != _ALL and int(args.figure) in CURVE_FIGURES:
-            _draw_curves(int(args.figure), args)
-        else:
-            _draw_bars(args)
-    missing_glyphs = "A name has characters that the font lacks; the CSV and LaTeX have them."
-    messages = (str(warning.message) for warning in caught)
-    for message in dict.fromkeys(missing_glyphs if "Glyph" in m else m for m in messages):
-        print(f"vigen: {message}", file=sys.stderr)
+    if args.figure != _ALL and int(args.figure) in CURVE_FIGURES:
+        _draw_curves(int(args.figure), args)
+    else:
+        _draw_bars(args)
     return 0
 
 
@@ -112,12 +104,14 @@ def _score(figure: BarFigure, args: argparse.Namespace) -> Path:
     from vigen.benchmark.evaluation import EvaluationRequest, run_evaluation
 
     chosen = {name: getattr(args, name) for name in _PASSED_ON if getattr(args, name) is not None}
-    options = {"assets": "paper"} | chosen
-    return run_evaluation(
+    options = {"assets": "paper", "command": args.argv} | chosen
+    folder = run_evaluation(
         EvaluationRequest(
             agents=args.agents, suite=figure.suite, levels=list(figure.levels), **options
         )
     )
+    print(f"Episodes: {folder}")
+    return folder
 
 
 def _write(folder: Path, number: int, files: Mapping[str, bytes | str]) -> None:

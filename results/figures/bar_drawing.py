@@ -15,8 +15,9 @@ _INCHES_A_BAR = 0.52
 _AXIS_INCHES = 0.7
 _PANEL_INCHES = 2.9
 _LEAST_WIDTH = 7.0
-_LABEL_CHARACTERS = 15
-_OWN_SLOT = 2.0  # a user's bar has a longer label than a published one
+_LABEL_CHARACTERS = 21
+_LABEL_HEIGHT = 0.075  # of a value, as a share of its axis
+_OWN_SLOT = 2.7  # a user's bar has a longer label than a published one
 _HATCHES = {"published": "", "measured": "////", "supplied": "...."}
 _FLOOR_DASHES = ("--", ":", "-.")
 _MOST_IN_A_ROW = 3
@@ -57,9 +58,9 @@ def _slots(panel: Panel) -> float:
 def _label(bar: Bar) -> str:
     if bar.source == "published":
         return bar.algorithm
-    name = textwrap.fill(one_line(labelled(bar.algorithm, bar.kind)), _LABEL_CHARACTERS)
-    assets = [f"{bar.assets} assets"] if bar.assets else []
-    return "\n".join([name, bar.source, *assets, *bar.marks])
+    facts = [bar.source, *([f"{bar.assets} pack"] if bar.assets else []), *bar.marks]
+    lines = [one_line(labelled(bar.algorithm, bar.kind)), ", ".join(facts)]
+    return "\n".join(textwrap.fill(line, _LABEL_CHARACTERS) for line in lines)
 
 
 def _extent(bar: Bar) -> list[float]:
@@ -79,7 +80,7 @@ def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, 
     slots = np.array([_slot(bar) for bar in panel.bars])
     centres = slots.cumsum() - slots / 2
     for centre, bar in zip(centres, panel.bars, strict=True):
-        _draw_bar(axes, centre, bar)
+        _draw_bar(axes, centre, bar, _value_height(bar, panel, limits))
     if 0 < (published := sum(bar.source == "published" for bar in panel.bars)) < len(panel.bars):
         axes.axvline(published, color="#999999", linewidth=0.8, ymax=0.85)
     axes.axhline(0, color=style.INK, linewidth=0.8)
@@ -102,7 +103,16 @@ def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, 
     axes.grid(axis="y")
 
 
-def _draw_bar(axes: Axes, centre: float, bar: Bar) -> None:
+def _value_height(bar: Bar, panel: Panel, limits: tuple[float, float]) -> float:
+    """Above the bar's interval and dots, and above any floor that would strike the value out."""
+    height = max(_extent(bar))
+    for floor in sorted(floor.mean for floor in panel.floors):
+        if 0 < floor - height < _LABEL_HEIGHT * (limits[1] - limits[0]):
+            height = floor
+    return height
+
+
+def _draw_bar(axes: Axes, centre: float, bar: Bar, value_height: float) -> None:
     axes.bar(
         centre,
         bar.mean,
@@ -122,7 +132,7 @@ def _draw_bar(axes: Axes, centre: float, bar: Bar) -> None:
         )
     axes.annotate(
         f"{bar.mean:g}" if bar.seeds is None else f"{bar.mean:z.1f}",
-        (centre, max(_extent(bar))),
+        (centre, value_height),
         (0, 3),
         textcoords="offset points",
         ha="center",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import EngFormatter
 
 from vigen.errors import InputError
@@ -139,6 +140,7 @@ def _draw(title: str, notes: list[str], curves: Sequence[Curve]) -> dict[str, by
                     color=colour,
                     marker=markers[curve.algorithm],
                     markersize=4,
+                    path_effects=[withStroke(linewidth=2.3, foreground="#555555")],  # for yellow
                     markevery=max(1, len(curve.frames) // 8),
                 )
                 if curve.seeds > 1:

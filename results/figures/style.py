@@ -1,7 +1,9 @@
 """The look that all figures share, and how they are saved."""
 
 import io
+import sys
 import textwrap
+import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -37,6 +39,7 @@ _SETTINGS: dict[Any, Any] = {
 _NOTE_POINTS = 7.5
 _NOTE_CHARACTERS_AN_INCH = 17.5
 _TITLE_INCHES = 0.35
+_MISSING_GLYPHS = "A name has characters that the font lacks; the CSV and LaTeX have them."
 
 
 def colour(algorithm: str) -> str:
@@ -51,13 +54,18 @@ def page(title: str, notes: Sequence[str], width: float, height: float) -> Itera
     lines = textwrap.wrap(one_line(" ".join(notes)), int(width * _NOTE_CHARACTERS_AN_INCH))
     footer = (len(lines) * 1.3 + 1) * _NOTE_POINTS / 72
     height += footer + _TITLE_INCHES
-    with matplotlib.style.context(["default", _SETTINGS]):
+    look = matplotlib.style.context(["default", _SETTINGS])
+    with look, warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing")
         figure = Figure((width, height), layout="constrained")
         layout: Any = figure.get_layout_engine()
         layout.set(rect=(0, footer / height, 1, 1 - footer / height))
-        figure.suptitle(title, fontsize=11, fontweight="bold")
+        figure.suptitle(title, fontsize=10, fontweight="bold", wrap=True)
         figure.text(0.1 / width, 0.06 / height, "\n".join(lines), size=_NOTE_POINTS, va="bottom")
         yield figure
+    messages = (str(warning.message) for warning in caught)
+    for message in dict.fromkeys(_MISSING_GLYPHS if "Glyph" in m else m for m in messages):
+        print(f"vigen: {message}", file=sys.stderr)
 
 
 def images(figure: Figure) -> dict[str, bytes]:

@@ -156,6 +156,24 @@ def test_a_users_table_is_labelled_beside_printed_values():
     assert means(bars(7, "t.csv"), source="supplied") == {"a": 2}
 
 
+def test_agents_are_scored_with_the_papers_assets_and_drawn(monkeypatch, make_run, cli, read_csv):
+    requests = []
+
+    def score(request):
+        requests.append(request)
+        return make_run(levels=request.levels, pack=request.assets)
+
+    monkeypatch.setattr("vigen.benchmark.evaluation.run_evaluation", score)
+    cli("figure", 19, "--agents", "checkpoints/", "--workers", 3, "--runs", make_run("earlier"))
+    [request] = requests
+    assert (request.agents, request.workers, request.episodes) == (["checkpoints/"], 3, None)
+    rows = [r for r in read_csv("figures/figure-19.csv") if r["source"] == "measured"]
+    assert {(r["algorithm"], r["level"], r["assets"]) for r in rows} == {
+        *[("mine", level, "paper") for level in ("easy", "medium", "hard")],
+        ("earlier", "hard", "builtin"),
+    }
+
+
 def test_requests_that_cannot_be_met_are_refused(make_run, cli):
     assert "holds robosuite hard" in cli("figure", 9, "--runs", make_run(), status=2)
     assert "cannot run" in cli("figure", 3, "--agents", "zero", status=2)

@@ -118,6 +118,13 @@ def test_a_return_that_is_not_finite_is_never_stored(make_run):
         make_run(score=lambda e: float("nan"))
 
 
+def test_unreadable_protocol_parts_are_named(make_run):
+    path = make_run() / "run.json"
+    path.write_text(path.read_text().replace('"pack"', '"pick"'))
+    with pytest.raises(InputError, match=r"parts\.assets\.pack"):
+        read_run(path.parent)
+
+
 def test_windows_line_ends_are_no_alteration_but_an_edit_is(make_run):
     path = make_run() / "episodes.csv"
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))

@@ -173,9 +173,14 @@ def test_a_users_copy_of_the_published_table_gives_its_numbers(root, report):
     assert {r["source"] for r in theirs} == {"supplied"}
 
 
+def test_an_interval_of_success_stays_within_0_and_100(report):
+    found = row(report(table("a,adroit,pen,hard,,1,,5%\na,adroit,pen,hard,,2,,95%\n")))
+    assert (found["mean"], found["ci_low"], found["ci_high"]) == (50, 0, 100)
+
+
 def test_names_in_a_table_may_be_spelled_freely(report):
     lines = "Ours,Robosuite,TwoArmPegInHole,eval-hard,,1,Return,1\n"
-    lines += "ours,robosuite,two_arm_peg_in_hole,HARD,NA,2.0,,3\n"
+    lines += "\uff4furs.,robosuite,two_arm\u2013peg_in_hole,HARD,NA,2.0,,3\n"
     found = row(report(table(lines)))
     assert (found["task"], found["level"], found["seeds"]) == ("two-arm-peg-in-hole", "hard", 2)
 

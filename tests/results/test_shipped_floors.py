@@ -1,0 +1,38 @@
+from importlib import metadata
+
+import pytest
+
+from vigen.results import floors
+from vigen.results.cells import Evidence
+from vigen.results.figures.catalog import BAR_FIGURES
+from vigen.results.figures.panels import bar_chart
+from vigen.results.records import read_run
+from vigen.tasks import registry
+
+SHIPPED = floors.FOLDER
+pytestmark = pytest.mark.skipif(not SHIPPED.is_dir(), reason="results/floors has no runs")
+
+
+@pytest.fixture(autouse=True)
+def shipped_floors(own_folder, monkeypatch):
+    monkeypatch.setattr(floors, "FOLDER", SHIPPED)
+
+
+def test_each_figure_whose_suite_runs_has_both_floors():
+    figures = [figure for figure in BAR_FIGURES.values() if figure.suite in registry.suites()]
+    panels = [p for figure in figures for p in bar_chart(figure, Evidence(), per_task=True).panels]
+    assert {tuple(floor.algorithm for floor in p.floors) for p in panels} == {("zero", "random")}
+
+
+def test_doing_nothing_lies_among_the_bars_of_figure_9():
+    [panel] = bar_chart(BAR_FIGURES[9], Evidence()).panels
+    assert panel.floors[0].mean == pytest.approx(91, abs=5)  # on the paper's own simulators
+
+
+def test_the_floors_were_measured_on_todays_tasks():
+    for run in (read_run(info.parent) for info in SHIPPED.glob("*/run.json")):
+        assert run.info.complete and run.info.command and not run.altered
+        for protocol in run.info.protocols:
+            task = registry.find_task(protocol.task, protocol.suite)
+            assert protocol.parts["task_version"] == task.version
+            assert protocol.parts["simulators"] == {s: metadata.version(s) for s in task.simulators}
