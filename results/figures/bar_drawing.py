@@ -36,7 +36,9 @@ def draw_bars(chart: BarChart) -> dict[str, bytes]:
         max((_label(bar).count("\n") for p in row for bar in p.bars), default=0) for row in grid
     ]
     height = _PANEL_INCHES * len(grid) + 0.12 * sum(label_lines)
-    with style.page(chart.title, chart.notes, max(sum(widths), _LEAST_WIDTH), height) as figure:
+    has_dots = any(len(bar.seed_means) > 1 for panel in panels for bar in panel.bars)
+    notes = [*chart.notes, "Each dot is a training seed."] if has_dots else chart.notes
+    with style.page(chart.title, notes, max(sum(widths), _LEAST_WIDTH), height) as figure:
         axes = list(figure.subplots(len(grid), columns, squeeze=False, width_ratios=widths).flat)
         for row in rows:
             limits = _limits(row)  # levels share a scale, so that the drop can be seen
@@ -59,8 +61,8 @@ def _label(bar: Bar) -> str:
     if bar.source == "published":
         return bar.algorithm
     facts = [bar.source, *([f"{bar.assets} pack"] if bar.assets else []), *bar.marks]
-    lines = [one_line(labelled(bar.algorithm, bar.kind)), ", ".join(facts)]
-    return "\n".join(textwrap.fill(line, _LABEL_CHARACTERS) for line in lines)
+    name = textwrap.fill(one_line(labelled(bar.algorithm, bar.kind)), _LABEL_CHARACTERS)
+    return f"{name}\n{textwrap.fill(', '.join(facts), _LABEL_CHARACTERS, break_on_hyphens=False)}"
 
 
 def _extent(bar: Bar) -> list[float]:

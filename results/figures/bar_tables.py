@@ -1,6 +1,6 @@
 """The numbers of a bar chart, as CSV and as a LaTeX table."""
 
-from vigen.results.cells import labelled
+from vigen.results.cells import FLOOR, labelled
 from vigen.results.figures.panels import Bar, BarChart, Panel
 from vigen.results.scores import grouped
 from vigen.results.spreadsheet_text import csv_text
@@ -50,6 +50,8 @@ def _lines(panel: Panel) -> list[tuple[tuple[str, str, int], Bar]]:
 def _value(bar: Bar) -> str:
     if bar.seeds is None:
         return f"{bar.mean:g}"
-    remarks = [f"{bar.assets} assets"] * bool(bar.assets and bar.kind != "floor") + list(bar.marks)
+    if bar.kind == FLOOR and not bar.marks:
+        return f"{bar.mean:z.1f}"
+    remarks = [f"{bar.assets} pack", *bar.marks] if bar.assets else bar.marks
     interval = interval_text(bar.interval) if bar.interval else ""
     return f"{bar.mean:z.1f} {interval} {', '.join(remarks)}".strip()

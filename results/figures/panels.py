@@ -174,9 +174,7 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
         f"Published: {paper.CREDIT}.": True,
         "The published bars are the values printed in the paper. It gives no per-seed scores for "
         "them, so they have no intervals.": any(bar.seeds is None for bar in bars),
-        "Intervals are 95%, over training seeds; dots are seeds.": any(
-            (bar.seeds or 0) > 1 for bar in bars
-        ),
+        "Intervals are 95%, over training seeds.": any((bar.seeds or 0) > 1 for bar in bars),
         "A measured bar of one seed has an interval over episodes, which describes that "
         "checkpoint only.": any(bar.interval_over == OVER_EPISODES for bar in bars),
         "A bar without an interval has too few seeds for one.": any(
