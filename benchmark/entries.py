@@ -138,7 +138,7 @@ def _entries(
     action_repeat = facts.take("action_repeat")
     image_size = _image_size(label, agent, facts)
     if own_task:
-        tasks = [_own_task(label, own_task, facts.origins["task"], agent, tasks)]
+        tasks = [_own_task(candidate, own_task, facts.origins["task"], agent, tasks)]
     tasks = _fitting(label, agent, tasks, claimed=bool(own_task))
     is_trained = agent.kind in ("checkpoint", "reference")
     guessed = is_trained and not own_task and not (request.tasks and len(tasks) == 1)
@@ -208,18 +208,20 @@ def _image_size(label: str, agent: Description, facts: _Facts) -> int | None:
 
 
 def _own_task(
-    label: str, name: str, origin: str, agent: Description, asked: Sequence[TaskSpec]
+    candidate: Candidate, name: str, origin: str, agent: Description, asked: Sequence[TaskSpec]
 ) -> TaskSpec:
-    suite = asked[0].suite
+    label, suite = without_home(candidate.source), asked[0].suite
+    typed = bool(candidate.manifest and candidate.manifest.task)
     try:
         task = registry.find_task(name, suite)
     except InputError as error:
         # A manifest is typed, so an unknown name there is a slip unless it names another suite.
-        is_slip = ", line " in origin and not _is_task_elsewhere(name, suite)
+        is_slip = typed and not _is_task_elsewhere(name, suite)
+        overrule = "" if typed or agent.task else " A manifest can overrule the config."
         raise (InputError if is_slip else _OtherTask)(
-            f"{label} is for '{name}' ({origin}), which is no task of {suite}. {error}"
+            f"{label} is for '{name}' ({origin}), which is no task of {suite}. {error}{overrule}"
         ) from None
-    if agent.task and agent.task not in (name, task.id):
+    if agent.task and agent.task not in (name, task.id, task.name):
         raise InputError(f"{label} was trained on {agent.task}, but {origin} says {name}.")
     if task not in asked:
         raise _OtherTask(f"{label} is for {task.id} ({origin}). Add {task.name} to --task.")

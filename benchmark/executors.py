@@ -12,7 +12,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
+import psutil
+
 from vigen.benchmark.jobs import Job, Scorer, Setting
+from vigen.benchmark.resources import WORKER_BYTES
 from vigen.benchmark.worker import Answer, Failure, Progress, attempt
 
 _ONE_THREAD = dict.fromkeys(
@@ -57,6 +60,12 @@ class _Worker:
             pickle.dump(job, self._process.stdin)
             self._process.stdin.flush()
 
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.Error:
+            return 0
+
     def stop(self) -> None:
         assert self._process.stdin
         self._process.kill()
@@ -78,14 +87,27 @@ def run_in_workers(work: Work, count: int, search_path: list[str]) -> None:
     """Run until no job is left. A worker is replaced after any failure."""
     answers: queue.SimpleQueue[tuple[_Worker, Answer]] = queue.SimpleQueue()
     workers: list[_Worker] = []
+
+    def hire() -> _Worker:
+        workers.append(_Worker(search_path, lambda *answer: answers.put(answer)))
+        return workers[-1]
+
+    def dismiss(worker: _Worker) -> None:
+        workers.remove(worker)
+        worker.stop()
+
     try:
         while True:
-            for worker in workers:
-                if worker.job is None and (job := work.next_job(worker.setting)):
-                    worker.start(job)
+            for worker in [worker for worker in workers if worker.job is None]:
+                if not (job := work.next_job(worker.setting)):
+                    break
+                # A simulator keeps much of what it has loaded, so a full worker starts afresh.
+                if job.setting != worker.setting and worker.memory() > WORKER_BYTES / 2:
+                    dismiss(worker)
+                    worker = hire()
+                worker.start(job)
             while len(workers) < count and (job := work.next_job(None)):
-                workers.append(_Worker(search_path, lambda *answer: answers.put(answer)))
-                workers[-1].start(job)
+                hire().start(job)
             if not any(worker.job for worker in workers):
                 return
             worker, answer = answers.get()
@@ -95,8 +117,7 @@ def run_in_workers(work: Work, count: int, search_path: list[str]) -> None:
             if not isinstance(answer, Progress):
                 worker.job = None
             if isinstance(answer, Failure):
-                workers.remove(worker)
-                worker.stop()
+                dismiss(worker)
             if job:
                 work.receive(job, answer)
     finally:

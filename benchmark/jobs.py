@@ -72,6 +72,8 @@ class Scorer:
         self._network: tuple[object, Any] = (None, None)
 
     def score(self, job: Job, on_step: Callable[[], None], live: object = None) -> Scored:
+        # Before the environments, since a network takes twice its memory while it loads.
+        ready = self._kept_network(job) if live is None else live
         envs = self._environments(job.setting, len(job.episodes))
         frames: dict[int, list] = {episode: [] for episode in job.filmed}
 
@@ -83,7 +85,7 @@ class Scorer:
         # A batch is seeded by its first slot, whether or not that episode is still to run.
         first = job.episodes[0] - job.episodes[0] % (BATCH_SIZE if job.agent.batched else 1)
         with agent_randomness(job.seed, first, with_torch=job.agent.kind != "floor"):
-            agent = self._agent(job, envs[0]) if live is None else live
+            agent = _new_agent(job) if ready is None else ready
             outcomes = run_episodes(envs, agent, job.seed, job.episodes, watch)
         for outcome in outcomes:
             if not math.isfinite(outcome.total_reward):
@@ -102,16 +104,21 @@ class Scorer:
             self._envs.append(setting.make())
         return self._envs
 
-    def _agent(self, job: Job, env: gymnasium.Env) -> Any:
+    def _kept_network(self, job: Job) -> Any:
         """Our networks keep no state. Any other agent is built anew for each job."""
+        if not job.agent.batched or job.agent.runs_code:
+            return None
         key = (job.agent, job.device, job.setting.image_size)
-        if self._network[0] == key:
-            return self._network[1]
-        self._network = (None, None)  # free it before loading the next
-        try:
-            agent = load_described(job.agent, env.observation_space, env.action_space, job.device)
-        except InputError as error:
-            raise AgentError(f"before episode {job.episodes[0]}: {error}".rstrip(".")) from error
-        if job.agent.batched and not job.agent.runs_code:
-            self._network = (key, agent)
-        return agent
+        if self._network[0] != key:
+            self._network = (None, None)  # free it before loading the next
+            self._network = (key, _new_agent(job))
+        return self._network[1]
+
+
+def _new_agent(job: Job) -> Any:
+    task = job.setting.task
+    observations = task.observation_space(job.setting.image_size)
+    try:
+        return load_described(job.agent, observations, task.action_space(), job.device)
+    except InputError as error:
+        raise AgentError(f"before episode {job.episodes[0]}: {error}".rstrip(".")) from error

@@ -21,4 +21,4 @@ def without_home(text: str | Path) -> str:
         flag, equals, value = text.partition("=") if text.startswith("--") else ("", "", text)
         if value.startswith(prefix):
             text = flag + equals + (short + value.removeprefix(prefix) or ".")
-    return text
+    return text.encode(errors="backslashreplace").decode()  # a file's name may not be UTF-8

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import vigen
-from vigen.benchmark import resources
+from vigen.benchmark import executors, resources
 from vigen.benchmark.cli import main
 from vigen.results.records import read_run
 from vigen.tasks.env import PixelEnv
@@ -167,6 +167,19 @@ def test_a_worker_that_dies_is_replaced(agent_file, here, undisturbed, capsys):
     assert (here / "run" / "episodes.csv").read_bytes() == undisturbed
 
 
+def test_a_full_worker_is_replaced_between_settings_only(short_task, monkeypatch):
+    started, start = [], executors._Worker.start
+
+    def record(worker, job):
+        started.append(worker)
+        start(worker, job)
+
+    monkeypatch.setattr(executors._Worker, "start", record)
+    monkeypatch.setattr(executors, "WORKER_BYTES", 0)
+    assert len(evaluate_short("zero", "cross-embodiment", workers=1)) == 6
+    assert [started.index(worker) for worker in started] == [0, 0, 0, 3, 3, 3]
+
+
 def test_a_simulator_that_keeps_failing_leaves_a_gap_and_no_score(short_task, here, monkeypatch):
     step = PixelEnv.step
 
@@ -184,7 +197,7 @@ def test_a_simulator_that_keeps_failing_leaves_a_gap_and_no_score(short_task, he
 
 
 def in_this_process(work, count, search_path):
-    vigen.benchmark.executors.run_here(work, None)
+    executors.run_here(work, None)
 
 
 @pytest.fixture
@@ -228,11 +241,16 @@ def test_video_has_exactly_the_frames_that_the_agent_saw(short_task, here):
 
 
 def test_floors_played_once_equal_floors_played_at_each_level(short_task, here, no_workers):
-    levels = ["train", "easy", "cross-embodiment"]
+    scenes = "{lift: [{table: stock/metal}, {table: stock/dirt}]}"
+    (here / "mine.yaml").write_text(f"texture: {{folder: unused, scenes: {scenes}}}")
+    levels = ["train", "mine.yaml", "cross-embodiment"]
     once = evaluate_short("random", levels, episodes=2, out="run")
     filmed = evaluate_short("random", levels, episodes=2, out="filmed", video=True)
     pd.testing.assert_frame_equal(once, filmed, check_exact=True)
     assert (len(once), once["return"].nunique()) == (8, 6)
+    assert once.query("level == 'mine'")["scene"].tolist() == ["0", "1"]
+    marked = [p.level for p in read_run(here / "run").info.protocols if len(p.off_protocol) > 1]
+    assert marked == ["mine"]
 
 
 def test_a_checkpoints_own_action_repeat_is_used_and_marked(
