@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -34,7 +35,7 @@ def read_clip(path: Path, size: int) -> np.ndarray:
 def _resized_rgb(frame: av.VideoFrame, size: int) -> np.ndarray:
     """Bilinear with no low-pass filter, as the paper's code resizes its clips."""
     luma, blue, red = (
-        np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+        np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
         for plane in frame.reformat(format="yuv420p").planes
     )
     rows, row_weights = _taps(frame.height, size)

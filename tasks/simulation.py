@@ -42,7 +42,7 @@ class Simulation(Protocol):
     data: mujoco.MjData
 
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
-        """`arm` is None for the training arm. `slots` are the surfaces that need a spare texture."""
+        """`arm` is None for the training arm. `slots` are the surfaces to be given textures."""
 
     @staticmethod
     def parts(scene: str) -> SceneParts: ...

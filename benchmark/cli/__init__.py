@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -23,6 +24,9 @@ INTERRUPTED = 1
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 0 when done, 2 for bad input and 1 for a failed run."""
     argv = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a name must not crash an ASCII terminal
+            stream.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(prog="vigen", description="Visual generalization in RL.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

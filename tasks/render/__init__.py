@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from vigen.tasks.engine import mujoco
 
 RENDERERS = ("portable", "gl")
-DEFAULT_RENDERER = "gl"
+DEFAULT_RENDERER = "portable"
 PORTABLE_VERSION = 1  # raised by any change to the portable renderer's pixels
 
 

@@ -14,7 +14,9 @@ from vigen.tasks.render.portable.vector import compose, dot, minus, row_times, t
 SUBPIXELS = 256  # vertices snap to this grid, so that coverage is exact integer arithmetic
 _MAX_PLANES = 7
 _MAX_CORNERS = 3 + _MAX_PLANES  # of a clipped triangle
+MAX_LISTED = MAX_TRIANGLES * _MAX_CORNERS
 HIDDEN = -1
+Bounds = tuple[int, int, int, int, float]  # left, right, bottom, top, and the nearest depth
 
 
 class Workspace(NamedTuple):
@@ -41,7 +43,7 @@ def new_workspace() -> Workspace:
         np.zeros(vertices, np.int32),
         np.zeros(vertices, np.float32),
         np.zeros(vertices, np.int32),
-        np.zeros((MAX_TRIANGLES * _MAX_CORNERS, 4), np.uint32),
+        np.zeros((MAX_LISTED, 4), np.uint32),
         np.zeros((2, 2 * _MAX_CORNERS, 3)),
     )
 
@@ -86,8 +88,8 @@ def project(work: Workspace, geometry: Geometry, cluster: Any) -> None:
 
 
 @inlined
-def screen_bounds(work: Workspace, cluster: Any) -> tuple[int, int, int, int, float]:
-    """Left, right, bottom, top and the nearest depth of a projected cluster that no plane cuts."""
+def screen_bounds(work: Workspace, cluster: Any) -> Bounds:
+    """The bounds of a projected cluster that no plane cuts."""
     left = right = work.x[0]
     bottom = top = work.y[0]
     bits = work.depth.view(np.int32)  # positive floats order as integers, which vectorise
@@ -96,7 +98,7 @@ def screen_bounds(work: Workspace, cluster: Any) -> tuple[int, int, int, int, fl
         left, right = min(left, work.x[k]), max(right, work.x[k])
         bottom, top = min(bottom, work.y[k]), max(top, work.y[k])
         nearest = max(nearest, bits[k])
-    return left, right, bottom, top, np.int32(nearest).view(np.float32)
+    return left, right, bottom, top, float(np.int32(nearest).view(np.float32))
 
 
 @inlined

@@ -31,6 +31,7 @@ INSTANCE = np.dtype(
         ("static", "?"),
         ("transparent", "?"),
         ("casts_shadow", "?"),
+        ("unused", "u4"),  # padding would hold stray bytes, and instances are compared as bytes
     ],
     align=True,
 )
@@ -122,7 +123,7 @@ def _add_geoms(
 @inlined
 def _set_shape(instance: Any, geom: Any, piece: int, geometry: Geometry) -> None:
     x, y, z = np.float64(geom.size[0]), np.float64(geom.size[1]), np.float64(geom.size[2])
-    lift = 0.0
+    lift = np.float64(0)
     if geom.type == _CAPSULE:
         instance.shape = (shape.TUBE, shape.TOP_CAP, shape.BOTTOM_CAP)[piece]
         if piece:

@@ -3,23 +3,25 @@
 That centre often lies outside a small triangle. OpenGL then extrapolates, and so do we.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vigen.tasks.compiled import inlined, leaf
 from vigen.tasks.render.portable.draw_list import CUBE, MESH_UV, OPACITY, UNTEXTURED
 from vigen.tasks.render.portable.geometry import Geometry
 from vigen.tasks.render.portable.projection import Projection
 from vigen.tasks.render.portable.textures import Mipmaps, sample
-from vigen.tasks.render.portable.vector import Vector, cross, dot, minus, mix, scaled, transformed
-from vigen.tasks.render.portable.visibility import INSTANCE_SHIFT, NOTHING, SAMPLES, Layer
+from vigen.tasks.render.portable.vector import Vector, cross, dot, mix, scaled, transformed
+from vigen.tasks.render.portable.visibility import INSTANCE_SHIFT, NOTHING, SAMPLES, TRIANGLE_MASK
 
 FRAGMENT = np.dtype(
     [
         ("x", "u2"),
         ("y", "u2"),
-        ("samples", "u4"),  # a bit for each that it covers
+        ("samples", "u2"),  # a bit for each that it covers
+        ("fresh", "?"),  # still to be shaded
         ("instance", "u4"),
         ("triangle", "u4"),
         ("weights", "f4", 3),  # of the triangle's corners
@@ -30,22 +32,42 @@ FRAGMENT = np.dtype(
 )
 
 
+class Surfaces(NamedTuple):
+    """A layer's fragments, in the order of their pixels."""
+
+    fragments: np.ndarray
+    first: np.ndarray  # (y, x): each pixel's first fragment
+    seen: np.ndarray  # the layer's
+
+
 @leaf
-def gather(layer: Layer, fragments: np.ndarray) -> int:
-    """List the layer's fragments, and return their number."""
+def gather(seen: np.ndarray, known: Surfaces, out: np.ndarray, first: np.ndarray) -> int:
+    """List the fragments of a layer in `out`, and return their number.
+
+    Those that `known` holds too are copied, with their shading. The others are marked fresh.
+    """
     count = 0
-    for y in range(layer.seen.shape[0] // SAMPLES):
-        rows = layer.seen[SAMPLES * y : SAMPLES * (y + 1)]
+    for y in range(len(first)):
+        rows, known_rows = seen[SAMPLES * y :], known.seen[SAMPLES * y :]
         for x in range(np.uint64(rows.shape[1])):
+            first[y, x] = count
             names = rows[0, x], rows[1, x], rows[2, x], rows[3, x]
             pending = _matching(names, NOTHING) ^ 0b1111
-            for k in range(SAMPLES):
-                if pending >> k & 1:
-                    name, fragment = rows[k, x], fragments[count]
-                    fragment.x, fragment.y, fragment.samples = x, y, _matching(names, name)
-                    fragment.instance, fragment.triangle = name >> INSTANCE_SHIFT, name & 0xFFFFFFFF
-                    pending &= ~np.int64(fragment.samples)
-                    count += 1
+            while pending:
+                k = trailing_zeros(pending)
+                name = rows[k, x]
+                fresh = name != known_rows[k, x]
+                if not fresh:
+                    match = known.first[y, x]
+                    while not known.fragments[match].samples >> k & 1:
+                        match += 1
+                    out[count] = known.fragments[match]
+                fragment = out[count]
+                fragment.x, fragment.y, fragment.samples = x, y, _matching(names, name)
+                fragment.instance, fragment.triangle = name >> INSTANCE_SHIFT, name & TRIANGLE_MASK
+                fragment.fresh = fresh
+                pending &= ~_matching(names, name)
+                count += 1
     return count
 
 
@@ -57,11 +79,13 @@ def interpolate(
     mipmaps: Mipmaps,
     view: Projection,
 ) -> None:
-    """Set each fragment's weights and texel."""
+    """Set each fresh fragment's weights and texel."""
     zero = (0.0, 0.0, 0.0)
     lines = coordinates = (zero, zero, zero)
     previous = (np.uint32(2**32 - 1), np.uint32(0))
     for fragment in fragments:
+        if not fragment.fresh:
+            continue
         instance, corners = instances[fragment.instance], geometry.triangles[fragment.triangle]
         if (fragment.instance, fragment.triangle) != previous:
             previous = fragment.instance, fragment.triangle
@@ -83,11 +107,13 @@ def interpolate(
             # The level of detail comes from differences within the pixel's 2x2 block.
             x, y = fragment.x & ~1, fragment.y & ~1
             p, q, r = coordinates
-            origin = mix(p, q, r, _weights(lines, x, y))
-            across = minus(mix(p, q, r, _weights(lines, x + 1, y)), origin)
-            up = minus(mix(p, q, r, _weights(lines, x, y + 1)), origin)
+            block = (
+                mix(p, q, r, _weights(lines, x, y)),
+                mix(p, q, r, _weights(lines, x + 1, y)),
+                mix(p, q, r, _weights(lines, x, y + 1)),
+            )
             cube = instance.mapping == CUBE
-            rgb = sample(mipmaps, instance.texture, cube, mix(p, q, r, weights), across, up)
+            rgb = sample(mipmaps, instance.texture, cube, mix(p, q, r, weights), block)
         fragment.weights[0], fragment.weights[1], fragment.weights[2] = weights
         fragment.texel[0], fragment.texel[1], fragment.texel[2] = rgb
         fragment.texel[3] = alpha

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vigen.tasks.compiled import inlined
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render.portable import shapes
 from vigen.tasks.render.portable.clusters import cluster
@@ -14,7 +15,7 @@ from vigen.tasks.render.portable.clusters import cluster
 # Shapes are numbered: these, then the model's planes, height fields and meshes.
 SPHERE, TOP_CAP, BOTTOM_CAP, TUBE, CYLINDER, BOX, SQUARE, SKY, HAZE, FIRST_PLANE = range(10)
 _ENDLESS_PLANE_CELLS = 200
-_SMOOTH_COSINE = 0.8  # a mesh's vertex normal further from its face's gives way to the face's
+_SMOOTH_COSINE = 0.8  # without UVs, a vertex normal further from its face's gives way to that
 
 
 class Geometry(NamedTuple):
@@ -25,6 +26,11 @@ class Geometry(NamedTuple):
     first_cluster: np.ndarray  # by shape, and one more for the end
     first_height_field: int
     first_mesh: int
+
+
+@inlined
+def clusters_of(geometry: Geometry, shape: int) -> range:
+    return range(geometry.first_cluster[shape], geometry.first_cluster[shape + 1])
 
 
 _latest: dict[bytes, Geometry] = {}
@@ -114,5 +120,6 @@ def _mesh(model: mujoco.MjModel, mesh: int) -> np.ndarray:
     shape = np.zeros((len(points), 3, shapes.ATTRIBUTES), np.float32)
     shape[..., shapes.POSITION], shape[..., shapes.NORMAL] = points, np.where(smooth, normals, flat)
     if (first := model.mesh_texcoordadr[mesh]) >= 0:
+        shape[..., shapes.NORMAL] = normals
         shape[..., shapes.UV] = model.mesh_texcoord[first + model.mesh_facetexcoord[faces]]
     return shape

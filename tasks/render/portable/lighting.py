@@ -24,8 +24,7 @@ MAX_LIGHTS = 8  # as in OpenGL; further ones are ignored
 LIGHT = np.dtype(
     [(name, "f8", 3) for name in ("position", "direction", "ambient", "diffuse", "specular")]
     + [("attenuation", "f8", 3), ("cutoff", "f8"), ("exponent", "f8")]
-    + [("spot", "?"), ("casts_shadow", "?")],
-    align=True,
+    + [("spot", "i4"), ("casts_shadow", "i4")]
 )
 _TYPES = mujoco.mjtLightType.mjLIGHT_SPOT, mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
 _GLOOM = 0.3  # the ambient light of a scene that has no lights
@@ -60,14 +59,20 @@ def illuminate(
     lights: np.ndarray,
     eye: np.ndarray,
     strength: float,
+    glow: bool,
 ) -> None:
-    """Set each fragment's colour. A mirror's `strength` dims all but the highlights."""
+    """Set each fresh fragment's colour. A mirror's `strength` dims all but the highlights.
+
+    Without `glow`, what shines by itself is left out, for a pass that adds to an earlier one.
+    """
     a = b = c = (0.0, 0.0, 0.0)
     previous = (np.uint32(2**32 - 1), np.uint32(0))
     for fragment in fragments:
+        if not fragment.fresh:
+            continue
         instance, texel = instances[fragment.instance], fragment.texel
         fragment.color[3] = _clamped(_clamped(instance.rgba[3]) * texel[3])
-        if texel[0] + texel[1] + texel[2] == 0:
+        if texel[0] + texel[1] + texel[2] == 0 or not (glow or instance.lit):
             fragment.color[0] = fragment.color[1] = fragment.color[2] = 0
             continue
         if (fragment.instance, fragment.triangle) != previous:
@@ -75,9 +80,9 @@ def illuminate(
             a = b = c = scaled(instance.rgba, strength)
             if instance.lit:
                 corners = geometry.triangles[fragment.triangle]
-                a = _vertex_color(instance, a, corners[0], lights, eye)
-                b = _vertex_color(instance, b, corners[1], lights, eye)
-                c = _vertex_color(instance, c, corners[2], lights, eye)
+                a = _vertex_color(instance, a, corners[0], lights, eye, glow)
+                b = _vertex_color(instance, b, corners[1], lights, eye, glow)
+                c = _vertex_color(instance, c, corners[2], lights, eye, glow)
         red, green, blue = mix(a, b, c, fragment.weights)
         fragment.color[0] = _clamped(red * texel[0])
         fragment.color[1] = _clamped(green * texel[1])
@@ -86,13 +91,13 @@ def illuminate(
 
 @inlined
 def _vertex_color(
-    instance: Any, rgb: Vector, corner: np.ndarray, lights: np.ndarray, eye: np.ndarray
+    instance: Any, rgb: Vector, corner: np.ndarray, lights: np.ndarray, eye: np.ndarray, glow: bool
 ) -> Vector:
     point, turn = transformed(instance.to_world, corner), instance.normal_to_world
     local = corner[3], corner[4], corner[5]
     normal = unit((dot(turn[0], local), dot(turn[1], local), dot(turn[2], local)))
     to_eye = unit(minus(eye, point))
-    matte, gloss = scaled((1.0, 1.0, 1.0), instance.emission), (0.0, 0.0, 0.0)
+    matte, gloss = scaled((1.0, 1.0, 1.0), instance.emission * glow), (0.0, 0.0, 0.0)
     for light in lights:
         to_light, reach = scaled(light.direction, -1.0), 1.0
         if light.spot:
@@ -109,7 +114,11 @@ def _vertex_color(
         if facing > 0:
             matte = plus(matte, scaled(light.diffuse, reach * facing))
             if instance.specular > 0:
-                highlight = _power(dot(normal, unit(plus(to_light, to_eye))), instance.shininess)
+                if instance.shininess:
+                    halfway = unit(plus(to_light, to_eye))
+                    highlight = _power(dot(normal, halfway), instance.shininess)
+                else:  # the standard says 1; Mesa, the driver that we match, differs for spots
+                    highlight = _power(facing, facing) if light.spot else 1.0
                 gloss = plus(gloss, scaled(light.specular, reach * instance.specular * highlight))
     return (
         _clamped(rgb[0] * matte[0] + gloss[0]),

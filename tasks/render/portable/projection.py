@@ -43,9 +43,8 @@ def light_view(model: mujoco.MjModel, scene: mujoco.MjvScene, light: Any) -> Pro
         angle = math.radians(min(light.cutoff * model.vis.map.shadowscale, 80))
         half = near * float(np.float32(math.tan(angle)))  # rounding hides the library's last bit
     eye, forward = light.pos.astype(float), light.dir.astype(float)
-    up = np.cross(forward, [-1.0, 0, 0])
-    if dot(up, up) < 0.01:
-        up = np.cross(forward, [0, 1.0, 0])
+    x, y, z = forward.tolist()
+    up = np.array([0, -z, y] if y * y + z * z >= 0.01 else [-z, 0, x])
     side = model.vis.quality.shadowsize - 2
     window = (-half, half, -half, half)
     matrices = _frustum(eye, forward, up, window, near, far, parallel, side, side)

@@ -5,14 +5,14 @@ into a coarse grid in the light's view, and each triangle is tested against thos
 shade: an irregular z-buffer (Johnson et al., 2005).
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vigen.tasks.compiled import inlined, leaf
 from vigen.tasks.render.portable import assembly
-from vigen.tasks.render.portable.assembly import SUBPIXELS, Workspace
+from vigen.tasks.render.portable.assembly import MAX_LISTED, SUBPIXELS, Bounds, Workspace
 from vigen.tasks.render.portable.coverage import (
     ScreenTriangle,
     covers,
@@ -20,41 +20,44 @@ from vigen.tasks.render.portable.coverage import (
     depth_slopes,
     screen_triangle,
 )
-from vigen.tasks.render.portable.geometry import Geometry
+from vigen.tasks.render.portable.geometry import Geometry, clusters_of
 from vigen.tasks.render.portable.projection import Projection
 from vigen.tasks.render.portable.vector import mix, row_times, transformed
 
 _TEXEL_BITS = 8
-_GRID_BITS = 8  # the grid has at most 256 cells a side
-# Casters are pushed away from the light, so that a surface does not shade itself.
-_SLOPE_BIAS = 16.0  # texels of the caster's slope
-_DEPTH_BIAS = 512 * 2.0**-23  # of the power of two below its depth
-_RECEIVER = np.dtype(
-    [
-        ("x", "i4"),  # the lower left of the four texels that it reads, in subpixels
-        ("y", "i4"),
-        ("depth", "f4"),
-        ("next", "i4"),  # in its cell; -1 for none
-        ("weight_x", "f4"),
-        ("weight_y", "f4"),
-        ("shaded", "i4"),  # a bit for each of the four
-    ]
-)
+_GRID_BITS = 8  # the grid has 256 cells a side
+_BATCH = 64  # comparisons whose results fit one integer
+_SHADED = np.inf  # in place of a point's depth
+# Casters are pushed away from the light, so that a surface does not shade itself. Both
+# amounts were fitted to OpenGL's frames.
+_SLOPE_BIAS = 1.5  # texels of the caster's slope
+_DEPTH_BIAS = 2.0**-21
 
 
 class Receivers(NamedTuple):
-    points: np.ndarray  # one a fragment
-    first: np.ndarray  # by cell
-    farthest: np.ndarray  # by cell: the least depth of its points
-    side: int  # of the map, in texels
+    """The fragments as the light sees them."""
+
+    unsorted: np.ndarray  # (x, y or depth, fragment); x and y are the texel's centre, in subpixels
+    points: np.ndarray  # the same, by cell
+    fragment: np.ndarray  # by point
+    first: np.ndarray  # by cell: its first point
+    candidates: np.ndarray  # the points that one cluster may shade
+    boxes: np.ndarray  # (left, right, bottom, top or nearest, triangle of that cluster)
+    side: int  # of the map within its border, in texels
     cell_bits: int  # from subpixels to cells
 
 
 def new_receivers(capacity: int, map_size: int) -> Receivers:
-    cells = (1 << _GRID_BITS,) * 2
-    cell_bits = _TEXEL_BITS + max((map_size - 1).bit_length() - _GRID_BITS, 0)
-    grids = np.zeros(cells, np.int32), np.zeros(cells, np.float32)
-    return Receivers(np.zeros(capacity, _RECEIVER), *grids, map_size - 2, cell_bits)
+    return Receivers(
+        np.zeros((3, capacity), np.float32),
+        np.zeros((3, capacity), np.float32),
+        np.zeros(capacity, np.uint32),
+        np.zeros((1 << 2 * _GRID_BITS) + 1, np.uint32),
+        np.zeros(capacity, np.uint32),
+        np.zeros((5, MAX_LISTED), np.float32),
+        map_size - 2,
+        _TEXEL_BITS + max((map_size - 1).bit_length() - _GRID_BITS, 0),
+    )
 
 
 @leaf
@@ -66,111 +69,173 @@ def darken(
     receivers: Receivers,
     work: Workspace,
 ) -> None:
-    """Scale each fragment's colour by how much of the light in `view` reaches it."""
-    _sort_receivers(fragments, geometry, instances, view, receivers)
+    """Blacken the fragments that the light in `view` does not reach."""
+    for k in range(len(fragments)):
+        fragment = fragments[k]
+        x, y, depth = _place(fragment, geometry, instances[fragment.instance], view, receivers.side)
+        receivers.unsorted[0, k], receivers.unsorted[1, k], receivers.unsorted[2, k] = x, y, depth
+    count = _sort(receivers, len(fragments))
     for instance in instances:
-        if not instance.casts_shadow:
-            continue
-        assembly.enter_instance(work, view, instance)
-        first_cluster = geometry.first_cluster
-        for k in range(first_cluster[instance.shape], first_cluster[instance.shape + 1]):
-            cluster = geometry.clusters[k]
-            crossed = assembly.crossed_planes(work, view, cluster)
-            if crossed == assembly.HIDDEN:
-                continue
-            assembly.project(work, geometry, cluster)
-            if crossed or _may_shade(receivers, assembly.screen_bounds(work, cluster)):
-                count = assembly.assemble(work, geometry, cluster, crossed, 0, _TEXEL_BITS)
-                for listed in range(count):
-                    _cast(receivers, screen_triangle(work, listed))
-    for k in range(len(fragments)):
-        point = receivers.points[k]
-        if point.shaded:
-            light = 0.0
-            for tap in range(4):
-                if not point.shaded >> tap & 1:
-                    share = point.weight_x if tap & 1 else 1 - point.weight_x
-                    light += share * (point.weight_y if tap & 2 else 1 - point.weight_y)
-            for channel in range(3):
-                fragments[k].color[channel] *= light
+        if instance.casts_shadow:
+            assembly.enter_instance(work, view, instance)
+            for k in clusters_of(geometry, instance.shape):
+                _cast(geometry.clusters[k], geometry, view, receivers, work)
+    for k in range(count):
+        if receivers.points[2, k] == _SHADED:
+            color = fragments[receivers.fragment[k]].color
+            color[0] = color[1] = color[2] = 0
 
 
 @inlined
-def _sort_receivers(
-    fragments: np.ndarray,
-    geometry: Geometry,
-    instances: np.ndarray,
-    view: Projection,
-    receivers: Receivers,
+def _place(
+    fragment: Any, geometry: Geometry, instance: Any, view: Projection, side: int
+) -> tuple[int, int, float]:
+    """The texel that a fragment reads, and its depth; x is -1 where no shadow can matter."""
+    if max(fragment.color[0], fragment.color[1], fragment.color[2]) < 1 / 512:
+        return -1, -1, 0.0
+    corners = geometry.triangles[fragment.triangle]
+    u, v = np.float64(fragment.weights[1]), np.float64(fragment.weights[2])
+    local = mix(corners[0], corners[1], corners[2], (1 - u - v, u, v))  # sums to exactly 1
+    world = transformed(instance.to_world, local)
+    x, y, w = transformed(view.matrix, world)
+    # The map's border squeezes what is drawn, but not where it is read.
+    stretch = (side + 2) / (side * w)
+    x, y = x * stretch - 1, y * stretch - 1
+    if not (0 <= x < side and 0 <= y < side):
+        return -1, -1, 0.0
+    centre = SUBPIXELS // 2
+    depth = row_times(view.matrix, 3, world) / w
+    return int(x) * SUBPIXELS + centre, int(y) * SUBPIXELS + centre, depth
+
+
+@inlined
+def _cell(receivers: Receivers, x: Any, y: Any) -> Any:
+    return np.uint64(int(y) >> receivers.cell_bits << _GRID_BITS | int(x) >> receivers.cell_bits)
+
+
+@inlined
+def _sort(receivers: Receivers, fragments: int) -> int:
+    """A counting sort by cell, so that neighbouring cells of a row are one run of points."""
+    unsorted, first = receivers.unsorted, receivers.first
+    first[:] = 0
+    for k in range(fragments):
+        if unsorted[0, k] >= 0:
+            first[_cell(receivers, unsorted[0, k], unsorted[1, k])] += 1
+    total = 0
+    for cell in range(len(first)):
+        total += first[cell]
+        first[cell] = total
+    for k in range(fragments):
+        if unsorted[0, k] >= 0:
+            cell = _cell(receivers, unsorted[0, k], unsorted[1, k])
+            first[cell] -= 1
+            receivers.fragment[first[cell]] = k
+            for i in range(3):
+                receivers.points[i, first[cell]] = unsorted[i, k]
+    return total
+
+
+@inlined
+def _cast(
+    cluster: Any, geometry: Geometry, view: Projection, receivers: Receivers, work: Workspace
 ) -> None:
-    receivers.first[:], receivers.farthest[:] = -1, np.inf
-    for k in range(len(fragments)):
-        fragment, point = fragments[k], receivers.points[k]
-        instance, corners = instances[fragment.instance], geometry.triangles[fragment.triangle]
-        point.shaded = 0
-        if not instance.lit:  # the sky takes no light at all
-            point.shaded = 0b1111
-        if point.shaded or max(fragment.color[0], fragment.color[1], fragment.color[2]) < 1 / 512:
-            continue
-        # Relative to a corner, since weights in single precision do not sum to exactly 1.
-        u, v = np.float64(fragment.weights[1]), np.float64(fragment.weights[2])
-        local = mix(corners[0], corners[1], corners[2], (1 - u - v, u, v))
-        world = transformed(instance.to_world, local)
-        x, y, w = transformed(view.matrix, world)
-        # The map's border shifts what is drawn, but not where it is read.
-        stretch = (receivers.side + 2) / receivers.side
-        x, y = x / w * stretch - 1.5, y / w * stretch - 1.5
-        if -1 < x < receivers.side and -1 < y < receivers.side:
-            column, row = math.floor(x), math.floor(y)
-            point.weight_x, point.weight_y = x - column, y - row
-            point.x, point.y = (column * 2 + 1) * SUBPIXELS // 2, (row * 2 + 1) * SUBPIXELS // 2
-            point.depth = row_times(view.matrix, 3, world) / w
-            cell = max(point.y, 0) >> receivers.cell_bits, max(point.x, 0) >> receivers.cell_bits
-            point.next, receivers.first[cell] = receivers.first[cell], k
-            receivers.farthest[cell] = min(receivers.farthest[cell], point.depth)
+    crossed = assembly.crossed_planes(work, view, cluster)
+    if crossed == assembly.HIDDEN:
+        return
+    assembly.project(work, geometry, cluster)
+    if crossed:
+        triangles = _box_triangles(cluster, crossed, geometry, receivers, work)
+        candidates = _candidates(receivers, _joint_bounds(receivers, triangles))
+    else:
+        candidates = _candidates(receivers, assembly.screen_bounds(work, cluster))
+        triangles = _box_triangles(cluster, 0, geometry, receivers, work) if candidates else 0
+    points = receivers.points
+    for k in receivers.candidates[:candidates]:
+        x, y, depth = points[0, k], points[1, k], points[2, k]
+        for first in range(0, triangles, _BATCH):
+            hits = _boxes_over(receivers.boxes, first, min(triangles - first, _BATCH), x, y, depth)
+            while hits:
+                if _shades(screen_triangle(work, first + trailing_zeros(hits)), x, y, depth):
+                    points[2, k] = _SHADED
+                    break
+                hits &= hits - 1
 
 
 @inlined
-def _cells(receivers: Receivers, low: int, high: int) -> range:
-    first = max(low - SUBPIXELS, 0) >> receivers.cell_bits
-    last = min(max(high, 0) >> receivers.cell_bits, len(receivers.first) - 1)
-    return range(np.uint64(first), np.uint64(last + 1))
+def _box_triangles(
+    cluster: Any, crossed: int, geometry: Geometry, receivers: Receivers, work: Workspace
+) -> int:
+    """Assemble a cluster's triangles and note each one's bounds. Returns their number."""
+    count = assembly.assemble(work, geometry, cluster, crossed, 0, _TEXEL_BITS)
+    boxes = receivers.boxes
+    for k in range(np.uint64(count)):
+        x, y, depth = screen_triangle(work, k)
+        boxes[0, k], boxes[1, k], boxes[2, k], boxes[3, k] = min(x), max(x), min(y), max(y)
+        boxes[4, k] = max(depth)
+    return count
 
 
 @inlined
-def _may_shade(receivers: Receivers, bounds: tuple[int, int, int, int, float]) -> bool:
-    left, right, bottom, top, nearest = bounds
-    for row in _cells(receivers, bottom, top):
-        for column in _cells(receivers, left, right):
-            if receivers.farthest[row, column] < nearest:
-                return True
-    return False
+def _joint_bounds(receivers: Receivers, count: int) -> Bounds:
+    boxes = receivers.boxes
+    left, right, bottom, top, nearest = 2**30, -1, 2**30, -1, 0.0
+    for k in range(count):
+        left, right = min(left, int(boxes[0, k])), max(right, int(boxes[1, k]))
+        bottom, top = min(bottom, int(boxes[2, k])), max(top, int(boxes[3, k]))
+        nearest = max(nearest, boxes[4, k])
+    return left, right, bottom, top, nearest
 
 
 @inlined
-def _cast(receivers: Receivers, triangle: ScreenTriangle) -> None:
-    left, right, bottom, top = min(triangle.x), max(triangle.x), min(triangle.y), max(triangle.y)
-    nearest = max(triangle.depth)
-    for row in _cells(receivers, bottom, top):
-        for column in _cells(receivers, left, right):
-            k = receivers.first[row, column] if receivers.farthest[row, column] < nearest else -1
-            while k >= 0:
-                point = receivers.points[k]
-                k = point.next
-                across = (left - SUBPIXELS <= point.x) & (point.x <= right)
-                along = (bottom - SUBPIXELS <= point.y) & (point.y <= top)
-                if across & along & (point.depth < nearest) & (point.shaded != 0b1111):
-                    point.shaded |= _shaded_taps(triangle, point.x, point.y, point.depth)
+def _candidates(receivers: Receivers, bounds: Bounds) -> int:
+    """List the points within and behind `bounds` that are not yet shaded."""
+    left, right, bottom, top, _ = bounds
+    limit = receivers.side * SUBPIXELS - 1
+    left, right, bottom, top = max(left, 0), min(right, limit), max(bottom, 0), min(top, limit)
+    if left > right:
+        return 0
+    count, step = 0, 1 << receivers.cell_bits
+    for y in range(bottom & -step, top + 1, step):
+        start = int(np.int64(receivers.first[_cell(receivers, left, y)]))
+        stop = int(np.int64(receivers.first[_cell(receivers, right, y) + np.uint64(1)]))
+        for first in range(start, stop, _BATCH):
+            hits = _points_under(receivers.points, first, min(stop - first, _BATCH), bounds)
+            while hits:
+                receivers.candidates[count] = first + trailing_zeros(hits)
+                count += 1
+                hits &= hits - 1
+    return count
 
 
 @inlined
-def _shaded_taps(triangle: ScreenTriangle, x: int, y: int, depth: float) -> int:
+def _points_under(points: np.ndarray, first: int, count: int, bounds: Bounds) -> int:
+    """A bit for each point under a box. Having no branch, this loop and the next vectorise."""
+    left, right = np.float32(bounds[0]), np.float32(bounds[1])
+    bottom, top, nearest = np.float32(bounds[2]), np.float32(bounds[3]), np.float32(bounds[4])
+    hits = np.uint64(0)
+    for bit in range(np.uint64(count)):
+        k = np.uint64(first) + bit
+        x, y = points[0, k], points[1, k]
+        under = (left <= x) & (x <= right) & (bottom <= y) & (y <= top) & (points[2, k] < nearest)
+        hits |= np.uint64(under) << bit
+    return int(np.int64(hits))
+
+
+@inlined
+def _boxes_over(boxes: np.ndarray, first: int, count: int, x: float, y: float, depth: float) -> int:
+    hits = np.uint64(0)
+    for bit in range(np.uint64(count)):
+        k = np.uint64(first) + bit
+        over = (boxes[0, k] <= x) & (x <= boxes[1, k]) & (boxes[2, k] <= y) & (y <= boxes[3, k])
+        hits |= np.uint64(over & (depth < boxes[4, k])) << bit
+    return int(np.int64(hits))
+
+
+@inlined
+def _shades(triangle: ScreenTriangle, x: float, y: float, depth: float) -> bool:
+    if not covers(triangle, int(x), int(y)):
+        return False
     slopes = depth_slopes(triangle)
-    octave = np.int32(np.float32(max(triangle.depth)).view(np.int32) & 0x7F800000).view(np.float32)
-    bias = _SLOPE_BIAS * SUBPIXELS * max(abs(slopes[0]), abs(slopes[1])) + _DEPTH_BIAS * octave
-    shaded = 0
-    for tap in range(4):
-        tap_x, tap_y = x + (tap & 1) * SUBPIXELS, y + (tap >> 1) * SUBPIXELS
-        nearer = depth_at(triangle, slopes, tap_x, tap_y) - bias > depth
-        shaded |= (covers(triangle, tap_x, tap_y) & nearer) << tap
-    return shaded
+    steepest = SUBPIXELS * max(abs(slopes[0]), abs(slopes[1]))
+    bias = _SLOPE_BIAS * steepest + _DEPTH_BIAS
+    return depth_at(triangle, slopes, int(x), int(y)) - bias > depth

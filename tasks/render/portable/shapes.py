@@ -5,6 +5,7 @@ follow the model's quality settings as MuJoCo's renderer does.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -34,12 +35,12 @@ def box(divisions: int) -> np.ndarray:
         for side in (1, -1):
             points = np.full((*up.shape, 3), float(side))
             points[..., first], points[..., second] = across, up
-            face = sheet(points, side * np.eye(3)[axis])
-            faces.append(face if (side == 1) == (axis != 1) else face[:, ::-1])
+            outward = (side == 1) == (axis != 1)
+            faces.append(sheet(points if outward else points[:, ::-1], side * np.eye(3)[axis]))
     return np.concatenate(faces)
 
 
-def lathe(profile: list[tuple[float, float, float, float]], slices: int) -> np.ndarray:
+def lathe(profile: Sequence[tuple[float, float, float, float]], slices: int) -> np.ndarray:
     """Turn a profile of (radius, z, normal's radial part, normal's z) about the z axis."""
     angles = [2 * math.pi * (k % slices) / slices for k in range(slices + 1)]
     circle = np.array([(math.cos(angle), math.sin(angle), 0) for angle in angles])
@@ -62,7 +63,8 @@ def tube(slices: int, stacks: int) -> np.ndarray:
 
 
 def cylinder(slices: int, stacks: int) -> np.ndarray:
-    radii = [k / stacks for k in range(stacks + 1)]
+    rings = max(stacks // 2, 1)
+    radii = [k / rings for k in range(rings + 1)]
     bottom = lathe([(radius, -1, 0, -1) for radius in radii], slices)
     top = lathe([(radius, 1, 0, 1) for radius in reversed(radii)], slices)
     return np.concatenate([tube(slices, stacks), bottom, top])
@@ -84,13 +86,12 @@ def height_field(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
         np.linspace(-size[0], size[0], columns), np.linspace(-size[1], size[1], rows)
     )
     z = heights * size[2]
-    slope_y, slope_x = np.gradient(z, 2 * size[1] / (rows - 1), 2 * size[0] / (columns - 1))
     top = np.stack([x, y, z], axis=-1)
-    normals = np.stack([-slope_x, -slope_y, np.ones_like(z)], axis=-1)
     base = np.stack([x, y, np.full_like(z, -size[3])], axis=-1)
-    pieces = [sheet(np.rot90(top), np.rot90(normals))]
-    pieces.append(sheet(base[[-1, 0]][:, [0, -1]], np.array([0, 0, -1])))
-    for turns, outward in enumerate([(0, -1, 0), (1, 0, 0), (0, 1, 0), (-1, 0, 0)]):
-        edges = [np.rot90(points, turns)[0] for points in (base, top)]
-        pieces.append(sheet(np.stack(edges), np.array(outward)))
-    return np.concatenate(pieces)
+    sides = [np.stack([np.rot90(base, k)[0], np.rot90(top, k)[0]]) for k in range(4)]
+    grids = [np.rot90(top), base[[-1, 0]][:, [0, -1]], *sides]
+    field = np.concatenate([sheet(grid, np.zeros(3)) for grid in grids])
+    corners = field[..., POSITION]
+    flat = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    field[..., NORMAL] = flat[:, None]
+    return field

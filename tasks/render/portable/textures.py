@@ -7,7 +7,7 @@ import numpy as np
 
 from vigen.tasks.compiled import inlined, kernel
 from vigen.tasks.engine import mujoco
-from vigen.tasks.render.portable.vector import Vector, minus, plus, scaled
+from vigen.tasks.render.portable.vector import Vector, dot, minus, plus, scaled
 
 _LEVELS = 16
 LEVEL = np.dtype([("start", "i8"), ("width", "i4"), ("height", "i4"), ("face_stride", "i8")])
@@ -57,9 +57,9 @@ class TextureStore:
         width, height = model.tex_width[texture], model.tex_height[texture]
         channels, start = model.tex_nchannel[texture], model.tex_adr[texture]
         data = model.tex_data[start : start + width * height * channels]
-        if model.tex_colorspace[texture] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB:
-            data = _SRGB_TO_LINEAR[data]
         flat = model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D
+        if flat and model.tex_colorspace[texture] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB:
+            data = _SRGB_TO_LINEAR[data]  # MuJoCo does not decode cube maps
         faces = data.reshape(-1, height if flat else width, width, channels)
         return np.ascontiguousarray(faces[..., :3])
 
@@ -83,21 +83,18 @@ def _halved(faces: np.ndarray) -> np.ndarray:
 
 @inlined
 def sample(
-    mipmaps: Mipmaps, texture: int, cube: bool, at: Vector, across: Vector, up: Vector
+    mipmaps: Mipmaps, texture: int, cube: bool, at: Vector, block: tuple[Vector, Vector, Vector]
 ) -> Vector:
-    """RGB from 0 to 1. `across` and `up` are the coordinates' changes from pixel to pixel."""
-    face = 0
+    """RGB from 0 to 1. `block` holds the coordinates at a pixel, to its right, and above it."""
+    face, (origin, right, above) = 0, block
     if cube:
-        face, major = _cube_face(at)
-        at, across, up = _on_face(at, face), _on_face(across, face), _on_face(up, face)
-        centred = scaled(at, 1 / major)
-        across = scaled(minus(across, scaled(centred, across[2])), 0.5 / major)
-        up = scaled(minus(up, scaled(centred, up[2])), 0.5 / major)
-        at = plus(scaled(centred, 0.5), (0.5, 0.5, 0.0))
+        face = _cube_face(at)
+        at = plus(_on_face(_on_cube(at), face), (0.5, 0.5, 0.0))
+        origin, right, above = _on_cube(origin), _on_cube(right), _on_cube(above)
     base = mipmaps.levels[texture, 0]
+    area = float(base.width) ** 2, float(base.height) ** 2, float(base.width) ** 2
     footprint = max(
-        (across[0] * base.width) ** 2 + (across[1] * base.height) ** 2,
-        (up[0] * base.width) ** 2 + (up[1] * base.height) ** 2,
+        dot(_squares(minus(right, origin)), area), dot(_squares(minus(above, origin)), area)
     )
     detail = 0.5 * _coarse_log2(footprint) if footprint > 1 else 0.0
     level, share = divmod(int(256 * min(detail, _LEVELS - 2)), 256)
@@ -110,14 +107,25 @@ def sample(
 
 
 @inlined
-def _cube_face(direction: Vector) -> tuple[int, float]:
-    """+x, -x, +y, -y, +z or -z, and the direction's extent along that axis."""
+def _squares(v: Vector) -> Vector:
+    return v[0] * v[0], v[1] * v[1], v[2] * v[2]
+
+
+@inlined
+def _on_cube(direction: Vector) -> Vector:
+    """Where a direction meets a cube of side 1."""
+    return scaled(direction, 0.5 / max(abs(direction[0]), abs(direction[1]), abs(direction[2])))
+
+
+@inlined
+def _cube_face(direction: Vector) -> int:
+    """+x, -x, +y, -y, +z or -z."""
     x, y, z = abs(direction[0]), abs(direction[1]), abs(direction[2])
     if z >= x and z >= y:
-        return 4 + (direction[2] < 0), z
+        return 4 + (direction[2] < 0)
     if y >= x:
-        return 2 + (direction[1] < 0), y
-    return 0 + (direction[0] < 0), x
+        return 2 + (direction[1] < 0)
+    return 0 + (direction[0] < 0)
 
 
 @inlined

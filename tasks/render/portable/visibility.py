@@ -6,7 +6,7 @@ import numpy as np
 
 from vigen.tasks.compiled import inlined, leaf
 from vigen.tasks.render.portable import assembly
-from vigen.tasks.render.portable.assembly import SUBPIXELS, Workspace
+from vigen.tasks.render.portable.assembly import SUBPIXELS, Bounds, Workspace
 from vigen.tasks.render.portable.coverage import (
     ScreenTriangle,
     covers,
@@ -14,7 +14,7 @@ from vigen.tasks.render.portable.coverage import (
     depth_slopes,
     screen_triangle,
 )
-from vigen.tasks.render.portable.geometry import Geometry
+from vigen.tasks.render.portable.geometry import Geometry, clusters_of
 from vigen.tasks.render.portable.projection import Projection
 
 # The standard rotated grid: each sample has a row of its own, a quarter of a pixel high.
@@ -24,6 +24,7 @@ _PITCH = 1 << _PITCH_BITS
 _SAMPLE_X = np.array([96, 224, 32, 160])  # subpixels into the pixel, by row
 NOTHING = -1
 INSTANCE_SHIFT = 32
+TRIANGLE_MASK = 2**INSTANCE_SHIFT - 1
 
 
 class Layer(NamedTuple):
@@ -51,8 +52,7 @@ def rasterize(
     for number in chosen:
         instance = instances[number]
         assembly.enter_instance(work, view, instance)
-        first_cluster = geometry.first_cluster
-        for k in range(first_cluster[instance.shape], first_cluster[instance.shape + 1]):
+        for k in clusters_of(geometry, instance.shape):
             cluster = geometry.clusters[k]
             crossed = assembly.crossed_planes(work, view, cluster)
             if crossed == assembly.HIDDEN:
@@ -67,15 +67,19 @@ def rasterize(
 
 
 @leaf
-def open_mirror(front: Layer, mirror: int, backdrop: Layer, behind: Layer) -> bool:
+def open_mirror(
+    front: Layer, geometry: Geometry, mirror: int, backdrop: Layer, behind: Layer
+) -> bool:
     """Copy `backdrop` to `behind` where `front` shows the mirror, and block the rest.
 
     Returns whether the mirror shows at all.
     """
-    shows = False
+    shows, triangles = False, geometry.triangles
     for row in range(front.seen.shape[0]):
         for column in range(front.seen.shape[1]):
-            through = front.seen[row, column] >> INSTANCE_SHIFT == mirror
+            name = front.seen[row, column]
+            # Of a box, only the top face reflects.
+            through = name >> INSTANCE_SHIFT == mirror and triangles[name & TRIANGLE_MASK, 0, 5] > 0
             behind.depth[row, column] = backdrop.depth[row, column] if through else np.inf
             behind.seen[row, column] = backdrop.seen[row, column] if through else NOTHING
             shows |= through
@@ -96,7 +100,7 @@ def _columns(layer: Layer, row: int, left: int, right: int) -> range:
 
 
 @inlined
-def _occluded(layer: Layer, bounds: tuple[int, int, int, int, float]) -> bool:
+def _occluded(layer: Layer, bounds: Bounds) -> bool:
     left, right, bottom, top, nearest = bounds
     for row in _rows(layer, bottom, top):
         for column in _columns(layer, row, left, right):
