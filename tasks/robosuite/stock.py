@@ -37,6 +37,7 @@ def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
         scenes.make_training_scene(spec, task, arm)
         add_slots(spec, scenes.scene_parts(task), slots)
         env.sim = robosuite.utils.binding_utils.MjSim(spec.compile())
+        mujoco.mj_clearCache(mujoco.mj_getCache())  # it would keep a third of a gigabyte
         env.sim.forward()
         env.initialize_time(env.control_freq)
 

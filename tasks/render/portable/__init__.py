@@ -1,7 +1,7 @@
 """A CPU rasteriser that draws what MuJoCo's OpenGL renderer draws, to the same bytes everywhere.
 
 Once a model:  shapes -> clusters -> geometry;  textures
-Each frame:    draw_list, projection -> assembly -> visibility -> fragments
+Each frame:    draw_list, projection -> assembly -> visibility -> fragments, sampling
                -> lighting, shadows -> framebuffer;  `renderer` runs them in order
 
 Kernels use only +, -, *, / and sqrt, which IEEE 754 defines exactly, and never a library's pow,

@@ -12,7 +12,8 @@ from vigen.tasks.compiled import inlined, leaf
 from vigen.tasks.render.portable.draw_list import CUBE, MESH_UV, OPACITY, UNTEXTURED
 from vigen.tasks.render.portable.geometry import Geometry
 from vigen.tasks.render.portable.projection import Projection
-from vigen.tasks.render.portable.textures import Mipmaps, sample
+from vigen.tasks.render.portable.sampling import sample_cube, sample_flat
+from vigen.tasks.render.portable.textures import Mipmaps
 from vigen.tasks.render.portable.vector import Vector, cross, dot, mix, scaled, transformed
 from vigen.tasks.render.portable.visibility import INSTANCE_SHIFT, NOTHING, SAMPLES, TRIANGLE_MASK
 
@@ -112,8 +113,10 @@ def interpolate(
                 mix(p, q, r, _weights(lines, x + 1, y)),
                 mix(p, q, r, _weights(lines, x, y + 1)),
             )
-            cube = instance.mapping == CUBE
-            rgb = sample(mipmaps, instance.texture, cube, mix(p, q, r, weights), block)
+            if instance.mapping == CUBE:
+                rgb = sample_cube(mipmaps, instance.texture, mix(p, q, r, weights), block)
+            else:
+                rgb = sample_flat(mipmaps, instance.texture, mix(p, q, r, weights), block)
         fragment.weights[0], fragment.weights[1], fragment.weights[2] = weights
         fragment.texel[0], fragment.texel[1], fragment.texel[2] = rgb
         fragment.texel[3] = alpha
