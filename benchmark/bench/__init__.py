@@ -1,0 +1,1 @@
+"""Benchmarks. Each reports ratios within one run, since seconds depend on the machine."""

@@ -1,0 +1,60 @@
+"""Agent steps a second on one core, ours beside the stock stack."""
+
+import argparse
+import os
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+from vigen.benchmark.bench import options
+
+_LEAST_GAIN = 10
+_PARTS = ("policy", "physics", "render")
+_ERROR_STATES = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_selection(parser, levels=["train", "hard"])
+    parser.add_argument("--steps", type=options.positive, default=100, help="(default: 100)")
+
+
+def run(args: argparse.Namespace) -> int:
+    from vigen.tasks.render import describe_renderer
+
+    cases = list(options.selected(args))
+    # Inherited by the measuring processes: Mesa and BLAS then start no threads of their own.
+    os.environ.update(LP_NUM_THREADS="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    print(
+        f"CPU time on one core; ms a step as policy + physics + render. {describe_renderer('gl')}"
+    )
+    print(
+        f"{'task':20} {'level':8} {'stock, ms':>19} {'steps/s':>7} {'ours, ms':>17} {'steps/s':>7} "
+        f"{'gain':>6} {'error':>5} {'GB':>4}"
+    )
+    gains = []
+    # A process for each, so that peak memory is that case's own.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for task, level, variant in cases:
+            job = pool.submit(_measure, (task, level, variant, args.assets), args.steps)
+            stock, ours, error, gigabytes = job.result()
+            gains.append(stock["total"] / ours["total"])
+            print(
+                f"{task.name:20} {variant or level.name:8} {_columns(stock):>27} "
+                f"{_columns(ours):>25} {gains[-1]:5.1f}x {error:5.2f} {gigabytes:4.2f}",
+                flush=True,
+            )
+    print(f"Least gain: {min(gains):.1f}x (target {_LEAST_GAIN}x). Error is out of 255.")
+    return 0 if min(gains) >= _LEAST_GAIN else 1
+
+
+def _measure(case: tuple[Any, Any, str, str], steps: int) -> tuple[Any, Any, float, float]:
+    from vigen.benchmark.bench.fidelity import frame_pairs, pixel_error
+    from vigen.benchmark.bench.stacks import time_ours, time_stock
+
+    ours, gigabytes = time_ours(*case, steps)
+    stock = time_stock(*case, steps)
+    return stock, ours, pixel_error(list(frame_pairs(*case, _ERROR_STATES))).mean, gigabytes
+
+
+def _columns(split: dict[str, float]) -> str:
+    return " + ".join(f"{split[part]:.1f}" for part in _PARTS) + f" {1000 / split['total']:7.1f}"

@@ -1,0 +1,21 @@
+"""`vigen bench`: with no name, the speed benchmark."""
+
+import argparse
+
+from vigen.benchmark.bench import pixels, report, speed, workers
+
+_BENCHMARKS = {"speed": speed, "pixels": pixels, "workers": workers, "report": report}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    speed.add_arguments(parser)
+    parser.set_defaults(benchmark=speed.run)
+    names = parser.add_subparsers(metavar="NAME")
+    for name, module in _BENCHMARKS.items():
+        named = names.add_parser(name, help=module.__doc__, allow_abbrev=False)
+        module.add_arguments(named)
+        named.set_defaults(benchmark=module.run)
+
+
+def run(args: argparse.Namespace) -> int:
+    return args.benchmark(args)
