@@ -176,7 +176,7 @@ def _score(
             own = {job: group for job, group in jobs.items() if group[0].entry.live is live}
             ledger = Ledger(own, writer, bar)
             if live is None:
-                count = worker_count(request.workers, len(own))
+                count = worker_count(request.workers, len(own), request.renderer)
                 executors.run_in_workers(ledger, count, search_path)
             else:
                 executors.run_here(ledger, live)

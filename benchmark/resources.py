@@ -10,16 +10,18 @@ from vigen.benchmark.messages import note
 
 GIGABYTE = 2**30
 WORKER_BYTES = 2 * GIGABYTE  # five environments, torch and the largest known network stay below
+OPENGL_BYTES = GIGABYTE  # more, for a software driver's copies of the meshes and shadow maps
 _CGROUP = Path("/sys/fs/cgroup")
 
 
-def worker_count(asked: int | None, jobs: int) -> int:
+def worker_count(asked: int | None, jobs: int, renderer: str = "portable") -> int:
+    each = WORKER_BYTES + (OPENGL_BYTES if renderer == "gl" else 0)
     wanted = min(asked or usable_cores(), jobs)
     free = free_memory()
-    fitting = max(1, free // WORKER_BYTES)
+    fitting = max(1, free // each)
     if fitting < wanted:
         note(
-            f"Using {fitting} of {wanted} workers: each may take {WORKER_BYTES / GIGABYTE:.0f} GB, "
+            f"Using {fitting} of {wanted} workers: each may take {each / GIGABYTE:.0f} GB, "
             f"and {free / GIGABYTE:.1f} GB are free."
         )
     return min(wanted, fitting)

@@ -101,10 +101,6 @@ def _extended(base: Level, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _validated(path: Path, fields: dict[str, Any]) -> Level:
-    texture = fields.get("texture")
-    if isinstance(texture, dict) and isinstance(texture.get("scenes"), dict):
-        scenes = {task.replace("_", "-"): rows for task, rows in texture["scenes"].items()}
-        fields = {**fields, "texture": {**texture, "scenes": scenes}}
     try:
         return Level.model_validate(fields)
     except ValidationError as error:

@@ -1,16 +1,25 @@
 """What a level may hold. Each factor is optional; a level with none is the training scene."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from vigen import names
 
 FORMAT_VERSION = 1
 STOCK_PREFIX = "stock/"  # marks a texture that comes with the simulator and not with a pack
 
+_ARMS = {names.fold(arm): arm for arm in ("Panda", "IIWA", "Kinova3")}  # as tables spell them
+
 Vector = tuple[float, float, float]
-AssetName = Annotated[str, Field(pattern=r"^[\w-]+$")]
-TextureName = Annotated[str, Field(pattern=rf"^({STOCK_PREFIX})?[\w-]+$")]
-Scene = dict[str, TextureName]  # surface -> texture
+_TIDIED = BeforeValidator(lambda name: str(name).strip().lower().removesuffix(".png"))
+AssetName = Annotated[str, Field(pattern=r"^[\w-]+$"), _TIDIED]
+TextureName = Annotated[str, Field(pattern=rf"^({STOCK_PREFIX})?[\w-]+$"), _TIDIED]
+TaskName = Annotated[str, AfterValidator(lambda name: name.replace("_", "-"))]
+SurfaceName = Annotated[str, AfterValidator(lambda name: re.sub(r"[\s-]+", "_", name.lower()))]
+ArmName = Annotated[str, AfterValidator(lambda name: _ARMS.get(names.fold(name), name))]
+Scene = dict[SurfaceName, TextureName]
 
 
 class _Strict(BaseModel):
@@ -22,7 +31,7 @@ class Texture(_Strict):
     """Episode k of a task shows scene k modulo their number."""
 
     folder: AssetName
-    scenes: dict[str, Annotated[list[Scene], Field(min_length=1)]]  # by task
+    scenes: dict[TaskName, Annotated[list[Scene], Field(min_length=1)]]
 
     def pack_file(self, texture: str) -> str | None:
         return None if texture.startswith(STOCK_PREFIX) else f"{self.folder}/{texture}.png"
@@ -52,7 +61,7 @@ class Background(_Strict):
 
     folder: AssetName
     clips: int = Field(ge=1, le=1000)
-    surfaces: list[str] = Field(min_length=1)
+    surfaces: list[SurfaceName] = Field(min_length=1)
     paper_clips_in_bgr: bool = False
 
     def pack_file(self, episode: int) -> str:
@@ -68,7 +77,7 @@ class Camera(_Strict):
 
 
 class Embodiment(_Strict):
-    arms: list[str] = Field(min_length=1)  # each is a variant
+    arms: list[ArmName] = Field(min_length=1)  # each is a variant
 
 
 class Level(_Strict):

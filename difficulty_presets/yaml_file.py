@@ -15,14 +15,32 @@ MAX_VALUES = 200_000  # after aliases are expanded
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             name = _field_name(str(key.value))
             if name in seen:  # YAML would keep the last one in silence
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                )
+                raise _problem(f"'{key.value}' is given twice", key)
+            if value.tag.endswith(":null") and not value.value:  # most likely a lost indent
+                raise _problem(f"'{key.value}' is empty (write null to mean none)", key)
             seen.add(name)
         return super().construct_mapping(node, deep)
+
+    def construct_whole_number(self, node: yaml.ScalarNode) -> int:
+        if re.fullmatch(r"[-+]?0\d+|.*:.*", node.value):  # YAML reads these in base 8 and 60
+            raise _problem(f"{node.value} has a leading zero or a colon", node)
+        return self.construct_yaml_int(node)
+
+    def construct_text(self, node: yaml.ScalarNode) -> str | float:
+        text = self.construct_yaml_str(node)
+        decimal_comma = re.fullmatch(r"-?(0,\d+|\d+,\d\d?)", text)  # 1,000 stays ambiguous
+        return float(text.replace(",", ".")) if decimal_comma else text
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole_number)
+_Loader.add_constructor("tag:yaml.org,2002:str", _Loader.construct_text)
+
+
+def _problem(text: str, node: yaml.Node) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=text, problem_mark=node.start_mark)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

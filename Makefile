@@ -1,0 +1,50 @@
+# Every target sets up .venv first if it is missing or out of date.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+OPENGL := libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglib2.0-0
+FIGURE_INPUTS = $(if $(AGENTS),--agents $(AGENTS)) $(if $(RUNS),--runs $(RUNS)) $(FLAGS)
+
+.PHONY: setup demo test lint bench reproduce opengl
+
+setup: .venv/installed
+
+demo: setup
+	$(BIN)/vigen-eval --agent reference:robosuite-lift zero --suite robosuite --task lift \
+		--level train hard --episodes 10
+
+test: .venv/installed-dev opengl
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(FLAGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup opengl
+	$(BIN)/vigen bench $(FLAGS)
+
+reproduce: setup
+	$(BIN)/vigen figure all $(FIGURE_INPUTS)
+
+reproduce-figure-%: setup
+	$(BIN)/vigen figure $* $(FIGURE_INPUTS)
+
+# Scoring needs no system library. OpenGL is the oracle of the tests and of the benchmark.
+opengl:
+	@sh tools/system_packages.sh $(OPENGL)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "vigen needs Python 3.11 or newer. Run: make PYTHON=python3.11 $(MAKECMDGOALS)"; exit 2; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh tools/system_packages.sh python3-venv
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	@touch .venv/installed $@

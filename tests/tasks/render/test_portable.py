@@ -1,0 +1,100 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import vigen
+from vigen.tasks.engine import mujoco
+from vigen.tasks.render import PORTABLE_VERSION, View, open_renderer
+from vigen.tasks.render.portable.lighting import _power
+
+HERE = Path(__file__).parent
+# If one of these changes, so do scores: raise PORTABLE_VERSION, or the task's or level's version.
+PINNED = {
+    1: {
+        "wide": "81e146eb12cbe940",
+        "parallel": "e0bcbae37e718b8f",
+        "door train": "d3a764cb7f8db066",
+        "door hard": "1cc7ff40871a8a59",
+        "lift easy": "e47086f40c034148",
+        "lift medium": "20daaf3ef54a9ac4",
+        "lift camera-hard": "af3a382b7ebc8114",
+        "lift cross-embodiment": "10ac184ac63ca317",
+        "two-arm-peg-in-hole hard": "289c4fd705ac9bfb",
+    }
+}
+
+
+@pytest.mark.parametrize("cpu", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["host", "generic"])
+def test_frames_are_the_same_bytes_on_every_cpu(python, cpu):
+    done = python(
+        "import runpy, sys; runpy.run_path(sys.argv[1])", HERE / "pinned_frames.py", **cpu
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == PINNED[PORTABLE_VERSION]
+
+
+def invert_textures(model, renderer):
+    model.tex_data[:] = 255 - model.tex_data
+    for texture in range(model.ntex):
+        renderer.reload_texture(texture)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model, _: model.geom_rgba[1:].__imul__([0.5, 1, 1, 1]),
+        lambda model, _: model.light_pos.__iadd__(0.3),
+        lambda model, _: model.light_diffuse[2].fill(0.9),
+        lambda model, _: model.cam_fovy.__iadd__(3),
+        lambda model, _: model.geom_pos[1:3].__iadd__(0.1),
+        lambda model, _: model.geom_size[1].__imul__(0.7),
+        lambda model, _: model.mat_reflectance.__imul__(0.5),
+        lambda model, _: model.mat_texrepeat[1].__imul__(2),
+        lambda model, _: model.qpos0[:3].__iadd__(0.2),
+        invert_textures,
+    ],
+)
+def test_a_frame_does_not_depend_on_earlier_ones(change):
+    model, view = mujoco.MjModel.from_xml_path(str(HERE / "feature_scene.xml")), View(0, 64, 48)
+
+    def frame(renderer):
+        data = mujoco.MjData(model)
+        mujoco.mj_forward(model, data)
+        return renderer.render(data)
+
+    used = open_renderer("portable", model, view)
+    before = frame(used)
+    change(model, used)
+    after = frame(used)
+    assert np.array_equal(after, frame(open_renderer("portable", model, view)))
+    assert not np.array_equal(after, before)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<worldbody><flexcomp name="f" type="grid" count="3 3 1" spacing=".1 .1 .1" dim="2">'
+        '<edge equality="true"/></flexcomp></worldbody>',
+        '<worldbody><light type="point"/></worldbody>',
+        '<visual><quality offsamples="0"/></visual>',
+        '<worldbody><site name="s" pos="0 0 1" zaxis="0 0 -1"/><geom type="plane" size="1 1 1"/>'
+        '<body><geom size=".1"/></body></worldbody><sensor><rangefinder site="s"/></sensor>',
+    ],
+    ids=["flex", "point light", "no multisampling", "line"],
+)
+def test_what_cannot_be_drawn_is_an_error(content):
+    camera = '<worldbody><camera pos="0 0 2"/><body><site name="z"/></body></worldbody>'
+    model = mujoco.MjModel.from_xml_string(f"<mujoco>{camera}{content}</mujoco>")
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    with pytest.raises(vigen.InputError, match="--renderer gl"):
+        open_renderer("portable", model, View(0, 8, 8)).render(data)
+
+
+@given(st.floats(1e-9, 1), st.floats(0, 128))
+def test_power_is_close_to_the_library_s(base, exponent):
+    assert _power(base, exponent) == pytest.approx(base**exponent, abs=2e-5)

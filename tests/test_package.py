@@ -1,0 +1,45 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+
+FOLDERS = ["baselines", "benchmark", "difficulty_presets", "results", "tasks"]
+
+
+def test_the_wheel_holds_the_whole_tree_and_runs_from_another_folder(root, tmp_path, python):
+    source, site = tmp_path / "source", tmp_path / "site"
+    litter = shutil.ignore_patterns("__pycache__", ".*", "leaderboard.html", "*.lock")
+    for folder in [*FOLDERS, "vigen"]:
+        shutil.copytree(root / folder, source / folder, symlinks=True, ignore=litter)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(root / name, source)
+    tree = {
+        f"vigen/{path.relative_to(source).as_posix()}"
+        for folder in FOLDERS
+        for path in (source / folder).rglob("*")
+        if path.is_file()
+    } | {f"vigen/{path.name}" for path in (source / "vigen").iterdir() if path.is_file()}
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", source]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == tree
+        wheel.extractall(site)
+
+    code = "from vigen.benchmark import cli; print(cli.__file__); cli.main(['figure', '9'])"
+    done = python(code, cwd=tmp_path, PYTHONPATH=site)
+    assert done.stdout.startswith(str(site)), done.stderr
+    assert (tmp_path / "figures/figure-9.pdf").exists()
+
+
+def test_help_loads_no_simulator_and_no_torch(python):
+    code = """
+import contextlib, sys
+from vigen.benchmark import cli
+for command in cli.COMMANDS:
+    with contextlib.suppress(SystemExit):
+        cli.main([command, "--help"])
+sys.exit(", ".join({"torch", "mujoco", "robosuite", "numba"} & set(sys.modules)) or None)
+"""
+    done = python(code)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "usage: vigen bench" in done.stdout
