@@ -17,6 +17,8 @@ class SceneView:
         self._camera.fixedcamid = view.camera
 
     def update(self, data: mujoco.MjData) -> mujoco.MjvScene:
+        # Endless planes are centred on the scene's camera, which would still be the last frame's.
+        mujoco.mjv_updateCamera(self._model, data, self._camera, self.scene)
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
             self._model, data, self._options, None, self._camera, everything, self.scene

@@ -1,5 +1,6 @@
 """Drive one robosuite arm and its gripper with the compiled controller."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,8 +64,9 @@ class _Gripper:
         motors = _span([model.actuator(name).id for name in gripper.actuators])
         self.opening = np.zeros(len(gripper.actuators))
         self._step = np.zeros_like(self.opening)
-        gripper.current_action = np.zeros(gripper.dof)
-        self._closing_step = gripper.format_action(np.ones(gripper.dof))
+        at_rest = copy.copy(gripper)
+        at_rest.current_action = np.zeros(gripper.dof)
+        self._closing_step = at_rest.format_action(np.ones(gripper.dof))
         self.state = (self.opening, self._step, model.actuator_ctrlrange[motors], data.ctrl[motors])
 
     def command(self, action: float) -> None:

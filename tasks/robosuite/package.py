@@ -1,14 +1,25 @@
 """Import robosuite without its side effects."""
 
+import runpy
 import sys
-import types
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from vigen.errors import RunError
 from vigen.tasks.compiled import caching_compiled_code
 from vigen.tasks.engine import without_opengl
 from vigen.tasks.render.gl_context import new_context
+
+
+def robosuite_folder() -> Path:
+    found = find_spec("robosuite")
+    if found is None or found.origin is None:
+        raise RunError("robosuite is not installed. Run: pip install robosuite==1.4.0")
+    return Path(found.origin).parent
 
 
 @cache
@@ -16,23 +27,34 @@ def import_robosuite() -> Any:
     """A plain import needs libGL and libEGL, and a log file in /tmp that one user owns."""
     if "robosuite" in sys.modules:
         return sys.modules["robosuite"]
-    settings = types.ModuleType("robosuite.macros_private")  # robosuite's hook for settings
+    # Its settings are read while it is imported, so they must be in place before.
+    defaults = runpy.run_path(str(robosuite_folder() / "macros.py"))
+    settings = _placeholder("robosuite.macros")
+    vars(settings).update({name: value for name, value in defaults.items() if name.isupper()})
     vars(settings).update(FILE_LOGGING_LEVEL=None, MUJOCO_GPU_RENDERING=False)
-    sys.modules[settings.__name__] = settings
+    _placeholder("robosuite.macros_private")  # without this, it warns three times
     try:
         import_module("cv2")
         lacks_opencv = False
     except ImportError:  # OpenCV links libGL; robosuite uses it only for its viewer window
-        sys.modules["cv2"] = types.ModuleType("cv2")
+        _placeholder("cv2")
         lacks_opencv = True
     try:
         with without_opengl(), caching_compiled_code():  # its helpers need a writable cache too
-            robosuite = import_module("robosuite")
+            robosuite: Any = import_module("robosuite")
     finally:
         if lacks_opencv:
             del sys.modules["cv2"]
+    robosuite.macros = settings
     # The user's own robosuite environments in this process can still render.
-    robosuite.utils.binding_utils.GLContext = lambda max_width, max_height, device_id: new_context(
-        max_width, max_height
-    )
+    robosuite.utils.binding_utils.GLContext = _context_for_robosuite
     return robosuite
+
+
+def _placeholder(name: str) -> ModuleType:
+    sys.modules[name] = ModuleType(name)
+    return sys.modules[name]
+
+
+def _context_for_robosuite(max_width: int, max_height: int, device_id: int) -> Any:
+    return new_context(max_width, max_height)

@@ -1,10 +1,9 @@
 """The paper's three training scenes: what they call their parts, and how they differ from stock."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
-from vigen.errors import RunError
 from vigen.tasks.engine import mujoco
+from vigen.tasks.robosuite.package import robosuite_folder
 from vigen.tasks.simulation import SceneParts, Surface
 
 ARMS = ("Panda", "IIWA", "Kinova3")  # the first is the training arm
@@ -64,7 +63,4 @@ def make_training_scene(spec: mujoco.MjSpec, task: str, arm: str) -> None:
 
 
 def _stock_textures() -> Path:
-    found = find_spec("robosuite")
-    if found is None or found.origin is None:
-        raise RunError("robosuite is not installed. Run: pip install robosuite==1.4.0")
-    return Path(found.origin).parent / "models" / "assets" / "textures"
+    return robosuite_folder() / "models" / "assets" / "textures"

@@ -133,7 +133,7 @@ def _set_shape(instance: Any, geom: Any, piece: int, geometry: Geometry) -> None
     elif geom.type in (_CYLINDER, _BOX):
         instance.shape = shape.BOX if geom.type == _BOX else shape.CYLINDER
     elif geom.type == _PLANE and geom.dataid < 0:
-        instance.shape, z = shape.SQUARE, 1.0
+        instance.shape, z = shape.SQUARE, np.float64(1)
     else:  # built at its true size
         x = y = z = np.float64(1)
         if geom.type == _PLANE:

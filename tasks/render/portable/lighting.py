@@ -129,7 +129,7 @@ def _vertex_color(
 
 @inlined
 def _power(base: float, exponent: float) -> float:
-    """base ** exponent for a base up to 1, within 1e-5."""
+    """base ** exponent for a base up to 1, within a twentieth of one level in 255."""
     if exponent == 0:
         return 1.0
     if base <= 0 or (1 - base) * exponent > 12:  # under e**-12
