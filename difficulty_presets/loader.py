@@ -62,8 +62,11 @@ def _entries(suite: str, path: Path) -> dict[str, dict[str, Any]]:
         raise InputError(f"{path} is for suite '{written_for}', not '{suite}'. Change either.")
     if "levels" not in document:
         # One entry cut out of a suite's file still stands under its name.
-        wrapped = len(document) == 1 and not document.keys() & {*Level.model_fields, "extends"}
-        if not (wrapped and all(isinstance(fields, dict) for fields in document.values())):
+        known = {*Level.model_fields, "extends"}
+        wrapped = [
+            k not in known and isinstance(v, dict) and v.keys() & known for k, v in document.items()
+        ]
+        if not (wrapped and all(wrapped)):
             return {"": document}
         document = {"levels": document}
     levels = document.pop("levels")

@@ -1,6 +1,8 @@
 """Read a preset's YAML as people save it, and refuse what could be misread."""
 
+import codecs
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,11 @@ class _Loader(yaml.SafeLoader):
             name = _field_name(str(key.value))
             if name in seen:  # YAML would keep the last one in silence
                 raise _problem(f"'{key.value}' is given twice", key)
-            if value.tag.endswith(":null") and not value.value:  # most likely a lost indent
+            if value.tag.endswith(":null") and not value.value:
+                if name == "description":
+                    value.tag = "tag:yaml.org,2002:str"
+                    continue
+                # Most likely an indent was lost, and a factor with it.
                 raise _problem(f"'{key.value}' is empty (write null to mean none)", key)
             seen.add(name)
         return super().construct_mapping(node, deep)
@@ -50,7 +56,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES} bytes, too large for a level file.")
-        document = _with_plain_keys(yaml.load(content, _Loader), [MAX_VALUES])
+        document = _with_plain_keys(yaml.load(_text(content), _Loader), [MAX_VALUES])
     except OSError as error:
         raise InputError(f"Cannot read the level file {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
@@ -58,7 +64,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         hint = "Indent with spaces, and" if b"\t" in content else "To mend it,"
         raise InputError(f"{path}{line}: {error.problem}. {hint} see docs/levels.md.") from None
     except yaml.YAMLError:
-        raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+        raise InputError(f"{path} is not a text file. Save the level as UTF-8.") from None
     except (RecursionError, OverflowError):
         raise InputError(f"{path} nests or repeats too much for a level file.") from None
     except InputError:
@@ -68,6 +74,15 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"{path} holds no level. See docs/levels.md for an example.")
     return document
+
+
+def _text(content: bytes) -> str:
+    """Undo what editors and pasting add: no-break spaces, a Markdown fence, tabs for indents."""
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+    text = re.sub(r"(?m)^```.*", "", unicodedata.normalize("NFKC", text))
+    mixed = re.search(r"(?m)^ +\S", text)  # then a tab's width is anyone's guess
+    return text if mixed else text.expandtabs(2)
 
 
 def _field_name(key: str) -> str:

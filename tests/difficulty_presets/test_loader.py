@@ -57,6 +57,10 @@ def test_shipped_levels():
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.upper(),
+        CLEAN.replace("  ", "\t"),
+        CLEAN.replace(" ", "\xa0"),
+        f"```yaml\n{CLEAN}description:\n```\n",
+        f"# caf\xe9\n{CLEAN}".encode("cp1252"),
         "---\n# Mine\n\n" + CLEAN.replace("\n", "  \n\n"),
         CLEAN.replace("0.5", "'0.5'").replace("true", "yes"),
         CLEAN.replace("0.5", "5e-1"),
@@ -98,7 +102,7 @@ def test_extending_changes_single_fields_and_can_drop_a_factor(load):
         ("camera: {position: .nan}", "finite"),
         ("camera: {fov: 010}", "leading zero"),
         ("color: {tint: 0.1}\nColor: {tint: 0.2}", "line 2: 'Color' is given twice"),
-        ("color:\n\ttint: 0.5", "Indent with spaces"),
+        ("color:\n  robot: true\n\ttint: 0.5", "Indent with spaces"),
         ("light: {start: [9, 0, 0], step: [1, 1, 1], x_range: [0, 1]}", "within `x_range`"),
         ("format_version: 2\ncolor: {}", "Upgrade vigen"),
         ("suite: dmc\ncolor: {}", "is for suite 'dmc'"),
@@ -106,7 +110,7 @@ def test_extending_changes_single_fields_and_can_drop_a_factor(load):
         ("levels: {a: {color: {}}, b: {color: {}}}", r"holds 2 levels \(a, b\)"),
         ("texture: {folder: ../up, scenes: {}}", "texture.folder"),
         ("a: &a [*a]", "nests or repeats"),
-        ("description: caf\xe9".encode("latin-1"), "Save it as UTF-8"),
+        (b"\x89PNG\x00\x01", "not a text file"),
     ],
 )
 def test_bad_files_name_the_cause(load, content, message):

@@ -125,7 +125,22 @@ def test_a_folder_without_the_files(paper_cache, tmp_path, capsys):
 
 def test_a_missing_paper_asset_never_falls_back(paper_cache, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert main(["eval", "--agent", "zero", "--suite", "robosuite", "--level", "hard", "--assets", "paper"]) == 1
+    assert (
+        main(
+            [
+                "eval",
+                "--agent",
+                "zero",
+                "--suite",
+                "robosuite",
+                "--level",
+                "hard",
+                "--assets",
+                "paper",
+            ]
+        )
+        == 1
+    )
     assert "vigen assets fetch --from" in capsys.readouterr().err
     assert not (tmp_path / "runs").exists()
 
@@ -139,15 +154,9 @@ def statistics(paths):
     """Of the clips: brightness, contrast, edges and motion. Of the textures: the first three."""
     clips = np.array([read_clip(p, 84)[:100] for p in paths if p.suffix == ".mp4"], np.int16)
     textures = np.array([read_texture(p, 84) for p in paths if p.suffix != ".mp4"], np.int16)
-    return [
-        *(
-            clips.mean(),
-            clips.std(),
-            abs(np.diff(clips, axis=3)).mean(),
-            abs(np.diff(clips, axis=1)).mean(),
-        ),
-        *(textures.mean(), textures.std(axis=(1, 2)).mean(), abs(np.diff(textures, axis=2)).mean()),
-    ]
+    edges, motion = (abs(np.diff(clips, axis=axis)).mean() for axis in (3, 1))
+    contrast, detail = textures.std(axis=(1, 2)).mean(), abs(np.diff(textures, axis=2)).mean()
+    return [clips.mean(), clips.std(), edges, motion, textures.mean(), contrast, detail]
 
 
 def test_builtin_has_the_statistics_of_the_paper_s_files(shared):
