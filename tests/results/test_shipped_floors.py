@@ -10,7 +10,6 @@ from vigen.results.records import read_run
 from vigen.tasks import registry
 
 SHIPPED = floors.FOLDER
-pytestmark = pytest.mark.skipif(not SHIPPED.is_dir(), reason="results/floors has no runs")
 
 
 @pytest.fixture(autouse=True)
