@@ -149,6 +149,8 @@ def _cast(
     else:
         candidates = _candidates(receivers, assembly.screen_bounds(work, cluster))
         triangles = _box_triangles(cluster, 0, geometry, receivers, work) if candidates else 0
+    if candidates > _BATCH and triangles:
+        candidates = _within_strip(receivers, candidates, work, triangles)
     points = receivers.points
     for k in receivers.candidates[:candidates]:
         x, y, depth = points[0, k], points[1, k], points[2, k]
@@ -205,6 +207,31 @@ def _candidates(receivers: Receivers, bounds: Bounds) -> int:
                 count += 1
                 hits &= hits - 1
     return count
+
+
+@inlined
+def _within_strip(receivers: Receivers, candidates: int, work: Workspace, triangles: int) -> int:
+    """Keep the candidates in the strip that the triangles span, along the first's longest edge.
+
+    A long thin caster that lies askew has a box that holds nearly every point.
+    """
+    xs, ys, _ = screen_triangle(work, 0)
+    dx = dy = 0
+    for a, b in ((0, 1), (1, 2), (2, 0)):
+        if abs(xs[b] - xs[a]) + abs(ys[b] - ys[a]) > abs(dx) + abs(dy):
+            dx, dy = xs[b] - xs[a], ys[b] - ys[a]
+    low = high = dx * ys[0] - dy * xs[0]
+    for listed in range(triangles):
+        xs, ys, _ = screen_triangle(work, listed)
+        for corner in range(3):
+            offset = dx * ys[corner] - dy * xs[corner]
+            low, high = min(low, offset), max(high, offset)
+    kept = 0
+    for k in receivers.candidates[:candidates]:
+        offset = dx * int(receivers.points[1, k]) - dy * int(receivers.points[0, k])
+        receivers.candidates[np.uint64(kept)] = k
+        kept += (low <= offset) & (offset <= high)
+    return kept
 
 
 @inlined
