@@ -127,7 +127,7 @@ def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
     # Leaderboards store these words and check them, so they are part of that format.
     labels = {
         "renderer": "renderer {}",
-        "renderer_version": "{}",
+        "renderer_version": "renderer version {}",
         "simulators": "{}",
         "episodes": "{} episodes",
         "seed": "evaluation seed {}",
