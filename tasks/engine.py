@@ -1,7 +1,6 @@
 """Import MuJoCo whatever `MUJOCO_GL` holds. Every module here takes `mujoco` from this one."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,7 +24,5 @@ def without_opengl() -> Iterator[None]:
 try:
     import mujoco  # as the user set it up, so that their own rendering keeps working
 except Exception:  # a back end that cannot load fails in several ways, and physics needs none
-    for _name in [name for name in sys.modules if name.partition(".")[0] == "OpenGL"]:
-        del sys.modules[_name]  # PyOpenGL keeps the first platform that it was asked for
     with without_opengl():
         import mujoco

@@ -33,7 +33,11 @@ def make_current() -> None:
 
 def new_context(width: int, height: int) -> Any:
     backend = _working_backend()[0]
-    os.environ.update(_variables(backend))
+    if not _variables(backend).items() <= os.environ.items():
+        # PyOpenGL keeps the first platform that it was asked for, even one that does not work.
+        for name in [name for name in sys.modules if name.partition(".")[0] == "OpenGL"]:
+            del sys.modules[name]
+        os.environ.update(_variables(backend))
     return import_module(f"mujoco.{backend}").GLContext(width, height)
 
 
