@@ -44,7 +44,8 @@ def new_context(width: int, height: int) -> Any:
 @cache
 def _context() -> Any:
     context = new_context(16, 16)  # MuJoCo draws into buffers of its own
-    atexit.register(context.free)  # later, its destructor would find its module gone
+    # At exit its destructor would find its module gone, and print a traceback.
+    atexit.register(setattr, context, "free", lambda: None)
     return context
 
 
