@@ -4,6 +4,7 @@ import weakref
 
 import numpy as np
 
+from vigen.errors import RunError
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View, gl_context
 from vigen.tasks.render.scene import SceneView
@@ -16,7 +17,13 @@ class GLRenderer:
         self._viewport = mujoco.MjrRect(0, 0, view.width, view.height)
         model.vis.global_.offwidth, model.vis.global_.offheight = view.width, view.height
         gl_context.make_current()
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        try:
+            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        except mujoco.FatalError as error:  # such as when another back end was loaded first
+            raise RunError(
+                f"OpenGL failed to start ({error}). Set MUJOCO_GL={gl_context.backend()} before "
+                "starting Python, or use --renderer portable."
+            ) from None
         self._free = weakref.finalize(self, _free, self._context)
         self._free.atexit = False
 

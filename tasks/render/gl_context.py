@@ -22,6 +22,10 @@ print(GL.glGetString(GL.GL_RENDERER).decode(), GL.glGetString(GL.GL_VERSION).dec
 _PROBE_SECONDS = 120
 
 
+def backend() -> str:
+    return _working_backend()[0]
+
+
 def driver() -> str:
     return _working_backend()[1]
 
@@ -32,13 +36,13 @@ def make_current() -> None:
 
 
 def new_context(width: int, height: int) -> Any:
-    backend = _working_backend()[0]
-    if not _variables(backend).items() <= os.environ.items():
+    variables = _variables(backend())
+    if not variables.items() <= os.environ.items():
         # PyOpenGL keeps the first platform that it was asked for, even one that does not work.
         for name in [name for name in sys.modules if name.partition(".")[0] == "OpenGL"]:
             del sys.modules[name]
-        os.environ.update(_variables(backend))
-    return import_module(f"mujoco.{backend}").GLContext(width, height)
+        os.environ.update(variables)
+    return import_module(f"mujoco.{backend()}").GLContext(width, height)
 
 
 @cache
