@@ -1,5 +1,7 @@
 """Decode textures and clips, to the same bytes on every machine."""
 
+import io
+import threading
 from functools import lru_cache
 from pathlib import Path
 from typing import cast
@@ -22,14 +24,27 @@ def read_texture(path: Path, max_side: int) -> np.ndarray:
     return np.asarray(image.resize((side, side), Image.Resampling.BOX))
 
 
-@lru_cache(maxsize=10)
-def read_clip(path: Path, size: int) -> np.ndarray:
-    """All frames, (count, size, size, RGB). Read-only, since it is shared."""
-    with av.open(str(path)) as container:
+class Clip:
+    """A looping clip. Frames are decoded on first use, so that an episode starts at once."""
+
+    def __init__(self, path: Path, size: int) -> None:
+        self._frames: list[np.ndarray] = []
+        self._size = size
+        self._decoding = threading.Lock()
+        # From memory, since a forked process would share an open file's position.
+        container = av.open(io.BytesIO(path.read_bytes()), "r")
         container.streams.video[0].thread_count = 1
-        frames = np.stack([_resized_rgb(frame, size) for frame in container.decode(video=0)])
-    frames.flags.writeable = False
-    return frames
+        self._decoded = container.decode(video=0)
+
+    def frame(self, step: int) -> np.ndarray:
+        """(size, size, RGB). It is shared: do not change it."""
+        with self._decoding:
+            while step >= len(self._frames) and (frame := next(self._decoded, None)) is not None:
+                self._frames.append(_resized_rgb(frame, self._size))
+        return self._frames[step % len(self._frames)]
+
+
+read_clip = lru_cache(maxsize=10)(Clip)
 
 
 def _resized_rgb(frame: av.VideoFrame, size: int) -> np.ndarray:

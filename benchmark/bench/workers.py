@@ -13,6 +13,13 @@ from vigen.errors import RunError
 _LEAST_GAIN, _MOST_GIGABYTES, _MOST_GROWTH, _MOST_START_SECONDS = 1.7, 2.0, 1.05, 10.0
 _MEMORY_EPISODES = 200
 _COMMAND = "import sys; from vigen.benchmark.cli import eval_main; sys.exit(eval_main())"
+# A worker first reports when its environments are reset and the agent is about to act.
+_UNTIL_FIRST_STEP = """
+import os
+from vigen.benchmark.ledger import Ledger
+from vigen.benchmark.worker import Progress
+Ledger.receive = lambda self, job, answer: os._exit(not isinstance(answer, Progress))
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,10 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Wall-clock times: run it on an idle machine."""
-    _evaluate("hard", 1, 1, action_repeat=250)  # compiles, if this is the first run
-    # An episode of one agent step, which includes an episode's physics and the exit.
-    start, _ = _evaluate("hard", 1, 1, action_repeat=500)
-    print(f"warm start, a whole command of one agent step: {start:.1f} s", flush=True)
+    _evaluate("hard", 1, 1, action_repeat=500)  # compiles, if this is the first run
+    start, _ = _evaluate("hard", 100, 1, code=_UNTIL_FIRST_STEP + _COMMAND)
+    print(f"warm start, from the command to its first step at hard: {start:.1f} s", flush=True)
 
     one, _ = _evaluate("train", args.episodes, 1)
     two, _ = _evaluate("train", args.episodes, 2)
@@ -43,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _evaluate(
-    level: str, episodes: int, workers: int, action_repeat: int = 1
+    level: str, episodes: int, workers: int, action_repeat: int = 1, code: str = _COMMAND
 ) -> tuple[float, list[float]]:
     """The seconds that `vigen-eval` takes, and its largest worker's GB as it went."""
     import psutil
@@ -60,9 +66,7 @@ def _evaluate(
         }
         words = [str(word) for pair in flags.items() for word in pair]
         start, memory = time.perf_counter(), []
-        command = psutil.Popen(
-            [sys.executable, "-P", "-c", _COMMAND, *words], stdout=log, stderr=log
-        )
+        command = psutil.Popen([sys.executable, "-P", "-c", code, *words], stdout=log, stderr=log)
         while command.poll() is None:
             with suppress(psutil.Error, ValueError):  # no worker yet, or no longer
                 memory += [max(child.memory_info().rss for child in command.children()) / 2**30]

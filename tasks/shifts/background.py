@@ -30,4 +30,4 @@ class BackgroundShift(Shift):
     def paint(self, frame: np.ndarray) -> np.ndarray:
         clip = read_clip(self._clips[self._episode % len(self._clips)], len(frame))
         black = (frame[..., 0] | frame[..., 1] | frame[..., 2]) == 0
-        return np.where(black[..., None], clip[self._step % len(clip), ..., self._channels], frame)
+        return np.where(black[..., None], clip.frame(self._step)[..., self._channels], frame)

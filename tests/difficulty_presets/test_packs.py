@@ -9,7 +9,7 @@ from vigen import InputError, RunError
 from vigen.benchmark.cli import main
 from vigen.difficulty_presets import packs, paper_pack
 from vigen.difficulty_presets.loader import levels_of
-from vigen.difficulty_presets.media import read_clip, read_texture
+from vigen.difficulty_presets.media import Clip, read_clip, read_texture
 from vigen.difficulty_presets.paper_pack import PaperFile
 
 CONTENT = bytes(range(256)) * 400
@@ -152,7 +152,10 @@ def test_builtin_is_whole_and_small():
 
 def statistics(paths):
     """Of the clips: brightness, contrast, edges and motion. Of the textures: the first three."""
-    clips = np.array([read_clip(p, 84)[:100] for p in paths if p.suffix == ".mp4"], np.int16)
+    clips = np.array(
+        [list(map(read_clip(p, 84).frame, range(100))) for p in paths if p.suffix == ".mp4"],
+        np.int16,
+    )
     textures = np.array([read_texture(p, 84) for p in paths if p.suffix != ".mp4"], np.int16)
     edges, motion = (abs(np.diff(clips, axis=axis)).mean() for axis in (3, 1))
     contrast, detail = textures.std(axis=(1, 2)).mean(), abs(np.diff(textures, axis=2)).mean()
@@ -164,10 +167,16 @@ def test_builtin_has_the_statistics_of_the_paper_s_files(shared):
     assert ours == pytest.approx(statistics([shared / "assets/paper" / n for n in USED]), rel=0.3)
 
 
+def test_a_clip_loops_after_its_500_frames():
+    clip = Clip(packs.BUILTIN / "video-hard/video1.mp4", 16)
+    assert np.array_equal(clip.frame(503), clip.frame(3))
+    assert not np.array_equal(clip.frame(499), clip.frame(0))
+
+
 @pytest.mark.usefixtures("opengl")  # OpenCV links it
 def test_clips_decode_as_the_paper_s_code_decodes_them():
     import cv2
 
     path = packs.BUILTIN / "video-hard/video1.mp4"
     expected = cv2.resize(cv2.VideoCapture(str(path)).read()[1], (84, 84))[..., ::-1]
-    assert abs(read_clip(path, 84)[0] - expected.astype(int)).mean() < 1.5
+    assert abs(read_clip(path, 84).frame(0) - expected.astype(int)).mean() < 1.5

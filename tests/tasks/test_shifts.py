@@ -61,7 +61,7 @@ def test_background_plays_the_scene_s_clip_one_frame_a_step():
     clip = read_clip(packs.BUILTIN / "video-hard/video4.mp4", 84)
     frame = env.reset(seed=0, options={"episode": 14})[0]
     for step in range(3):
-        same = (frame[-3:].transpose(1, 2, 0) == clip[step]).all(axis=2)
+        same = (frame[-3:].transpose(1, 2, 0) == clip.frame(step)).all(axis=2)
         assert 0.4 < same.mean() < 0.8
         frame = env.step(np.zeros(12))[0]
 
