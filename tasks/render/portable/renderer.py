@@ -120,6 +120,9 @@ class PortableRenderer:
         shown = np.flatnonzero(instances["transparent"] & (instances["rgba"][:, 3] > 0))
         if not len(shown):
             return
+        textures = instances["texture"][shown]
+        if (self._model.tex_nchannel[textures[textures >= 0]] > 3).any():
+            raise unsupported("a texture's alpha channel")
         shown = shown[np.argsort(instances["distance"][shown], kind="stable")]
         lit, mirrored = instances["lit"][shown], how.view.winding < 0
         haze, geoms = shown[~lit & (not mirrored)], shown[lit]

@@ -95,6 +95,20 @@ def test_what_cannot_be_drawn_is_an_error(content):
         open_renderer("portable", model, View(0, 8, 8)).render(data)
 
 
+def test_a_texture_s_alpha_is_an_error_where_it_would_show():
+    spec = mujoco.MjSpec.from_file(str(HERE / "feature_scene.xml"))
+    flat = mujoco.mjtTexture.mjTEXTURE_2D
+    spec.add_texture(name="lace", type=flat, width=1, height=1, nchannel=4).data = bytes(4)
+    spec.material("lamp").textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "lace"
+    model = spec.compile()
+    data, renderer = mujoco.MjData(model), open_renderer("portable", model, View(0, 8, 8))
+    mujoco.mj_forward(model, data)
+    assert renderer.render(data).any()
+    model.material("lamp").rgba[3] = 0.5
+    with pytest.raises(vigen.InputError, match=r"alpha channel\. Use --renderer gl"):
+        renderer.render(data)
+
+
 @given(st.floats(1e-9, 1), st.floats(0, 128))
 def test_power_is_close_to_the_library_s(base, exponent):
     assert _power(base, exponent) == pytest.approx(base**exponent, abs=0.05 / 255)
