@@ -60,7 +60,6 @@ levels:
     description: Slightly other colours, and plain tables.
     quirks:
       - &ground The ground is removed, so the sky shows under the table.
-      - &tinted The body's colour also tints the table.
     color: *all-easy
     texture: *tables-easy
 
@@ -68,7 +67,7 @@ levels:
     version: 1
     source: paper
     description: Far other colours, and busy tables.
-    quirks: [*ground, *tinted]
+    quirks: [*ground]
     color: *all-hard
     texture: *tables-hard
 
@@ -78,7 +77,6 @@ levels:
     description: Slightly other colours, plain tables, a light that moves slowly, and calm video.
     quirks:
       - *ground
-      - *tinted
       - &fringe Video fills the pixels of exactly the sky's purple, so edges keep a purple fringe.
       - &flipped Clips play upside down, which is upright to the paper's agents.
     color: {palette: color_easy, parts: [body]}
@@ -91,7 +89,7 @@ levels:
     version: 1
     source: paper
     description: Far other colours, busy tables, a light that moves fast, and busy video.
-    quirks: [*ground, *tinted, *fringe, *flipped]
+    quirks: [*ground, *fringe, *flipped]
     color: {palette: color_hard, parts: [body]}
     texture: *tables-hard
     light: {swing: *fast}

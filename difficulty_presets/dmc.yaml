@@ -62,7 +62,7 @@ levels:
 
   camera-easy:
     version: 1
-    source: paper
+    source: ours
     description: The training scene from a displaced camera.
     quirks:
       - &tracks The camera is drawn for each episode and goes on tracking, unlike the released code's.
@@ -70,7 +70,7 @@ levels:
 
   camera-hard:
     version: 1
-    source: paper
+    source: ours
     description: The training scene from a camera that is displaced further.
     quirks: [*tracks]
     camera: {position: 0.15}

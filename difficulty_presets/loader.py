@@ -13,7 +13,7 @@ from vigen.difficulty_presets.yaml_file import read_yaml
 from vigen.errors import InputError
 
 PRESETS = Path(__file__).parent
-_UPSTREAM_NAMES = {
+UPSTREAM_NAMES = {
     "eval-easy": "easy",
     "eval-medium": "medium",
     "eval-hard": "hard",
@@ -39,6 +39,14 @@ def levels_of(suite: str) -> dict[str, Level]:
     return _own_levels(suite) | _REGISTERED.get(suite, {})
 
 
+def level_named(suite: str, name: str) -> str | None:
+    """The name of the suite's level that `name` spells, if any."""
+    try:
+        return names.resolve(name, levels_of(suite), "level", UPSTREAM_NAMES)
+    except InputError:
+        return None
+
+
 def register_levels(path: str | Path) -> None:
     """Make the levels of a YAML file, which names its `suite`, known by their names."""
     path = Path(path)
@@ -48,7 +56,7 @@ def register_levels(path: str | Path) -> None:
     for key, fields in _entries(suite, path).items():
         name = str(fields.get("name") or key or path.stem)
         level = _level_of_user(suite, path, name, fields)
-        taken: dict[str, Level | None] = dict.fromkeys(map(names.fold, _UPSTREAM_NAMES))
+        taken: dict[str, Level | None] = dict.fromkeys(map(names.fold, UPSTREAM_NAMES))
         taken |= {names.fold(known.name): known for known in levels_of(suite).values()}
         if taken.get(names.fold(name), level) != level:
             raise InputError(f"{path}: {suite} already has a level '{name}'. Rename yours.")
@@ -69,7 +77,7 @@ def _own_levels(suite: str) -> dict[str, Level]:
 def _shipped_level(suite: str, name: str) -> Level:
     levels = levels_of(suite)
     try:
-        return levels[names.resolve(name, levels, f"{suite} level", _UPSTREAM_NAMES)]
+        return levels[names.resolve(name, levels, f"{suite} level", UPSTREAM_NAMES)]
     except InputError:
         for level in levels.values():
             for spelling, variant in (
@@ -123,7 +131,7 @@ def _users_level(suite: str, path: Path, wanted: str | None) -> Level:
     if not fields:
         raise InputError(f"{path} holds no level. See docs/levels.md for an example.")
     name = str(fields.get("name") or (path.stem if len(entries) == 1 else f"{path.stem}-{key}"))
-    if names.fold(name) in map(names.fold, [*levels_of(suite), *_UPSTREAM_NAMES]):
+    if names.fold(name) in map(names.fold, [*levels_of(suite), *UPSTREAM_NAMES]):
         name = f"custom-{name}"  # a table must never show it under a benchmark level's name
     return _level_of_user(suite, path, name, fields)
 

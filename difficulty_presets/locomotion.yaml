@@ -9,35 +9,38 @@ levels:
     description: The one scene that agents are trained in.
 
   easy:
-    version: 1
+    version: 2
     source: paper
     description: A slightly other colour for the robot, and displaced lights that move slowly.
     quirks:
       - &unknown The paper names the factors but not their settings; we take the code's of this name.
-      - &turns The lights turn back where the released code meant them to; there they never do.
+      - &turns The lights never turn back, since the released code's test for that never fires.
+      - &negative The robot's and the lights' colours may be negative, and two negatives make a bright channel.
     color: {palette: color_easy, parts: [body]}
     light: &light-easy
       offset_choices: [3, 4]
       diffuse: 0.2
-      swing: {step: [0.01, 0.01, 0.01], reach: [-5, 5]}
+      swing: {step: [0.01, 0.01, 0.01], reach: [-100, 100]}
+      negative: true
 
   medium:
-    version: 1
+    version: 2
     source: ours
     description: The robot of hard, under the lights of easy.
     color: &body-hard {palette: color_hard, parts: [body]}
     light: *light-easy
 
   hard:
-    version: 1
+    version: 2
     source: paper
     description: A far other colour for the robot, and glaring coloured lights that move fast.
-    quirks: [*unknown, *turns]
+    quirks: [*unknown, *turns, *negative]
     color: *body-hard
     light:
       offset_choices: [9, 10]
       diffuse: 10
-      swing: {step: [0.05, 0.05, 0.05], reach: [-10, 10]}
+      swing: {step: [0.05, 0.05, 0.05], reach: [-100, 100]}
+      negative: true
 
   color-easy:
     version: 1
@@ -96,7 +99,7 @@ levels:
 
   camera-easy:
     version: 1
-    source: paper
+    source: ours
     description: The training scene from a displaced camera.
     quirks:
       - &tracks The camera is drawn for each episode and goes on tracking, unlike the released code's.
@@ -104,7 +107,7 @@ levels:
 
   camera-hard:
     version: 1
-    source: paper
+    source: ours
     description: The training scene from a camera that is displaced further.
     quirks: [*tracks]
     camera: {position: 0.15}

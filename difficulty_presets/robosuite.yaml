@@ -1,4 +1,4 @@
-# The Robosuite levels of RL-ViGen (Yuan et al., NeurIPS 2023), as its released code runs them.
+# The Robosuite levels of RL-ViGen (Yuan et al., NeurIPS 2023), as its code runs them: today, and in 2023.
 # docs/levels.md explains each field. Any change to a level's factors raises its version.
 format_version: 1
 suite: robosuite
@@ -8,7 +8,7 @@ levels:
     source: paper
     description: The one scene that agents are trained in.
 
-  easy:
+  easy: &easy
     version: 1
     source: paper
     description: Plain textures and lightly tinted objects.
@@ -53,7 +53,7 @@ levels:
           - {floor: stock/gray-woodgrain, wall: custom01}
           - {floor: stock/blue-wood, wall: stock/gray-woodgrain}
 
-  medium:
+  medium: &medium
     version: 1
     source: paper
     description: Patterned textures, a robot of any colour, and a moving light.
@@ -100,7 +100,7 @@ levels:
           - {floor: custom16, wall: custom10}
           - {floor: custom17, wall: custom07}
 
-  hard:
+  hard: &hard
     version: 1
     source: paper
     description: Busy textures, a moving light, and video in place of the floor and walls.
@@ -150,6 +150,24 @@ levels:
           - {floor: custom37, wall: custom28}
           - {floor: custom31, wall: custom26}
           - {floor: custom29, wall: custom35}
+
+  easy-2023:
+    <<: *easy
+    source: paper-2023
+    description: As easy, but each tint blends into the colours of the scene's last episode.
+    carry_over: &ten-episodes {episodes: 10, steps: 500}
+
+  medium-2023:
+    <<: *medium
+    source: paper-2023
+    description: As medium, but tints add up, and the light drifts away over a scene's ten episodes.
+    carry_over: *ten-episodes
+
+  hard-2023:
+    <<: *hard
+    source: paper-2023
+    description: As hard, but tints add up, and the light drifts away over a scene's ten episodes.
+    carry_over: *ten-episodes
 
   cross-embodiment:
     version: 1

@@ -96,6 +96,7 @@ class Light(_Strict):
     diffuse: Size = 0  # half-width of what each colour channel gains
     gain: tuple[Size, Size] = (1, 1)  # range of a factor on the colour
     swing: Swing | None = None
+    negative: bool = False  # whether a channel may go below 0, and so take light away
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -154,6 +155,23 @@ class Camera(_Strict):
         return self
 
 
+class CarryOver(_Strict):
+    """Tints and the spotlight go on from one of a scene's episodes to its next."""
+
+    episodes: int = Field(ge=2, le=100)  # in a series, and as many series take turns
+    steps: int = Field(ge=1, le=10_000)  # that the spotlight moved in each earlier episode
+
+    def earlier(self, episode: int) -> list[int]:
+        """The episodes before this one in its series, oldest first.
+
+        Series start at different turns, so that a short run has early and late episodes alike.
+        """
+        count = self.episodes
+        first, series = episode - episode % count**2, episode % count
+        place = (episode // count + series) % count
+        return [first + (before - series) % count * count + series for before in range(place)]
+
+
 class Embodiment(_Strict):
     arms: list[ArmName] = Field(min_length=1)  # each is a variant
 
@@ -209,7 +227,7 @@ class Level(_Strict):
     name: str
     suite: str
     version: int = Field(1, ge=1)
-    source: Literal["paper", "dmc-gb", "ours", "user"] = "user"
+    source: Literal["paper", "paper-2023", "dmc-gb", "ours", "user"] = "user"
     description: str = ""
     quirks: list[str] = []
 
@@ -222,6 +240,7 @@ class Level(_Strict):
     # Each of these is a variant. The roads of a layout share one weather.
     weather: Annotated[dict[WeatherName, Weather], Field(min_length=1), _VARIANTS] | None = None
     layout: Annotated[dict[PlainName, Road], Field(min_length=1), _VARIANTS] | None = None
+    carry_over: CarryOver | None = None
     intensity: float = Field(1, ge=0, le=MAX_INTENSITY)  # 0 is the training scene
 
     # For another benchmark's protocol. Without them, each task's own hold.
@@ -286,6 +305,11 @@ class Level(_Strict):
         listed = self.texture.scenes_of(task) if self.texture else [{}]
         return [{s: t for s, t in scene.items() if s not in hidden} for scene in listed]
 
+    def sometimes_textured(self, task: str) -> set[str]:
+        """The surfaces that some scenes give a texture, and others leave alone."""
+        surfaces = [set(scene) for scene in self.scenes(task) or [{}]]
+        return set.union(*surfaces) - set.intersection(*surfaces)
+
     def pack_files(self, task: str) -> list[str]:
         files: set[str | None] = {self.color.pack_file if self.color else None}
         if self.texture:
@@ -300,8 +324,10 @@ class Level(_Strict):
 
         Defaults are left out, so that a field added in a later release changes no protocol id.
         """
-        fields = {*FACTORS, "intensity"}
+        fields = {*FACTORS, "intensity", "carry_over"}
         factors = self.model_dump(mode="json", include=fields, exclude_defaults=True)
         if self.texture:
             factors["texture"]["scenes"] = self.scenes(task)
+        if self.sometimes_textured(task):
+            factors["texture"]["restored"] = True  # the first release kept the last scene's
         return factors

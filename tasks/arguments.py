@@ -1,5 +1,6 @@
 """Check what an environment is given."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,12 @@ import numpy as np
 
 from vigen import names
 from vigen.difficulty_presets.factors import select_levels
-from vigen.difficulty_presets.schema import Level
+from vigen.difficulty_presets.schema import EVERY_TASK, Level
 from vigen.errors import InputError
+from vigen.tasks.registry import find_task, tasks_of
 from vigen.tasks.spec import TaskSpec
+
+_OPTIONS_OF_MAKE = ("level", "factor", "intensity", "variant", "assets", "action_repeat", "camera")
 
 
 def find_level(
@@ -18,7 +22,30 @@ def find_level(
 ) -> Level:
     chosen = map(_as_list, (level, factor, intensity))
     [found] = select_levels(suite, *chosen) or select_levels(suite, ["train"], [], [])
+    check_task_names(found)
     return found
+
+
+def check_task_names(level: Level) -> None:
+    """Refuse a setting for a task that the suite lacks, which no task would get."""
+    known = [EVERY_TASK, *(task.scene for task in tasks_of(level.suite))]
+    scenes = level.texture.scenes if level.texture else {}
+    for field, by_task in (("action_repeat", level.action_repeat), ("texture.scenes", scenes)):
+        for name in (name for name in by_task if name not in known):
+            try:
+                spelling = find_task(name, level.suite).scene
+            except InputError as error:
+                raise InputError(f"Level '{level.name}', {field}: {error}") from None
+            raise InputError(f"Level '{level.name}', {field}: write '{name}' as '{spelling}'.")
+
+
+def episode_option(options: Mapping[str, Any] | None, default: int) -> int:
+    """The episode that `reset`'s options ask for. Any other option would go unheeded."""
+    for name in (str(name) for name in options or () if name != "episode"):
+        nearest = names.nearest(name, ["episode", *_OPTIONS_OF_MAKE])
+        advice = f"Pass {nearest}= to vigen.make." if nearest in _OPTIONS_OF_MAKE else ""
+        raise InputError(f"reset() has no option '{name}', only 'episode'. {advice}".strip())
+    return whole("episode", (options or {}).get("episode"), default, 0)
 
 
 def find_variant(level: Level, variant: str | None) -> str:

@@ -94,7 +94,7 @@ def _locomotion() -> Iterator[TaskSpec]:
         yield TaskSpec(
             suite="locomotion",
             name=name,
-            version=1,
+            version=2,
             simulation="vigen.tasks.locomotion.simulation:UnitreeSimulation",
             scene=name,
             simulators=("mujoco",),
@@ -112,7 +112,7 @@ def _adroit() -> Iterator[TaskSpec]:
         yield TaskSpec(
             suite="adroit",
             name=name,
-            version=1,
+            version=2,
             simulation="vigen.tasks.adroit.simulation:AdroitSimulation",
             scene=name,
             simulators=("mujoco", "gymnasium-robotics"),

@@ -1,5 +1,8 @@
 """The Gymnasium environment that every MuJoCo task shares."""
 
+import copy
+import hashlib
+import pickle
 from collections import deque
 from functools import partial
 from pathlib import Path
@@ -11,8 +14,8 @@ import numpy as np
 from vigen import limits
 from vigen.difficulty_presets.packs import find_pack
 from vigen.difficulty_presets.schema import Level
-from vigen.errors import RunError
-from vigen.tasks.arguments import checked_action, find_level, find_variant, whole
+from vigen.errors import InputError, RunError
+from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
 from vigen.tasks.engine import mujoco
 from vigen.tasks.registry import find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer, open_renderer
@@ -35,6 +38,8 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     observations are black, for agents that do not look. `factor` runs one factor of the level
     alone, and `intensity` scales it; with either, the level defaults to the hardest that fits.
     `options` are the task's own, such as `camera`.
+
+    A copy, or a pickle, is built anew and plays the episode's actions again.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
@@ -61,9 +66,22 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         size = whole("image_size", image_size, spec.image_size, 1, limits.IMAGE_SIZE)
         repeat = spec.action_repeat_at(level)
         self._repeat = whole("action_repeat", action_repeat, repeat, 1, spec.horizon)
-        changed = spec.changed_options(options)
-        camera = changed.pop("camera", None)
+        changed: dict[str, Any] = spec.changed_options(options)
         renderer, assets = find_renderer(renderer), find_pack(assets)
+        self._build = partial(
+            type(self),
+            spec.id,
+            level,
+            variant=self._variant,
+            renderer=renderer,
+            assets=assets,
+            image_size=size,
+            action_repeat=self._repeat,
+            pixels=pixels,
+            render_mode=render_mode,
+            **changed,
+        )
+        camera = changed.pop("camera", None)
         self.render_mode = render_mode
         self.observation_space = spec.observation_space(size)
         self.action_space = spec.action_space()
@@ -84,6 +102,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._episode = -1
         self._steps_left = 0
         self._solved = False
+        self._actions: list[np.ndarray] = []  # of the present episode
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -92,7 +111,8 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         if seed is not None or self._seed is None:
             self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
             self._episode = -1
-        self._episode = whole("episode", (options or {}).get("episode"), self._episode + 1, 0)
+        self._episode = episode_option(options, self._episode + 1)
+        self._actions = []
         if self._viewer:
             self._viewer.start(self._seed, self._episode)
         start = random_stream(self._seed, self._episode, "start state")
@@ -107,6 +127,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         if not self._steps_left:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         action = checked_action(self._task, action)
+        self._actions.append(action)
         if self._viewer:
             self._viewer.advance()
         reward = 0.0
@@ -134,6 +155,32 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         if self._viewer:
             self._viewer.close()
         self._steps_left = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copying the parts would cut a simulator's views off from its arrays."""
+        plain = ("spec", "action_space", "observation_space", "_np_random", "_np_random_seed")
+        attributes = {name: getattr(self, name) for name in (*plain, "_steps_left")}
+        history = self._seed, self._episode, self._actions
+        return self._build, (), (history, self._state_hash(), attributes)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        (seed, episode, actions), state_hash, attributes = state
+        if seed is not None:
+            self.reset(seed=seed, options={"episode": episode})
+        for action in actions:
+            self.step(action)
+        if self._state_hash() != state_hash:
+            raise InputError(
+                f"{self._task.id} cannot be copied: playing its episode again gives another state. "
+                "If you changed its model or data, make a new one, and change that alike."
+            )
+        vars(self).update(attributes)
+
+    def _state_hash(self) -> bytes:
+        model = copy.copy(self.model)
+        model.tex_data[:] = 0  # which holds the remains of earlier, larger textures
+        state = self.data.qpos, self.data.qvel, self.data.act, self.data.xfrc_applied
+        return hashlib.sha256(pickle.dumps(model) + b"".join(map(bytes, state))).digest()
 
     def _draw(self) -> np.ndarray:
         return self._viewer.draw(self.data) if self._viewer else self._black

@@ -8,6 +8,7 @@ from vigen.difficulty_presets import packs
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.files import short_id
+from vigen.tasks.arguments import check_task_names
 from vigen.tasks.render import describe_renderer, find_renderer
 from vigen.tasks.spec import TaskSpec
 
@@ -48,6 +49,7 @@ def common_parts(
     spec: TaskSpec, level: Level, image_size: int | None, action_repeat: int | None
 ) -> dict[str, Any]:
     """Those that every suite has, whatever draws it."""
+    check_task_names(level)
     return {
         "task": spec.id,
         "task_version": spec.version,

@@ -37,6 +37,7 @@ class SceneParts:
     coplanar_faces: bool = False  # see `View`
     # Shows a palette's body colour, by writing `mat_rgba` or `geom_rgba` of the training scene.
     paint_body: Callable[[mujoco.MjModel, np.ndarray], None] | None = None
+    planes_from_below: bool = False  # see `View`
 
 
 class Outcome(NamedTuple):

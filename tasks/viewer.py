@@ -38,7 +38,14 @@ class Viewer:
             self._unmixed = Viewer(twin, task, scaled, open_renderer, assets, camera, image_size)
         parts, size = task.simulation_class().parts(task.scene), image_size or task.image_size
         number = model.camera(camera or task.camera).id
-        view = View(number, size, size, parts.hidden_geom_groups, parts.coplanar_faces)
+        view = View(
+            number,
+            size,
+            size,
+            parts.hidden_geom_groups,
+            parts.coplanar_faces,
+            parts.planes_from_below,
+        )
         self.renderer = open_renderer(model, view)
         stage = Stage(model, parts, view.camera, self.renderer)
         self.scenery = Scenery(stage, level, task.scene, assets)

@@ -30,9 +30,11 @@ def _models_folder() -> Path:
 
 
 def _paint_body(model: mujoco.MjModel, rgb: np.ndarray) -> None:
-    """Colour all that has no colour of its own. The door's posts and the pens' caps have."""
-    painted = (model.geom_matid >= 0) | (model.geom_bodyid == model.body("table").id)
-    painted[model.geom("ground").id] = False
+    """Colour all that has no colour of its own, but for the table and the nail's board."""
+    painted = (model.geom_matid >= 0) & (model.geom_bodyid != model.body("table").id)
+    for name in ("ground", "board"):
+        if (geom := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name)) >= 0:
+            painted[geom] = False
     door_frame = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, "frame")  # or -1
     painted &= model.geom_bodyid != door_frame
     model.geom_rgba[painted, :3] = rgb
@@ -66,5 +68,8 @@ def compile_scene(scene: str, slots: tuple[str, ...]) -> mujoco.MjModel:
         geom.rgba = _NO_OWN_COLOR
     for texture in spec.textures:
         texture.colorspace = mujoco.mjtColorSpace.mjCOLORSPACE_LINEAR  # as the paper's MuJoCo
+    # The paper's MuJoCo had only the older solver of convex contacts. The pen rolls elsewhere under
+    # today's.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_NATIVECCD
     add_slots(spec, _PARTS, slots)
     return spec.compile()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
@@ -15,7 +15,7 @@ from vigen import limits
 from vigen.difficulty_presets.packs import find_pack
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
-from vigen.tasks.arguments import checked_action, find_level, find_variant, whole
+from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
 from vigen.tasks.carla.levels import check_level, road_of
 from vigen.tasks.carla.link import Link, Unreachable
 from vigen.tasks.carla.messages import Leg, Plan
@@ -92,7 +92,7 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         if seed is not None or self._seed is None:
             self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
             self._next_episode = 0
-        episode = whole("episode", (options or {}).get("episode"), self._next_episode, 0)
+        episode = episode_option(options, self._next_episode)
         self._next_episode = episode
         plan = Plan(
             *road_of(self._level, self._variant),
@@ -136,6 +136,9 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     def render(self) -> Any:
         """The agent's newest frame: (height, width, RGB)."""
         return self._image.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError("A CARLA environment cannot be copied or pickled. Make another one.")
 
     def close(self) -> None:
         link, self._link, self._ticks_left = self._link, None, 0

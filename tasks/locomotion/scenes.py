@@ -53,7 +53,8 @@ _WORLD = f"""
 
 def _paint_body(model: mujoco.MjModel, rgb: np.ndarray) -> None:
     for material, grey in a1.GREYS.items():
-        model.material(material).rgba[:3] = np.clip(grey + (rgb - _PALETTE_BODY), 0, 1)
+        # As in the paper's code it may be negative, and is then bright under a negative light.
+        model.material(material).rgba[:3] = grey + (rgb - _PALETTE_BODY)
 
 
 _PARTS = SceneParts(
@@ -62,6 +63,7 @@ _PARTS = SceneParts(
         "floor": Surface("floor", "2d"),
     },
     paint_body=_paint_body,
+    planes_from_below=True,
 )
 
 

@@ -24,6 +24,8 @@ class View:
     # OpenGL adds a shadowed light twice where two faces coincide. With this, so does `portable`,
     # for boxes and cylinders that move.
     coplanar_faces: bool = False
+    # The paper's MuJoCo shows a plane from below as a veil. Today's does not show it at all.
+    planes_from_below: bool = False
 
 
 class Renderer(Protocol):

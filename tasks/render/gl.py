@@ -32,7 +32,10 @@ class GLRenderer:
         # The context keeps its own copy of each material's textures.
         self._context.mat_texid[: self._model.mat_texid.size] = self._model.mat_texid.ravel()
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        mujoco.mjr_render(self._viewport, self._scene.update(data), self._context)
+        scene = self._scene.update(data)
+        for veil in self._scene.veils:
+            _keep_in_sight(veil, scene.camera[0].pos)
+        mujoco.mjr_render(self._viewport, scene, self._context)
         bottom_up = np.empty((self._viewport.height, self._viewport.width, 3), np.uint8)
         mujoco.mjr_readPixels(bottom_up, None, self._viewport, self._context)
         return bottom_up[::-1].copy()
@@ -43,6 +46,18 @@ class GLRenderer:
 
     def close(self) -> None:
         self._free()
+
+
+def _keep_in_sight(plane: mujoco.MjvGeom, eye: np.ndarray) -> None:
+    """MuJoCo skips a plane whose third axis points away from the camera, so lean that axis over.
+
+    No vertex has a third coordinate, and the normal follows from the other two axes.
+    """
+    axis, offset = plane.mat[:, 2], eye - plane.pos
+    depth = -offset @ axis
+    aside = offset + depth * axis
+    axis += 2 * depth * aside / max(aside @ aside, 1e-12)
+    plane.size[:2] += plane.size[:2] == 0  # an endless plane would now get a horizon's haze
 
 
 def _free(context: mujoco.MjrContext) -> None:

@@ -1,9 +1,12 @@
 """Ask MuJoCo what a camera sees: its list of shapes and lights, which needs no OpenGL."""
 
+import numpy as np
+
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View
 
 _SPARE_GEOMS = 500  # for tendon segments and the like
+_VEIL_OPACITY = 0.3
 
 
 class SceneView:
@@ -15,6 +18,8 @@ class SceneView:
         self._camera = mujoco.MjvCamera()
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._camera.fixedcamid = view.camera
+        self._planes_from_below = view.planes_from_below
+        self.veils: list[mujoco.MjvGeom] = []  # the planes that the camera sees from below
 
     def update(self, data: mujoco.MjData) -> mujoco.MjvScene:
         # Endless planes are centred on the scene's camera, which would still be the last frame's.
@@ -23,4 +28,18 @@ class SceneView:
         mujoco.mjv_updateScene(
             self._model, data, self._options, None, self._camera, everything, self.scene
         )
+        if self._planes_from_below:
+            self._veil_planes(data.cam_xpos[self._camera.fixedcamid])
         return self.scene
+
+    def _veil_planes(self, eye: np.ndarray) -> None:
+        self.veils = []
+        for geom in self.scene.geoms[: self.scene.ngeom]:
+            if geom.category != mujoco.mjtCatBit.mjCAT_STATIC:
+                break  # planes belong to the world, whose geoms come first
+            if geom.type == mujoco.mjtGeom.mjGEOM_PLANE and (eye - geom.pos) @ geom.mat[:, 2] < 0:
+                # Swapping two axes turns its faces down, and leaves it lit from above.
+                geom.mat[:] = geom.mat[:, [1, 0, 2]]
+                geom.rgba[3] *= _VEIL_OPACITY
+                geom.transparent, geom.reflectance = True, 0
+                self.veils.append(geom)

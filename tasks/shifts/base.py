@@ -18,6 +18,9 @@ class Stage:
 
 
 class Shift:
+    def carry_over(self, random: np.random.Generator, steps: int) -> None:
+        """Before `start`, leave what an earlier episode with these draws and steps left."""
+
     def start(self, episode: int, random: np.random.Generator) -> None:
         """Change the model, which shows the training scene, for a new episode."""
 

@@ -15,6 +15,9 @@ class ColorShift(Shift):
         if is_robot := stage.parts.is_robot:
             self._robot[:] = [is_robot(model.geom(geom).name) for geom in range(model.ngeom)]
 
+    def carry_over(self, random: np.random.Generator, steps: int) -> None:
+        self.start(0, random)  # which blends into the colours that it finds
+
     def start(self, episode: int, random: np.random.Generator) -> None:
         model, tint = self._model, self._color.tint
         robot_color = random.uniform(size=3)

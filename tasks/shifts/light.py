@@ -1,5 +1,8 @@
 """Move and colour the scene's lights, or turn them into moving spotlights."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from vigen.difficulty_presets.schema import Light, Swing, Vector
@@ -24,7 +27,9 @@ class LightShift(Shift):
         color *= random.uniform(*light.gain, (model.nlight, 1))
         offset += random.choice(light.offset_choices or [0], shape)
         change = self._intensity * (color - model.light_diffuse)
-        model.light_diffuse[:] = np.maximum(model.light_diffuse + change, 0)
+        model.light_diffuse[:] = np.maximum(
+            model.light_diffuse + change, -np.inf if light.negative else 0
+        )
         for name in _POSITIONS:
             getattr(model, name)[:] += self._intensity * offset
         self._starts = {name: getattr(model, name).copy() for name in _POSITIONS}
@@ -51,19 +56,33 @@ class SpotlightShift(Shift):
         self, stage: Stage, start: Vector, step: Vector, x_range: tuple[float, float]
     ) -> None:
         self._model = stage.model
-        self._start = start
-        self._step = self._first_step = np.array(step)
-        self._x_range = x_range
+        self._start, self._first_step, self._x_range = start, step, x_range
+        self._next_start = start
+        self._path = self._path_from(start)
+
+    def carry_over(self, random: np.random.Generator, steps: int) -> None:
+        """The light keeps its x and y, and goes back to its height."""
+        x, y, _ = next(islice(self._path_from(self._next_start), steps - 1, None))
+        self._next_start = x, y, self._start[2]
 
     def start(self, episode: int, random: np.random.Generator) -> None:
         self._model.light_type[:] = mujoco.mjtLightType.mjLIGHT_SPOT
         self._model.light_mode[:] = mujoco.mjtCamLight.mjCAMLIGHT_FIXED
         self._model.light_castshadow[:] = True
-        self._model.light_pos[:] = self._start
-        self._step = self._first_step
+        self._model.light_pos[:] = self._next_start
+        self._path, self._next_start = self._path_from(self._next_start), self._start
 
     def advance(self) -> None:
-        self._model.light_pos += self._step
-        low, high = self._x_range
-        if not low <= self._model.light_pos[0, 0] <= high:
-            self._step = -self._step
+        self._model.light_pos[:] = next(self._path)
+
+    def _path_from(self, start: Vector) -> Iterator[Vector]:
+        """Its position after each step. The range of x moves with the start."""
+        (x, y, z), (dx, dy, dz) = start, self._first_step
+        low, high = (
+            end if x == self._start[0] else x + (end - self._start[0]) for end in self._x_range
+        )
+        while True:
+            x, y, z = x + dx, y + dy, z + dz
+            yield x, y, z
+            if not low <= x <= high:
+                dx, dy, dz = -dx, -dy, -dz

@@ -14,11 +14,11 @@ from vigen.tasks.shifts.checks import covered_surfaces
 from vigen.tasks.shifts.color import ColorShift
 from vigen.tasks.shifts.light import LightShift, SpotlightShift
 from vigen.tasks.shifts.palette import PaletteShift
+from vigen.tasks.shifts.surfaces import set_texels, texels_of
 from vigen.tasks.shifts.texture import TextureShift
 from vigen.tasks.streams import random_stream
 
-# Every array of the model that a shift may write, apart from the texels: a shift writes those
-# whole at each start.
+# Every array of the model that a shift may write, apart from the texels.
 _APPEARANCE = (
     *("geom_rgba", "geom_group", "mat_rgba", "mat_texid"),
     *("light_type", "light_mode", "light_castshadow", "light_diffuse"),
@@ -29,14 +29,21 @@ _APPEARANCE = (
 
 class Scenery:
     def __init__(self, stage: Stage, level: Level, task: str, pack: str) -> None:
-        self._model = stage.model
+        self._stage, self._carry_over = stage, level.carry_over
         self._training_scene = {name: getattr(stage.model, name).copy() for name in _APPEARANCE}
+        # A shift writes any other surface whole at each start.
+        self._training_texels = {s: texels_of(stage, s) for s in level.sometimes_textured(task)}
         self._shifts = _shifts(stage, level, task, pack)
 
     def start(self, seed: int, episode: int) -> None:
         for name, values in self._training_scene.items():
-            getattr(self._model, name)[:] = values
+            getattr(self._stage.model, name)[:] = values
+        for surface, texels in self._training_texels.items():
+            set_texels(self._stage, surface, texels)
         for purpose, shift in self._shifts.items():
+            if carried := self._carry_over:
+                for earlier in carried.earlier(episode):
+                    shift.carry_over(random_stream(seed, earlier, purpose), carried.steps)
             shift.start(episode, random_stream(seed, episode, purpose))
 
     def advance(self) -> None:
@@ -52,6 +59,11 @@ class Scenery:
 def _shifts(stage: Stage, level: Level, task: str, pack: str) -> dict[str, Shift]:
     files = packs.locate(pack, level.pack_files(task))
     shifts: dict[str, Shift] = {}
+    if level.color and level.color.pack_file:  # first, since a scene's textures cover it
+        always_covered = covered_surfaces(level, task) - level.sometimes_textured(task)
+        in_sight = sorted(set(level.color.parts) - always_covered)
+        palettes = read_palettes(files[level.color.pack_file])
+        shifts["palette"] = PaletteShift(stage, palettes, in_sight)
     if texture := level.texture:
 
         def path_of(name: str) -> Path:
@@ -62,11 +74,8 @@ def _shifts(stage: Stage, level: Level, task: str, pack: str) -> dict[str, Shift
 
         scenes = [{s: path_of(name) for s, name in scene.items()} for scene in level.scenes(task)]
         shifts["texture"] = TextureShift(stage, list(scenes))
-    if color := level.color:
-        if color.pack_file:
-            in_sight = sorted(set(color.parts) - covered_surfaces(level, task))
-            shifts["palette"] = PaletteShift(stage, read_palettes(files[color.pack_file]), in_sight)
-        shifts["color"] = ColorShift(stage, color)
+    if level.color:
+        shifts["color"] = ColorShift(stage, level.color)
     if light := level.light:
         shifts["light"] = LightShift(stage, light, level.intensity)
         if light.start and light.step and light.x_range:

@@ -42,18 +42,32 @@ def largest_side(stage: Stage, surface: str) -> int:
     return min(math.isqrt(room // 3), SLOT_SIDE)
 
 
-def cover(stage: Stage, surface: str, image: np.ndarray) -> None:
-    """Show an RGB image on a surface: a square, or a cube's six squares one under another."""
-    model, named = stage.model, stage.parts.surfaces[surface]
+def texels_of(stage: Stage, surface: str) -> np.ndarray:
+    """A copy of the image in the surface's texture."""
+    texture = stage.model.texture(_texture_name(stage.parts, surface))
+    shape = texture.height[0], texture.width[0], texture.nchannel[0]
+    return stage.model.tex_data[texture.adr[0] :][: math.prod(shape)].reshape(shape).copy()
+
+
+def set_texels(stage: Stage, surface: str, image: np.ndarray) -> int:
+    """Put an image in the surface's texture, and return that texture's number."""
+    model = stage.model
     texture = model.texture(_texture_name(stage.parts, surface)).id
     model.tex_height[texture], model.tex_width[texture], model.tex_nchannel[texture] = image.shape
     start = model.tex_adr[texture]
     model.tex_data[start : start + image.size] = image.ravel()
+    stage.renderer.reload_texture(texture)
+    return texture
+
+
+def cover(stage: Stage, surface: str, image: np.ndarray) -> None:
+    """Show an RGB image on a surface: a square, or a cube's six squares one under another."""
+    model, named = stage.model, stage.parts.surfaces[surface]
+    texture = set_texels(stage, surface, image)
     if named.material:
         model.material(named.material).texid[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture
     for geom in named.hides:
         model.geom(geom).group = _UNSEEN_GROUP
-    stage.renderer.reload_texture(texture)
 
 
 def _texture_name(parts: SceneParts, surface: str) -> str:

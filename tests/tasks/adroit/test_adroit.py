@@ -31,6 +31,7 @@ def step_from(simulation, **joints):
 @pytest.mark.parametrize("scene", HAND_IN_QPOS)
 def test_episodes_equal_gymnasium_robotics(scene):
     stock = gymnasium.make(f"AdroitHand{scene.title()}-v1").unwrapped
+    stock.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_NATIVECCD
     ours = started(scene)
     random = np.random.default_rng(0)
     for seed in (3, 4):  # the second also shows that nothing is left of the first
@@ -108,8 +109,8 @@ def test_a_hand_nearer_the_handle_never_scores_lower(scene, joint, handle):
 @pytest.mark.parametrize(
     ("scene", "painted", "kept"),
     [
-        ("door", ("table", "palm", "door", "latch"), ("world", "frame")),
-        ("hammer", ("table", "palm", "nail", "nail_board", "Object"), ("world",)),
+        ("door", ("palm", "door", "latch"), ("world", "table", "frame")),
+        ("hammer", ("palm", "nail", "Object"), ("world", "table", "nail_board")),
     ],
 )
 def test_a_palette_paints_what_has_no_colour_of_its_own(scene, painted, kept):

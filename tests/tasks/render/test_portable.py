@@ -28,7 +28,7 @@ PINNED = {
         "two-arm-peg-in-hole hard": "289c4fd705ac9bfb",
         "walker-walk hard": "8298c25f41353507",
         "unitree-walk medium": "a0d307923499fbff",
-        "adroit/door hard": "33b9903903feebf6",
+        "adroit/door hard": "5be67e3ba3786abf",
     }
 }
 
