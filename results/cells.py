@@ -17,12 +17,16 @@ OFF_PROTOCOL = "off-protocol"
 INCOMPLETE = "incomplete"
 GUESSED_TASK = "guessed task"
 ALTERED = "altered"
+UNKNOWN_TASK = "unknown task"
+OUTDATED = "earlier version"
 MARK_NOTES = {
     PARTIAL: "Partial: not all of the suite's tasks, or not the paper's variants. It cannot be "
     "compared with a score over the whole suite.",
     INCOMPLETE: "Incomplete: episodes or scores are missing. To resume a run, repeat its command.",
     GUESSED_TASK: "Guessed task: the checkpoint names no task, so it was scored on each that fits "
     "and is in no aggregate. Name its task with --task or a manifest.",
+    OUTDATED: "Earlier version: a later release corrected the task or level, so the score "
+    "cannot be compared with today's. Score the agent again.",
 }
 
 FLOOR = "floor"  # the kind of agent that ignores what it sees
@@ -44,6 +48,17 @@ class Setup:
     source: Source
     description: str = ""  # renderer, simulator versions, episodes and evaluation seed
     assets: str = ""  # the pack's name; empty where the level draws on none
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The parts of a protocol, by what they decide."""
+
+    physics: str  # a hash of all that an agent which does not look depends on
+    view: tuple[object, ...]  # the camera and the image's size
+    episodes: tuple[object, ...]  # their number and the evaluation seed
+    task_version: int
+    control: tuple[object, ...]  # the action repeat and the task's options
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +88,10 @@ class Cell:
     checkpoint: str = ""
     episodes: Episodes | None = None  # a table of scores has none
     marks: frozenset[str] = frozenset()
-    options: str = ""  # of the task's physics, where they are not the protocol's
+    conditions: Conditions | None = None  # known of a run only
+    network: str = ""  # a hash of a checkpoint's architecture, where it is known
+    raised_to_zero: bool = False  # whether negative returns count as 0
+    notes: tuple[str, ...] = ()  # that concern this cell, without a full stop
 
 
 @dataclass
@@ -82,6 +100,24 @@ class Evidence:
 
     cells: list[Cell] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def all_notes(self) -> list[str]:
+        """`notes`, and those of the cells, each with the rows that it concerns."""
+        rows: dict[str, dict[str, set[str]]] = {}
+        levels: dict[str, set[str]] = {}
+        for cell in self.cells:
+            levels.setdefault(cell.method, set()).add(cell.level)
+            for note in cell.notes:
+                rows.setdefault(note, {}).setdefault(cell.method, set()).add(cell.level)
+
+        def named(method: str, at: set[str]) -> str:
+            return method if at == levels[method] else f"{method} at {', '.join(sorted(at))}"
+
+        return self.notes + [
+            f"{note} ({'; '.join(named(*row) for row in sorted(rows[note].items()))})."
+            for note in sorted(rows)
+        ]
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.cells + other.cells, self.notes + other.notes)

@@ -92,7 +92,7 @@ def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Compari
         )
     if not rows:
         raise InputError(f"{label_a} and {label_b} have no task and level in common.")
-    notes = [*a.notes, *b.notes, *notes_a, *notes_b, *_notes(rows)]
+    notes = [*a.all_notes, *b.all_notes, *notes_a, *notes_b, *_notes(rows)]
     if left_out:
         tests = dict.fromkeys(f"{score.task} at {score.first.level}" for score in left_out)
         notes.append(f"Left out where the protocols differ: {', '.join(tests)}.")
@@ -124,7 +124,7 @@ def _together(scores: tuple[Score, ...]) -> Score:
 def _difference(a: Score, b: Score) -> Difference:
     paired = _paired_episodes(a, b)
     sample = paired or statistics.independent_difference(a.sample, b.sample)
-    interval = statistics.mean_interval(sample)
+    interval = _feasible(statistics.mean_interval(sample), a, b)
     over = a.varies_over if a.varies_over == b.varies_over else SEEDS_AND_EPISODES
     same_protocol = _same_protocol(a, b)
     marks = a.marks | b.marks | (set() if same_protocol else {OTHER_PROTOCOL})
@@ -144,6 +144,17 @@ def _difference(a: Score, b: Score) -> Difference:
         verdict=_verdict(interval),
         marks=sorted(marks),
     )
+
+
+def _feasible(interval: Interval | None, a: Score, b: Score) -> Interval | None:
+    if not (interval and a.interval and b.interval):
+        return interval
+    low, high = interval
+    if a.first.metric == "success_percent" and high - low < 1e-9:
+        # Episodes that all agree do not make two rates of success certain.
+        low, high = statistics.difference_interval(a.mean, a.interval, b.mean, b.interval)
+    span, difference = a.possible[1] - a.possible[0], a.mean - b.mean
+    return (max(low, -span), min(high, span)) if abs(difference) <= span else (low, high)
 
 
 def _paired_episodes(a: Score, b: Score) -> Sample | None:

@@ -5,16 +5,17 @@ from functools import cache
 from pathlib import Path
 
 from vigen.results import paper
-from vigen.results.cells import ALTERED, FLOOR, INCOMPLETE, Cell
+from vigen.results.cells import ALTERED, FLOOR, INCOMPLETE, OFF_PROTOCOL, Cell
 from vigen.results.records import INFO_FILE, read_run
 from vigen.results.run_cells import evidence_of_runs
 from vigen.results.scores import Score, grouped
 
 FOLDER = Path(__file__).with_name("floors")
+AGENTS = ("zero", "random")
 
 
 class Floors:
-    """The shipped floors, and those among `cells` where they have more episodes."""
+    """The shipped floors, and those among `cells` for tests that the shipped ones lack."""
 
     def __init__(self, cells: Sequence[Cell] = ()) -> None:
         usable = [
@@ -22,44 +23,60 @@ class Floors:
             for cell in (*_shipped(FOLDER), *cells)
             if cell.kind == FLOOR and not cell.marks & {INCOMPLETE, ALTERED}
         ]
-        # A floor does not see pixels, so it holds for any renderer and pack.
-        alike = grouped(
-            usable, lambda c: (c.method, c.suite, c.level, c.task, c.variant, c.options)
-        )
-        self._cells = {
-            key: max(cells, key=lambda cell: len(cell.episodes.indices) if cell.episodes else 0)
-            for key, cells in alike.items()
-        }
-        self._agents = sorted({cell.method for cell in usable}, reverse=True)
+        self._cells = grouped(usable, lambda c: (c.method, c.suite, c.task, c.variant))
 
     def at(
-        self,
-        suite: str,
-        level: str,
-        tasks: Sequence[str],
-        variants: Sequence[str],
-        options: str = "",
+        self, suite: str, level: str, tasks: Sequence[str], variants: Sequence[str]
     ) -> list[Score]:
-        """Each floor that covers exactly these tasks and variants."""
-        floors = []
-        for agent in self._agents:
-            keys = [
-                (agent, suite, level, task, variant, options)
-                for task in tasks
-                for variant in variants
-            ]
-            if keys and all(key in self._cells for key in keys):
-                floors.append(Score(tuple(self._cells[key] for key in keys)))
-        return floors
+        """Each floor that covers exactly these tasks and variants, under the level's protocol."""
+        keys = [(suite, task, variant) for task in tasks for variant in variants]
+        found = ([self._on_protocol(agent, *key, level) for key in keys] for agent in AGENTS)
+        return [Score(tuple(filter(None, cells))) for cells in found if cells and all(cells)]
 
     def highest_under(self, score: Score) -> float | None:
-        suite, level = score.first.suite, score.first.level
-        covered = score.tasks, score.variants, score.first.options
-        floors = self.at(suite, level, *covered)
-        if not floors and not any(paper.variants(suite, level)):
-            # A level with no variants changes pixels only, so it has the floors of `train`.
-            floors = self.at(suite, "train", *covered)
-        return max((f.mean for f in floors if f.first.metric == score.first.metric), default=None)
+        """The better of both floors on the score's own test, if both were measured there."""
+        means = []
+        for agent in AGENTS:
+            tests = {(cell.task, cell.variant): cell for cell in score.cells}
+            cells = [self._under(agent, cell) for cell in tests.values()]
+            if not all(floor and floor.metric == score.first.metric for floor in cells):
+                return None
+            means.append(Score(tuple(filter(None, cells))).mean)
+        return max(means)
+
+    def _under(self, agent: str, cell: Cell) -> Cell | None:
+        key = agent, cell.suite, cell.task, cell.variant
+        floors = self._cells.get(key, [])
+        if cell.conditions:
+            # A floor does not see pixels, so it holds for any level, renderer and pack. One that is
+            # off-protocol serves only rows that played its very episodes.
+            def merit(floor: Cell) -> tuple[bool, bool]:
+                same_episodes = _episodes(floor) == _episodes(cell)
+                return OFF_PROTOCOL not in floor.marks, same_episodes
+
+            physics = cell.conditions.physics
+            alike = [f for f in floors if f.conditions and f.conditions.physics == physics]
+            return max((f for f in alike if any(merit(f))), key=merit, default=None)
+        if cell.episodes:  # they came without their run.json, so only the id tells their test
+            return next((f for f in floors if f.protocol_id == cell.protocol_id), None)
+        pixels_only = not any(paper.variants(cell.suite, cell.level))
+        own = self._on_protocol(*key, cell.level)
+        return own or (self._on_protocol(*key, "train") if pixels_only else None)
+
+    def _on_protocol(
+        self, agent: str, suite: str, task: str, variant: str, level: str
+    ) -> Cell | None:
+        """Under the task's newest version."""
+        floors = self._cells.get((agent, suite, task, variant), [])
+        return max(
+            (floor for floor in floors if floor.level == level and OFF_PROTOCOL not in floor.marks),
+            key=lambda floor: floor.conditions.task_version if floor.conditions else 0,
+            default=None,
+        )
+
+
+def _episodes(cell: Cell) -> object:
+    return cell.conditions and cell.conditions.episodes
 
 
 @cache

@@ -24,6 +24,7 @@ def cells() -> tuple[Cell, ...]:
             setup=Setup("published"),
             protocol_id=short_id([CREDIT, row["suite"], row["task"], row["level"]]),
             suite_tasks=tasks(row["suite"]),
+            raised_to_zero=row["suite"] in CLIPPED_SUITES,
             **{name: row[name] for name in ("seed", "suite", "task", "level", "variant", "metric")},
         )
         for row in _rows("scores.csv")
@@ -60,7 +61,8 @@ def as_published(cell: Cell) -> Cell:
     if cell.suite not in CLIPPED_SUITES or cell.episodes is None:
         return cell
     scores = cell.episodes.scores.clip(min=0)
-    return replace(cell, score=float(scores.mean()), episodes=replace(cell.episodes, scores=scores))
+    episodes = replace(cell.episodes, scores=scores)
+    return replace(cell, score=float(scores.mean()), episodes=episodes, raised_to_zero=True)
 
 
 @cache

@@ -10,14 +10,18 @@ import numpy as np
 import pandas as pd
 
 from vigen.errors import InputError
+from vigen.files import short_id
 from vigen.results import paper
+from vigen.results.catalog import Catalog
 from vigen.results.cells import (
     ALTERED,
     GUESSED_TASK,
     INCOMPLETE,
     OFF_PROTOCOL,
+    OUTDATED,
     UNSTATED_PROTOCOL,
     Cell,
+    Conditions,
     Episodes,
     Evidence,
     Setup,
@@ -25,12 +29,16 @@ from vigen.results.cells import (
 from vigen.results.records import EPISODE_KEY, MEASURES, Run
 from vigen.results.run_info import ProtocolInfo, RunInfo
 from vigen.results.shards import shard_sets
+from vigen.results.standards import is_outdated
 
 _CELL_COLUMNS = [column for column in EPISODE_KEY if column != "episode"]
 
 
-def evidence_of_runs(runs: Sequence[Run]) -> Evidence:
-    """Runs may be parts of one evaluation: completeness is judged after merging them."""
+def evidence_of_runs(runs: Sequence[Run], catalog: Catalog | None = None) -> Evidence:
+    """Runs may be parts of one evaluation: completeness is judged after merging them.
+
+    With a `catalog`, scores under earlier versions of a task or level are marked.
+    """
     evidence = _merged((run.folder, cell) for run in runs for cell in _described_cells(run))
     protocols = {protocol.id: protocol for run in runs for protocol in run.info.protocols}
     short = _short_of_episodes(evidence.cells, protocols)
@@ -41,8 +49,11 @@ def evidence_of_runs(runs: Sequence[Run]) -> Evidence:
         else cell
         for cell in evidence.cells
     ]
-    reasons = {reason for protocol in protocols.values() for reason in protocol.off_protocol}
-    evidence.notes += [f"Off-protocol: {reason.rstrip('.')}." for reason in sorted(reasons)]
+    outdated = {p.id for p in protocols.values() if catalog and is_outdated(p, catalog)}
+    evidence.cells = [
+        replace(cell, marks=cell.marks | {OUTDATED}) if cell.protocol_id in outdated else cell
+        for cell in evidence.cells
+    ]
     sets = shard_sets(runs)
     gaps = [gap for shards in sets for gap in shards.missing()] if short or unstarted else []
     evidence.notes += [f"Incomplete: {gap}" for gap in gaps]
@@ -50,11 +61,6 @@ def evidence_of_runs(runs: Sequence[Run]) -> Evidence:
     evidence.notes += [
         f"Incomplete: {method} has an agent with no episode on {task} at {level}."
         for method, _, task, level in sorted(unstarted)
-    ]
-    evidence.notes += [
-        f"Altered: the episodes of {run.folder} were edited after they were scored."
-        for run in runs
-        if run.altered
     ]
     return evidence
 
@@ -102,6 +108,8 @@ def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
 def _described_cells(run: Run) -> Iterator[Cell]:
     protocols = {protocol.id: protocol for protocol in run.info.protocols}
     setups = {protocol.id: _setup(protocol, run.info) for protocol in protocols.values()}
+    conditions = {protocol.id: _conditions(protocol.parts) for protocol in protocols.values()}
+    altered = [f"Altered: the episodes of {run.folder} were edited after scoring"] * run.altered
     agents = {
         (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, task): agent
         for agent in run.info.agents
@@ -125,9 +133,23 @@ def _described_cells(run: Run) -> Iterator[Cell]:
             setup=setups[protocol.id],
             suite_tasks=tuple(sorted(run.info.suite_tasks)),
             kind=agent.kind,
-            options=_words(protocol.parts.get("options", "")),
+            conditions=conditions[protocol.id],
+            network=agent.network or "",
+            notes=(*(f"Off-protocol: {r.rstrip('.')}" for r in protocol.off_protocol), *altered),
             marks=frozenset(mark for mark, applies in marks.items() if applies),
         )
+
+
+def _conditions(parts: Mapping[str, Any]) -> Conditions:
+    physics = ["task_version", "horizon", "action_repeat", "options", "simulators"]
+    physics += ["factors"] * any(parts.get("variants") or ())  # an arm, or a road
+    return Conditions(
+        physics=short_id([parts.get(name) for name in physics]),
+        view=(parts.get("camera"), parts.get("image_size")),
+        episodes=(parts.get("episodes"), parts.get("seed")),
+        task_version=parts.get("task_version", 1),
+        control=(parts.get("action_repeat"), _words(parts.get("options", ""))),
+    )
 
 
 def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
@@ -188,7 +210,8 @@ def _merged(pieces: Iterable[tuple[Path, Cell]]) -> Evidence:
         episodes = Episodes(*(column[first] for column in columns))
         marks = frozenset().union(*(piece.marks for _, piece in group))
         score = float(episodes.scores.mean())
-        cells.append(replace(cell, score=score, episodes=episodes, marks=marks))
+        own_notes = tuple({note: None for _, piece in group for note in piece.notes})
+        cells.append(replace(cell, score=score, episodes=episodes, marks=marks, notes=own_notes))
     notes = [f"{repeated} episodes were given twice, and count once."] if repeated else []
     return Evidence(cells, notes)
 

@@ -28,6 +28,10 @@ class _Parts(_Fields):
     episodes: int | None = None
     variants: list[str] = []
     assets: _Assets | None = None
+    task_version: int = 1
+    level_version: int = 1
+    options: dict[str, str] = {}
+    simulators: dict[str, Any] = {}
 
 
 class ProtocolInfo(_Fields):
@@ -55,6 +59,19 @@ class AgentInfo(_Fields):
     kind: Literal["checkpoint", "reference", "floor", "code"]
     tasks: list[str]
     task_guessed: bool = False
+    network: str | None = None  # a hash of a checkpoint's architecture
+    flipped: bool = False  # whether it was given frames the other way up than its file implies
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What tells it from another agent. `flipped` shows only if set, so old names hold."""
+        return (
+            self.agent,
+            self.train_seed,
+            self.sha256,
+            self.task_guessed,
+            *["flipped"] * self.flipped,
+        )
 
 
 class Shard(_Fields):
@@ -85,9 +102,7 @@ class RunInfo(_Fields):
     shard: Shard | None = None  # then the run holds, and is `complete` with, that part alone
 
     def agent_identities(self) -> frozenset[tuple[object, ...]]:
-        return frozenset(
-            (a.agent, a.train_seed, a.sha256, a.task_guessed, *sorted(a.tasks)) for a in self.agents
-        )
+        return frozenset((*agent.identity, *sorted(agent.tasks)) for agent in self.agents)
 
 
 def combined_id(protocol_ids: Iterable[str]) -> str:

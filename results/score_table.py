@@ -6,8 +6,17 @@ from pathlib import Path
 
 from vigen.errors import InputError
 from vigen.names import fold
-from vigen.results import paper
-from vigen.results.cells import INCOMPLETE, UNSTATED_PROTOCOL, Cell, Evidence, Metric, Setup
+from vigen.results import paper, ranges
+from vigen.results.catalog import Catalog
+from vigen.results.cells import (
+    INCOMPLETE,
+    UNKNOWN_TASK,
+    UNSTATED_PROTOCOL,
+    Cell,
+    Evidence,
+    Metric,
+    Setup,
+)
 from vigen.results.scores import grouped
 from vigen.results.spellings import HEADING_ALIASES, Spellings
 from vigen.results.table_reader import Row, Table, read_table
@@ -28,8 +37,8 @@ def read_score_table(path: Path) -> Table:
     return table
 
 
-def evidence_of_score_tables(tables: Sequence[Table]) -> Evidence:
-    spellings = Spellings()
+def evidence_of_score_tables(tables: Sequence[Table], catalog: Catalog) -> Evidence:
+    spellings = Spellings(catalog)
     read = [(row, _cell(row, spellings)) for table in tables for row in table]
     cells = []
     for (row, cell), *repeats in grouped(read, lambda pair: _identity(pair[1])).values():
@@ -45,11 +54,12 @@ def evidence_of_score_tables(tables: Sequence[Table]) -> Evidence:
     percentages = [cell.score for cell in cells if cell.metric == "success_percent"]
     if percentages and 0 < max(percentages) <= 1:
         notes.append("No success_percent is above 1. If they are fractions, multiply them by 100.")
-    return Evidence(list(_with_coverage(cells)), notes)
+    return Evidence(with_known_tasks(list(_with_coverage(cells)), spellings), notes)
 
 
 def _cell(row: Row, spellings: Spellings) -> Cell:
-    suite = spellings.name("suite", row.text("suite"))
+    row.text("suite")
+    suite, task = spellings.task_of(row)
     metric = _METRICS.get(fold(row["metric"])) if row["metric"] else paper.metric(suite)
     if not metric:
         raise row.error(
@@ -60,18 +70,22 @@ def _cell(row: Row, spellings: Spellings) -> Cell:
         raise row.error(f"a success_percent of {score:g} is not between 0 and 100.")
     if abs(score) > _LARGEST_SCORE:
         raise row.error(f"{score:g} is too large for a score. Correct it, or delete the line.")
+    low, high = ranges.possible(suite, metric)
     return Cell(
         method=spellings.method(row.text("algorithm")),
         seed=spellings.seed(row),
         suite=suite,
-        task=spellings.name("task", row.text("task").rpartition("/")[2]),
-        level=spellings.name("level", row.text("level")),
-        variant=spellings.name("variant", row["variant"]),
+        task=task,
+        level=spellings.level(row.text("level"), suite),
+        variant=spellings.variant(row["variant"]),
         metric=metric,
         score=score,
         setup=Setup("supplied", row["protocol"]),
         protocol_id=row["protocol"] or UNSTATED_PROTOCOL,
         suite_tasks=(),
+        notes=()
+        if low <= score <= high
+        else (f"Impossible: some scores lie outside {suite}'s {low:g} to {high:g}",),
     )
 
 
@@ -79,14 +93,28 @@ def _identity(c: Cell) -> tuple[str, ...]:
     return c.method, c.protocol_id, c.metric, c.suite, c.level, c.task, c.seed, c.variant
 
 
+def with_known_tasks(cells: Sequence[Cell], spellings: Spellings) -> list[Cell]:
+    """Say which tasks make each suite's score, and mark those that one of our suites lacks."""
+    ours, tasks = {task.suite for task in spellings.catalog.all_tasks()}, {}
+    for suite, members in grouped(cells, lambda cell: cell.suite).items():
+        standard = (
+            [task.name for task in spellings.catalog.default_tasks(suite)] if suite in ours else []
+        )
+        tasks[suite] = tuple(sorted(standard or paper.tasks(suite) or {c.task for c in members}))
+
+    def marked(cell: Cell) -> Cell:
+        cell = replace(cell, suite_tasks=tasks[cell.suite])
+        if note := spellings.unknown_task(cell.suite, cell.task):
+            return replace(cell, marks=cell.marks | {UNKNOWN_TASK}, notes=(*cell.notes, note))
+        return cell
+
+    return list(map(marked, cells))
+
+
 def _with_coverage(cells: Sequence[Cell]) -> Iterable[Cell]:
-    """Say which tasks each suite has, and mark the seeds that lack a variant."""
-    tasks = {
-        suite: paper.tasks(suite) or tuple(sorted({cell.task for cell in members}))
-        for suite, members in grouped(cells, lambda cell: cell.suite).items()
-    }
+    """Mark the seeds that lack a variant."""
     for level in grouped(cells, lambda cell: _identity(cell)[:5]).values():
         variants = {cell.variant for cell in level}
         for seed in grouped(level, lambda cell: (cell.task, cell.seed)).values():
             marks = frozenset([INCOMPLETE] if len(seed) < len(variants) else [])
-            yield from (replace(cell, suite_tasks=tasks[cell.suite], marks=marks) for cell in seed)
+            yield from (replace(cell, marks=marks) for cell in seed)

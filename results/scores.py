@@ -10,8 +10,16 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from vigen.names import fold
-from vigen.results import paper, statistics
-from vigen.results.cells import GUESSED_TASK, INCOMPLETE, PARTIAL, Cell, Evidence, labelled
+from vigen.results import paper, ranges, statistics
+from vigen.results.cells import (
+    GUESSED_TASK,
+    INCOMPLETE,
+    PARTIAL,
+    UNKNOWN_TASK,
+    Cell,
+    Evidence,
+    labelled,
+)
 from vigen.results.run_info import combined_id
 from vigen.results.statistics import Interval, IntervalMethod, Sample, Stratum
 
@@ -127,7 +135,11 @@ class Score:
 
     @cached_property
     def interval(self) -> Interval | None:
-        return self._feasible(statistics.mean_interval(self.sample, self.interval_method))
+        if self._counts_successes and self.varies_over == OVER_EPISODES:
+            return statistics.success_interval(self.sample)
+        return self._feasible(
+            self.mean, statistics.mean_interval(self.sample, self.interval_method)
+        )
 
     @property
     def interval_over(self) -> str | None:
@@ -141,14 +153,25 @@ class Score:
     def iqm_interval(self) -> Interval | None:
         if self.iqm is None:
             return None
-        return self._feasible(
-            statistics.interquartile_mean_interval(self.sample, self.interval_method)
-        )
+        interval = statistics.interquartile_mean_interval(self.sample, self.interval_method)
+        return self._feasible(self.iqm, interval)
 
-    def _feasible(self, interval: Interval | None) -> Interval | None:
-        if interval and self.first.metric == "success_percent":
-            return max(interval[0], 0.0), min(interval[1], 100.0)
-        return interval
+    @property
+    def possible(self) -> Interval:
+        """The least and the most that it could be."""
+        low, high = ranges.possible(self.first.suite, self.first.metric)
+        return 0.0 if self.first.raised_to_zero else low, high
+
+    @property
+    def _counts_successes(self) -> bool:
+        counted = self.first.metric == "success_percent" and self.episode_count > 0
+        return counted and self.interval_method == "t"
+
+    def _feasible(self, estimate: float, interval: Interval | None) -> Interval | None:
+        if interval and self._counts_successes:  # seeds that agree leave the episodes' own doubt
+            low, high = statistics.percent_interval(estimate, self.episode_count)
+            interval = min(interval[0], low), max(interval[1], high)
+        return ranges.within(interval, self.possible, self.sample)
 
     def _seed_sample(self) -> Sample:
         # Tasks that were scored with the same checkpoints vary together, so they share a stratum.
@@ -194,7 +217,7 @@ def level_scores(
     cells, notes = one_checkpoint_a_seed(evidence.cells)
 
     def test(c: Cell) -> tuple:
-        alone = c.task if GUESSED_TASK in c.marks else ""
+        alone = c.task if c.marks & {GUESSED_TASK, UNKNOWN_TASK} else ""
         return (
             c.suite,
             level_order(c.level),
@@ -242,12 +265,21 @@ def method_order(method: str) -> tuple[int, str]:
 
 
 def one_checkpoint_a_seed(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
-    """Steps of one training run are not several seeds, and neither are copies of one file."""
+    """Steps of one training run are not seeds, nor are copies of a file, or unlike networks."""
 
     def test(cell: Cell) -> tuple[str, ...]:
         return cell.method, cell.setup.source, cell.suite, cell.task, cell.level, cell.protocol_id
 
     kept, notes = [], []
+    for alike in grouped(cells, lambda cell: (cell.method, cell.suite, cell.task)).values():
+        if len({cell.network for cell in alike} - {""}) > 1:
+            notes.append(
+                f"Checkpoints of {alike[0].method} on {alike[0].task} are different networks, so "
+                "each network has its own row. Give each a name in a manifest."
+            )
+            alike = [replace(c, method=f"{c.method} [network {c.network[:6]}]") for c in alike]
+        kept += alike
+    cells, kept = kept, []
     for group in grouped(cells, test).values():
         method = group[0].method
         seed_of: dict[str, str] = {}

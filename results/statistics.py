@@ -80,6 +80,36 @@ def interquartile_mean_interval(sample: Sample, method: IntervalMethod = "t") ->
     return min(ends), max(ends)
 
 
+def percent_interval(percent: float, trials: float) -> Interval:
+    """Clopper and Pearson's, for a rate of success. It holds at 0 and 100 too."""
+    tail, successes = (1 - CONFIDENCE) / 2, trials * min(max(percent / 100, 0), 1)
+    failures = trials - successes
+    low = special.betaincinv(successes, failures + 1, tail) if successes > 1e-9 else 0
+    high = special.betaincinv(successes + 1, failures, 1 - tail) if failures > 1e-9 else 1
+    return 100 * float(low), 100 * float(high)
+
+
+def success_interval(sample: Sample) -> Interval | None:
+    """Korn and Graubard's, for scores of 0 or 100. Those that vary together count as fewer."""
+    if fewest_draws(sample) < MIN_DRAWS:
+        return None
+    rate, trials = mean(sample), float(_values(sample).size)
+    if variance := sum(_contributions(s).var() / len(s.values) for s in sample):
+        trials = min(trials, rate * (100 - rate) / variance)
+    return percent_interval(rate, trials)
+
+
+def difference_interval(a: float, around_a: Interval, b: float, around_b: Interval) -> Interval:
+    """Newcombe's interval of a - b, from those of two independent estimates."""
+    below = math.hypot(a - around_a[0], around_b[1] - b)
+    above = math.hypot(around_a[1] - a, b - around_b[0])
+    return a - b - below, a - b + above
+
+
+def extremes(sample: Sample) -> Interval:
+    return float(_values(sample).min()), float(_values(sample).max())
+
+
 def independent_difference(first: Sample, second: Sample) -> Sample:
     """A sample whose mean is that of `first` less that of `second`."""
     return [*first, *(Stratum(-stratum.values, stratum.weights) for stratum in second)]

@@ -12,6 +12,7 @@ from vigen.results.cells import (
     MARK_NOTES,
     METRIC_LABELS,
     PARTIAL,
+    Conditions,
     Evidence,
     Setup,
     labelled,
@@ -117,7 +118,7 @@ def summarize_evidence(evidence: Evidence, interval_method: IntervalMethod = "t"
         _row(score, alone, floors, training.get(_same_agents(score), [])) for score, alone in shown
     ]
     published = _published_beside(rows, interval_method)
-    notes = [*evidence.notes, *grouping_notes, *_notes(rows, published, interval_method)]
+    notes = [*evidence.all_notes, *grouping_notes, *_notes(rows, published, interval_method)]
     return Summary(rows, published, list(dict.fromkeys(notes)), interval_method)
 
 
@@ -140,7 +141,13 @@ def _stands_alone(level: LevelScores) -> bool:
 def _same_agents(score: Score) -> tuple[object, ...]:
     first = score.first
     agents = frozenset((cell.task, cell.seed, cell.checkpoint) for cell in score.cells)
-    return first.method, first.suite, first.metric, first.setup.source, agents
+    # Another action repeat, camera or version would pass for a loss to the level.
+    conditions = frozenset((c.task, _beside_the_level(c.conditions)) for c in score.cells)
+    return first.method, first.suite, first.metric, first.setup.source, agents, conditions
+
+
+def _beside_the_level(conditions: Conditions | None) -> object:
+    return conditions and (conditions.task_version, conditions.control, conditions.view)
 
 
 def _kept(score: Score, floors: Floors, training: list[Score]) -> float | None:

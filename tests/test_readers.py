@@ -22,6 +22,7 @@ from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import DmcGbPolicy, DrQV2Policy
 from vigen.difficulty_presets.loader import levels_of, load_level
 from vigen.results.score_table import evidence_of_score_tables, read_score_table
+from vigen.tasks import registry
 
 PIXELS = np.random.default_rng(0).integers(256, size=(9, 84, 84), dtype=np.uint8)
 FACTS = {"algorithm": "mine", "task": "dmc/finger-spin", "train_seed": 1, "action_repeat": 2}
@@ -168,5 +169,5 @@ def test_scores_read_back_however_they_are_saved(folder, scores, order, marks, e
     else:
         with path.open("w", encoding=encoding, newline="") as file:
             csv.writer(file, delimiter=marks[0]).writerows(rows)
-    cells = evidence_of_score_tables([read_score_table(path)]).cells
+    cells = evidence_of_score_tables([read_score_table(path)], registry).cells
     assert {(c.method, c.task, int(c.seed)): c.score for c in cells} == scores

@@ -248,7 +248,7 @@ def table_case(folder: Path, dice: random.Random) -> Callable[[], object]:
     (path := folder / "scores.csv").write_bytes(content)
 
     def read() -> None:
-        summary = summarize_evidence(load_evidence([str(path)]), "t")
+        summary = summarize_evidence(load_evidence([str(path)], registry), "t")
         for text in (summary.to_text(), summary.to_markdown(), summary.to_csv()):
             text.encode()
 

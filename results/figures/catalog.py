@@ -10,6 +10,7 @@ class BarFigure:
     suite: str = ""  # empty for a figure that shows no score
     levels: tuple[str, ...] = ("",)
     notes: tuple[str, ...] = ()
+    measured_notes: tuple[str, ...] = ()  # shown with measured bars
 
 
 SPEED_FIGURE = 20
@@ -48,7 +49,17 @@ BAR_FIGURES = {
                 "does not record its scaling; with actions in radians, zero scores 0.",
             ),
         ),
-        BarFigure(19, "Robosuite, appearance", "robosuite", ("easy", "medium", "hard")),
+        BarFigure(
+            19,
+            "Robosuite, appearance",
+            "robosuite",
+            ("easy", "medium", "hard"),
+            measured_notes=(
+                "Measured bars follow RL-ViGen's code since March 2024. In its code of 2023, tints "
+                "and the light carry over between episodes, as at easy-2023, medium-2023 and "
+                "hard-2023. Which of the two gave the published scores is not recorded.",
+            ),
+        ),
         BarFigure(SPEED_FIGURE, "Training speed on the authors' machine"),
     )
 }

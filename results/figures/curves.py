@@ -13,9 +13,10 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import EngFormatter
 
 from vigen.errors import InputError
-from vigen.results import statistics
+from vigen.results import ranges, statistics
+from vigen.results.catalog import Catalog
 from vigen.results.figures import style
-from vigen.results.scores import grouped, method_order
+from vigen.results.scores import grouped, level_order, method_order
 from vigen.results.sources import distinct
 from vigen.results.spellings import HEADING_ALIASES, Spellings
 from vigen.results.spreadsheet_text import csv_text
@@ -26,6 +27,7 @@ from vigen.results.text_tables import interval_text, latex_table, number_text, o
 LOG_FILE = "curve.csv"
 _REQUIRED = ("algorithm", "task", "seed", "frame", "return")
 _ALIASES = HEADING_ALIASES | {"frames": "frame", "episode_reward": "return", "reward": "return"}
+_TRAINING_LEVEL = "train"
 _MOST_POINTS = 500
 _MOST_COLUMNS = 3
 _NOTES = (
@@ -38,34 +40,46 @@ _NOTES = (
 class Curve:
     algorithm: str
     task: str
+    level: str
     seeds: int
     frames: np.ndarray
     means: list[float]
     intervals: list[Interval | None]
 
+    @property
+    def test(self) -> str:
+        return self.task if self.level == _TRAINING_LEVEL else f"{self.task} at {self.level}"
 
-def read_curves(paths: Sequence[Path]) -> list[Curve]:
-    """Each path is a log, or a folder in which every `curve.csv` is one."""
-    spellings = Spellings()
-    logs: dict[tuple[str, str], dict[str, dict[int, float]]] = defaultdict(dict)
+
+def read_curves(paths: Sequence[Path], catalog: Catalog) -> tuple[list[Curve], list[str]]:
+    """The curves, and notes. Each path is a log, or a folder in which every `curve.csv` is one."""
+    spellings, notes = Spellings(catalog), {}
+    logs: dict[tuple[str, str, str], dict[str, dict[int, float]]] = defaultdict(dict)
     for file in distinct([log for path in paths for log in _logs(path)]):
-        for row in read_table(file, _REQUIRED, ["suite"], _ALIASES):
-            suite, _, task = row.text("task").rpartition("/")
-            names = spellings.name("suite", suite or row["suite"]), spellings.name("task", task)
-            curve = "/".join(filter(None, names)), spellings.method(row.text("algorithm"))
+        for row in read_table(file, _REQUIRED, ["suite", "level"], _ALIASES):
+            suite, task = spellings.task_of(row)
+            if not (row["suite"] or "/" in row["task"]) and spellings.is_in_two_suites(task):
+                notes[
+                    f"'{row['task']}' is taken as {suite}/{task}. To change that, name its suite."
+                ] = 0
+            level = spellings.level(row["level"] or _TRAINING_LEVEL, suite)
+            method = spellings.method(row.text("algorithm"))
+            curve = "/".join(filter(None, [suite, task])), level, method
             points = logs[curve].setdefault(spellings.seed(row), {})
             frame, value = row.integer("frame"), row.number("return")
             if points.setdefault(frame, value) != value:
                 raise row.error(f"this seed has another return at frame {frame}. Keep one.")
     if not logs:
         raise InputError("The logs have no rows yet. Wait for the first evaluation.")
-    ordered = sorted(logs, key=lambda curve: (curve[0], method_order(curve[1])))
-    return [_curve(method, task, list(logs[task, method].values())) for task, method in ordered]
+    ordered = sorted(logs, key=lambda c: (c[0], level_order(c[1]), method_order(c[2])))
+    return [_curve(*curve, list(logs[curve].values())) for curve in ordered], list(notes)
 
 
-def curve_files(number: int, curves: Sequence[Curve]) -> dict[str, bytes | str]:
+def curve_files(
+    number: int, curves: Sequence[Curve], remarks: Sequence[str]
+) -> dict[str, bytes | str]:
     title = f"Figure {number}. Training curves (measured)"
-    notes = list(_NOTES)
+    notes = [*_NOTES, *remarks]
     if lone := sorted({curve.algorithm for curve in curves if curve.seeds == 1}):
         notes.append(f"One seed is too few for an interval: {', '.join(lone)}.")
     columns = (
@@ -80,13 +94,13 @@ def curve_files(number: int, curves: Sequence[Curve]) -> dict[str, bytes | str]:
         "seeds",
     )
     points = [
-        [c.algorithm, "train", mean, *(ends or (None, None)), "measured", c.task, frame, c.seeds]
+        [c.algorithm, c.level, mean, *(ends or (None, None)), "measured", c.task, frame, c.seeds]
         for c in curves
         for frame, mean, ends in zip(c.frames.tolist(), c.means, c.intervals, strict=True)
     ]
     last = [
         [
-            *(c.task, c.algorithm, str(c.seeds), str(c.frames[-1])),
+            *(c.test, c.algorithm, str(c.seeds), str(c.frames[-1])),
             *(number_text(c.means[-1]), interval_text(c.intervals[-1])),
         ]
         for c in curves
@@ -106,7 +120,7 @@ def _logs(path: Path) -> list[Path]:
     return logs
 
 
-def _curve(algorithm: str, task: str, seeds: list[dict[int, float]]) -> Curve:
+def _curve(task: str, level: str, algorithm: str, seeds: list[dict[int, float]]) -> Curve:
     # Outside the shared range the mean would jump whenever a seed drops out.
     start, end = max(map(min, seeds)), min(map(max, seeds))
     if start > end:
@@ -118,12 +132,13 @@ def _curve(algorithm: str, task: str, seeds: list[dict[int, float]]) -> Curve:
     values = [np.interp(frames, *np.array(sorted(seed.items())).T) for seed in seeds]
     samples = [statistics.independent_tasks([point]) for point in np.transpose(values)]
     means = [statistics.mean(sample) for sample in samples]
-    intervals = [statistics.mean_interval(sample) for sample in samples]
-    return Curve(algorithm, task, len(seeds), frames, means, intervals)
+    possible = ranges.possible(task.partition("/")[0])
+    intervals = [ranges.within(statistics.mean_interval(s), possible, s) for s in samples]
+    return Curve(algorithm, task, level, len(seeds), frames, means, intervals)
 
 
 def _draw(title: str, notes: list[str], curves: Sequence[Curve]) -> dict[str, bytes]:
-    tasks = grouped(curves, lambda curve: curve.task)
+    tasks = grouped(curves, lambda curve: curve.test)
     algorithms = sorted({curve.algorithm for curve in curves}, key=method_order)
     markers = dict(zip(algorithms, cycle("osD^vPX*<>"), strict=False))
     columns = min(len(tasks), _MOST_COLUMNS)

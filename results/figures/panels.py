@@ -102,7 +102,8 @@ def bar_chart(figure: BarFigure, evidence: Evidence, per_task: bool = False) -> 
         for scope in [whole, *sorted(scopes - {whole})]
     ]
     notes = _notes(figure, [panel for row in rows for panel in row], own)
-    notes += [*_errata(figure, rows[0]), *grouping_notes, *(evidence.notes if own else [])]
+    shown = Evidence(cells_for(figure, evidence), evidence.notes if own else [])
+    notes += [*_errata(figure, rows[0]), *grouping_notes, *shown.all_notes]
     return BarChart(figure, METRIC_LABELS[paper.metric(figure.suite)], rows, notes)
 
 
@@ -190,6 +191,7 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
             f"Measured: vigen with {setup.description}; assets: {setup.assets or 'none'}.": True
             for setup in setups
         },
+        **dict.fromkeys(figure.measured_notes, bool(setups)),
         "Supplied: from the user's table, not measured by vigen.": any(
             bar.source == "supplied" for bar in bars
         ),

@@ -10,7 +10,7 @@ from vigen.results.scores import ALL_TASKS, Score, grouped, level_order
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.table_reader import Row, read_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in version 1, an interval could pass what is possible, or have no width
 DEFAULT_PATH = Path("results/leaderboard.csv")
 SHIPPED_PATH = Path(__file__).parents[1] / DEFAULT_PATH.name
 DECIMALS = 4  # few enough to survive a spreadsheet
@@ -45,6 +45,7 @@ class Entry:
     records_sha256: str = ""
     checkpoints_sha256: str = ""
     remarks: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
+    format_version: int = FORMAT_VERSION
 
     @classmethod
     def of(cls, score: Score, **provenance: Any) -> Self:
@@ -70,7 +71,9 @@ class Entry:
         return f"{self.suite}, {self.level}, {'all tasks' if self.task == ALL_TASKS else self.task}"
 
 
-COLUMNS = tuple(column.name for column in fields(Entry) if column.name != "remarks")
+COLUMNS = tuple(
+    column.name for column in fields(Entry) if column.name not in ("remarks", "format_version")
+)
 _OPTIONAL_NUMBERS = ("ci_low", "ci_high", "iqm", "iqm_low", "iqm_high", "success")
 _CASELESS = ("source", "kind", "suite", "level", "task", "protocol_id", "metric", "ci_over")
 
@@ -91,7 +94,7 @@ def board_csv(entries: Iterable[Entry]) -> str:
     rows = (
         [
             *(_stored(getattr(entry, column)) for column in COLUMNS),
-            FORMAT_VERSION,
+            entry.format_version,
             *(entry.remarks.get(column) for column in others),
         ]
         for entry in ordered
@@ -118,7 +121,7 @@ def _stored(value: object) -> object:
 
 
 def _entry(row: Row, others: Sequence[str]) -> Entry:
-    if row.integer("format_version") != FORMAT_VERSION:
+    if not 1 <= (version := row.integer("format_version")) <= FORMAT_VERSION:
         raise row.error(
             f"format_version is {row['format_version']}, and this release reads {FORMAT_VERSION}. "
             "Run: pip install --upgrade rl-vigen"
@@ -128,7 +131,9 @@ def _entry(row: Row, others: Sequence[str]) -> Entry:
     values |= {column: row.optional_number(column) for column in _OPTIONAL_NUMBERS}
     values |= {"method": row.text("method"), "score": row.number("score")}
     values |= {"seeds": row.integer("seeds"), "episodes": row.optional_integer("episodes")}
-    entry = Entry(**values, remarks={column: row[column] for column in others})
+    entry = Entry(
+        **values, remarks={column: row[column] for column in others}, format_version=version
+    )
     if entry.source not in _SOURCES:
         raise row.error(f"'source' is '{row['source']}', not {' or '.join(_SOURCES)}.")
     for name in [entry.protocol_id, *entry.records.split()]:

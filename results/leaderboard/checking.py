@@ -2,60 +2,122 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from vigen.errors import InputError
-from vigen.results.leaderboard.board import COLUMNS, DECIMALS, Entry, read_board, records_folder
+from vigen.results.catalog import Catalog
+from vigen.results.leaderboard.board import (
+    COLUMNS,
+    DECIMALS,
+    FORMAT_VERSION,
+    Entry,
+    read_board,
+    records_folder,
+)
 from vigen.results.leaderboard.entries import measured_entries, published_entries, record_id
-from vigen.results.records import Run, read_run
+from vigen.results.records import INFO_FILE, Run, read_run
+from vigen.results.run_info import read_run_info
+from vigen.results.scores import ALL_TASKS, grouped
+from vigen.results.standards import is_outdated
 
 _TOLERANCE = 0.6 * 10**-DECIMALS  # half of the last stored digit, and a little
 
 
-def check_board(path: Path) -> tuple[int, list[str]]:
-    """The number of rows, and what is wrong with them."""
-    entries = read_board(path)
-    published = {entry.key: entry for entry in published_entries()}
+_INTERVALS = ("ci_low", "ci_high", "iqm_low", "iqm_high")
 
-    @cache
-    def stored_run(name: str) -> Run:
-        run = read_run(records_folder(path) / name)
+
+class Sources:
+    """Recomputes the rows of the leaderboard at `path`, from its records or the paper's scores."""
+
+    def __init__(self, path: Path, catalog: Catalog) -> None:
+        self._path, self._catalog = path, catalog
+        self._stored_run, self._measured = cache(self._read_run), cache(self._compute)
+
+    @cached_property
+    def published(self) -> dict[tuple[str, str], Entry]:
+        return {entry.key: entry for entry in published_entries()}
+
+    def rows(self) -> list[Entry]:
+        """The leaderboard's, in today's format where their records allow."""
+        return [self._migrated(entry) for entry in read_board(self._path)]
+
+    def recomputed(self, entry: Entry) -> Entry:
+        """Raises InputError if its sources are missing or unfit."""
+        if entry.source == "published":
+            rows = self.published
+        else:
+            rows = self._measured(entry.records, entry.agents, entry.method)
+        if entry.key not in rows:
+            raise InputError("its source has no such row.")
+        return rows[entry.key]
+
+    def outdated(self, entries: Sequence[Entry]) -> set[str]:
+        """The protocol ids among `entries` whose task or level has since been corrected."""
+        found = set()
+        for records, rows in grouped(entries, lambda entry: entry.records).items():
+            for name in records.split():
+                with suppress(InputError, OSError):  # `--check` tells of missing records
+                    info = read_run_info(records_folder(self._path) / name / INFO_FILE)
+                    old = [p for p in info.protocols if is_outdated(p, self._catalog)]
+                    tests = {(p.level, task) for p in old for task in (p.task, ALL_TASKS)}
+                    found |= {row.protocol_id for row in rows if (row.level, row.task) in tests}
+        return found
+
+    def _migrated(self, entry: Entry) -> Entry:
+        if entry.format_version < FORMAT_VERSION:
+            with suppress(InputError):
+                computed = self.recomputed(entry)
+                ends = {name: getattr(computed, name) for name in _INTERVALS}
+                if not differences(entry, computed, ["score"]):
+                    return replace(entry, **ends, format_version=FORMAT_VERSION)
+        return entry
+
+    def _read_run(self, name: str) -> Run:
+        run = read_run(records_folder(self._path) / name)
         if record_id(run) != name:
             raise InputError(f"{run.folder} was altered: run.json does not hash to its folder.")
         return run
 
-    @cache
-    def measured(records: str, agents: str, method: str) -> dict[tuple[str, str], Entry]:
-        runs = [stored_run(name) for name in records.split()]
+    def _compute(self, records: str, agents: str, method: str) -> dict[tuple[str, str], Entry]:
+        runs = [self._stored_run(name) for name in records.split()]
         if not runs:
             raise InputError("it names no records.")
-        return {entry.key: entry for entry in measured_entries(runs, _names(agents), method)}
+        return {e.key: e for e in measured_entries(runs, _names(agents), method, self._catalog)}
 
-    problems = []
+
+def check_board(path: Path, catalog: Catalog) -> tuple[int, list[str]]:
+    """The number of rows, and what is wrong with them."""
+    sources = Sources(path, catalog)
+    entries, problems = sources.rows(), []
+    rankings = grouped(entries, lambda entry: entry.protocol_id)
     for entry in entries:
         try:
-            is_published = entry.source == "published"
-            true = (
-                published if is_published else measured(entry.records, entry.agents, entry.method)
-            )
+            wrong = differences(entry, sources.recomputed(entry), COLUMNS)
         except InputError as error:
             wrong = [str(error)]
-        else:
-            found = true.get(entry.key)
-            wrong = differences(entry, found, COLUMNS) if found else ["its source has no such row."]
+        if other := same_checkpoint(entry, rankings[entry.protocol_id]):
+            wrong.append(f"its checkpoint is also listed as {other.method}.")
         problems += [f"{entry.method} ({entry.test}): {problem}" for problem in wrong]
     counts = Counter(entry.key for entry in entries)
     doubled = {entry.key: entry for entry in entries if counts[entry.key] > 1}.values()
     problems += [f"{entry.method} ({entry.test}): it has more than one row." for entry in doubled]
-    protocols = {entry.protocol_id for entry in entries}
     problems += [
         f"{entry.method} ({entry.test}): its published row is missing from the ranking."
-        for entry in published.values()
-        if entry.protocol_id in protocols and entry.key not in counts
+        for entry in sources.published.values()
+        if entry.protocol_id in rankings and entry.key not in counts
     ]
     return len(entries), problems
+
+
+def same_checkpoint(entry: Entry, others: Iterable[Entry]) -> Entry | None:
+    """A row of the same ranking, under another name, that has one of the entry's checkpoints."""
+    checkpoints = set(entry.checkpoints_sha256.split())
+    rivals = (o for o in others if o.protocol_id == entry.protocol_id and o.key != entry.key)
+    return next((o for o in rivals if checkpoints & set(o.checkpoints_sha256.split())), None)
 
 
 def differences(stored: Entry, computed: Entry, columns: Iterable[str]) -> list[str]:

@@ -1,12 +1,12 @@
 """Show rankings in a terminal, or as one self-contained page."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from html import escape
 from pathlib import Path
 from string import Template
 
 from vigen.results import paper
-from vigen.results.cells import DISTILLED_NOTE, METRIC_LABELS, labelled
+from vigen.results.cells import DISTILLED_NOTE, MARK_NOTES, METRIC_LABELS, OUTDATED, labelled
 from vigen.results.leaderboard.board import Entry, rank, rankings
 from vigen.results.statistics import as_interval
 from vigen.results.text_tables import (
@@ -25,27 +25,39 @@ _NOTES = (
     "Rows whose intervals overlap may be tied; vigen compare tests a pair. An interval over "
     "episodes describes one checkpoint, not its method.",
     "Floor: an agent that does nothing (zero) or acts at random.",
-    DISTILLED_NOTE,
 )
 
 
-def rankings_text(entries: Sequence[Entry]) -> str:
+def rankings_text(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
     tables = [
-        f"{one_line(ranking[0].test)}\n{terminal_notes([_provenance(ranking[0])])}\n"
+        f"{one_line(_title(ranking[0], outdated))}\n{terminal_notes([_provenance(ranking[0])])}\n"
         + terminal_table(_HEADINGS, [_cells(entry, ranking) for entry in ranking])
-        for ranking in rankings(entries)
+        for ranking in _ordered(entries, outdated)
     ]
-    return "\n\n".join([*tables, terminal_notes(_NOTES)])
+    return "\n\n".join([*tables, terminal_notes(_notes(entries, outdated))])
 
 
-def rankings_page(entries: Sequence[Entry]) -> str:
-    ordered = rankings(entries)
+def rankings_page(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
+    ordered = _ordered(entries, outdated)
     template = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
     return template.substitute(
-        notes="".join(f"<li>{escape(note)}</li>" for note in _NOTES),
+        notes="".join(f"<li>{escape(note)}</li>" for note in _notes(entries, outdated)),
         filters="\n".join(_filter(name, ordered) for name in _FACETS),
-        rankings="\n".join(map(_section, ordered)),
+        rankings="\n".join(_section(each, _title(each[0], outdated)) for each in ordered),
     )
+
+
+def _ordered(entries: Sequence[Entry], outdated: Collection[str]) -> list[list[Entry]]:
+    return sorted(rankings(entries), key=lambda ranking: ranking[0].protocol_id in outdated)
+
+
+def _title(entry: Entry, outdated: Collection[str]) -> str:
+    return f"{entry.test} ({OUTDATED})" if entry.protocol_id in outdated else entry.test
+
+
+def _notes(entries: Sequence[Entry], outdated: Collection[str]) -> list[str]:
+    distilled = [DISTILLED_NOTE] * any(entry.kind == "reference" for entry in entries)
+    return [*_NOTES, *distilled, *[MARK_NOTES[OUTDATED]] * bool(outdated)]
 
 
 def _provenance(entry: Entry) -> str:
@@ -75,7 +87,7 @@ def _filter(name: str, ordered: Sequence[Sequence[Entry]]) -> str:
     return f'<label>{name} <select name="{name}">{options}</select></label>'
 
 
-def _section(ranking: Sequence[Entry]) -> str:
+def _section(ranking: Sequence[Entry], title: str) -> str:
     first = ranking[0]
     ends = [end for e in ranking for end in (0, e.score, e.ci_low, e.ci_high) if end is not None]
     headings = "".join(
@@ -84,7 +96,7 @@ def _section(ranking: Sequence[Entry]) -> str:
     rows = "\n".join(_row(entry, ranking, min(ends), max(ends)) for entry in ranking)
     facets = " ".join(f'data-{name}="{escape(getattr(first, name))}"' for name in _FACETS)
     return (
-        f'<section {facets}>\n<h2>{escape(first.test)} <span class="{first.source}">'
+        f'<section {facets}>\n<h2>{escape(title)} <span class="{first.source}">'
         f"{first.source}</span></h2>\n<p>{escape(_provenance(first))}</p>\n"
         f'<div class="scroll"><table><thead><tr>{headings}<th scope="col" class="axis">'
         f"<span>{number_text(min(ends))}</span><span>{number_text(max(ends))}</span></th></tr>"

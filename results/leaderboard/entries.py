@@ -9,7 +9,9 @@ import pandas as pd
 from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results import paper
-from vigen.results.cells import GUESSED_TASK, INCOMPLETE, OFF_PROTOCOL, Cell, Evidence
+from vigen.results.catalog import Catalog
+from vigen.results.cells import GUESSED_TASK, INCOMPLETE, Cell, Evidence
+from vigen.results.leaderboard.audit import audit
 from vigen.results.leaderboard.board import Entry
 from vigen.results.records import EPISODE_KEY, Run
 from vigen.results.run_cells import evidence_of_runs, unstarted_tests
@@ -22,13 +24,16 @@ def published_entries() -> list[Entry]:
     return [Entry.of(score) for score in _ranked_scores(paper.cells())]
 
 
-def measured_entries(runs: Sequence[Run], agents: Sequence[str], method: str) -> list[Entry]:
+def measured_entries(
+    runs: Sequence[Run], agents: Sequence[str], method: str, catalog: Catalog
+) -> list[Entry]:
     """The rows of `agents`, pooled as `method`. Raises InputError if they may not be ranked."""
     _check_shards(runs)
     for run in runs:
         _check_intact(run)
+        audit(run, agents, catalog)
     cells = [cell for cell in evidence_of_runs(runs).cells if cell.method in agents]
-    _check_rankable(cells, runs)
+    _check_rankable(cells)
     for agent, _, task, level in sorted(unstarted_tests(cells, runs)):
         if agent in agents:
             raise InputError(f"{agent} is incomplete: {task} at {level} was not scored. Finish it.")
@@ -93,19 +98,21 @@ def _check_intact(run: Run) -> None:
     raise InputError(f"{run.folder} was altered: {problem}. Restore it, or score again.")
 
 
-def _check_rankable(cells: Sequence[Cell], runs: Sequence[Run]) -> None:
-    protocols = {p.id: p for run in runs for p in run.info.protocols}
+def _check_rankable(cells: Sequence[Cell]) -> None:
     for cell in cells:
         which = f"{cell.method} on {cell.task} at {cell.level}"
-        if OFF_PROTOCOL in cell.marks:
-            reasons = "; ".join(r.rstrip(".") for r in protocols[cell.protocol_id].off_protocol)
-            raise InputError(f"{which} is off-protocol: {reasons}. Score it with the defaults.")
         if INCOMPLETE in cell.marks:
             raise InputError(f"{which} is incomplete: episodes are missing. Finish the run.")
         if GUESSED_TASK in cell.marks:
             raise InputError(f"{which} has a guessed task. Score it with --task or a manifest.")
     if len(kinds := sorted({cell.kind for cell in cells})) > 1:
         raise InputError(f"Agents of the kinds {' and '.join(kinds)} are not one method's seeds.")
+    for (_, task), same in grouped(cells, lambda cell: (cell.suite, cell.task)).items():
+        if len({cell.network for cell in same} - {""}) > 1:
+            raise InputError(
+                f"The checkpoints on {task} are different networks, so they are not one method's "
+                "seeds. Submit each network under a name of its own."
+            )
 
 
 def _holdings(run: Run, agents: Sequence[str]) -> set[tuple[str, str]]:

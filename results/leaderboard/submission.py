@@ -8,9 +8,10 @@ from pathlib import Path
 import filelock
 
 from vigen.errors import InputError, RunError
+from vigen.results.catalog import Catalog
 from vigen.results.leaderboard import board
 from vigen.results.leaderboard.board import Entry
-from vigen.results.leaderboard.checking import differences
+from vigen.results.leaderboard.checking import Sources, differences, same_checkpoint
 from vigen.results.leaderboard.entries import record_id
 from vigen.results.output import write_files
 from vigen.results.records import EPISODES_FILE, INFO_FILE, Run
@@ -24,7 +25,8 @@ _RESULT_COLUMNS = [c for c in board.COLUMNS if c not in ("agents", "records", "r
 def submit(
     path: Path,
     entries: Sequence[Entry],
-    runs: Sequence[Run] = (),
+    runs: Sequence[Run],
+    catalog: Catalog,
     *,
     may_replace: bool = False,
     start_from: Path | None = None,
@@ -36,7 +38,8 @@ def submit(
     try:
         with filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=_LOCK_SECONDS):
             source = path if path.exists() and path.stat().st_size else start_from
-            kept, added = _merge(board.read_board(source) if source else [], entries, may_replace)
+            stored = Sources(source, catalog).rows() if source else []
+            kept, added = _merge(stored, entries, may_replace)
             if not added and source == path:
                 return []
             # Records first: a crash then leaves spare files, and never a row without its records.
@@ -82,14 +85,11 @@ def _rests_on(entry: Entry, replaced: Entry) -> bool:
 
 
 def _check_not_listed(entry: Entry, stored: Sequence[Entry]) -> None:
-    checkpoints = set(entry.checkpoints_sha256.split())
-    for other in stored:
-        rival = other.protocol_id == entry.protocol_id and other.key != entry.key
-        if rival and checkpoints & set(other.checkpoints_sha256.split()):
-            raise InputError(
-                f"These runs overlap with the row of {other.method} for {other.test}: it has the "
-                "same checkpoint. A checkpoint is listed under one name."
-            )
+    if other := same_checkpoint(entry, stored):
+        raise InputError(
+            f"These runs overlap with the row of {other.method} for {other.test}: it has the "
+            "same checkpoint. A checkpoint is listed under one name."
+        )
 
 
 def _store(runs: Sequence[Run], entries: Sequence[Entry], folder: Path) -> None:

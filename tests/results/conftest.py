@@ -2,14 +2,18 @@ import csv
 import hashlib
 import itertools
 import json
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from vigen.benchmark.cli import main
+from vigen.difficulty_presets.loader import load_level
 from vigen.files import short_id
 from vigen.results import floors
 from vigen.results.records import RunWriter
+from vigen.tasks import registry
+from vigen.tasks.identity import common_parts
 
 TASKS = ("door", "lift", "two-arm-peg-in-hole")
 ARMS = ("IIWA", "Kinova3")
@@ -22,7 +26,7 @@ def invented_run(
     tasks=TASKS,
     levels=("hard",),
     episodes=4,
-    score=lambda e: 100 + 10 * (e.seed or 0) + e.episode,
+    score=lambda e: 100 + 10 * (e.seed or 0) + e.episode % 4,
     kind="checkpoint",
     weights=None,
     pack="builtin",
@@ -33,14 +37,15 @@ def invented_run(
     suite="robosuite",
     suite_tasks=TASKS,
     options=None,
+    parts_changed=None,
+    network=None,
 ):
     """The `run.json` fields and the episodes of a run with invented scores."""
     protocols = []
     for task, level in itertools.product(tasks, levels):
         uses_pack = level not in ("train", "cross-embodiment")
         parts = {
-            "task": task,
-            "level": level,
+            **common_parts(registry.find_task(task, suite), load_level(suite, level), None, None),
             "episodes": episodes,
             "seed": 0,
             "variants": list(arms) if level == "cross-embodiment" else [""],
@@ -48,6 +53,7 @@ def invented_run(
             "simulators": {"mujoco": mujoco},
             "assets": {"pack": pack, "sha256": "0" * 64} if uses_pack else None,
         } | ({"options": options} if options else {})
+        parts |= parts_changed or {}
         names = {"suite": suite, "task": task, "level": level}
         protocols.append(
             {"id": short_id(parts), **names, "parts": parts, "off_protocol": list(off_protocol)}
@@ -58,6 +64,7 @@ def invented_run(
         identity = {"agent": agent, "train_seed": seed, "checkpoint": sha256[:12]}
         agents.append(
             {**identity, "sha256": sha256, "kind": kind, "tasks": [task], "task_guessed": guessed}
+            | {"network": network}
         )
         for protocol in (p for p in protocols if p["task"] == task):
             for variant, index in itertools.product(protocol["parts"]["variants"], range(episodes)):
@@ -97,6 +104,12 @@ def make_run(tmp_path):
         return folder
 
     return make
+
+
+@pytest.fixture
+def full_run(make_run):
+    """Makes runs with the protocol's episodes, which a leaderboard takes."""
+    return partial(make_run, episodes=100)
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from vigen.results.figures.bar_tables import bar_csv
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
 from vigen.results.sources import load_evidence
+from vigen.tasks import registry
 
 ERRATA = {
     (8, "SRM", "camera-easy"),
@@ -29,7 +30,7 @@ ERRATA = {
 
 
 def chart(number, *runs, per_task=False):
-    evidence = load_evidence([str(run) for run in runs]) if runs else Evidence()
+    evidence = load_evidence([str(run) for run in runs], registry) if runs else Evidence()
     return bar_chart(BAR_FIGURES[number], evidence, per_task)
 
 

@@ -44,11 +44,11 @@ document.body.dataset.seen = JSON.stringify(seen);
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH: apt-get install chromium")
-def test_the_page_sorts_filters_and_keeps_names_as_text(tmp_path, make_run, cli):
+def test_the_page_sorts_filters_and_keeps_names_as_text(tmp_path, full_run, cli):
     board = ["--leaderboard", "board.csv"]
     cli("submit", "published", *board)
     for name, base in zip(NAMES, [1000, 200, 30, 4], strict=True):  # not in order as text
-        run = make_run(name, score=lambda e, base=base: base + 2 * e.seed)
+        run = full_run(name, score=lambda e, base=base: base + 2 * e.seed)
         cli("submit", run, "--name", name, *board)
     cli("leaderboard", "--html", *board)
     page = Path("results/leaderboard.html").read_text()

@@ -114,7 +114,9 @@ def test_guessed_tasks_are_in_no_aggregate(make_run, report):
 
 
 def test_off_protocol_is_marked_with_its_reason(make_run, cli):
-    assert "Off-protocol: 4 episodes." in cli("report", make_run(off_protocol=["4 episodes"]))
+    assert "Off-protocol: 4 episodes (mine)." in cli(
+        "report", make_run(off_protocol=["4 episodes"])
+    )
 
 
 @pytest.mark.parametrize("missing", [1, 4, 8])  # an episode, a variant, a seed

@@ -8,12 +8,12 @@ from vigen.results.records import RunWriter, read_run
 
 @pytest.fixture
 def shards(invent, tmp_path):
-    """Of which the first has no episode of Lift, and the last none of the other tasks."""
-    info, rows = invent(tasks=("door", "lift"), suite_tasks=("door", "lift"))
+    """Of which the first has no episode of Lift, and the last only those of the peg."""
+    info, rows = invent(episodes=100)
     folders = [tmp_path / "parts" / str(index) for index in range(1, 6)]
     for index, folder in enumerate(folders):
         with RunWriter(folder, info | {"shard": {"index": index + 1, "count": 5}}) as writer:
-            writer.append(rows[5 * index : 5 * index + 5])
+            writer.append(rows[180 * index : 180 * index + 180])
             writer.finish()
     return folders
 
@@ -22,13 +22,13 @@ def submit(cli, *runs, status=0):
     return cli("submit", *runs, "--name", "Mine", "--leaderboard", "board.csv", status=status)
 
 
-def test_shards_give_the_table_and_the_rows_of_the_whole_run(shards, make_run, cli, read_csv):
-    whole = make_run(tasks=("door", "lift"), suite_tasks=("door", "lift"))
+def test_shards_give_the_table_and_the_rows_of_the_whole_run(shards, full_run, cli, read_csv):
+    whole = full_run()
     assert cli("report", "parts") == cli("report", whole)
-    assert "Rows added to board.csv: 3" in submit(cli, "parts")
+    assert "Rows added to board.csv: 4" in submit(cli, "parts")
     assert {len(row["records"].split()) for row in read_csv("board.csv")} == {5}
     cli("leaderboard", "--check", "--leaderboard", "board.csv")
-    assert "Already there: 3" in submit(cli, whole)
+    assert "Already there: 4" in submit(cli, whole)
     assert "shard" not in json.loads((whole / "run.json").read_text())
 
 
@@ -54,15 +54,15 @@ def test_a_doubled_shard_is_named_and_counts_once(shards, cli, cli_json, read_cs
     twice = cli_json("report", "parts", "again", "--out", "merged")
     assert words in twice["notes"]
     assert twice["rows"] == cli_json("report", "parts")["rows"]
-    assert len(read_csv("merged/episodes.csv")) == 24
+    assert len(read_csv("merged/episodes.csv")) == 900
     assert words in submit(cli, "parts", "again", status=2)
 
 
 def test_a_shard_of_other_weights_fills_no_gap(shards, invent, cli):
-    info, rows = invent(tasks=("door", "lift"), suite_tasks=("door", "lift"), weights="newer")
+    info, rows = invent(episodes=100, weights="newer")
     shutil.rmtree(shards[4])
     with RunWriter(shards[4], info | {"shard": {"index": 5, "count": 5}}) as writer:
-        writer.append(rows[20:])
+        writer.append(rows[720:])
         writer.finish()
     refusal = submit(cli, "parts", status=2)
     assert "shard 5/5 is missing" in refusal

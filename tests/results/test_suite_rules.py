@@ -16,7 +16,8 @@ FLOOR = {"kind": "floor", "seeds": [None]}
 
 def test_negative_returns_are_raw_in_reports_and_zero_in_figure_18(make_run):
     run = read_run(make_run(**LOCOMOTION, score=lambda e: [-100, 20, -60, 40][e.episode]))
-    make_run("zero", folder=floors.FOLDER / "zero", **LOCOMOTION, **FLOOR, score=lambda e: -5)
+    for name in floors.AGENTS:
+        make_run(name, folder=floors.FOLDER / name, **LOCOMOTION, **FLOOR, score=lambda e: -5)
     summary = summarize([run])
     assert {(row.mean, row.floor) for row in summary.rows} == {(-25, -5)}
     assert any("raw" in note for note in summary.notes)
@@ -26,10 +27,13 @@ def test_negative_returns_are_raw_in_reports_and_zero_in_figure_18(make_run):
 
 def test_a_floor_holds_only_for_its_own_action_scaling(make_run):
     radians = {"options": {"actions": "radians"}, **LOCOMOTION}
-    make_run("zero", folder=floors.FOLDER / "zero", **LOCOMOTION, **FLOOR, score=lambda e: 5)
-    run, floor = make_run(**radians), make_run("zero", **radians, **FLOOR, score=lambda e: 1)
-    assert summarize([read_run(run)]).rows[0].floor is None
-    assert {row.floor for row in summarize([read_run(run), read_run(floor)]).rows} == {1}
+    for name in floors.AGENTS:
+        make_run(name, folder=floors.FOLDER / name, **LOCOMOTION, **FLOOR, score=lambda e: 5)
+    run = read_run(make_run(**radians))
+    own = [read_run(make_run(n, **radians, **FLOOR, score=lambda e: 1)) for n in floors.AGENTS]
+    assert summarize([run]).rows[0].floor is None
+    assert summarize([run, own[0]]).rows[0].floor is None  # the other might be the better
+    assert {row.floor for row in summarize([run, *own]).rows} == {1}
 
 
 def test_further_tasks_have_rows_and_stay_out_of_the_suites_score(make_run):

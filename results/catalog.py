@@ -1,0 +1,26 @@
+"""What results need to know of the tasks. The caller passes it in, since imports run one way."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Protocol
+
+from vigen.errors import InputError
+
+
+class Catalog(Protocol):
+    """The module `vigen.tasks.registry` is one. Its tasks are `TaskSpec`s."""
+
+    def find_suite(self, name: str) -> str: ...
+
+    def find_task(self, name: str, suite: str | None = None) -> Any: ...
+
+    def all_tasks(self) -> Sequence[Any]: ...
+
+    def default_tasks(self, suite: str) -> Sequence[Any]: ...
+
+
+def known_task(catalog: Catalog, name: str, suite: str | None = None) -> Any | None:
+    """The task that `vigen.make` would build, or None for one that is not installed here."""
+    with suppress(InputError):
+        return catalog.find_task(name, suite)
+    return None

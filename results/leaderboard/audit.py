@@ -1,0 +1,81 @@
+"""Work out from a run's records alone whether it may be ranked. Its own marks are not believed."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from vigen.difficulty_presets.loader import levels_of
+from vigen.errors import InputError
+from vigen.files import short_id
+from vigen.results import ranges
+from vigen.results.catalog import Catalog, known_task
+from vigen.results.records import Run
+from vigen.results.run_info import ProtocolInfo
+from vigen.results.standards import departures, is_outdated
+
+
+def audit(run: Run, agents: Sequence[str], catalog: Catalog) -> None:
+    """Raise InputError if the episodes of `agents` are off-protocol, or could not have happened."""
+    rows = run.episodes[run.episodes["agent"].isin(agents)]
+    by_protocol = dict(iter(rows.groupby("protocol_id")))
+    for protocol in (p for p in run.info.protocols if p.id in by_protocol):
+        episodes = by_protocol[protocol.id]
+        which = f"{episodes['agent'].iloc[0]} on {protocol.task} at {protocol.level}"
+        reasons, problem = list(protocol.off_protocol), None
+        # Of a plug-in's task that is not installed here, only the records' own word is known.
+        if task := known_task(catalog, protocol.task, protocol.suite):
+            level = levels_of(task.suite).get(protocol.level)
+            reasons = reasons or departures(protocol.parts, task, level)
+            if not reasons:
+                problem = _other_test(protocol, run, task, catalog) or _impossible(
+                    episodes, protocol, task
+                )
+        if reasons:
+            listed = "; ".join(reason.rstrip(".") for reason in reasons)
+            raise InputError(f"{which} is off-protocol: {listed}. Score it with the defaults.")
+        if problem:
+            raise InputError(
+                f"{which} cannot be ranked: {problem} in {run.folder}. Score it again."
+            )
+
+
+def _other_test(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog) -> str | None:
+    level = levels_of(task.suite)[protocol.level]
+    expected: dict[str, object] = {"task": f"{protocol.suite}/{protocol.task}", "level": level.name}
+    if not is_outdated(protocol, catalog):
+        expected |= {
+            "task": task.id,
+            "task_version": task.version,
+            "level_version": level.version,
+            "horizon": task.horizon,
+            "variants": list(level.variants),
+            "factors": short_id(level.factors(task.scene)),
+        }
+    for name, value in expected.items():
+        if protocol.parts.get(name) != value:
+            return f"its {name} is {protocol.parts.get(name)}, where this release has {value},"
+    standard = sorted(each.name for each in catalog.default_tasks(task.suite))
+    if sorted(run.info.suite_tasks) != standard:
+        return f"the suite's tasks are not {', '.join(standard)}"
+    return None
+
+
+def _impossible(episodes: pd.DataFrame, protocol: ProtocolInfo, task: Any) -> str | None:
+    parts = protocol.parts
+    steps = math.ceil(task.horizon / parts["action_repeat"])
+    own_rewards = task.simulation.startswith("vigen.")  # a plug-in's task may earn anything
+    limits = {
+        "return": ranges.possible(task.suite if own_rewards else ""),
+        "episode": (0, parts["episodes"] - 1),
+        "length": (1, steps),
+        "success": (0, 1),
+    }
+    for column, (low, high) in limits.items():
+        values = episodes[column].dropna()
+        if len(beyond := values[~values.between(low - 1e-6, high + 1e-6)]):
+            return f"'{column}' is {beyond.iloc[0]:g}, outside {low:g} to {high:g},"
+    if others := set(episodes["variant"]) - set(parts.get("variants") or [""]):
+        return f"the level has no variant '{others.pop()}', which is"
+    return None
