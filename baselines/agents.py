@@ -1,13 +1,18 @@
 """What an agent is, what is known about one, and the two that need no network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
 from gymnasium import spaces
 
+from vigen import names
+from vigen.errors import InputError
+
 Observation = np.ndarray | dict[str, np.ndarray]
+UPRIGHT, BOTTOM_UP = ORIENTATIONS = ("upright", "bottom-up")
+_OTHER_NAMES = {"upside-down": BOTTOM_UP, "flipped": BOTTOM_UP, "top-down": UPRIGHT}
 Kind = Literal["checkpoint", "reference", "floor", "code"]
 
 
@@ -35,6 +40,28 @@ class Description:
     joint_size: int = 0
     batched: bool = False
     runs_code: bool = False
+    network: str | None = None  # a hash of the architecture, without the task's own sizes
+    orientation: str | None = None  # of the frames that the file implies; None for code and floors
+    flipped: bool = False  # the user says that it was trained on the other orientation
+    pickled_class: str | None = None  # of another tool's agent
+
+    @property
+    def given_orientation(self) -> str | None:
+        """That of the frames which the network is given."""
+        other = UPRIGHT if self.orientation == BOTTOM_UP else BOTTOM_UP
+        return other if self.flipped else self.orientation
+
+    def oriented(self, orientation: str | None) -> "Description":
+        """The agent, if it was trained on frames of this orientation. None leaves the file's."""
+        if orientation is None or self.kind == "floor":
+            return self
+        chosen = names.resolve(orientation, ORIENTATIONS, "orientation", _OTHER_NAMES)
+        if self.orientation is None and chosen != UPRIGHT:
+            raise InputError(
+                f"{self.source} runs code of its own, which always gets upright frames. Flip them "
+                "there, and leave the orientation out."
+            )
+        return replace(self, flipped=self.orientation not in (None, chosen))
 
     def is_current(self) -> bool:
         """Whether the file is still the one described. Training may have overwritten it."""

@@ -12,18 +12,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from vigen.baselines.devices import to_device
+
 _BIN_BITS = 4  # dropped from each channel, where colours are looked up in a table
 _BINS = 256 >> _BIN_BITS
 
 
 def random_shift(stacks: Tensor, random: np.random.Generator, most: int = 4) -> Tensor:
     """Move each stack by up to `most` pixels each way, repeating its edge (DrQ)."""
-    height, width = stacks.shape[-2:]
-    padded = functional.pad(stacks, (most,) * 4, "replicate")
-    corners = random.integers(2 * most + 1, size=(len(stacks), 2))
-    return torch.stack(
-        [s[:, y : y + height, x : x + width] for s, (y, x) in zip(padded, corners, strict=True)]
-    )
+    count, channels, height, width = stacks.shape
+    offsets = random.integers(2 * most + 1, size=(count, 2)) - most
+    rows = (offsets[:, :1] + np.arange(height)).clip(0, height - 1)
+    columns = (offsets[:, 1:] + np.arange(width)).clip(0, width - 1)
+    lines = to_device(np.hstack([rows * width, columns]), stacks.device)
+    sources = (lines[:, :height, None] + lines[:, None, height:]).view(count, 1, -1)
+    return stacks.flatten(2).gather(2, sources.expand(-1, channels, -1)).view(stacks.shape)
 
 
 def random_colours(stacks: Tensor, random: np.random.Generator, spread: float = 0.35) -> Tensor:
@@ -156,4 +159,4 @@ def _frames(stacks: Tensor) -> Tensor:
 
 
 def _like(tensor: Tensor, values: np.ndarray) -> Tensor:
-    return torch.as_tensor(values, dtype=tensor.dtype, device=tensor.device)
+    return to_device(values, tensor.device).to(tensor.dtype)

@@ -55,10 +55,10 @@ class Stack:
             kernels.convolution(maps[k], self.sides[k], *layer, floor, work, maps[k + 1])
 
 
-def can_convolve(layers: nn.Module, pixels: Tensor) -> bool:
+def can_convolve(layers: nn.Module, pixels: Tensor, filters: int = OUTPUTS) -> bool:
     """The kernels use one thread, check no bounds, and know nothing of a method's own changes."""
     modules, (_, planes, height, width) = list(layers.children()), pixels.shape
-    expected = [(planes, 2)] + [(OUTPUTS, 1)] * (len(modules[::2]) - 1)
+    expected = [(filters, planes, 2)] + [(filters, filters, 1)] * (len(modules[::2]) - 1)
     return (
         torch.get_num_threads() == 1
         and not torch.is_autocast_enabled("cpu")
@@ -71,11 +71,11 @@ def can_convolve(layers: nn.Module, pixels: Tensor) -> bool:
     )
 
 
-def _is_plain(layer: nn.Module, expected: tuple[int, int]) -> bool:
-    inputs, stride = expected
+def _is_plain(layer: nn.Module, expected: tuple[int, int, int]) -> bool:
+    outputs, inputs, stride = expected
     return (
         type(layer) is nn.Conv2d
-        and layer.weight.shape == (OUTPUTS, inputs, 3, 3)
+        and layer.weight.shape == (outputs, inputs, 3, 3)
         and (layer.stride, layer.padding, layer.dilation) == ((stride, stride), (0, 0), (1, 1))
         and layer.bias is not None
     )

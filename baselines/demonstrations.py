@@ -26,6 +26,13 @@ class Episode:
     rewards: np.ndarray
     terminated: bool  # a true terminal, not a time limit
 
+    def first_steps(self, steps: int) -> "Episode":
+        """The episode as a time limit would have cut it."""
+        if steps >= len(self.actions):
+            return self
+        seen = self.pixels[: steps + 1], self.joints[: steps + 1]
+        return Episode(*seen, self.actions[:steps], self.rewards[:steps], terminated=False)
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -36,6 +43,11 @@ class Wanted:
     image_size: int
     action_size: int
     joint_size: int
+
+    @property
+    def recorded_repeat(self) -> int:
+        """That of an expert's episodes: on Adroit, RL-ViGen's have a row for each control step."""
+        return 1 if self.task.startswith("adroit/") else self.action_repeat
 
     def folder_in(self, root: Path) -> Path:
         return root / self.task.replace("/", "-")
@@ -95,7 +107,8 @@ def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
         "action_repeat": wanted.action_repeat,
     }
     for name, value in stated.items():
-        if name in arrays and arrays[name].tolist() != value:
+        also = wanted.recorded_repeat if name == "action_repeat" else value
+        if name in arrays and arrays[name].tolist() not in (value, also):
             raise InputError(f"its {name} is {arrays[name]}, not {value}. Record it again.")
     rewards = np.atleast_1d(_numbers(arrays, "rewards").squeeze())
     steps, side = len(rewards), wanted.image_size

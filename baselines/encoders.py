@@ -8,9 +8,12 @@ import math
 from collections import OrderedDict
 from importlib import metadata
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from vigen.baselines.devices import constant
 
 FRAMES = 3
 CHANNELS = 3 * FRAMES
@@ -53,7 +56,7 @@ def _changes(pixels: Tensor) -> Tensor:
     Speeds and small objects are learnt from these in about half as many updates.
     """
     planes = pixels.float().flatten(2)
-    mixing = torch.kron(planes.new_tensor(_CHANGES), torch.eye(3, device=planes.device)) / 255
+    mixing = torch.kron(constant(_CHANGES, planes), torch.eye(3, device=planes.device)) / 255
     means = functional.pad(planes[:, -3:].mean(dim=2), (CHANNELS - 3, 0)) * mixing[-1, -1]
     # One product does it all, and leaves the channels last.
     mixed = torch.baddbmm(-means[:, None], planes.mT, mixing.expand(len(planes), -1, -1))
@@ -62,12 +65,13 @@ def _changes(pixels: Tensor) -> Tensor:
 
 def _convolve(layers: nn.Module, pixels: Tensor, small: bool) -> Tensor:
     prepare, count = _changes if small else _centred, len(pixels)
-    if layers.training and pixels.is_cpu:
-        if not small:
-            from vigen.baselines import convolutions  # numba is slow to import
+    if layers.training and pixels.is_cpu and not torch.compiler.is_compiling():
+        from vigen.baselines import convolutions, small_convolutions  # numba is slow to import
 
-            if convolutions.can_convolve(layers, pixels):
-                return convolutions.convolve(layers, pixels)
+        if not small and convolutions.can_convolve(layers, pixels):
+            return convolutions.convolve(layers, pixels)
+        if small and small_convolutions.can_convolve(layers, pixels):
+            return small_convolutions.convolve(layers, pixels, np.array(_CHANGES, np.float32) / 255)
         count = max(_PIECE_PIXELS // pixels.shape[-1] ** 2, 1)
     pieces = [layers(prepare(piece)).flatten(1) for piece in pixels.split(count)]
     return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
@@ -180,6 +184,11 @@ class ResNetEncoder(Encoder):
         self.fc = nn.Linear(maps * 128 * math.ceil(image_size / 8) ** 2, self.output_size)
         self.ln = nn.LayerNorm(self.output_size)
 
+    def initialise(self) -> None:
+        """RL-ViGen leaves `fc` as torch makes it."""
+        if self.small:
+            super().initialise()
+
     def forward(self, pixels: Tensor) -> Tensor:
         stacks = _centred(pixels).unflatten(1, (FRAMES, 3))
         if self.training:
@@ -215,13 +224,15 @@ class PooledEncoder(Encoder):
 
     def initialise(self) -> None:
         """The first kernel starts alike for every frame, as one made for still images would."""
-        super().initialise()
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
         kernel = self.get_parameter("model.conv1.weight").data
         kernel.copy_(kernel[:, :3].repeat(1, FRAMES, 1, 1) / FRAMES)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        mean = pixels.new_tensor(IMAGENET_MEAN * FRAMES).view(CHANNELS, 1, 1)
-        deviation = pixels.new_tensor(IMAGENET_STD * FRAMES).view(CHANNELS, 1, 1)
+        mean = constant(IMAGENET_MEAN * FRAMES, pixels).view(CHANNELS, 1, 1)
+        deviation = constant(IMAGENET_STD * FRAMES, pixels).view(CHANNELS, 1, 1)
         return self.model((pixels / 255 - mean) / deviation).mean(dim=(2, 3))
 
 
@@ -232,6 +243,11 @@ ENCODERS: dict[str, type[Encoder]] = {
     "resnet": ResNetEncoder,
     "pooled": PooledEncoder,
 }
+
+
+def takes_bytes(encoder: nn.Module) -> bool:
+    """Whether it reads uint8 as it reads floats, which saves a CPU a tenth of an update."""
+    return type(encoder) in (ShallowEncoder, ProjectedEncoder, DeepEncoder) and bool(encoder.small)
 
 
 def build_encoder(name: str, image_size: int, small: bool) -> Encoder:

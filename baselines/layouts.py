@@ -42,6 +42,7 @@ _LAYER_SETTINGS = ("stride", "padding", "dilation", "eps")
 class ForeignAgent:
     policy: Policy
     algorithm: str | None  # a bare state dict does not say
+    pickled_class: str | None
 
 
 @dataclass
@@ -77,7 +78,8 @@ class _Parts:
 def recognise(content: object) -> ForeignAgent:
     """The policy in a snapshot, a pickled agent or a bare state dict."""
     agent = _unwrap(content)
-    algorithm = ALGORITHMS.get(agent.pickled_name) if isinstance(agent, StandIn) else None
+    pickled_class = agent.pickled_name if isinstance(agent, StandIn) else None
+    algorithm = ALGORITHMS.get(pickled_class or "")
     parts = _collect_parts(agent)
     if "actor.mlp.0.weight" in parts.tensors:
         network, arguments = "dmc-gb", _dmc_gb_arguments(parts, algorithm)
@@ -95,7 +97,7 @@ def recognise(content: object) -> ForeignAgent:
     tensors = {n: t for n, t in parts.tensors.items() if not (unused and unused.match(n))}
     policy = build_policy(network, arguments, tensors)
     _check_layers(policy, parts.layers)
-    return ForeignAgent(policy, algorithm)
+    return ForeignAgent(policy, algorithm, pickled_class)
 
 
 def _unwrap(content: object) -> object:

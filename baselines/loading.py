@@ -11,15 +11,23 @@ from gymnasium import spaces
 
 from vigen import names
 from vigen.baselines import factories
-from vigen.baselines.agents import FLOORS, Agent, BuiltAgent, Description, file_stamp
+from vigen.baselines.agents import (
+    BOTTOM_UP,
+    FLOORS,
+    UPRIGHT,
+    Agent,
+    BuiltAgent,
+    Description,
+    file_stamp,
+)
 from vigen.baselines.file_kinds import FileKind, check_intact, file_kind
 from vigen.errors import InputError
-from vigen.files import file_sha256
+from vigen.files import file_sha256, short_id
 
 REFERENCE_PREFIX = "reference:"
 REFERENCE_FOLDER = Path(__file__).parent / "reference"
 _STATED = {"algorithm", "task", "train_seed", "action_repeat"}  # by a checkpoint of ours
-
+_OF_THE_TASK = ("action_size", "joint_size", "bottom_up")  # among a network's arguments
 # Called with the image size, if one is asked for, and the device's name.
 _Builder = Callable[[int | None, str], BuiltAgent]
 
@@ -30,13 +38,16 @@ def load_agent(
     action_space: spaces.Space | None = None,
     *,
     device: str = "cpu",
+    orientation: str | None = None,
 ) -> Any:
     """Load a checkpoint, `reference:NAME`, `file.py:factory`, `module:factory`, `random` or `zero`.
 
     The agent has `act(observation)`. Factories, `random` and `zero` have no shapes of their own,
-    and need the environment's two spaces.
+    and need the environment's two spaces. `orientation` is that of the frames that a checkpoint was
+    trained on, `upright` or `bottom-up`; by default, other tools' Adroit agents have the latter.
     """
     description, builder = _read(source)
+    description = description.oriented(orientation)
     agent = _build(description, builder, observation_space, action_space, device)
     if isinstance(agent, BuiltAgent) and description.kind != "code":
         agent.description = _with_hash(description)
@@ -55,8 +66,8 @@ def load_described(
 ) -> Agent:
     """Load the very agent that was described, without hashing its file again."""
     try:
-        found = _read(description.source, verified=True)
-        return _build(*found, observation_space, action_space, device)
+        _, builder = _read(description.source, verified=True)
+        return _build(description, builder, observation_space, action_space, device)
     finally:
         if not description.is_current():
             raise InputError(
@@ -114,7 +125,7 @@ def _read_file(path: Path, verified: bool) -> tuple[Description, _Builder]:
 
 
 def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder]:
-    from vigen.baselines import checkpoint, layouts, network_agent, networks, pickles
+    from vigen.baselines import checkpoint, devices, layouts, network_agent, networks, pickles
     from vigen.baselines.network_checks import check_acts
 
     content = pickles.read_pickle(path)
@@ -124,7 +135,8 @@ def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder
             known = replace(known, **metadata.model_dump(include=_STATED))
         else:
             foreign = layouts.recognise(content)
-            policy, known = foreign.policy, replace(known, algorithm=foreign.algorithm)
+            policy = foreign.policy
+            known = replace(known, algorithm=foreign.algorithm, pickled_class=foreign.pickled_class)
     except InputError:
         raise
     except (RuntimeError, LookupError, TypeError) as error:  # a tensor can stand for any value
@@ -138,23 +150,26 @@ def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder
 
     def build(image_size: int | None, device: str) -> BuiltAgent:
         size = image_size if image_size in sizes else policy.image_size
-        agent = network_agent.NetworkAgent(policy, size, network_agent.find_device(device))
+        agent = network_agent.NetworkAgent(policy, size, devices.find_device(device))
         with _naming(path):
             check_acts(agent)
         return agent
 
+    architecture = {k: v for k, v in policy.arguments.items() if k not in _OF_THE_TASK}
     description = replace(
         known,
         action_size=policy.action_size,
         image_sizes=tuple(sizes),
         joint_size=policy.joint_size,
         batched=True,
+        network=short_id([policy.name, architecture]),
+        orientation=BOTTOM_UP if policy.arguments.get("bottom_up") else UPRIGHT,
     )
     return description, build
 
 
 def _read_program(path: Path, kind: FileKind, known: Description) -> tuple[Description, _Builder]:
-    from vigen.baselines.network_agent import find_device
+    from vigen.baselines.devices import find_device
     from vigen.baselines.program_agent import ProgramAgent
 
     def build(image_size: int | None, device: str) -> ProgramAgent:
@@ -186,7 +201,10 @@ def _build(
     device: str,
 ) -> Any:
     if builder:
-        return builder(_image_size(observation_space), device)
+        agent: Any = builder(_image_size(observation_space), device)
+        if description.flipped:
+            agent.flips = True
+        return agent
     with _naming(description.source):
         if observation_space is None or action_space is None or action_space.shape is None:
             raise InputError(

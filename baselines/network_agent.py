@@ -6,25 +6,9 @@ from torch import Tensor
 
 from vigen.baselines import inference
 from vigen.baselines.agents import BuiltAgent, Observation, observation_space_of
+from vigen.baselines.devices import full_precision
 from vigen.baselines.networks import Policy
 from vigen.errors import InputError
-
-
-def find_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        raise InputError(f"Unknown device '{name}'. Write cpu, cuda or cuda:N.") from None
-    if device.type == "cpu":
-        return device
-    if device.type != "cuda":
-        raise InputError(f"Device '{name}' is not supported. Write cpu, cuda or cuda:N.")
-    if (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"There is no device '{name}': torch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} GPUs. Use --device cpu, or a CUDA build of torch."
-        )
-    return device
 
 
 class NetworkAgent(BuiltAgent):
@@ -36,6 +20,7 @@ class NetworkAgent(BuiltAgent):
         if policy.joint_size:
             self._shapes["joints"] = (policy.joint_size,)
         self._device = device
+        self.flips = False  # whether to turn the frames over, on top of what the policy does
         copies = {name: self._own_copy(tensor) for name, tensor in policy.state_dict().items()}
         policy.load_state_dict(copies, assign=True)
         self._policy = policy.eval()
@@ -57,12 +42,12 @@ class NetworkAgent(BuiltAgent):
         found = {name: part.shape[1:] for name, part in parts.items()}
         if found != self._shapes:
             raise InputError(f"The agent expects observations {self._shapes}, and got {found}.")
+        if self.flips:
+            parts["pixels"] = parts["pixels"][:, :, ::-1]
         pixels, *joints = (
             torch.from_numpy(parts[name].copy()).to(self._device) for name in self._shapes
         )
-        # cuDNN's defaults, TF32 among them, change actions by more than rounding does.
-        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        with torch.inference_mode(), exact:
+        with torch.inference_mode(), full_precision(self._device):
             pixels = pixels.contiguous(memory_format=self._layout)
             return self._policy(pixels, *joints).cpu().numpy()
 

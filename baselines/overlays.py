@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from vigen.baselines.augmentations import generated_picture
+from vigen.baselines.devices import to_device
 from vigen.errors import InputError
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
@@ -26,6 +27,8 @@ class Overlays:
         self._side, self._kept_side = side, round(_OVERSIZE * side)
         self._images = _read_folder(folder, count, self._kept_side) if folder else None
         self._count = min(count, _MOST_GENERATED) if self._images is None else len(self._images)
+        self._kept: Tensor | None = None  # on the device; a picture is generated when first drawn
+        self._is_kept = np.zeros(self._count, bool)
         self.source: dict[str, Any] = {"images": self._count}
         if self._images is None:
             self.source |= {"generated": _GENERATED_VERSION}
@@ -35,11 +38,7 @@ class Overlays:
 
     def draw(self, count: int, random: np.random.Generator, device: torch.device) -> Tensor:
         """Random crops, half of them mirrored, as floats from 0 to 255."""
-        chosen = random.integers(self._count, size=count)
-        if self._images is None:
-            images = np.stack([_generated(int(number), self._kept_side) for number in chosen])
-        else:
-            images = self._images[chosen]
+        floats = self._images_on(device, random.integers(self._count, size=count)).float()
         area = random.uniform(_LEAST_AREA, 1, (count, 1))
         aspect = _MOST_ASPECT ** random.uniform(-1, 1, (count, 1))
         reach = np.sqrt(area * aspect ** np.array([1, -1])).clip(max=1)
@@ -47,9 +46,23 @@ class Overlays:
         crops[:, 0, 0], crops[:, 1, 1] = reach[:, 0] * random.choice([-1, 1], count), reach[:, 1]
         crops[:, :, 2] = (1 - reach) * random.uniform(-1, 1, (count, 2))
         shape = [count, 3, self._side, self._side]
-        grid = functional.affine_grid(torch.from_numpy(crops).to(device), shape, False)
-        floats = torch.from_numpy(images).to(device).float()
+        grid = functional.affine_grid(to_device(crops, device).to(floats.dtype), shape, False)
         return functional.grid_sample(floats, grid, padding_mode="border", align_corners=False)
+
+    def _images_on(self, device: torch.device, chosen: np.ndarray) -> Tensor:
+        side = self._kept_side
+        if self._kept is None:
+            if self._images is None:
+                self._kept = torch.empty(
+                    self._count, 3, side, side, dtype=torch.uint8, device=device
+                )
+            else:
+                self._kept, self._is_kept[:] = torch.from_numpy(self._images).to(device), True
+        if len(new := np.unique(chosen[~self._is_kept[chosen]])):
+            pictures = np.stack([_generated(int(number), side) for number in new])
+            self._kept[to_device(new, device)] = to_device(pictures, device)
+            self._is_kept[new] = True
+        return self._kept.index_select(0, to_device(chosen, device))
 
 
 @cache

@@ -1,5 +1,6 @@
 """The replay buffer: a ring of rows, each one frame and the step that led to it."""
 
+import errno
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vigen.baselines.devices import to_device
 from vigen.baselines.encoders import FRAMES
 
 _ROWS_A_READ = 4096
@@ -43,6 +45,7 @@ class Replay:
 
     The ring has `slack` more rows than that. Up to so many can be added after a `save` without
     touching what was saved, so the file and that save's `count` restore the buffer after a crash.
+    With a `device`, that has a copy of the frames, and batches are gathered there.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class Replay:
         *,
         in_memory: bool,
         count: int = 0,
+        device: torch.device | None = None,
     ) -> None:
         self._path, self._capacity, self._size = path, capacity, capacity + slack
         self.count = self._saved = count  # rows ever added
@@ -66,12 +70,20 @@ class Replay:
                     file.readinto(self._rows[start : start + _ROWS_A_READ].view(np.uint8).data)
         else:
             self._rows = np.memmap(path, row, "r+", shape=self._size)
+        kept = np.arange(max(count - capacity, 0), count)
+        self._beginnings = np.unique(kept - self._at("age", kept))  # of the episodes, as rows
+        self._device_frames: Tensor | None = None
+        self._copied = count - len(kept)  # rows before this one are on the device, or are gone
+        if device:
+            shape = (self._size, *row["frame"].shape)
+            self._device_frames = torch.empty(shape, dtype=torch.uint8, device=device)
 
     @property
     def unsaved(self) -> int:
         return self.count - self._saved
 
     def begin(self, frame: np.ndarray, joints: np.ndarray) -> None:
+        self._beginnings = np.append(self._beginnings, self.count)
         self._append((frame, joints, 0, 0, 0, False))
 
     def add(
@@ -118,30 +130,49 @@ class Replay:
         ends = starts + steps
         rewards = np.where(taken, self._at("reward", ahead), 0) @ discount ** np.arange(n_step)
         discounts = discount**steps * ~self._at("terminal", ends)
-        arrays = (
-            self._stacks(starts),
-            self._at("joints", starts),
-            self._at("action", starts + 1),
-            rewards.astype(np.float32),
-            discounts.astype(np.float32),
-            self._stacks(ends),
-            self._at("joints", ends),
-        )
-        return Batch(*(torch.from_numpy(array).to(device) for array in arrays))
+        joints, next_joints = self._at("joints", starts), self._at("joints", ends)
+        columns = joints, self._at("action", starts + 1), rewards, discounts, next_joints
+        # The numbers go to the device in one copy.
+        numbers = np.concatenate([column.ravel() for column in columns], dtype=np.float32)
+        pieces = to_device(numbers, device).split([column.size for column in columns])
+        parts = [piece.view(column.shape) for piece, column in zip(pieces, columns, strict=True)]
+        pixels, next_pixels = self._stacks(np.concatenate([starts, ends]), device).split(size)
+        return Batch._make([pixels, *parts[:4], next_pixels, parts[4]])
 
     def _draw_starts(self, size: int, random: np.random.Generator) -> np.ndarray:
-        # Once the ring is full, its oldest rows lack the earlier frames of their stacks.
-        first = self.count - self._capacity + FRAMES - 1 if self.count > self._capacity else 0
-        starts, again = np.zeros(size, np.int64), np.ones(size, bool)
-        while again.any():
-            starts[again] = random.integers(first, self.count - 1, again.sum())
-            again = self._at("age", starts + 1) == 0  # an episode's last row leads nowhere
-        return starts
+        """An episode, and then one of its steps, as RL-ViGen draws them.
 
-    def _stacks(self, numbers: np.ndarray) -> np.ndarray:
+        The newest and the oldest episode may be only parts, and weigh at most their share.
+        """
+        # Once the ring is full, its oldest rows lack the earlier frames of their stacks.
+        oldest = self.count - self._capacity + FRAMES - 1 if self.count > self._capacity else 0
+        self._beginnings = self._beginnings[max(self._beginnings.searchsorted(oldest) - 1, 0) :]
+        lasts = np.append(self._beginnings[1:], self.count) - 1  # such a row leads nowhere
+        firsts = np.maximum(self._beginnings, oldest)
+        steps, lengths = (lasts - firsts).clip(0), (lasts - self._beginnings).clip(1).astype(float)
+        if len(lengths) > 1:
+            lengths[-1] = max(lengths[-1], lengths[:-1].mean())
+        weights = (steps / lengths).cumsum()
+        episodes = weights.searchsorted(weights[-1] * random.random(size), side="right")
+        return firsts[episodes] + random.integers(steps[episodes])
+
+    def _stacks(self, numbers: np.ndarray, device: torch.device) -> Tensor:
         back = np.minimum(np.arange(FRAMES)[::-1], self._at("age", numbers)[:, None])
-        frames = self._at("frame", numbers[:, None] - back)
-        return frames.reshape(len(numbers), -1, *frames.shape[-2:])
+        rows = (numbers[:, None] - back).ravel()
+        if self._device_frames is None:
+            frames = to_device(self._at("frame", rows), device)
+        else:
+            self._copy_new_frames(self._device_frames)
+            frames = self._device_frames.index_select(0, to_device(rows % self._size, device))
+        return frames.view(len(numbers), -1, *frames.shape[-2:])
+
+    def _copy_new_frames(self, frames: Tensor) -> None:
+        self._copied = max(self._copied, self.count - self._size)
+        while self._copied < self.count:
+            start = self._copied % self._size
+            end = min(start + self.count - self._copied, start + _ROWS_A_READ, self._size)
+            frames[start:end] = to_device(self._at("frame", np.arange(start, end)), frames.device)
+            self._copied += end - start
 
     def _at(self, field: str, numbers: np.ndarray) -> np.ndarray:
         return np.asarray(self._rows[field][numbers % self._size])
@@ -149,8 +180,11 @@ class Replay:
 
 def _reserve(path: Path, size: int) -> None:
     """Claim the disk now: a mapped file that cannot grow kills its process hours later."""
-    with path.open("ab") as file:
-        if hasattr(os, "posix_fallocate"):
+    path.touch()
+    with path.open("r+b") as file:  # not to append: glibc could then not stand in for fallocate
+        try:
             os.posix_fallocate(file.fileno(), 0, size)
-        else:
-            file.truncate(size)
+        except (AttributeError, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
+                raise
+            file.truncate(size)  # this system cannot reserve room

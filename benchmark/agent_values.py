@@ -16,7 +16,15 @@ from vigen.results.table_reader import Row, read_table
 
 CHECKPOINT_SUFFIXES = (".pt", ".pth", ".pt2", ".ckpt")
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
-_MANIFEST_COLUMNS = ("agent", "suite", "task", "train_seed", "action_repeat", "image_size")
+_MANIFEST_COLUMNS = (
+    "agent",
+    "suite",
+    "task",
+    "train_seed",
+    "action_repeat",
+    "image_size",
+    "orientation",
+)
 _MANIFEST_ALIASES = {
     **dict.fromkeys(("checkpoint", "file", "checkpoint_path"), "path"),
     **dict.fromkeys(("name", "method", "algorithm"), "agent"),
@@ -140,6 +148,7 @@ def _read_manifest(path: Path) -> Iterator[Candidate]:
             train_seed=_at_least(row, "train_seed", 0),
             action_repeat=_at_least(row, "action_repeat", 1),
             image_size=_at_least(row, "image_size", 1),
+            orientation=row["orientation"] or None,
         )
         listed = _beside(path, row.text("path"))
         try:

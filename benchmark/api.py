@@ -42,6 +42,7 @@ def evaluate(
     shard: str | None = None,
     scheduler: str | None = None,
     progress: bool = True,
+    orientation: str | None = None,
 ) -> pd.DataFrame:
     """Score agents, and return one row an episode, with the columns of `episodes.csv`.
 
@@ -74,6 +75,7 @@ def evaluate(
         carla_root=carla_root,
         shard=shard,
         scheduler=scheduler,
+        orientation=orientation,
     )
     runs = run_folders(run_evaluation(request))
     scored = pd.concat([read_run(run).episodes for run in runs], ignore_index=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from vigen import limits
-from vigen.benchmark.messages import without_home
+from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
 from vigen.names import fold
 
@@ -26,6 +26,8 @@ class Claims:
     train_seed: int | None = None
     action_repeat: int | None = None
     image_size: int | None = None
+    orientation: str | None = None
+    agent_class: str | None = None  # Hydra's `agent._target_`
 
 
 def claims_of_path(checkpoint: Path) -> Claims:
@@ -41,6 +43,12 @@ def name_without_seed(checkpoint: Path) -> str:
         if name := _SEED_IN_NAME.sub("", part).strip("-_., /"):
             return name
     return checkpoint.stem
+
+
+def without_seeds(checkpoint: Path) -> Path:
+    """The path, less each seed that it names."""
+    parts = (_SEED_IN_NAME.sub("", part).strip("-_., ") for part in checkpoint.parent.parts)
+    return Path(*parts, _SEED_IN_NAME.sub("", checkpoint.stem).strip("-_., "))
 
 
 def claims_of_config(checkpoint: Path) -> Claims:
@@ -63,6 +71,9 @@ def _claims(path: Path) -> Claims:
             return None
         digits = re.fullmatch(r"\+?(\d{1,18})(\.0*)?", text)
         if not digits or int(digits[1]) < least:
+            if key == "seed":  # such as -1 for "any"; it changes no score, so it need not stop one
+                note(f"{without_home(path)}: passing over the seed '{text}', which is no seed.")
+                return None
             raise InputError(f"{path}: {key} is '{text}'. Write a whole number from {least} up.")
         return int(digits[1])
 
@@ -75,6 +86,7 @@ def _claims(path: Path) -> Claims:
         train_seed=whole("seed", 0),
         action_repeat=whole("action_repeat", 1),
         image_size=whole("image_size", 1),
+        agent_class=settings.get("agentclass"),
     )
 
 
@@ -106,6 +118,8 @@ def _settings(path: Path) -> dict[str, str]:
         document = document | args if isinstance(args, dict) else document
     if not isinstance(document, dict):
         return {}
+    if isinstance(agent := document.get("agent"), dict):
+        document["agent_class"] = agent.get("_target_")
     texts = {fold(key): value.strip() for key, value in document.items() if isinstance(value, str)}
     for key, value in texts.items():
         if reference := re.fullmatch(r"\$\{(\w+)\}", value):  # Hydra saves these unresolved

@@ -10,12 +10,14 @@ from typing import Any
 
 from gymnasium import spaces
 
-from vigen.baselines.agents import Agent, BuiltAgent, Description, observation_space_of
+from vigen import names
+from vigen.baselines.agents import BOTTOM_UP, Agent, BuiltAgent, Description, observation_space_of
 from vigen.baselines.loading import REFERENCE_PREFIX, describe_agent
 from vigen.benchmark import claims as stated
 from vigen.benchmark.agent_values import Candidate, expand
 from vigen.benchmark.claims import Claims
 from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.naming import told_apart, without_repeats
 from vigen.benchmark.probe import probe
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import load_level
@@ -23,6 +25,8 @@ from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
+
+_ORIGINAL_DRQV2 = "drqv2.DrQV2Agent"  # RL-ViGen's copy is in the package `algos`
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,7 @@ class Entry:
     value: str = ""  # of --agent
     live: Agent | None = None  # an object of the caller's, which cannot go to a worker
     repeat_stated: bool = True  # or else it is the protocol's, which a level may set
+    named_by_path: bool = False
 
     def action_repeat_at(self, level: Level) -> int:
         return self.action_repeat if self.repeat_stated else self.task.action_repeat_at(level)
@@ -66,7 +71,7 @@ def find_entries_of_suites(requests: Sequence[EvaluationRequest]) -> list[list[E
             entries += _entries_of_value(value, requests)
         else:
             entries += _entries_of_object(value, requests)
-    entries = _told_apart(_without_repeats(entries))
+    entries = told_apart(without_repeats(entries))
     return [[e for e in entries if e.task.suite == request.suite] for request in requests]
 
 
@@ -132,6 +137,8 @@ def _entries_of_object(agent: Any, requests: Sequence[EvaluationRequest]) -> lis
     )
     description = replace(description, batched=hasattr(agent, "act_batch"))
     entries = _entries_in_suites(Candidate(name, name), description, requests)
+    if any(entry.agent.flipped != description.flipped for entry in entries):
+        raise InputError("This agent is loaded already. Give its orientation to load_agent.")
     return [replace(entry, live=agent) for entry in entries]
 
 
@@ -155,6 +162,10 @@ class _Facts:
         self.add(f"from {self.origins[field]}", f"{field.replace('_', ' ')} {value}{contrary}")
         return value
 
+    def peek(self, field: str) -> Any:
+        """The first claim, which is not reported."""
+        return next((getattr(c, field) for c in self._claims if getattr(c, field)), None)
+
     def add(self, origin: str, fact: str) -> None:
         self._taken.setdefault(origin, []).append(fact)
 
@@ -170,6 +181,10 @@ def _entries(
     own_task, train_seed = facts.take("task"), facts.take("train_seed")
     action_repeat = facts.take("action_repeat")
     image_size = _image_size(label, agent, facts)
+    is_foreign = agent.kind == "checkpoint" and not agent.task
+    agent = agent.oriented(facts.take("orientation"))
+    if is_foreign and agent.given_orientation == BOTTOM_UP and "orientation" not in facts.origins:
+        facts.add("assumed", "bottom-up frames as in RL-ViGen (else give --orientation upright)")
     if own_task:
         tasks = [_own_task(candidate, own_task, facts.origins["task"], agent, tasks)]
     elif not (request.tasks or agent.action_size):
@@ -187,6 +202,8 @@ def _entries(
             for task in tasks
         )
         facts.add("assumed", f"action repeat {' or '.join(repeats)}")
+    if is_foreign:
+        _assume_options(label, agent, tasks, request, facts)
     name = _name(candidate, agent)
     if is_trained or candidate.manifest:
         runs_code = " Its code is run." if agent.runs_code else ""
@@ -202,6 +219,7 @@ def _entries(
             image_size or task.image_size,
             candidate.value,
             repeat_stated=bool(action_repeat),
+            named_by_path=is_foreign and not (agent.algorithm or facts.peek("name")),
         )
         for task in tasks
     ]
@@ -210,10 +228,34 @@ def _entries(
     return entries
 
 
+def _assume_options(
+    label: str,
+    agent: Description,
+    tasks: Sequence[TaskSpec],
+    request: EvaluationRequest,
+    facts: _Facts,
+) -> None:
+    """Another tool's file does not say which camera or action scaling it was trained with."""
+    given = set(map(names.fold, request.options))
+    usual = {
+        name: choices[0] for task in tasks for name, choices in task.options if name not in given
+    }
+    for name, choice in usual.items():
+        facts.add("assumed", f"--option {name}={choice}")
+    is_original = _ORIGINAL_DRQV2 in (facts.peek("agent_class"), agent.pickled_class)
+    if is_original and "camera" in usual and any("quadruped" in task.name for task in tasks):
+        note(
+            f"Warning: {label} is from the original DrQ-v2, which trains the quadruped on "
+            f"camera y. It is scored on the protocol's, {usual['camera']}. For its own, add "
+            "--option camera=y."
+        )
+
+
 def _claims(
     candidate: Candidate, agent: Description, request: EvaluationRequest
 ) -> Iterator[Claims]:
     yield Claims("--action-repeat", action_repeat=request.action_repeat)
+    yield Claims("--orientation", orientation=request.orientation)
     if candidate.manifest:
         yield candidate.manifest
     yield Claims("the checkpoint", None, agent.task, agent.train_seed, agent.action_repeat)
@@ -313,33 +355,3 @@ def _checked_repeat(label: str, repeat: int | None, task: TaskSpec) -> int:
             "Give a smaller --action-repeat."
         )
     return repeat or task.action_repeat
-
-
-def _without_repeats(entries: list[Entry]) -> list[Entry]:
-    """A copy of a file is not another seed."""
-    kept: dict[tuple[object, ...], Entry] = {}
-    for entry in entries:
-        key = (entry.name, entry.agent.sha256, entry.task, entry.action_repeat, entry.image_size)
-        first = kept.setdefault(key, entry)
-        if (first.agent.source, first.train_seed) != (entry.agent.source, entry.train_seed):
-            note(
-                f"{without_home(entry.agent.source)} is the same agent as "
-                f"{without_home(first.agent.source)} on {entry.task.name}, so it counts once."
-            )
-    return list(kept.values())
-
-
-def _told_apart(entries: list[Entry]) -> list[Entry]:
-    """Two values that hold the same seed of one algorithm are two methods, named by their paths."""
-    values_of: dict[tuple[object, ...], set[str]] = {}
-    for entry in entries:
-        values_of.setdefault((entry.name, entry.task, entry.train_seed), set()).add(entry.value)
-    clashing = {name for (name, _, _), values in values_of.items() if len(values) > 1}
-    paths = {e.value: Path(e.value).expanduser().absolute() for e in entries if e.name in clashing}
-    common = os.path.commonpath([path.parent for path in paths.values()]) if paths else ""
-    return [
-        replace(entry, name=f"{entry.name} [{paths[entry.value].relative_to(common)}]")
-        if entry.name in clashing
-        else entry
-        for entry in entries
-    ]

@@ -14,7 +14,6 @@ from vigen.benchmark.planning import plan_jobs
 from vigen.benchmark.preparation import Plan, admit_workers, prepare
 from vigen.benchmark.remote import RemoteScoring
 from vigen.benchmark.request import API_COMMAND, EvaluationRequest
-from vigen.benchmark.resources import worker_count
 from vigen.errors import RunError
 from vigen.results.records import DISK_FULL, RunWriter
 
@@ -119,10 +118,10 @@ def _run_locally(
 ) -> None:
     servers = plan.servers
     asked = servers.count if servers else plan.request.workers
-    count = worker_count(asked, jobs, plan.request.renderer) if live is None else 1
-    if servers:
-        servers.prepare(count)
-    if live is None:
-        executors.run_in_workers(ledger, count, search_path, servers)
-    else:
-        executors.run_here(ledger, live, servers)
+    with executors.local_workers(plan.request, asked, jobs if live is None else 1) as (count, gpus):
+        if servers:
+            servers.prepare(count)
+        if live is None:
+            executors.run_in_workers(ledger, count, search_path, servers, gpus)
+        else:
+            executors.run_here(ledger, live, servers)

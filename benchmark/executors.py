@@ -1,7 +1,9 @@
 """Where jobs run: in local worker processes, or in the caller's own."""
 
 import queue
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,9 +11,11 @@ from typing import Protocol
 
 import psutil
 
+from vigen.benchmark import gpus
 from vigen.benchmark.children import Child
 from vigen.benchmark.jobs import Job, Scorer, Setting
-from vigen.benchmark.resources import WORKER_BYTES
+from vigen.benchmark.request import EvaluationRequest
+from vigen.benchmark.resources import WORKER_BYTES, worker_count
 from vigen.benchmark.server_pool import ServerPool
 from vigen.benchmark.worker import Answer, Failure, Progress, attempt
 from vigen.tasks.carla.servers import Server
@@ -36,11 +40,12 @@ class Worker(Child):
         self.job: Job | None = None
         self.setting: Setting | None = None
         self.server: Server | None = None
+        self.device: str | None = None  # its GPU, in place of the one that a job names
         super().__init__(attempt.__module__, search_path, partial(deliver, self), folder, unset)
 
     def start(self, job: Job) -> None:
         self.job, self.setting = job, job.setting
-        self.send(_on(self.server, job))
+        self.send(replace(_on(self.server, job), device=self.device or job.device))
 
     def is_too_full_for(self, job: Job) -> bool:
         """A simulator keeps much of what it has loaded, so a full worker starts afresh."""
@@ -52,15 +57,24 @@ class Worker(Child):
 
 
 def run_in_workers(
-    work: Work, count: int, search_path: list[str], servers: ServerPool | None = None
+    work: Work,
+    count: int,
+    search_path: list[str],
+    servers: ServerPool | None = None,
+    devices: Sequence[str] = (),
 ) -> None:
-    """Run until no job is left. A worker is replaced after any failure."""
+    """Run until no job is left. A worker is replaced after any failure.
+
+    `devices` has a GPU for each worker, if they use any.
+    """
     answers: queue.SimpleQueue[tuple[Worker, Answer]] = queue.SimpleQueue()
     workers: list[Worker] = []
 
     def hire() -> Worker:
+        spare = Counter(devices) - Counter(worker.device for worker in workers if worker.device)
         workers.append(Worker(search_path, lambda *answer: answers.put(answer)))
         workers[-1].server = servers.lend() if servers else None
+        workers[-1].device = next(iter(spare), None)
         return workers[-1]
 
     def dismiss(worker: Worker, *, failed: bool = False) -> None:
@@ -96,6 +110,19 @@ def run_in_workers(
     finally:
         for worker in list(workers):
             dismiss(worker)
+
+
+@contextmanager
+def local_workers(
+    request: EvaluationRequest, asked: int | None, jobs: int
+) -> Iterator[tuple[int, list[str]]]:
+    """How many workers fit this machine, and their GPUs if the request is for any."""
+    count = worker_count(asked, jobs, request.renderer)
+    if request.device.startswith("cpu") or not count:
+        yield count, []
+        return
+    with gpus.reserved(request.device, gpus.CONTEXT_BYTES, count, "Use --device cpu.") as places:
+        yield len(places), [gpu.name for gpu in places]
 
 
 def run_here(work: Work, agent: object, servers: ServerPool | None = None) -> None:

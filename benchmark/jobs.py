@@ -10,6 +10,7 @@ import gymnasium
 from vigen.baselines.agents import Description, Observation
 from vigen.baselines.loading import load_described
 from vigen.benchmark import video
+from vigen.benchmark.gpus import check_memory
 from vigen.benchmark.rollout import BATCH_SIZE, AgentError, Outcome, run_episodes
 from vigen.benchmark.seeding import agent_randomness
 from vigen.difficulty_presets.schema import Level
@@ -126,4 +127,5 @@ def _new_agent(job: Job) -> Any:
     try:
         return load_described(job.agent, observations, task.action_space(), job.device)
     except InputError as error:
+        check_memory(error.__cause__)
         raise AgentError(f"before episode {job.episodes[0]}: {error}".rstrip(".")) from error

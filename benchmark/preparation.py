@@ -125,7 +125,7 @@ def _without_scenery(request: EvaluationRequest) -> EvaluationRequest:
 
 def _with_canonical_names(request: EvaluationRequest) -> EvaluationRequest:
     if request.device != "cpu" and not request.scheduler:  # or else it is the workers' device
-        from vigen.baselines.network_agent import find_device
+        from vigen.baselines.devices import find_device
 
         find_device(request.device)
     return replace(
@@ -171,9 +171,10 @@ def _run_info(cells: Sequence[Cell], request: EvaluationRequest, shard: Shard | 
             kind=entry.agent.kind,
             tasks=[],
             task_guessed=entry.task_guessed,
+            network=entry.agent.network,
+            flipped=entry.agent.flipped,
         )
-        key = (entry.name, entry.train_seed, entry.agent.sha256, entry.task_guessed)
-        tasks = agents.setdefault(key, info).tasks
+        tasks = agents.setdefault(info.identity, info).tasks
         tasks += [entry.task.name] if entry.task.name not in tasks else []
     packages = sorted({*RECORDED_PACKAGES, *_simulators(cells)})
     versions = {name: metadata.version(name) for name in packages}
@@ -190,11 +191,7 @@ def _run_info(cells: Sequence[Cell], request: EvaluationRequest, shard: Shard | 
 
 def _default_name(info: RunInfo, levels: Sequence[Level]) -> str:
     """Named by what is scored, so that a command resumes its own run and finds no other's."""
-    agents = {
-        short_id([agent.agent, agent.train_seed, agent.sha256, agent.task_guessed, task])
-        for agent in info.agents
-        for task in agent.tasks
-    }
+    agents = {short_id([*agent.identity, task]) for agent in info.agents for task in agent.tasks}
     identity = short_id([sorted(agents), sorted(protocol.id for protocol in info.protocols)])
     names = "+".join(sorted(level.name for level in levels)) if len(levels) < 5 else "levels"
     return file_name(f"{info.suite}-{names}-{identity}")

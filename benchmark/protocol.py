@@ -1,10 +1,11 @@
 """The protocol of one task at one level: all that defines the test, and its id."""
 
 from vigen.benchmark.entries import Entry
-from vigen.benchmark.request import PROTOCOL_SEED, EvaluationRequest
+from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.files import short_id
 from vigen.results.run_info import ProtocolInfo
+from vigen.results.standards import departures
 from vigen.tasks.carla import levels as driving
 from vigen.tasks.carla.versions import RELEASE
 from vigen.tasks.identity import describe
@@ -24,26 +25,11 @@ def protocol_of(
             task, level, request.renderer, request.assets, entry.image_size, repeat, options
         )
     parts |= {"episodes": episodes, "seed": request.seed}
-    settings: dict[str, tuple[object, object]] = {
-        "episodes": (episodes, level.episodes_for(task.episodes)),
-        "evaluation seed": (request.seed, PROTOCOL_SEED),
-        "action repeat": (repeat, task.action_repeat_at(level)),
-        "image size": (entry.image_size, task.image_size),
-        "CARLA server": (server_version, RELEASE),
-        **{name: (used, dict(task.options)[name][0]) for name, used in options.items()},
-    }
-    reasons = [
-        f"{setting} {used} instead of {standard}"
-        for setting, (used, standard) in settings.items()
-        if used != standard
-    ]
-    if level.custom:
-        reasons.append(f"level {level.name} is not one of the benchmark's")
     return ProtocolInfo(
         id=short_id(parts),
         suite=task.suite,
         task=task.name,
         level=level.name,
         parts=parts,
-        off_protocol=reasons,
+        off_protocol=departures(parts, task, level),
     )

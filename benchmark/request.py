@@ -9,9 +9,9 @@ from vigen.baselines.agents import Agent
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.names import fold
+from vigen.results.standards import PROTOCOL_SEED
 from vigen.tasks.render import DEFAULT_RENDERER
 
-PROTOCOL_SEED = 0
 ALL_SUITES = "all"
 API_COMMAND = ("vigen.evaluate",)
 _RANGES = {
@@ -48,6 +48,7 @@ class EvaluationRequest:
     carla_root: str | Path | None = None
     shard: str | None = None  # "I/N"
     scheduler: str | None = None  # Dask's address
+    orientation: str | None = None  # of the frames that the checkpoints were trained on
 
     @property
     def is_study(self) -> bool:

@@ -13,7 +13,7 @@ from vigen.benchmark.messages import note
 GIGABYTE = 2**30
 WORKER_BYTES = 2 * GIGABYTE  # five environments, torch and the largest known network stay below
 OPENGL_BYTES = GIGABYTE  # more, for a software driver's copies of the meshes and shadow maps
-_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def worker_bytes(renderer: str) -> int:
@@ -36,14 +36,17 @@ def worker_count(asked: int | None, jobs: int, renderer: str = "portable") -> in
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quotas = [math.ceil(limit[0] / limit[1]) for limit in _limits("cpu.max") if len(limit) == 2]
-    return min([cores or 1, *quotas])
+    older = zip(
+        _limits("cpu.cfs_quota_us", "cpu"), _limits("cpu.cfs_period_us", "cpu"), strict=True
+    )
+    return min([cores or 1, *quotas, *(math.ceil(q[0] / p[0]) for q, p in older if q and p)])
 
 
 def free_memory() -> int:
     """Containers and batch schedulers set limits that the machine's own figures do not show."""
     ours = psutil.Process().memory_info().rss
-    limits = [*_limits("memory.max"), *_limits("memory/memory.limit_in_bytes")]
-    return min([psutil.virtual_memory().available, *(limit[0] - ours for limit in limits)])
+    limits = [*_limits("memory.max"), *_limits("memory.limit_in_bytes", "memory")]
+    return min([psutil.virtual_memory().available, *(limit[0] - ours for limit in limits if limit)])
 
 
 def keep_freed_memory() -> None:
@@ -55,11 +58,15 @@ def keep_freed_memory() -> None:
         libc.mallopt(most_mappings, 0)
 
 
-def _limits(name: str) -> list[list[int]]:
-    """The numbers in the file `name` of our control group, and of each group above it."""
-    own = Path(_read(Path("/proc/self/cgroup")).partition("0::/")[2].partition("\n")[0])
-    texts = (_read(_CGROUP / group / name).split() for group in (own, *own.parents))
-    return [list(map(int, words)) for words in texts if words and words[0].isdigit()]
+def _limits(name: str, controller: str = "") -> list[list[int]]:
+    """The numbers in the file `name` of our control group, and of each group above it.
+
+    In cgroup v1 each `controller` has a tree of its own. A group with no limit has no numbers.
+    """
+    lines = (line.split(":", 2) for line in _read(_OWN_GROUPS).splitlines())
+    own = Path(next((path for _, kinds, path in lines if controller in kinds.split(",")), "/")[1:])
+    texts = (_read(_CGROUP / controller / group / name).split() for group in (own, *own.parents))
+    return [list(map(int, words)) if words and words[0].isdigit() else [] for words in texts]
 
 
 def _read(path: Path) -> str:

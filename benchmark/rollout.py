@@ -10,6 +10,7 @@ import numpy as np
 
 from vigen.baselines.agents import Observation
 from vigen.baselines.factories import explain_failure
+from vigen.benchmark.gpus import check_memory
 from vigen.errors import RunError
 
 # A network's output changes with the size of its batch, so short batches are padded to this.
@@ -118,6 +119,7 @@ def _blaming_agent(episode: int, step: int) -> Iterator[None]:
     except _BadAction as problem:
         raise AgentError(f"{_when(episode, step)}, it returned {problem}") from None
     except (Exception, SystemExit) as error:
+        check_memory(error)
         raise AgentError(f"{_when(episode, step)}, it raised {explain_failure(error)}") from error
 
 

@@ -50,8 +50,10 @@ def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, lis
 
 
 def _own_levels(suite: str) -> list[Any]:
-    """DMC-GB's levels are another benchmark's protocol."""
-    return [level for level in levels_of(suite).values() if level.source != "dmc-gb"]
+    """DMC-GB's levels are another benchmark's, and those of 2023 another version of three."""
+    return [
+        level for level in levels_of(suite).values() if level.source not in ("dmc-gb", "paper-2023")
+    ]
 
 
 def _place(suite: str, request: EvaluationRequest) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from vigen.baselines.algorithms import settings as base
 from vigen.baselines.augmentations import random_shift
-from vigen.baselines.encoders import orthogonal
+from vigen.baselines.devices import to_device
+from vigen.baselines.encoders import orthogonal, takes_bytes
 from vigen.baselines.networks import DrQPolicy, DrQV2Policy, perceptron, projection
 from vigen.baselines.replay import Batch
 
@@ -70,6 +71,13 @@ class DrQV2(nn.Module):
         self.add_optimiser("actor", self.policy.actor.parameters())
         self.add_optimiser("critic", self.critic.parameters())
 
+    def compile_networks(self, device: torch.device) -> None:
+        """Compile each network in place. A method's own code between them runs as it is."""
+        mode = "reduce-overhead" if device.type == "cuda" else None  # that is, with CUDA graphs
+        others = [module for module in self.children() if module is not self.policy]
+        for network in (*self.policy.children(), *others):
+            network.compile(mode=mode, dynamic=False)
+
     def add_optimiser(self, name: str, parameters: Iterable[Tensor], **options: Any) -> None:
         trained = [parameter for parameter in parameters if parameter.requires_grad]
         options = {"lr": self.settings.learning_rate, "fused": True} | options
@@ -89,20 +97,23 @@ class DrQV2(nn.Module):
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         """Return the losses by name."""
         self.noise = self.settings.noise_at(step)
+        pixels = self.shift(batch.pixels)
+        features = self.encode_batch(batch, pixels)  # first, for BatchNorm's running statistics
         with torch.no_grad():
             target = self.target(batch)
-        pixels = self.shift(batch.pixels)
-        features = self.encode(pixels, batch.joints)
         critic_loss = self.critic_loss(batch, pixels, features, target)
         self.descend(critic_loss, "encoder", "critic")
         actor_loss = self.actor_loss(features.detach())
         self.descend(actor_loss, "actor")
         others = self.auxiliary(batch, pixels)
         with torch.no_grad():
-            pairs = zip(self.target_critic.parameters(), self.critic.parameters(), strict=True)
-            for follower, leader in pairs:
-                follower.lerp_(leader, self.settings.target_rate)
+            followers, leaders = [*self.target_critic.parameters()], [*self.critic.parameters()]
+            torch._foreach_lerp_(followers, leaders, self.settings.target_rate)  # type: ignore[arg-type]
         return {"critic_loss": critic_loss, "actor_loss": actor_loss, **others}
+
+    def encode_batch(self, batch: Batch, pixels: Tensor) -> Tensor:
+        """The features of an update's shifted `pixels`."""
+        return self.encode(pixels, batch.joints)
 
     def target(self, batch: Batch) -> Tensor:
         features = self.encode(self.shift(batch.next_pixels), batch.next_joints)
@@ -133,7 +144,8 @@ class DrQV2(nn.Module):
         return random_shift(pixels, self.random, self.settings.shift)
 
     def encode(self, pixels: Tensor, joints: Tensor) -> Tensor:
-        features = self.policy.encoder(pixels.float())
+        encoder = self.policy.encoder
+        features = encoder(pixels if takes_bytes(encoder) else pixels.float())
         return torch.cat([features, joints], dim=1) if self.joint_size else features
 
     def value_error(self, features: Tensor, actions: Tensor, target: Tensor) -> Tensor:
@@ -148,7 +160,7 @@ class DrQV2(nn.Module):
 
     def normal_like(self, tensor: Tensor) -> Tensor:
         draws = self.random.standard_normal(tuple(tensor.shape), np.float32)
-        return torch.from_numpy(draws).to(tensor.device)
+        return to_device(draws, tensor.device)
 
     def descend(self, loss: Tensor, *names: str) -> None:
         """One step of these optimisers. No gradient is worked out for any other weight."""

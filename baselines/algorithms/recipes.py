@@ -4,18 +4,15 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 PROFILES = ("paper", "small")
+VERSION = 2  # of the recipes. A run that began under an earlier one keeps it
 
 # Tasks, algorithms and their values. Later rows win, and an algorithm ignores what it lacks.
 _Rows = list[tuple[str, str, dict[str, Any]]]
 _QUICK_NOISE = {"noise_steps": 100_000}
+_DMC_MEDIUM = "dmc/cheetah-run dmc/walker-run dmc/reacher-easy dmc/quadruped-walk"
 _PAPER: _Rows = [
-    # RL-ViGen gives no lengths for DMC; these are DrQ-v2's for its easy and medium tasks.
     ("dmc/*", "*", {"frames": 1_000_000, **_QUICK_NOISE}),
-    (
-        "dmc/cheetah-run dmc/walker-run dmc/reacher-easy dmc/quadruped-walk",
-        "*",
-        {"frames": 3_000_000, "noise_steps": 500_000},
-    ),
+    (_DMC_MEDIUM, "*", {"frames": 3_000_000, "noise_steps": 500_000}),
     ("dmc/walker-*", "*", {"n_step": 1, "batch_size": 512}),
     ("locomotion/unitree-walk", "*", {"frames": 7_000_000}),
     ("locomotion/unitree-stand", "*", {"frames": 4_000_000}),
@@ -49,9 +46,29 @@ _SMALL: _Rows = [
 ]
 
 
-def recipe(profile: str, task: str, algorithm: str) -> dict[str, Any]:
+_PAPER_SINCE_2: _Rows = [
+    ("dmc/*", "*", {"frames": 1_100_000}),
+    (_DMC_MEDIUM, "*", {"frames": 3_100_000}),
+    ("locomotion/unitree-walk", "DrQ", {"n_step": 3}),
+    ("adroit/*", "*", {"eval_episodes": 25}),
+]
+
+_SMALL_SINCE_2: _Rows = [
+    # Tuned on Door. The door opens within 40 steps, so short episodes give four times the tries.
+    ("robosuite/*", "*", {"frames": 40_000, "episode_frames": 125, "shrink": 3, "shift": 1}),
+    ("robosuite/*", "*", {"discount": 0.97, "learning_rate": 5e-4, "eval_episodes": 2}),
+    ("robosuite/*", "*", {"random_steps": 1000, "first_update": 1000}),
+    ("robosuite/*", "*", {"noise_start": 0.8, "noise_end": 0.3, "noise_steps": 30_000}),
+]
+
+
+def recipe(profile: str, task: str, algorithm: str, version: int = VERSION) -> dict[str, Any]:
+    """The settings that replace an algorithm's defaults. `algorithm` is the paper's name."""
+    rows = _PAPER + _PAPER_SINCE_2 * (version >= 2)
+    if profile == "small":
+        rows += _SMALL + _SMALL_SINCE_2 * (version >= 2)
     values: dict[str, Any] = {}
-    for tasks, algorithms, row in _PAPER + (_SMALL if profile == "small" else []):
+    for tasks, algorithms, row in rows:
         if _among(task, tasks) and _among(algorithm, algorithms):
             values |= row
     return values

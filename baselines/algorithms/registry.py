@@ -58,6 +58,12 @@ def find_algorithm(source: str, suite: str) -> "type[DrQV2]":
     return on_vrl3(found) if suite == _VRL3_SUITE else found
 
 
+def paper_ancestor(kind: type) -> "type[DrQV2]":
+    """The nearest of the paper's algorithms that `kind` is, or derives from."""
+    ours = {(f"{__package__}.{module}", name) for module, name in SHIPPED.items()}
+    return next(base for base in kind.__mro__ if (base.__module__, base.__name__) in ours)
+
+
 def _import(source: str) -> object:
     try:
         return factories.import_factory(_plugins().get(source, source))[0]

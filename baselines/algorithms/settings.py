@@ -21,7 +21,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     frames: Count = setting(1_000_000, "length of the run")
-    action_repeat: Count = setting(2, "frames a step")
+    action_repeat: Count = setting(2, "frames per step")
+    episode_frames: Count | None = setting(None, "training episodes are cut to this length")
     renderer: Literal["portable", "gl"] = setting("portable", "what draws the training scene")
     image_size: int = setting(84, "pixels a side, as the task is drawn", ge=8, le=512)
     shrink: Count = setting(1, "the network averages squares of this many pixels a side")
@@ -32,7 +33,7 @@ class Settings(BaseModel):
     hidden_size: int = setting(1024, "width of their other layers", ge=1, le=8192)
 
     batch_size: Count = setting(256, "transitions an update")
-    learning_rate: Rate = setting(1e-4, "Adam's")
+    learning_rate: Rate = setting(1e-4, "Adam's learning rate")
     discount: Share = setting(0.99, "for each step")
     n_step: int = setting(3, "rewards summed before the critic takes over", ge=1, le=100)
     target_rate: Rate = setting(0.01, "how far the target critic follows, each update")
@@ -54,12 +55,13 @@ class Settings(BaseModel):
     eval_episodes: CountOrZero = setting(10, "episodes an evaluation")
     save_every: Count = setting(10_000, "steps between the points from which a run resumes")
     threads: int = setting(1, "CPU threads; their number changes the last digits", ge=1, le=256)
+    compile: bool = setting(False, "use torch.compile, with CUDA graphs on a GPU")
 
     @field_validator("*", mode="before")
     @classmethod
     def _read_numbers(cls, value: Any, info: Any) -> Any:
         """YAML takes 1e6 for text, and pydantic takes `yes` for 1."""
-        if cls.model_fields[info.field_name].annotation not in (int, float):
+        if cls.model_fields[info.field_name].annotation not in (int, float, Count | None):
             return value
         if isinstance(value, bool):
             raise ValueError("it should be a number")

@@ -28,7 +28,9 @@ class Sgqn(Overlaying):
     def build_extras(self) -> None:
         super().build_extras()
         filters = 2 if self.settings.small_encoder else 32
-        self.decoder = _decoder(self.encoded_size + self.action_size, filters, self.settings.side)
+        inputs = self.policy.encoder.output_size + self.action_size
+        self.decoder = _decoder(inputs, filters, self.settings.side)
+        self._masked: tuple[Tensor, Tensor] | None = None  # an update's pixels, and their features
 
     def start(self, device: torch.device) -> None:
         super().start(device)
@@ -47,10 +49,22 @@ class Sgqn(Overlaying):
         threshold = strength.topk(kept, sorted=False).values.amin(dim=-1, keepdim=True)
         return (strength >= threshold).repeat_interleave(3, dim=1).view(pixels.shape)
 
-    def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
-        fill = self.random.uniform(float(pixels.min()), float(pixels.max()))
+    def encode_masked(self, batch: Batch, pixels: Tensor) -> Tensor:
+        """The features of `pixels` when all but the salient ones have one random value."""
+        low, high = pixels.float().aminmax()
+        fill = low + self.random.uniform() * (high - low)
         masked = torch.where(self.salient(batch, pixels), pixels.float(), fill)
-        masked_values = self.critic(self.encode(masked, batch.joints), batch.action)
+        return self.encode(masked, batch.joints)
+
+    def encode_batch(self, batch: Batch, pixels: Tensor) -> Tensor:
+        """RL-ViGen's BatchNorm sees the masked view before the clean one."""
+        self._masked = pixels, self.encode_masked(batch, pixels)
+        return super().encode_batch(batch, pixels)
+
+    def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
+        ready, self._masked = self._masked, None
+        masked = ready[1] if ready and ready[0] is pixels else self.encode_masked(batch, pixels)
+        masked_values = self.critic(masked, batch.action)
         difference = self.value_error(features, batch.action, masked_values)
         loss = super().critic_loss(batch, pixels, features, target)
         return loss + self.settings.consistency * difference
@@ -58,7 +72,7 @@ class Sgqn(Overlaying):
     def auxiliary(self, batch: Batch, pixels: Tensor) -> dict[str, Tensor]:
         """Predict the clean view's mask from the overlaid view."""
         mask = self.salient(batch, pixels)
-        features = self.encode(self.overlay(pixels), batch.joints)
+        features = self.policy.encoder(self.overlay(pixels))  # without the joint angles
         logits = self.decoder(torch.cat([features, batch.action], dim=1))
         loss = functional.binary_cross_entropy_with_logits(logits.contiguous(), mask.float())
         self.descend(loss, "decoder")
@@ -73,6 +87,7 @@ def _guided(*networks: nn.Module) -> Iterator[None]:
         output.register_hook(lambda gradient: gradient.clamp(min=0))
 
     with ExitStack() as hooks:
+        hooks.enter_context(torch.compiler.set_stance("force_eager"))  # compiled code has no hooks
         for layer in (layer for network in networks for layer in network.modules()):
             if isinstance(layer, nn.ReLU):
                 hooks.enter_context(layer.register_forward_hook(guide))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from vigen.baselines.algorithms.svea import Svea
+from vigen.baselines.devices import to_device
 
 _CHANCE = 0.5  # for each batch
 _HIGHEST, _WIDEST = 0.5, 0.05  # cycles a pixel
@@ -25,5 +26,5 @@ def without_ring(pixels: Tensor, low: float, high: float) -> Tensor:
     side = pixels.shape[-1]
     rows, columns = torch.fft.fftfreq(side).abs(), torch.fft.rfftfreq(side)
     radius = torch.maximum(rows[:, None], columns)
-    kept = ((radius < low) | (radius >= high)).to(pixels.device)
+    kept = to_device(((radius < low) | (radius >= high)).numpy(), pixels.device)
     return torch.fft.irfft2(torch.fft.rfft2(pixels) * kept, s=(side, side))

@@ -32,5 +32,5 @@ def on_vrl3(method: type[DrQV2]) -> type[DrQV2]:
     """`method`, with VRL3 in the place of DrQ-v2 beneath it."""
     if issubclass(method, Vrl3):
         return method
-    own: dict[str, Any] = {"name": method.name, "Settings": method.Settings}
+    own: dict[str, Any] = {"name": method.name, "Settings": method.Settings, "__module__": __name__}
     return type(method.__name__, (method, Vrl3), own)

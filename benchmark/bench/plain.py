@@ -14,7 +14,7 @@ class PlainDrQV2:
     """Starts from the weights of `learner`, which must be a DrQ-v2."""
 
     def __init__(self, learner: DrQV2) -> None:
-        self.settings = learner.settings
+        self.settings, self.random = learner.settings, learner.random
         convolutions = copy.deepcopy(learner.policy.get_submodule("encoder.convnet"))
         for layer in convolutions.modules():
             if isinstance(layer, nn.ReLU):

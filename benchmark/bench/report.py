@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vigen.errors import InputError
 from vigen.files import file_sha256, short_id
+from vigen.tasks import registry
 
 _MOST_RATIO = 12  # for ten times the rows
 _REPEATS = 3
@@ -43,7 +44,7 @@ def _report_seconds(folder: Path) -> float:
     from vigen.results.summary import summarize_evidence
 
     start = time.process_time()
-    summarize_evidence(load_evidence([str(folder)])).to_text()
+    summarize_evidence(load_evidence([str(folder)], registry)).to_text()
     return time.process_time() - start
 
 

@@ -2,13 +2,14 @@
 
 import argparse
 
-from vigen.benchmark.bench import cluster, packs, pixels, report, speed, updates, workers
+from vigen.benchmark.bench import cluster, packs, pixels, report, speed, training, updates, workers
 
 _BENCHMARKS = {
     "speed": speed,
     "pixels": pixels,
     "workers": workers,
     "updates": updates,
+    "training": training,
     "cluster": cluster,
     "report": report,
     "packs": packs,

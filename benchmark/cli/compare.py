@@ -3,6 +3,8 @@
 import argparse
 import json
 
+from vigen.tasks import registry
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     side = "a run or table that holds one method, or a method's name in --runs"
@@ -27,10 +29,13 @@ def run(args: argparse.Namespace) -> int:
     from vigen.results.comparison import compare
     from vigen.results.sources import PUBLISHED, load_evidence, method_evidence, narrowed
 
-    pool = load_evidence(args.runs or [PUBLISHED])
-    sides = [method_evidence(side, pool, names_first=bool(args.runs)) for side in (args.a, args.b)]
+    pool = load_evidence(args.runs or [PUBLISHED], registry)
+    sides = [
+        method_evidence(side, pool, registry, names_first=bool(args.runs))
+        for side in (args.a, args.b)
+    ]
     for side in sides:
-        side.cells = narrowed(side.cells, suite=args.suite, level=args.level)
+        side.cells = narrowed(side.cells, registry, suite=args.suite, level=args.level)
     comparison = compare(sides[0], sides[1], args.across_protocols)
     print(json.dumps(comparison.to_json(), indent=2) if args.json else comparison.to_text())
     return 0

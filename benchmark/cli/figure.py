@@ -8,6 +8,7 @@ from vigen.benchmark.cli.flags import add_several
 from vigen.benchmark.cli.train import add_settings, given_settings
 from vigen.errors import InputError
 from vigen.results.figures.catalog import BAR_FIGURES, CURVE_FIGURES, CURVE_SUITES, BarFigure
+from vigen.tasks import registry
 from vigen.tasks.registry import default_tasks, find_task, local_suites, suites
 from vigen.tasks.spec import TaskSpec
 
@@ -126,8 +127,8 @@ def _draw_curves(number: int, args: argparse.Namespace) -> None:
             "own logs with --runs (RUNS= for make): CSV with algorithm, task, seed, frame, return. "
             "Or add --train (TRAIN=1)."
         )
-    curves = read_curves([Path(log).expanduser() for log in args.runs])
-    _write(args.out, number, curve_files(number, curves))
+    curves, notes = read_curves([Path(log).expanduser() for log in args.runs], registry)
+    _write(args.out, number, curve_files(number, curves, notes))
 
 
 def _draw_bars(args: argparse.Namespace) -> None:
@@ -139,7 +140,7 @@ def _draw_bars(args: argparse.Namespace) -> None:
     from vigen.results.sources import load_evidence
 
     figures = [f for number, f in BAR_FIGURES.items() if args.figure in (_ALL, str(number))]
-    evidence = load_evidence(args.runs) if args.runs else Evidence()
+    evidence = load_evidence(args.runs, registry) if args.runs else Evidence()
     if args.runs and not any(cells_for(figure, evidence) for figure in figures):
         tests = sorted({f"{cell.suite} {cell.level} ({cell.metric})" for cell in evidence.cells})
         shown = [f"{f.suite} {level}" for f in figures if f.suite for level in f.levels]
@@ -158,7 +159,7 @@ def _draw_bars(args: argparse.Namespace) -> None:
                 f"Figures {', '.join(numbers)}; for others, give a table of scores with --runs."
             )
         write_files(args.out, {})  # find an unusable folder before hours of scoring
-        evidence = load_evidence([*args.runs, *(str(_score(f, args)) for f in runnable)])
+        evidence = load_evidence([*args.runs, *(str(_score(f, args)) for f in runnable)], registry)
     for figure in figures:
         chart = bar_chart(figure, evidence, args.per_task)
         tables = {"tex": bar_latex(chart), "csv": bar_csv(chart)}

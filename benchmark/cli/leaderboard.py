@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from vigen.errors import InputError, RunError
+from vigen.tasks import registry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,23 +31,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.results.leaderboard.board import DEFAULT_PATH, SHIPPED_PATH, read_board
-    from vigen.results.leaderboard.checking import check_board
+    from vigen.results.leaderboard.board import DEFAULT_PATH, SHIPPED_PATH
+    from vigen.results.leaderboard.checking import Sources, check_board
     from vigen.results.leaderboard.display import rankings_page, rankings_text
     from vigen.results.output import write_files
     from vigen.results.sources import narrowed
 
     path = args.leaderboard or (DEFAULT_PATH if DEFAULT_PATH.exists() else SHIPPED_PATH)
-    entries = narrowed(read_board(path), suite=args.suite, level=args.level, task=args.task)
+    sources = Sources(path, registry)
+    entries = narrowed(sources.rows(), registry, suite=args.suite, level=args.level, task=args.task)
+    outdated = sources.outdated(entries)
     if args.check:
-        count, problems = check_board(path)
+        count, problems = check_board(path, registry)
         if problems:
             raise RunError("\n  ".join([f"{path} does not match its sources:", *problems]))
         print(f"All {count} rows of {path} match their sources.")
     if args.html:
         if args.html.is_dir() or args.html.suffix.lower() in (".csv", ".xlsx"):
             raise InputError("--html takes the page to write, such as leaderboard.html.")
-        print("Wrote", *write_files(args.html.parent, {args.html.name: rankings_page(entries)}))
+        print(
+            "Wrote",
+            *write_files(args.html.parent, {args.html.name: rankings_page(entries, outdated)}),
+        )
     if not (args.check or args.html):
-        print(rankings_text(entries))
+        print(rankings_text(entries, outdated))
     return 0

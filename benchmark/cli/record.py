@@ -1,6 +1,7 @@
 """`vigen record`: an expert's demonstrations, for `vigen-train --demos`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -19,7 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     who.add_argument("--agent", metavar="A", help="sees observations: any that vigen-eval takes")
     parser.add_argument("--episodes", type=positive, default=25, metavar="N", help="(default: 25)")
-    parser.add_argument("--action-repeat", type=positive, metavar="N", help="(default: the task's)")
+    parser.add_argument(
+        "--action-repeat",
+        type=positive,
+        metavar="N",
+        help="(default: the task's, or 1 for an Adroit expert)",
+    )
     parser.add_argument("--image-size", type=positive, metavar="N", help="(default: the task's)")
     parser.add_argument(
         "--out", type=Path, default="demonstrations", metavar="DIR", help="(default: %(default)s)"
@@ -35,6 +41,9 @@ def run(args: argparse.Namespace) -> int:
     task = find_task(args.task)
     repeat, size = args.action_repeat or task.action_repeat, args.image_size or task.image_size
     wanted = Wanted(task.id, repeat, size, task.action_size, task.joint_size)
+    if args.expert and not args.action_repeat:
+        repeat = wanted.recorded_repeat
+        wanted = replace(wanted, action_repeat=repeat)
     folder = wanted.folder_in(args.out.expanduser())
     options = {"carla": args.carla} if args.carla else {}
     with make(

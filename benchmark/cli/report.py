@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from vigen.errors import InputError
+from vigen.tasks import registry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from vigen.results.sources import load_evidence, runs_among
     from vigen.results.summary import summarize_evidence
 
-    summary = summarize_evidence(load_evidence(args.sources), args.interval)
+    summary = summarize_evidence(load_evidence(args.sources, registry), args.interval)
     as_json = json.dumps(summary.to_json(), indent=2) if args.json or args.out else ""
     if args.out:
         files = {

@@ -19,6 +19,11 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
     for flag, text in numbers.items():
         parser.add_argument(flag, type=int, metavar="N", help=text)
     parser.add_argument("--device", default="cpu", metavar="D", help="cpu (default), cuda, cuda:N")
+    parser.add_argument(
+        "--orientation",
+        metavar="upright|bottom-up",
+        help="of the frames that the checkpoints were trained on (default: as their kind's are)",
+    )
     add_renderer(parser)
     parser.add_argument(
         "--assets",
@@ -34,7 +39,7 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
 
 def scoring_fields(args: argparse.Namespace) -> dict[str, Any]:
     """Those flags and the command, as fields of an `EvaluationRequest`."""
-    names = ("seed", "workers", "action_repeat", "device", "renderer", "assets")
+    names = ("seed", "workers", "action_repeat", "device", "renderer", "assets", "orientation")
     given = {name: getattr(args, name) for name in (*names, "carla", "carla_root")}
     fields = {name: value for name, value in given.items() if value is not None}
     return fields | {"options": _options(args.option or ()), "command": args.argv}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vigen import names
 from vigen.errors import InputError
+from vigen.tasks import registry
 
 _LONGEST_NAME = 100
 
@@ -43,10 +44,10 @@ def run(args: argparse.Namespace) -> int:
         folders = [folder for path in args.runs for folder in run_folders(Path(path).expanduser())]
         runs = [read_run(folder) for folder in distinct(folders)]
         found = sorted({agent.agent for run in runs for agent in run.info.agents})
-        entries = measured_entries(runs, _chosen_agents(found, args.agent), name)
+        entries = measured_entries(runs, _chosen_agents(found, args.agent), name, registry)
     path = args.leaderboard or DEFAULT_PATH
     start_from = None if args.leaderboard else SHIPPED_PATH
-    added = submit(path, entries, runs, may_replace=args.replace, start_from=start_from)
+    added = submit(path, entries, runs, registry, may_replace=args.replace, start_from=start_from)
     for entry in added:
         print(f"{entry.method}: {entry.score:.1f} on {entry.test}")
     print(f"Rows added to {path}: {len(added)}. Already there: {len(entries) - len(added)}.")
@@ -62,7 +63,7 @@ def _checked_name(typed: str | None) -> str:
 
 def _chosen_agents(found: list[str], wanted: list[str] | None) -> list[str]:
     if wanted:
-        return sorted({a if a in found else names.resolve(a, found, "agent") for a in wanted})
+        return sorted({names.resolve(a, found, "agent") for a in wanted})
     if len(found) > 1:
         raise InputError(
             f"The runs hold several agents: {', '.join(found)}. "

@@ -20,6 +20,7 @@ _SETTING_FLAGS = {
     "--overlays": ("overlays", "DIR", "images to blend in, such as Places365 (default: generated)"),
     "--resnet": ("resnet", "MODEL|FILE", "PIE-G's ResNet-18, from the Hugging Face hub or a file"),
 }
+_IN_A_RUNS_FILE = {"renderer", "threads", "save_every", "noise_clip"}  # and hardly in a typed one
 _RUN_KEYS = {
     **dict.fromkeys(("algo", "algos", "algorithm", "algorithms"), "algo"),
     **{"task": "task", "tasks": "task", "seed": "seed", "seeds": "seed"},
@@ -43,6 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--no-video", action="store_true", help="do not film the evaluations")
     parser.add_argument("--tensorboard", action="store_true", help="also write its events")
+    parser.add_argument("--wandb", action="store_true", help="also log to Weights & Biases")
+    several("--eval-level", "L", "let the curves follow these test levels too")
     parser.add_argument("--dry-run", action="store_true", help="print settings and time, and stop")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
     several("--carla", "HOST:PORT", "running CARLA servers, one for each run at a time")
@@ -55,6 +58,9 @@ def add_settings(parser: Any) -> None:
     parser.add_argument("--profile", metavar="paper|small", help="(default: paper)")
     for flag, (name, metavar, text) in _SETTING_FLAGS.items():
         parser.add_argument(flag, dest=name, metavar=metavar, help=text)
+    parser.add_argument(
+        "--compile", action="store_true", help="use torch.compile, with CUDA graphs on a GPU"
+    )
     add_several(parser, "--set", "NAME=VALUE", "any other setting; docs/training.md lists them")
 
 
@@ -66,6 +72,7 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
             raise InputError(f"--set {word}: write NAME=VALUE, with no spaces.")
         settings[name] = None if fold(value) in ("none", "null") else value
     flagged = {name: getattr(args, name) for name, _, _ in _SETTING_FLAGS.values()}
+    flagged["compile"] = args.compile or None
     return settings | {name: value for name, value in flagged.items() if value is not None}
 
 
@@ -102,9 +109,11 @@ def _request(args: argparse.Namespace) -> "TrainingRequest":
 
     saved = read_settings_file(args.config.expanduser()) if args.config else {}
     about = {_RUN_KEYS[key]: saved.pop(key) for key in list(saved) if key in _RUN_KEYS}
+    flagged = {key: getattr(args, key) for key in _RUN_KEYS.values() if getattr(args, key)}
+    saved = _still_meant(args.config, about, saved, flagged)
     if args.algo or args.profile:
         about.pop("name", None)  # the file's would mislabel another method
-    about |= {key: getattr(args, key) for key in _RUN_KEYS.values() if getattr(args, key)}
+    about |= flagged
     lists = {key: value if isinstance(value, list) else [value] for key, value in about.items()}
     if not lists.get("algo") or not lists.get("task"):
         raise InputError("Give --algo and --task, as in: --algo svea --task robosuite/door")
@@ -118,4 +127,41 @@ def _request(args: argparse.Namespace) -> "TrainingRequest":
         out=(args.out or DEFAULT_OUT).expanduser(),
         video=not args.no_video,
         tensorboard=args.tensorboard,
+        wandb=args.wandb,
+        eval_levels=args.eval_level or (),
     )
+
+
+def _still_meant(
+    path: Path, about: dict[str, Any], saved: dict[str, Any], flagged: dict[str, Any]
+) -> dict[str, Any]:
+    """The file's settings. From a run's file, another method or task takes only the chosen ones."""
+    from vigen.baselines.algorithms.registry import canonical, find_algorithm
+    from vigen.benchmark.messages import note
+    from vigen.benchmark.training.hyperparameters import settings_of
+    from vigen.benchmark.training.runs import recipes_version_of
+    from vigen.tasks.registry import find_task
+
+    version = recipes_version_of(saved)
+    settings = {k: v for k, v in saved.items() if k not in ("recipes_version", "code_sha256")}
+    keys = ("algo", "task", "profile")
+    by_a_run = all(isinstance(about.get(key), str) for key in keys) and {*saved} >= _IN_A_RUNS_FILE
+    if not (by_a_run and flagged.keys() & keys):
+        return settings
+    task = find_task(about["task"])
+    kind = find_algorithm(about["algo"], task.suite)
+    usual = settings_of(kind, task, about["profile"], {}, version)
+    same = (
+        {*map(canonical, flagged.get("algo", ()))} <= {canonical(about["algo"])}
+        and {*map(find_task, flagged.get("task", ()))} <= {task}
+        and fold(flagged.get("profile", about["profile"])) == about["profile"]
+    )
+    if same:
+        return settings
+    chosen = {key: value for key, value in settings.items() if value != usual.get(key)}
+    listed = ", ".join(f"{key}={value}" for key, value in chosen.items()) or "nothing"
+    note(
+        f"{path} is of {kind.name} on {task.id}, in the profile {about['profile']}. Only what it "
+        f"changed there is taken over: {listed}."
+    )
+    return chosen

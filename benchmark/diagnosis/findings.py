@@ -9,7 +9,13 @@ import pandas as pd
 
 from vigen.benchmark.diagnosis.conditions import TOGETHER, Condition
 from vigen.benchmark.diagnosis.frame_check import FrameCheck
-from vigen.benchmark.diagnosis.scores import Estimate, by_episode, estimate, estimate_score
+from vigen.benchmark.diagnosis.scores import (
+    Estimate,
+    by_episode,
+    estimate,
+    estimate_difference,
+    estimate_score,
+)
 from vigen.benchmark.diagnosis.subject import Subject
 from vigen.benchmark.diagnosis.suspects import Inquiry
 from vigen.benchmark.request import EvaluationRequest
@@ -49,7 +55,9 @@ class Result:
 
     @cached_property
     def drop(self) -> Estimate:
-        return estimate(self.rows.groupby("episode")["drop"].mean().to_numpy())
+        return estimate_difference(
+            self.task, self.rows.groupby("episode")["drop"].mean().to_numpy()
+        )
 
     @cached_property
     def scenes(self) -> list[Scene]:
@@ -60,7 +68,7 @@ class Result:
                 rows["variant"].iloc[0],
                 int(rows["episode"].iloc[0]),
                 estimate_score(self.task, rows["score"].to_numpy()),
-                estimate(rows["drop"].to_numpy()),
+                estimate_difference(self.task, rows["drop"].to_numpy()),
             )
             for name, rows in groups
         ]

@@ -102,6 +102,7 @@ def _folder(entry: Entry, levels: Sequence[Level], request: EvaluationRequest, r
     protocols = sorted(protocol_of(entry, level, request).id for level in levels)
     if not request.out:
         agent = [entry.name, entry.train_seed, entry.agent.sha256, entry.task_guessed, repeat]
+        agent += ["flipped"] * entry.agent.flipped
         return _FOLDER / file_name(f"diagnosis-{entry.task.id}-{short_id([agent, protocols])}")
     folder = Path(request.out).expanduser()
     if (folder / INFO_FILE).exists():

@@ -18,7 +18,6 @@ from vigen.benchmark.entries import Entry
 from vigen.benchmark.jobs import Job, Scored, Setting
 from vigen.benchmark.ledger import ATTEMPTS
 from vigen.benchmark.request import EvaluationRequest
-from vigen.benchmark.resources import worker_count
 from vigen.benchmark.rollout import BATCH_SIZE
 from vigen.benchmark.server_pool import ServerPool
 from vigen.benchmark.worker import Answer, Failure, Progress
@@ -93,14 +92,15 @@ class Replayer:
         servers = ServerPool(request, levels[:1]) if self.entry.task.needs_server else None
         # Without a terminal, `disable=None` keeps it out of the log.
         bar = tqdm(total=len(jobs), unit="job", leave=False, disable=request.quiet or None)
-        with servers or nullcontext(), bar:
-            asked = servers.count if servers else request.workers
-            count = worker_count(asked, len(jobs), request.renderer)
+        workers = executors.local_workers(
+            request, servers.count if servers else request.workers, len(jobs)
+        )
+        with servers or nullcontext(), bar, workers as (count, gpus):
             if servers:
                 servers.check()
                 servers.prepare(count)
             queue = _Queue(jobs, bar)
-            executors.run_in_workers(queue, count, list(sys.path), servers)
+            executors.run_in_workers(queue, count, list(sys.path), servers, gpus)
         return {job: queue.answers.get(job, Failure("No server was left.")) for job in jobs}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vigen.benchmark.rollout import Outcome
-from vigen.results import paper, statistics
+from vigen.results import paper, ranges, statistics
 from vigen.results.text_tables import interval_text, number_text
 from vigen.tasks.spec import TaskSpec
 
@@ -42,11 +42,25 @@ def estimate(values: Sequence[float] | np.ndarray) -> Estimate:
 
 
 def estimate_score(task: TaskSpec, scores: Sequence[float] | np.ndarray) -> Estimate:
-    """A success rate's interval stays within 0 to 100, as in every other table."""
-    found = estimate(scores)
-    if paper.metric(task.suite) == "return" or not found.interval:
-        return found
-    return replace(found, interval=(max(found.interval[0], 0.0), min(found.interval[1], 100.0)))
+    """With the interval that every other table would give."""
+    found, sample = estimate(scores), statistics.independent_tasks([scores])
+    if paper.metric(task.suite) == "success_percent":
+        return replace(found, interval=statistics.success_interval(sample))
+    return replace(
+        found, interval=ranges.within(found.interval, ranges.possible(task.suite), sample)
+    )
+
+
+def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarray) -> Estimate:
+    """The mean of paired differences of scores, with an interval that keeps to what is possible."""
+    found, metric = estimate(differences), paper.metric(task.suite)
+    interval, (low, high) = found.interval, ranges.possible(task.suite, metric)
+    if metric == "success_percent" and interval and interval[0] == interval[1]:
+        # So many episodes can all agree although this share of others would not.
+        doubt = statistics.percent_interval(0, found.episodes)[1]
+        interval = found.mean - doubt, found.mean + doubt
+    sample = statistics.independent_tasks([differences])
+    return replace(found, interval=ranges.within(interval, (low - high, high - low), sample))
 
 
 def scores_of(task: TaskSpec, returns: Any, successes: Any) -> Any:

@@ -10,6 +10,7 @@ from vigen.benchmark.diagnosis.replays import Alteration, Replayer
 from vigen.benchmark.diagnosis.scores import (
     Estimate,
     estimate,
+    estimate_difference,
     estimate_score,
     good_score,
     score_of,
@@ -137,7 +138,7 @@ def try_suspects(replayer: Replayer, level: Level, clean: np.ndarray, floor: flo
                 scores[jobs[job]] += [score_of(task, outcome) for outcome in answer.outcomes]
 
     def gain(suspect: Suspect) -> Estimate:
-        return estimate(scores[suspect] - clean[: len(scores[suspect])])
+        return estimate_difference(task, scores[suspect] - clean[: len(scores[suspect])])
 
     def best_first(chosen: Sequence[Suspect]) -> list[Suspect]:
         """A tie goes to the simpler change."""
@@ -179,7 +180,7 @@ AGENT = {source!a}
 
 class Restored:
     def __init__(self, observation_space, action_space):
-        self.agent = vigen.load_agent(AGENT, observation_space, action_space)
+        self.agent = vigen.load_agent(AGENT, observation_space, action_space{stated})
         self.reset = getattr(self.agent, "reset", lambda: None)
 
     def act(self, observation):
@@ -194,6 +195,7 @@ def wrapper_files(alteration: Alteration, entry: Entry, action_repeat: int) -> d
     code = _WRAPPER.format(
         manifest=MANIFEST_FILE,
         source=entry.agent.source,
+        stated=f", orientation={entry.agent.given_orientation!r}" if entry.agent.flipped else "",
         function=inspect.getsource(alteration),
         name=alteration.__name__,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vigen.benchmark.diagnosis.findings import Findings, Result
-from vigen.benchmark.diagnosis.scores import Estimate, estimate, estimate_score
+from vigen.benchmark.diagnosis.scores import Estimate, estimate_difference, estimate_score
 from vigen.benchmark.diagnosis.suspects import Inquiry
 from vigen.results import paper
 from vigen.results.spreadsheet_text import csv_text
@@ -67,7 +67,8 @@ def _records(findings: Findings) -> Iterator[dict[str, Any]]:
     yield {"part": "clean", "name": "clean", **_numbers(findings.clean_score)}
     for name, floor in findings.floors.items():
         score = estimate_score(findings.subject.entry.task, floor)
-        yield {"part": "floor", "name": name, **_numbers(score, estimate(findings.clean - floor))}
+        lead = estimate_difference(findings.subject.entry.task, findings.clean - floor)
+        yield {"part": "floor", "name": name, **_numbers(score, lead)}
     for results in findings.series.values():
         for result in results:
             yield {"part": "factor", **_about(result), **_numbers(result.score, result.drop)}

@@ -28,7 +28,7 @@ from vigen.benchmark.training.runs import FINAL_FILE, RESUME_FOLDER, SETTINGS_FI
 from vigen.benchmark.training.saving import tidy
 from vigen.benchmark.training.sizes import sizes_of
 from vigen.benchmark.training.slots import Machine, find_slots
-from vigen.benchmark.training.study import unfinished
+from vigen.benchmark.training.study import SLOW_ON_A_CPU, unfinished
 from vigen.errors import InputError, RunError, VigenError
 from vigen.results.output import write_files
 
@@ -129,14 +129,19 @@ class _Training:
         needs = self._machine, _memory(run, self._machine), sizes_of(run, 0).work_bytes
         seat.call(_begin, replace(parcel, files={}), copy_of(Path.cwd()), folders, *needs)
         fetched: _Stamps = {}
+        device = None
         while True:
-            answer, stamps = seat.call(_visit)
+            answer, got, stamps = seat.call(_visit)
             # `final.pt` comes last, since it marks the run as finished.
             for name in sorted(stamps, key=lambda name: name.name == FINAL_FILE):
                 is_due = answer is None or name.name != FINAL_FILE
                 if is_due and stamps[name] != fetched.get(name):
                     _fetch(seat, name, run.folder)
                     fetched[name] = stamps[name]
+            if got and not device:
+                device = got
+                slow = f" {SLOW_ON_A_CPU}" * (device == "cpu" and run.profile == "paper")
+                note(f"{run.label} trains on its worker's {device}.{slow}")
             if not isinstance(answer, Progress):
                 break
             if answer.step:
@@ -192,12 +197,14 @@ def _begin(
     trainer.send((parcel, room.folder, replace(machine, workers=1)))
 
 
-def _visit(room: Room) -> tuple[Progress | VigenError | None, _Stamps]:
-    """Wait a little, and tell how far the run is, or how it ended, and what files it has."""
+def _visit(room: Room) -> tuple[Progress | VigenError | None, str | None, _Stamps]:
+    """Wait a little, and tell how far the run is or how it ended, its device, and its files."""
     answer, deadline = Progress(0, None), time.monotonic() + _VISIT_SECONDS
     answers, folder = room.processes[_TRAINER].answers, room.folder / RUN_FOLDER
+    device = None
     with suppress(queue.Empty):
         while isinstance(answer, Progress):
+            device = answer.device or device
             answer = answers.get(timeout=max(deadline - time.monotonic(), 0))
     if isinstance(answer, Failure):
         raise RunError(answer.reason)
@@ -206,7 +213,7 @@ def _visit(room: Room) -> tuple[Progress | VigenError | None, _Stamps]:
     names = [path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()]
     # The command has its own settings file, with its own paths.
     wanted = [name for name in names if name.parts[0] not in (RESUME_FOLDER, SETTINGS_FILE)]
-    return answer, {name: file_stamp(folder / name) for name in wanted}
+    return answer, device, {name: file_stamp(folder / name) for name in wanted}
 
 
 def _read(room: Room, name: Path) -> bytes | None:
@@ -226,7 +233,7 @@ def _train_here(
     parcel, room, machine = request
     try:
         run = unpack(parcel, room)
-        (slot,) = find_slots([run], machine)
-    except InputError as error:
+        with find_slots([run], machine) as (slot,):
+            return attempt(run, slot, report)
+    except InputError as error:  # `attempt` raises none
         return InputError(f"On its worker: {error}")
-    return attempt(run, slot, report)

@@ -1,20 +1,25 @@
 """How long runs will take, from timing a few of their steps and updates here."""
 
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from vigen.baselines.algorithms.drqv2 import DrQV2
-from vigen.baselines.encoders import CHANNELS
-from vigen.baselines.replay import Batch
+from vigen.baselines.replay import Replay, row_type
 from vigen.benchmark.training.inputs import Slot, make_env, make_learner
-from vigen.benchmark.training.loop import repeatable
 from vigen.benchmark.training.runs import Run
+from vigen.benchmark.training.sizes import sizes_of
+from vigen.benchmark.training.updates import Updater, repeatable
 
 _TIMED_SECONDS = 0.3
+_NOISE_BYTES = 2**27  # of a replay that is timed: more than a processor's cache holds
+_NOISE_EPISODE = 100
 
 
 def estimate_seconds(runs: Sequence[Run], slots: Sequence[Slot]) -> float:
@@ -26,38 +31,50 @@ def estimate_seconds(runs: Sequence[Run], slots: Sequence[Slot]) -> float:
             if run.task not in step_of:
                 step_of[run.task] = 0.0 if run.spec.needs_server else _simulator_seconds(run, slot)
             if method not in update_of:
-                update_of[method] = _learner_seconds(run, torch.device(slot.device))
-        act, update = update_of[method]
+                update_of[method] = _learner_seconds(run, slot)
+        step, (act, update) = step_of[run.task], update_of[method]
         updates = max(run.steps - settings.first_update / settings.action_repeat, 0)
         tests = (settings.frames / settings.eval_every + 1) * settings.eval_episodes
-        steps = run.steps + tests * run.episode_steps
-        costs.append(steps * (step_of[run.task] + act) + updates / settings.update_every * update)
+        test_steps = tests * len(run.curve_levels) * run.spec.horizon / settings.action_repeat
+        training = run.steps * (step + act) + updates / settings.update_every * update
+        testing = test_steps * (step + act)
+        costs.append(max(training, testing) if slot.evaluates_aside else training + testing)
     return max(sum(costs) / len(slots), *costs)
 
 
-def noise_batch(learner: DrQV2, size: int, device: torch.device) -> Batch:
-    random, side = np.random.default_rng(0), learner.settings.side
+@contextmanager
+def noise_replay(learner: DrQV2, device: torch.device | None) -> Iterator[Replay]:
+    """A replay of random steps, whose frames are on `device` too if one is given."""
+    row = row_type(learner.settings.side, learner.action_size, learner.joint_size)
+    random, rows = np.random.default_rng(0), min(_NOISE_BYTES // row.itemsize, 5000)
+    frames = random.integers(256, size=(_NOISE_EPISODE, *row["frame"].shape), dtype=np.uint8)
+    joints, action = np.zeros(learner.joint_size), np.zeros(learner.action_size)
+    with tempfile.TemporaryDirectory() as scratch:
+        replay = Replay(Path(scratch, "replay"), row, rows, 0, in_memory=True, device=device)
+        for number in range(rows):
+            if step := number % _NOISE_EPISODE:
+                replay.add(action, random.random(), False, frames[step], joints)
+            else:
+                replay.begin(frames[0], joints)
+        yield replay
 
-    def numbers(*shape: int) -> torch.Tensor:
-        return torch.from_numpy(random.random((size, *shape), np.float32)).to(device)
 
-    def observations() -> tuple[torch.Tensor, torch.Tensor]:
-        return (256 * numbers(CHANNELS, side, side)).byte(), numbers(learner.joint_size)
-
-    step = numbers(learner.action_size), numbers(), numbers()
-    return Batch(*observations(), *step, *observations())
-
-
-def update_once(learner: DrQV2, batch: Batch) -> None:
-    for loss in learner.update(batch, step=0).values():
-        loss.item()  # waits for a GPU
-
-
-def _learner_seconds(run: Run, device: torch.device) -> tuple[float, float]:
+def _learner_seconds(run: Run, slot: Slot) -> tuple[float, float]:
+    """Of an action, and of an update with the sampling of its batch."""
+    device = torch.device(slot.device)
     learner = make_learner(run, device)
-    batch = noise_batch(learner, run.values["batch_size"], device)
-    act = partial(learner.act, batch.pixels[:1], batch.joints[:1], run.values["random_steps"])
-    return _seconds(act), _seconds(partial(update_once, learner, batch))
+    fits = sizes_of(run, 0).replay_bytes <= slot.device_replay_bytes
+    with noise_replay(learner, device if fits else None) as replay:
+        updater = Updater(learner, replay, device)
+        one = replay.sample(1, 1, 1, learner.random, device)
+        act = partial(learner.act, one.pixels, one.joints, run.values["random_steps"])
+
+        def update() -> None:
+            updater.update(0)
+            updater.mean_losses()  # waits for a GPU
+
+        warm_ups = 3 if learner.settings.compile else 1  # CUDA graphs are recorded at the third
+        return _seconds(act, warm_ups), _seconds(update, warm_ups)
 
 
 def _simulator_seconds(run: Run, slot: Slot) -> float:
@@ -72,8 +89,9 @@ def _simulator_seconds(run: Run, slot: Slot) -> float:
     return seconds
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    work()  # the first call also compiles and allocates
+def _seconds(work: Callable[[], object], warm_ups: int = 1) -> float:
+    for _ in range(warm_ups):  # the first call also compiles and allocates
+        work()
     start, count = time.perf_counter(), 0
     while time.perf_counter() - start < _TIMED_SECONDS:
         work()

@@ -11,7 +11,7 @@ from vigen.baselines.agents import Observation
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.demonstrations import Episode
 from vigen.baselines.encoders import ENCODERS
-from vigen.benchmark.training.runs import Run
+from vigen.benchmark.training.runs import TRAINING_LEVEL, Run
 from vigen.errors import InputError
 from vigen.tasks.registry import make
 
@@ -24,13 +24,15 @@ class Slot:
     replay_bytes: int = 0  # of memory; a larger buffer is mapped from its file
     carla: str | None = None
     carla_root: str | None = None
+    device_replay_bytes: int = 0  # of a GPU's memory; a larger buffer stays on the host
+    evaluates_aside: bool = False  # whether a core and memory are left for a second process
 
 
-def make_env(run: Run, slot: Slot) -> gymnasium.Env:
+def make_env(run: Run, slot: Slot, level: str = TRAINING_LEVEL) -> gymnasium.Env:
     options = {name: run.values[name] for name in ("image_size", "action_repeat", "renderer")}
     if run.spec.needs_server:
         options |= {"carla": slot.carla, "carla_root": slot.carla_root, "reload": False}
-    return make(run.task, "train", **options)
+    return make(run.task, level, **options)
 
 
 def make_learner(run: Run, device: torch.device) -> DrQV2:
@@ -52,13 +54,17 @@ def make_learner(run: Run, device: torch.device) -> DrQV2:
         files = demonstrations.find_episodes(settings.demonstrations, run.demonstrations_wanted)
         learner.sources["demonstrations"] = demonstrations.identify(files)
     learner.start(device)
+    if settings.compile:
+        learner.compile_networks(device)
     return learner
 
 
 def read_demonstrations(run: Run) -> list[Episode]:
     source, wanted = run.values["demonstrations"], run.demonstrations_wanted
     files = demonstrations.find_episodes(source, wanted) if source else []
-    return [demonstrations.read_episode(file, wanted) for file in files]
+    episodes = [demonstrations.read_episode(file, wanted) for file in files]
+    cut = run.values["episode_frames"]
+    return [episode.first_steps(run.episode_steps) if cut else episode for episode in episodes]
 
 
 def check_orientation(episodes: list[Episode], observation: Observation) -> None:

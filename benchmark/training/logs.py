@@ -1,31 +1,39 @@
-"""A run's logs: two CSV files, and TensorBoard's events if asked for."""
+"""A run's logs: two CSV files, and TensorBoard's events or a W&B run if asked for."""
 
+import os
 from typing import Any
 
-from vigen.benchmark.training.runs import Run
-from vigen.files import write_atomically
+from vigen.benchmark.training.runs import TRAINING_LEVEL, Run
+from vigen.errors import InputError
+from vigen.files import short_id, write_atomically
 from vigen.results.spreadsheet_text import csv_text
 
 Rows = list[dict[str, Any]]
 
 
 class Logs:
-    """`curve` has a row for each evaluation, and `train` one for each training episode."""
+    """`curve` has a row for each evaluation and level, and `train` one for each episode."""
 
     def __init__(self, run: Run, rows: dict[str, Rows] | None = None, frame: int = 0) -> None:
         self._run = run
         self.rows = rows or {"curve": [], "train": []}
+        for row in self.rows["curve"]:
+            row.setdefault("level", TRAINING_LEVEL)  # the first release had no other
         self._events = None
         if run.tensorboard:
             from torch.utils.tensorboard import SummaryWriter
 
             self._events = SummaryWriter(str(run.folder / "tensorboard"), purge_step=frame + 1)
+        self._wandb = _start_wandb(run) if run.wandb else None
 
-    def add(self, log: str, frame: int, values: dict[str, float]) -> None:
-        self.rows[log].append({"frame": frame, **values})
-        if self._events:
-            for name, value in values.items():
-                self._events.add_scalar(f"{log}/{name}", value, frame)
+    def add(self, log: str, frame: int, values: dict[str, float], level: str | None = None) -> None:
+        self.rows[log].append({"frame": frame, **values, **({"level": level} if level else {})})
+        group = log if level in (None, TRAINING_LEVEL) else f"{log}/{level}"
+        named = {f"{group}/{name}": value for name, value in values.items()}
+        for name, value in named.items() if self._events else ():
+            self._events.add_scalar(name, value, frame)  # type: ignore[union-attr]
+        if self._wandb:
+            self._wandb.log({"frame": frame, **named})
 
     def write(self) -> None:
         about = {"algorithm": self._run.name, "task": self._run.task, "seed": self._run.seed}
@@ -39,3 +47,32 @@ class Logs:
     def close(self) -> None:
         if self._events:
             self._events.close()
+        if self._wandb:
+            self._wandb.finish()
+
+
+def _start_wandb(run: Run) -> Any:
+    """A resumed run goes on in the same W&B run. W&B's own variables choose account and mode."""
+    import wandb
+
+    began = (run.folder / ".wandb-id").resolve()
+    if not began.exists():
+        write_atomically(began, short_id(os.urandom(8).hex()))
+    try:
+        logged = wandb.init(
+            project=os.environ.get("WANDB_PROJECT", "vigen"),
+            name=run.label,
+            group=f"{run.name} on {run.task}",
+            id=began.read_text(),
+            resume="allow",
+            dir=run.folder,
+            config=run.document(),
+            settings=wandb.Settings(console="off", quiet=True),
+        )
+    except wandb.Error as error:
+        raise InputError(
+            f"W&B cannot start: {str(error).rstrip('.')}. Run `wandb login`, or set "
+            "WANDB_MODE=offline."
+        ) from None
+    logged.define_metric("*", step_metric="frame")  # an evaluation may end after later episodes
+    return logged

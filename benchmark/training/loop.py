@@ -1,15 +1,10 @@
 """The one training loop."""
 
-import copy
 import math
-import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from statistics import fmean
-from types import SimpleNamespace
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 import gymnasium
 import numpy as np
@@ -18,19 +13,19 @@ from filelock import FileLock, Timeout
 
 from vigen.baselines.agents import Observation
 from vigen.baselines.demonstrations import Episode
-from vigen.baselines.network_agent import NetworkAgent
+from vigen.baselines.devices import to_device
 from vigen.baselines.networks import shrunk
 from vigen.baselines.replay import Replay
-from vigen.benchmark import video
 from vigen.benchmark.messages import note
-from vigen.benchmark.resources import keep_freed_memory
-from vigen.benchmark.rollout import AgentError, run_episodes
+from vigen.benchmark.rollout import AgentError
 from vigen.benchmark.training import inputs
 from vigen.benchmark.training.inputs import Slot
 from vigen.benchmark.training.logs import Logs
-from vigen.benchmark.training.runs import LATEST_FILE, SETTINGS_FILE, Run
+from vigen.benchmark.training.periodic import Evaluator, SideEvaluator
+from vigen.benchmark.training.runs import LATEST_FILE, SETTINGS_FILE, TRAINING_LEVEL, Run
 from vigen.benchmark.training.saving import Store
 from vigen.benchmark.training.sizes import sizes_of
+from vigen.benchmark.training.updates import Updater, repeatable
 from vigen.errors import InputError, RunError
 from vigen.files import write_atomically
 
@@ -41,6 +36,7 @@ _REPORT_SECONDS = 0.5
 class Progress(NamedTuple):
     step: int
     last_return: float | None  # of the periodic evaluation
+    device: str | None = None  # that trains the run
 
 
 class _SimulatorFailed(RunError):
@@ -59,31 +55,27 @@ def train(run: Run, slot: Slot, report: Callable[[Progress], None] = lambda _: N
         if not run.is_finished:
             stack.enter_context(repeatable(run.values["threads"], slot.device))
             env = stack.enter_context(inputs.make_env(run, slot))
-            trainer = _Trainer(run, slot, env, report)
+            aside = slot.evaluates_aside and run.values["eval_episodes"]
+            evaluator = SideEvaluator(run, slot) if aside else Evaluator(run, slot, env)
+            stack.callback(evaluator.close)
+            trainer = _Trainer(run, slot, env, evaluator, report)
             with closing(trainer.logs):
                 trainer.train()
 
 
-@contextmanager
-def repeatable(threads: int, device: str) -> Iterator[None]:
-    keep_freed_memory()
-    with ExitStack() as restore:
-        restore.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(threads)
-        if device != "cpu":
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            before = torch.are_deterministic_algorithms_enabled()
-            restore.callback(torch.use_deterministic_algorithms, before)
-            torch.use_deterministic_algorithms(True, warn_only=True)
-        yield
-
-
 class _Trainer:
     def __init__(
-        self, run: Run, slot: Slot, env: gymnasium.Env, report: Callable[[Progress], None]
+        self,
+        run: Run,
+        slot: Slot,
+        env: gymnasium.Env,
+        evaluator: Evaluator | SideEvaluator,
+        report: Callable[[Progress], None],
     ) -> None:
-        self.run, self.env, self.report = run, env, report
+        self.run, self.env, self.evaluator, self.report = run, env, evaluator, report
         self.settings, self.device = run.settings, torch.device(slot.device)
+        on_gpu = self.device.type == "cuda"
+        self._device_name = torch.cuda.get_device_name(self.device) if on_gpu else "cpu"
         self.learner = inputs.make_learner(run, self.device)
         episodes = inputs.read_demonstrations(run)
         if episodes:
@@ -100,7 +92,9 @@ class _Trainer:
             sizes.slack,
             in_memory=fits,
             count=rows,
+            device=self.device if sizes.replay_bytes <= slot.device_replay_bytes else None,
         )
+        self.updater = Updater(self.learner, self.replay, self.device)
         self.logs = Logs(run, logs, self.frame)
         self._started, self._reported = time.monotonic() - self.clock.seconds, -math.inf
         if logs is None:
@@ -114,86 +108,77 @@ class _Trainer:
     def train(self) -> None:
         """Evaluating and saving happen between episodes, where the simulator has no state."""
         every, curve = self.settings.eval_every, self.logs.rows["curve"]
+        evaluated = curve[-1]["frame"] // every if curve else -1
         while self.clock.step < self.run.steps:
-            if not curve or self.frame // every > curve[-1]["frame"] // every:
+            if self.frame // every > evaluated:
+                self._save_if_due()  # first, since a save waits for the running evaluation
                 self._with_retries(self._evaluate)
+                evaluated = self.frame // every
             self._with_retries(self._play)
+            self._log_evaluations(wait=False)
         self._check_weights()
         self._with_retries(self._evaluate)
+        self._log_evaluations(wait=True)
         self.logs.write()
         self.store.finish(self.clock)
         self._tell(now=True)
 
     def _play(self) -> None:
         """One episode, with the updates that fall within it."""
-        settings, clock, learner = self.settings, self.clock, self.learner
-        if self.replay.unsaved >= settings.save_every:
-            self._save()
+        clock = self.clock
+        self._save_if_due()
         if clock.step == self.run.steps:
             return
         with _blaming_simulator():
             seed, options = self.run.start_seeds[0], {"episode": clock.episode}
             pixels, joints = self._seen(self.env.reset(seed=seed, options=options)[0])
         self.replay.begin(pixels[-3:], joints)
-        total, losses, over = 0.0, defaultdict(list), False
+        total, over, last_step = 0.0, False, clock.step + self.run.episode_steps
         while not over and clock.step < self.run.steps:
-            tensors = (torch.from_numpy(part)[None].to(self.device) for part in (pixels, joints))
-            action = learner.act(next(tensors), next(tensors), clock.step)
+            tensors = (to_device(part[None], self.device) for part in (pixels, joints))
+            action = self.learner.act(next(tensors), next(tensors), clock.step)
             if not np.isfinite(action).all():
                 self._diverged("its action")
+            # A GPU works on the update while the simulator steps.
+            self._update_if_due(clock.step + 1)
             with _blaming_simulator():
                 observation, reward, terminated, truncated, _ = self.env.step(action)
             pixels, joints = self._seen(observation)
             self.replay.add(action, float(reward), terminated, pixels[-3:], joints)
-            total, over = total + float(reward), terminated or truncated
             clock.step += 1
-            if self.frame >= settings.first_update and clock.step % settings.update_every == 0:
-                for name, loss in self._update().items():
-                    losses[name].append(loss)
+            total, over = total + float(reward), terminated or truncated or clock.step == last_step
             self._tell()
         clock.episode += 1
-        if over:
-            timing = {"updates": clock.updates, "seconds": round(self._seconds(), 1)}
-            means = {name: fmean(values) for name, values in losses.items()}
-            self.logs.add("train", self.frame, {"return": total, **timing, **means})
-
-    def _update(self) -> dict[str, float]:
-        settings, learner = self.settings, self.learner
-        batch = self.replay.sample(
-            settings.batch_size, settings.n_step, settings.discount, learner.random, self.device
-        )
-        losses = {k: float(v.detach()) for k, v in learner.update(batch, self.clock.step).items()}
+        losses = self.updater.mean_losses()
         for name, loss in losses.items():
             if not math.isfinite(loss):
                 self._diverged(f"its {name}")
-        self.clock.updates += 1
-        return losses
+        if over:
+            timing = {"updates": clock.updates, "seconds": round(self._seconds(), 1)}
+            self.logs.add("train", self.frame, {"return": total, **timing, **losses})
+
+    def _update_if_due(self, step: int) -> None:
+        settings = self.settings
+        has_begun = step * settings.action_repeat >= settings.first_update
+        has_transitions = self.clock.step or settings.demonstrations
+        if has_begun and has_transitions and step % settings.update_every == 0:
+            self.updater.update(step)
+            self.clock.updates += 1
 
     def _evaluate(self) -> None:
-        """The policy as its checkpoint would act, on start states of its own."""
-        if not self.settings.eval_episodes:
-            return
-        policy = copy.deepcopy(self.learner.policy)
-        agent = SimpleNamespace(act=NetworkAgent(policy, self.settings.image_size, self.device).act)
-        frames = []
+        if self.settings.eval_episodes:
+            with _blaming_simulator():
+                self.evaluator.start(self.frame, self.learner.policy)
+            self._log_evaluations(wait=False)
 
-        def watch(episode: int, observation: Observation) -> None:
-            if episode == 0:
-                frames.append(video.newest_frame(observation))
-
-        with _blaming_simulator():
-            outcomes = [
-                run_episodes([self.env], agent, self.run.start_seeds[1], [episode], watch)[0]
-                for episode in range(self.settings.eval_episodes)
-            ]
-        values = {"return": fmean(outcome.total_reward for outcome in outcomes)}
-        if outcomes[0].success is not None:
-            values["success"] = fmean(bool(outcome.success) for outcome in outcomes)
-        self.logs.add("curve", self.frame, values)
-        self.logs.write()
-        if self.run.video:
-            (self.run.folder / "videos").mkdir(exist_ok=True)
-            write_atomically(self.run.folder / "videos" / f"{self.frame}.mp4", video.encode(frames))
+    def _log_evaluations(self, *, wait: bool) -> None:
+        for frame, scores, film in self.evaluator.finished(wait=wait):
+            for level, values in scores.items():
+                self.logs.add("curve", frame, values, level)
+            self.logs.write()
+            if film:
+                (self.run.folder / "videos").mkdir(exist_ok=True)
+                write_atomically(self.run.folder / "videos" / f"{frame}.mp4", film)
 
     def _with_retries(self, work: Callable[[], None]) -> None:
         """A broken episode counts as cut short, never as a terminal, and is played again."""
@@ -223,8 +208,13 @@ class _Trainer:
             return pixels
         return shrunk(torch.from_numpy(pixels), self.settings.shrink).byte().numpy()
 
+    def _save_if_due(self) -> None:
+        if self.replay.unsaved >= self.settings.save_every:
+            self._save()
+
     def _save(self) -> None:
         self._check_weights()
+        self._log_evaluations(wait=True)  # a resumed run no longer has their weights
         self.clock.seconds = self._seconds()
         self.replay.save()
         self.store.save(self.clock, self.replay.count, self.logs.rows)
@@ -247,8 +237,9 @@ class _Trainer:
     def _tell(self, *, now: bool = False) -> None:
         if now or time.monotonic() - self._reported >= _REPORT_SECONDS:
             self._reported = time.monotonic()
-            curve: list[Any] = self.logs.rows["curve"]
-            self.report(Progress(self.clock.step, curve[-1]["return"] if curve else None))
+            curve = (row for row in self.logs.rows["curve"][::-1] if row["level"] == TRAINING_LEVEL)
+            last = next((row["return"] for row in curve), None)
+            self.report(Progress(self.clock.step, last, self._device_name))
 
 
 @contextmanager

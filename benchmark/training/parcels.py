@@ -1,14 +1,12 @@
 """What a run reads, packed for a machine that shares no disk with this one."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from vigen.baselines import demonstrations, overlays, pretrained
-from vigen.baselines.algorithms.registry import find_algorithm
 from vigen.baselines.factories import names_a_factory
 from vigen.benchmark.rooms import copy_of
-from vigen.benchmark.tracing import traced
+from vigen.benchmark.training.planning import code_files
 from vigen.benchmark.training.runs import RESUME_FOLDER, SETTINGS_FILE, Run
 
 RUN_FOLDER = Path("run")
@@ -56,7 +54,7 @@ class Packer:
 
     def _code_of(self, run: Run) -> dict[Path, Path]:
         if names_a_factory(run.algorithm) and run.algorithm not in self._code:
-            _, files = traced(partial(_import, run.algorithm, run.spec.suite), self._search_path)
+            files = code_files(run.algorithm, run.spec.suite, self._search_path)
             self._code[run.algorithm] = {copy_of(path): path for path in files}
         return self._code.get(run.algorithm, {})
 
@@ -88,7 +86,3 @@ def _lay_out_sample(images: list[Path], folder: Path) -> None:
         (folder / image.name).touch()
     for image, place in zip(images, overlays.sampled_files(str(folder), len(images)), strict=True):
         image.replace(place)
-
-
-def _import(algorithm: str, suite: str) -> None:
-    find_algorithm(algorithm, suite)

@@ -1,19 +1,30 @@
 """From what a user asks for to validated runs."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import pydantic
-
 from vigen import names
 from vigen.baselines.algorithms import registry
-from vigen.baselines.algorithms.recipes import PROFILES, recipe
-from vigen.benchmark.training.runs import MOST_SEED, Run
+from vigen.baselines.algorithms.recipes import PROFILES, VERSION
+from vigen.benchmark.messages import note
+from vigen.benchmark.tracing import traced
+from vigen.benchmark.training.hyperparameters import note_replaced_defaults, settings_of
+from vigen.benchmark.training.runs import (
+    MOST_SEED,
+    SETTINGS_FILE,
+    Run,
+    read_settings_file,
+    recipes_version_of,
+)
+from vigen.difficulty_presets.loader import UPSTREAM_NAMES, levels_of
 from vigen.errors import InputError
+from vigen.files import file_sha256, short_id
 from vigen.tasks.registry import find_task
 from vigen.tasks.spec import TaskSpec
 
@@ -37,6 +48,8 @@ class TrainingRequest:
     out: Path = DEFAULT_OUT
     video: bool = True
     tensorboard: bool = False
+    wandb: bool = False
+    eval_levels: Sequence[str] = ()
 
 
 def plan(request: TrainingRequest) -> list[Run]:
@@ -49,12 +62,16 @@ def plan(request: TrainingRequest) -> list[Run]:
     for seed in request.seeds:
         if type(seed) is not int or not 0 <= seed <= MOST_SEED:
             raise InputError(f"A seed is a whole number from 0 to {MOST_SEED}, not {seed!r}.")
-    if request.tensorboard and not find_spec("tensorboard"):
-        raise InputError("--tensorboard needs its extra. In a clone: pip install '.[tensorboard]'")
+    for extra in ("tensorboard", "wandb"):
+        if getattr(request, extra) and not find_spec(extra):
+            raise InputError(f"--{extra} needs its extra. In a clone: pip install '.[{extra}]'")
+    levels = {task: _eval_levels(request.eval_levels, task) for task in tasks}
     classes = {(a, t): registry.find_algorithm(a, t.suite) for t in tasks for a in algorithms}
     known = dict.fromkeys(key for kind in classes.values() for key in kind.Settings.model_fields)
     given = {setting_name(key, list(known)): value for key, value in request.settings.items()}
-    values = {(a, t): _values(kind, t, profile, given) for (a, t), kind in classes.items()}
+    for (_, task), kind in classes.items():
+        note_replaced_defaults(kind, task, settings_of(kind, task, profile, given), given)
+    code = {a: _code_hash(a, tasks[0].suite, classes[a, tasks[0]]) for a in algorithms}
     runs: dict[Path, Run] = {}
     for seed in dict.fromkeys(request.seeds):
         for (algorithm, task), kind in classes.items():
@@ -62,10 +79,16 @@ def plan(request: TrainingRequest) -> list[Run]:
             folder = request.out / _slug(name) / task.id.replace("/", "-") / f"seed-{seed}"
             if folder in runs:
                 raise InputError(f"Two of the algorithms are named {name}. Rename one.")
-            logs = request.video, request.tensorboard
+            version = _recipes_version(folder)
+            values = settings_of(kind, task, profile, given, version)
             runs[folder] = Run(
-                algorithm, name, task.id, seed, profile, values[algorithm, task], folder, *logs
+                *(algorithm, name, task.id, seed, profile, values, folder),
+                *(request.video, request.tensorboard, request.wandb, levels[task]),
+                code_sha256=code[algorithm],
+                recipes_version=version,
             )
+            if version < VERSION and values != settings_of(kind, task, profile, given):
+                note(f"{folder} keeps the settings of the release that began it.")
             runs[folder].check_folder()
     return list(runs.values())
 
@@ -74,20 +97,44 @@ def setting_name(written: str, known: Sequence[str]) -> str:
     return names.resolve(written, known, "setting", _SETTING_ALIASES)
 
 
-def _values(kind: Any, task: TaskSpec, profile: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    values = {"action_repeat": task.action_repeat, "image_size": task.image_size}
-    values |= recipe(profile, task.id, kind.name) | dict(given)
-    fields = kind.Settings.model_fields
-    try:
-        settings = kind.Settings(**{key: value for key, value in values.items() if key in fields})
-    except pydantic.ValidationError as error:
-        problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
-        subject = f"{problem['loc'][0]} = {problem['input']}" if problem["loc"] else "the settings"
-        raise InputError(f"{kind.name} cannot use {subject}: {reason}.") from None
-    if settings.action_repeat > task.horizon:
-        raise InputError(f"action_repeat is at most {task.horizon}, an episode of {task.id}.")
-    return settings.model_dump()
+def code_files(algorithm: str, suite: str, search_path: list[str]) -> list[Path]:
+    """The user's own files that importing an algorithm reads."""
+    return traced(partial(_import, algorithm, suite), search_path)[1]
+
+
+def _import(algorithm: str, suite: str) -> None:
+    registry.find_algorithm(algorithm, suite)
+
+
+def _code_hash(algorithm: str, suite: str, kind: type) -> str | None:
+    if algorithm in registry.SHIPPED:
+        return None
+    modules = (sys.modules.get(base.__module__) for base in kind.__mro__)
+    own = (m for m in modules if m and m.__name__.partition(".")[0] not in ("vigen", "torch"))
+    installed = {Path(file) for module in own if (file := getattr(module, "__file__", None))}
+    files = {*code_files(algorithm, suite, list(sys.path)), *installed}
+    return short_id(sorted(set(map(file_sha256, files))))
+
+
+def _recipes_version(folder: Path) -> int:
+    saved = folder / SETTINGS_FILE
+    return recipes_version_of(read_settings_file(saved)) if saved.is_file() else VERSION
+
+
+def _eval_levels(given: Sequence[str], task: TaskSpec) -> tuple[str, ...]:
+    from vigen.tasks.identity import describe
+
+    if given and task.needs_server:
+        raise InputError("A CARLA server holds one scene at a time. Leave --eval-level out.")
+    known = levels_of(task.suite)
+    levels = [
+        known[names.resolve(name, known, f"{task.suite} level", UPSTREAM_NAMES)] for name in given
+    ]
+    for level in levels:
+        describe(task, level, "portable", "builtin")  # refuses what the task cannot show
+        if len(level.variants) > 1:
+            raise InputError(f"{level.name} has several variants. Score it with vigen-eval.")
+    return tuple(level.name for level in levels)
 
 
 def _slug(name: str) -> str:

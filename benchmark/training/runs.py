@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from vigen.baselines.algorithms import recipes
 from vigen.baselines.algorithms.registry import find_algorithm
 from vigen.baselines.demonstrations import Wanted
-from vigen.benchmark.messages import without_home
+from vigen.benchmark.messages import note, without_home
 from vigen.difficulty_presets.yaml_file import read_yaml
 from vigen.errors import InputError
 from vigen.tasks.registry import find_task
@@ -26,6 +27,7 @@ FINAL_FILE = "final.pt"
 LATEST_FILE = "latest.pt"
 RESUME_FOLDER = "resume"
 MOST_SEED = 10**9
+TRAINING_LEVEL = "train"
 PATH_SETTINGS = ("demonstrations", "overlays", "resnet")
 # Start states come from evaluation seeds far from the protocol's, so that none is a test state.
 _FIRST_START_SEED = 2_000_000
@@ -44,6 +46,10 @@ class Run:
     folder: Path
     video: bool = True
     tensorboard: bool = False
+    wandb: bool = False
+    eval_levels: tuple[str, ...] = ()  # of the periodic evaluation, beside the training scene
+    code_sha256: str | None = None  # of a user's own algorithm, and of the files that it needs
+    recipes_version: int = recipes.VERSION
 
     @property
     def label(self) -> str:
@@ -63,7 +69,13 @@ class Run:
 
     @cached_property
     def episode_steps(self) -> int:
-        return math.ceil(self.spec.horizon / self.values["action_repeat"])
+        """The most steps of a training episode."""
+        frames = min(self.spec.horizon, self.values["episode_frames"] or self.spec.horizon)
+        return math.ceil(frames / self.values["action_repeat"])
+
+    @property
+    def curve_levels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([TRAINING_LEVEL, *self.eval_levels]))
 
     @property
     def steps(self) -> int:
@@ -88,7 +100,9 @@ class Run:
         paths = {k: without_home(v) for k, v in self.values.items() if k in PATH_SETTINGS and v}
         about = {"algo": without_home(self.algorithm), "name": self.name, "task": self.task}
         header = {"format_version": FORMAT_VERSION, **about, "seed": self.seed}
-        return header | {"profile": self.profile} | self.values | paths
+        origin: dict[str, object] = {"recipes_version": self.recipes_version}
+        origin |= {"code_sha256": self.code_sha256} if self.code_sha256 else {}
+        return header | {"profile": self.profile} | self.values | paths | origin
 
     def document_text(self) -> str:
         return yaml.safe_dump(self.document(), sort_keys=False, allow_unicode=True)
@@ -100,6 +114,7 @@ class Run:
                 raise InputError(f"{self.folder} holds other files. Choose another --out.")
             return
         saved, own = read_settings_file(self.folder / SETTINGS_FILE), self.document()
+        self._check_code(saved.pop("code_sha256", self.code_sha256))
         # Data may have moved; a resumed run compares its hashes.
         changed = [k for k in saved if k not in PATH_SETTINGS and saved[k] != own.get(k)]
         changed += [k for k in PATH_SETTINGS if bool(saved.get(k)) != bool(own.get(k))]
@@ -112,9 +127,30 @@ class Run:
                 "Choose another --out or --name, or give that value to resume it."
             )
 
+    def _check_code(self, saved: str | None) -> None:
+        if saved == self.code_sha256:
+            return
+        edited = f"{without_home(self.algorithm)}, or a file that it reads, was edited after"
+        if self.is_finished:
+            raise InputError(
+                f"{edited} {self.folder} was trained. Choose another --name or --out. If the edit "
+                f"changes nothing, delete the line code_sha256 of its {SETTINGS_FILE}."
+            )
+        note(
+            f"{edited} {self.folder} began. It goes on with the new code; delete it to start anew."
+        )
+
 
 def _last(path: str | None) -> str:
     return Path(path or "").name
+
+
+def recipes_version_of(saved: dict[str, Any]) -> int:
+    """The version of the recipes under which a run wrote these settings."""
+    version = saved.get("recipes_version", 1)
+    if version not in range(1, recipes.VERSION + 1):
+        raise InputError(f"This release has no recipes_version {version}. Upgrade rl-vigen.")
+    return version
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:

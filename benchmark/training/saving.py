@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from vigen.baselines.algorithms.drqv2 import DrQV2
+from vigen.baselines.algorithms.sgqn import Sgqn
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.benchmark.diagnosis.training_frames import capture
 from vigen.benchmark.training.runs import (
@@ -20,7 +21,7 @@ from vigen.benchmark.training.runs import (
 from vigen.errors import InputError
 from vigen.files import write_atomically
 
-STATE_VERSION = 1
+STATE_VERSION = 2  # in version 1, SGQN's decoder also read the joint angles
 
 
 @dataclass
@@ -68,13 +69,15 @@ class Store:
         learner, afresh = self._learner, f"Or delete {self._state_file.parent} to start again."
         try:
             state = torch.load(self._state_file, map_location="cpu", weights_only=True)
-            if state["format_version"] != STATE_VERSION:
+            if state["format_version"] > STATE_VERSION:
                 raise InputError(f"A later release wrote {self._state_file}. Upgrade rl-vigen.")
             if state["sources"] != _identities(learner):
                 raise InputError(
                     f"{self._run.label} began with other overlays, weights or demonstrations. "
                     f"Give the same. {afresh}"
                 )
+            if state["format_version"] == 1 and isinstance(learner, Sgqn):
+                _drop_decoders_joints(state, learner)
             learner.load_state_dict(state["weights"])
             for name, optimiser in learner.optimisers.items():
                 optimiser.load_state_dict(state["optimisers"][name])
@@ -96,6 +99,7 @@ class Store:
         run, repeat = self._run, self._run.values["action_repeat"]
         settings = {key: value for key, value in run.values.items() if key not in PATH_SETTINGS}
         notes = {"profile": run.profile, "frames": clock.step * repeat, "updates": clock.updates}
+        notes |= {"code_sha256": run.code_sha256} if run.code_sha256 else {}
         save_checkpoint(
             run.folder / file,
             self._learner.policy,
@@ -112,6 +116,18 @@ def tidy(run: Run) -> None:
     """A finished run needs no replay."""
     (run.folder / LATEST_FILE).unlink(missing_ok=True)
     shutil.rmtree(run.folder / RESUME_FOLDER, ignore_errors=True)
+
+
+def _drop_decoders_joints(state: dict[str, Any], learner: Sgqn) -> None:
+    """Cut their columns from the decoder's first weights, and from Adam's averages for those."""
+    name, first = "decoder.0.weight", learner.policy.encoder.output_size
+
+    def cut(tensor: torch.Tensor) -> torch.Tensor:
+        return torch.cat([tensor[:, :first], tensor[:, first + learner.joint_size :]], dim=1)
+
+    shape, state["weights"][name] = state["weights"][name].shape, cut(state["weights"][name])
+    for averages in state["optimisers"]["decoder"]["state"].values():
+        averages.update({k: cut(each) for k, each in averages.items() if each.shape == shape})
 
 
 def _identities(learner: DrQV2) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from vigen.benchmark.resources import WORKER_BYTES
 from vigen.benchmark.training.runs import Run
 
 _ACTIVATION_BYTES = 2000  # for each pixel of a batch; SGQN's decoder, the largest, stays below
+_OVERLAY_BYTES = 7  # for each pixel of a frame: an overlay is kept 1.5 times as wide
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,10 @@ class Sizes:
 def sizes_of(run: Run, demonstration_rows: int) -> Sizes:
     settings, spec = run.settings, run.spec
     rows = demonstration_rows + run.steps + math.ceil(run.steps / run.episode_steps)
+    overlays = _OVERLAY_BYTES * run.values.get("overlay_count", 0)
     return Sizes(
         row_type(settings.side, spec.action_size, spec.joint_size),
         capacity=min(rows, settings.replay_size),
         slack=min(settings.save_every, rows) + run.episode_steps + 1,
-        update_bytes=_ACTIVATION_BYTES * settings.batch_size * settings.side**2,
+        update_bytes=(_ACTIVATION_BYTES * settings.batch_size + overlays) * settings.side**2,
     )

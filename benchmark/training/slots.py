@@ -1,22 +1,23 @@
 """How many runs this machine can train side by side, and on what."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import torch
 
-from vigen.baselines.network_agent import find_device
+from vigen.baselines.devices import find_device
+from vigen.benchmark import gpus
 from vigen.benchmark.messages import note
-from vigen.benchmark.resources import GIGABYTE, free_memory, usable_cores
+from vigen.benchmark.resources import GIGABYTE, WORKER_BYTES, free_memory, usable_cores
 from vigen.benchmark.training.inputs import Slot, read_demonstrations
 from vigen.benchmark.training.runs import RESUME_FOLDER, Run
-from vigen.benchmark.training.sizes import Sizes, sizes_of
+from vigen.benchmark.training.sizes import sizes_of
 from vigen.errors import InputError
 
 _REPLAY_SHARE = 0.8  # of the memory that is left
 _DISK_MARGIN = GIGABYTE // 2  # for a run's state, checkpoints and videos
-_CUDA_BYTES = GIGABYTE  # for the context and the weights
 
 
 @dataclass(frozen=True)
@@ -36,21 +37,22 @@ class Machine:
             raise InputError(f"--replay-memory is {self.replay_gigabytes}. Give GB, from 0 up.")
 
 
-def find_slots(runs: Sequence[Run], machine: Machine) -> list[Slot]:
-    """One for each run at a time. Refuses a run that cannot fit even alone."""
+@contextmanager
+def find_slots(runs: Sequence[Run], machine: Machine) -> Iterator[list[Slot]]:
+    """One for each run at a time, with its GPU reserved. Refuses a run that cannot fit alone."""
     kinds = {(run.algorithm, run.task): run for run in runs}.values()
     sizes = [sizes_of(run, sum(len(e.pixels) for e in read_demonstrations(run))) for run in kinds]
     work, replay = max(s.work_bytes for s in sizes), max(s.replay_bytes for s in sizes)
     threads = max(run.values["threads"] for run in runs)
     wanted = min(machine.workers or max(usable_cores() // threads, 1), len(runs))
-    devices = _devices(machine.device, sizes, wanted)
+    device = _device(machine.device)
     servers = _servers(runs, machine, wanted)
     memory, disk = free_memory(), _free_disk(runs)
     needs = {
         "memory": (work, memory, "Lower batch_size, or use --profile small."),
         "disk": (replay + _DISK_MARGIN, disk, "Lower replay_size, or choose another --out."),
     }
-    count = min(len(devices), len(servers))
+    count = min(wanted, len(servers))
     for what, (each, free, advice) in needs.items():
         figures = f"needs {each / GIGABYTE:.1f} GB of {what}, and {free / GIGABYTE:.1f} GB are free"
         if each > free:
@@ -58,31 +60,56 @@ def find_slots(runs: Sequence[Run], machine: Machine) -> list[Slot]:
         if free // each < count:
             count = free // each
             note(f"Training {count} at a time: each run {figures}.")
-    budget = int(_REPLAY_SHARE * (memory / count - work))
-    if machine.replay_gigabytes is not None:
-        budget = min(budget, int(machine.replay_gigabytes * GIGABYTE))
-    if replay > budget:
+    # Only a GPU leaves its core waiting, and a server holds one episode at a time.
+    aside = (
+        device != "cpu"
+        and not any(run.spec.needs_server for run in runs)
+        and count * (threads + 1) <= usable_cores()
+        and count * (work + WORKER_BYTES) <= memory
+    )
+    on_gpu = (1 + aside) * gpus.CONTEXT_BYTES + max(size.update_bytes for size in sizes)
+    with ExitStack() as held:
+        places = [(device, 0)] * count
+        if device != "cpu":
+            advice = "Lower batch_size, or use --device cpu."
+            chosen = held.enter_context(gpus.reserved(device, on_gpu, count, advice))
+            places = [
+                (g.name, int(_REPLAY_SHARE * (g.free_bytes / g.users - on_gpu))) for g in chosen
+            ]
+        budget = int(_REPLAY_SHARE * (memory / len(places) - work - aside * WORKER_BYTES))
+        if machine.replay_gigabytes is not None:
+            budget = min(budget, int(machine.replay_gigabytes * GIGABYTE))
+        _note_replay(replay, budget, [room for name, room in places if name != "cpu"])
+        yield [
+            Slot(name, budget, server, machine.carla_root, room, aside)
+            for (name, room), server in zip(places, servers, strict=False)
+        ]
+
+
+def _note_replay(size: int, in_memory: int, on_gpus: Sequence[int]) -> None:
+    takes = f"A replay buffer takes {size / GIGABYTE:.1f} GB"
+    if on_gpus and size <= min(on_gpus):
+        return
+    if on_gpus:
+        room = max(min(on_gpus), 0) / GIGABYTE
+        note(f"{takes}, over its {room:.1f} GB of a GPU, so each batch is copied there.")
+    if size > in_memory:
         note(
-            f"A replay buffer takes {replay / GIGABYTE:.1f} GB, over its {budget / GIGABYTE:.1f} "
-            "GB of memory, so it is mapped from its file. That needs a fast local disk."
+            f"{takes}, over its {in_memory / GIGABYTE:.1f} GB of memory, so it is mapped from its "
+            "file. That needs a fast local disk."
         )
-    return [Slot(devices[k], budget, servers[k], machine.carla_root) for k in range(count)]
 
 
-def _devices(asked: str | None, sizes: Sequence[Sizes], wanted: int) -> list[str]:
-    device = find_device(asked or ("cuda" if torch.cuda.is_available() else "cpu"))
-    if device.type == "cpu":
-        return ["cpu"] * wanted
-    gpus = range(torch.cuda.device_count()) if device.index is None else [device.index]
-    each = _CUDA_BYTES + max(size.update_bytes for size in sizes)
-    room = {gpu: torch.cuda.mem_get_info(gpu)[0] for gpu in gpus}
-    places = [f"cuda:{gpu}" for n in range(wanted) for gpu in gpus if room[gpu] // each > n]
-    if not places:
-        raise InputError(
-            f"A run needs {each / GIGABYTE:.1f} GB on a GPU, and the freest has "
-            f"{max(room.values()) / GIGABYTE:.1f} GB. Lower batch_size, or use --device cpu."
-        )
-    return places[:wanted]
+def _device(asked: str | None) -> str:
+    """`cpu`, `cuda` or `cuda:N`. By default GPUs are used, unless torch cannot use them."""
+    try:
+        device = find_device(asked or ("cuda" if torch.cuda.device_count() else "cpu"))
+    except InputError as unusable:
+        if asked:
+            raise
+        note(f"Training on the CPU: {unusable}")
+        return "cpu"
+    return "cpu" if device.type == "cpu" else str(device)
 
 
 def _servers(runs: Sequence[Run], machine: Machine, wanted: int) -> list[str | None]:

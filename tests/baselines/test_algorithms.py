@@ -13,14 +13,27 @@ from vigen.baselines.algorithms import srm
 from vigen.baselines.algorithms.recipes import recipe
 from vigen.baselines.algorithms.registry import find_algorithm
 from vigen.baselines.encoders import ResNetEncoder
+from vigen.baselines.replay import Batch
 from vigen.benchmark.bench.plain import PlainDrQV2
-from vigen.benchmark.training.estimate import noise_batch
 from vigen.errors import InputError
 
 CPU = torch.device("cpu")
 QUIET = {"shift": 0, "noise_start": 0, "noise_end": 0}
 TINY = {"image_size": 20, "small_encoder": True, "feature_size": 8, "hidden_size": 16}
 COLOUR = (10, 120, 250)
+
+
+def noise_batch(learner, size, device):
+    random, side = np.random.default_rng(0), learner.settings.side
+
+    def numbers(*shape):
+        return torch.from_numpy(random.random((size, *shape), np.float32)).to(device)
+
+    def observations():
+        return (256 * numbers(9, side, side)).byte(), numbers(learner.joint_size)
+
+    step = numbers(learner.action_size), numbers(), numbers()
+    return Batch(*observations(), *step, *observations())
 
 
 def build(algorithm, suite="dmc", **settings):
@@ -219,7 +232,7 @@ def test_pieg_keeps_its_resnet_frozen_and_reads_differences(tmp_path):
     learner.update(batch, 0)
     assert changed(head, encoder.fc)
     assert all(torch.equal(weights[name], w) for name, w in encoder.model.state_dict().items())
-    frames = encoder.model(batch.next_pixels.reshape(18, 3, 20, 20) / 255 - 0.5).reshape(6, 3, -1)
+    frames = encoder.model(batch.pixels.reshape(18, 3, 20, 20) / 255 - 0.5).reshape(6, 3, -1)
     old, middle, new = frames.unbind(1)
     expected = torch.cat([middle, new, middle - old, new - middle], dim=1)
     torch.testing.assert_close(seen[0], expected, atol=1e-3, rtol=0)

@@ -4,9 +4,10 @@ import pytest
 import torch
 from torch import nn
 
+from vigen.baselines import small_convolutions
 from vigen.baselines.convolutions import can_convolve
 from vigen.baselines.encoders import DeepEncoder, ShallowEncoder
-from vigen.benchmark.training.loop import repeatable
+from vigen.benchmark.training.updates import repeatable
 
 
 @pytest.fixture(autouse=True)
@@ -43,6 +44,24 @@ def test_features_and_gradients_are_torchs(kind, size):
         assert (ours.grad - theirs.grad).norm() < 1e-3 * theirs.grad.norm()
     with torch.no_grad():
         assert torch.equal(encoder(pixels), found)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+@pytest.mark.parametrize(("kind", "size"), [(ShallowEncoder, 42), (DeepEncoder, 23)])
+def test_the_small_profiles_features_and_gradients_are_torchs(kind, size, dtype):
+    encoder, layers, pixels = encoder_and_pixels(lambda size: kind(size, small=True), size)
+    plain = copy.deepcopy(encoder).eval()
+    assert small_convolutions.can_convolve(layers, pixels.to(dtype))
+    assert not small_convolutions.can_convolve(layers, pixels[..., :18, :18])
+    found, expected = encoder(pixels.to(dtype)), plain(pixels)
+    direction = torch.randn_like(found)
+    found.backward(direction)
+    expected.backward(direction)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    for ours, theirs in zip(encoder.parameters(), plain.parameters(), strict=True):
+        assert (ours.grad - theirs.grad).norm() < 1e-3 * theirs.grad.norm()
+    with torch.no_grad():
+        assert torch.equal(encoder(pixels.to(dtype)), found)
 
 
 @pytest.mark.parametrize(

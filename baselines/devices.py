@@ -1,0 +1,85 @@
+"""Torch's devices: find one, copy to it without waiting, and compute on it repeatably."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vigen.errors import InputError
+
+_ROUNDING_BACKENDS = ("cudnn.conv", "cuda.matmul", "mkldnn.conv", "mkldnn.matmul")
+
+
+def find_device(name: str) -> torch.device:
+    """The device of this name, if torch can use it."""
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise InputError(f"Unknown device '{name}'. Write cpu, cuda or cuda:N.") from None
+    if device.type == "cpu":
+        return device
+    if device.type != "cuda":
+        raise InputError(f"Device '{name}' is not supported. Write cpu, cuda or cuda:N.")
+    if (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"There is no device '{name}': torch {torch.__version__} sees "
+            f"{torch.cuda.device_count()} GPUs. Use --device cpu, or a CUDA build of torch."
+        )
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the error says the same
+            torch.cuda.init()  # loads the driver, and takes no memory on any GPU
+    except RuntimeError as error:
+        raise InputError(
+            f"torch {torch.__version__} cannot use the GPUs: {str(error).partition('. ')[0]}. "
+            "Update the driver, install a torch for its CUDA version, or use --device cpu."
+        ) from None
+    return device
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """Queue a copy. One from ordinary memory would first wait for all of a GPU's earlier work."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+
+
+def constant(values: tuple, like: Tensor) -> Tensor:
+    """`like.new_tensor(values)`, copied to the device only once. It must not be changed."""
+    if torch.compiler.is_compiling():
+        return like.new_tensor(values)
+    return _constant(values, like.dtype, like.device)
+
+
+@cache
+def _constant(values: tuple, dtype: torch.dtype, device: torch.device) -> Tensor:
+    with torch.inference_mode(False):  # training may use it later
+        return torch.tensor(values, dtype=dtype).to(device)
+
+
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """Compute in float32, whatever the caller chose: TF32 changes actions by more than rounding."""
+    with ExitStack() as restore:
+
+        def choose(owner: Any, name: str, value: object) -> None:
+            if (before := getattr(owner, name)) != value:
+                restore.callback(setattr, owner, name, before)
+                setattr(owner, name, value)
+
+        restore.enter_context(torch.autocast(device.type, enabled=False))
+        choose(torch.backends.cudnn, "deterministic", True)
+        choose(torch.backends.cudnn, "benchmark", False)
+        if hasattr(torch.backends, "fp32_precision"):  # since 2.9, which refuses the older flags
+            for backend in _ROUNDING_BACKENDS:
+                owner = attrgetter(backend)(torch.backends)
+                if owner.fp32_precision != "none":
+                    choose(owner, "fp32_precision", "ieee")
+        else:
+            choose(torch.backends.cudnn, "allow_tf32", False)
+            choose(torch.backends.cuda.matmul, "allow_tf32", False)
+        yield

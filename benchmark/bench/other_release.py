@@ -1,0 +1,41 @@
+"""Measure another checkout of vigen beside this one, so that a ratio comes from one run."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from vigen.errors import InputError, RunError
+
+
+def add_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--against", type=Path, metavar="DIR", help="a checkout of another release, to compare with"
+    )
+
+
+def checkouts(against: Path | None) -> dict[str, Path | None]:
+    """By a name for tables. None is this install."""
+    if against and not (against / "vigen" / "__init__.py").is_file():
+        raise InputError(f"{against} is no checkout of vigen. Make one with git worktree add.")
+    return {"this release": None} | ({against.resolve().name: against.resolve()} if against else {})
+
+
+def run_python(checkout: Path | None, *arguments: object) -> str:
+    """What Python prints on one thread, when `import vigen` finds that checkout."""
+    variables = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    variables |= {"PYTHONPATH": str(checkout)} if checkout else {}
+    command = [sys.executable, "-P", *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise RunError(f"The measurement of {checkout or 'this release'} failed: {last_line}")
+    return done.stdout
+
+
+def measure(checkout: Path | None, script: Path, *arguments: object) -> Any:
+    """The JSON that `script` prints."""
+    return json.loads(run_python(checkout, script, *arguments))

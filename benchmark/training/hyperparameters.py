@@ -1,0 +1,60 @@
+"""A run's settings: its algorithm's defaults, then its profile's, then what the user gave."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pydantic
+
+from vigen.baselines.algorithms.recipes import VERSION, recipe
+from vigen.baselines.algorithms.registry import paper_ancestor
+from vigen.benchmark.messages import note
+from vigen.errors import InputError
+from vigen.tasks.spec import TaskSpec
+
+
+def settings_of(
+    kind: Any, task: TaskSpec, profile: str, given: Mapping[str, Any], version: int = VERSION
+) -> dict[str, Any]:
+    """Every setting of the algorithm `kind`, validated. `version` is that of the recipes."""
+    values = {"action_repeat": task.action_repeat, "image_size": task.image_size}
+    values |= _recipe_of(kind, task, profile, version) | dict(given)
+    fields = kind.Settings.model_fields
+    try:
+        settings = kind.Settings(**{key: value for key, value in values.items() if key in fields})
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
+        subject = f"{problem['loc'][0]} = {problem['input']}" if problem["loc"] else "the settings"
+        raise InputError(f"{kind.name} cannot use {subject}: {reason}.") from None
+    if settings.action_repeat > task.horizon:
+        raise InputError(f"action_repeat is at most {task.horizon}, an episode of {task.id}.")
+    return settings.model_dump()
+
+
+def note_replaced_defaults(
+    kind: Any, task: TaskSpec, values: Mapping[str, Any], given: Mapping[str, Any]
+) -> None:
+    """Tell where a profile overrules a default that the user's own class states."""
+    for name, default in _own_defaults(kind).items():
+        if name not in given and values[name] != default:
+            note(
+                f"On {task.id} the profile sets {name} to {values[name]}, not to {kind.name}'s "
+                f"default. To keep that, add --set {name}={default}."
+            )
+
+
+def _recipe_of(kind: Any, task: TaskSpec, profile: str, version: int) -> dict[str, Any]:
+    """A subclass takes its parent's recipe, but for the defaults that it states itself."""
+    if version < 2:
+        return recipe(profile, task.id, kind.name, version)
+    inherited, own = recipe(profile, task.id, paper_ancestor(kind).name), _own_defaults(kind)
+    for_all = recipe(profile, task.id, "")
+    return for_all | {name: value for name, value in inherited.items() if name not in own}
+
+
+def _own_defaults(kind: Any) -> dict[str, Any]:
+    ours, parents = kind.Settings.model_fields, paper_ancestor(kind).Settings.model_fields
+    shared = (name for name in ours if name in parents)
+    return {
+        name: ours[name].default for name in shared if ours[name].default != parents[name].default
+    }

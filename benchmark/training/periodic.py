@@ -1,0 +1,145 @@
+"""A run's periodic evaluations: between its episodes, or beside them in a process of their own."""
+
+import copy
+import io
+import queue
+import sys
+from statistics import fmean
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+import torch
+
+from vigen.baselines.agents import Observation
+from vigen.baselines.factories import explain_failure
+from vigen.baselines.network_agent import NetworkAgent
+from vigen.baselines.networks import Policy
+from vigen.benchmark import video
+from vigen.benchmark.children import Child, Failure, serve
+from vigen.benchmark.rollout import BATCH_SIZE, Outcome, run_episodes
+from vigen.benchmark.training import inputs
+from vigen.benchmark.training.inputs import Slot
+from vigen.benchmark.training.runs import TRAINING_LEVEL, Run
+from vigen.errors import RunError, VigenError
+
+_CPU = torch.device("cpu")
+
+
+class Evaluation(NamedTuple):
+    frame: int
+    scores: dict[str, dict[str, float]]  # by level
+    video: bytes | None  # of the first episode in the training scene
+
+
+class Evaluator:
+    """Plays the policy as its checkpoint would act, in batches, on start states of its own."""
+
+    def __init__(self, run: Run, slot: Slot, training_env: gymnasium.Env | None = None) -> None:
+        self._run, self._slot, self._training_env = run, slot, training_env
+        self._envs: dict[str, list[gymnasium.Env]] = {}
+        self._finished: list[Evaluation] = []
+
+    def start(self, frame: int, policy: Policy) -> None:
+        """Evaluate `policy` as it is now. `finished` gives the result."""
+        size, device = self._run.values["image_size"], torch.device(self._slot.device)
+        agent = NetworkAgent(copy.deepcopy(policy), size, device)
+        frames: list[np.ndarray] = []
+        scores = {
+            level: _means(self._play(agent, level, frames if level == TRAINING_LEVEL else []))
+            for level in self._run.curve_levels
+        }
+        film = video.encode(frames) if self._run.video else None
+        self._finished.append(Evaluation(frame, scores, film))
+
+    def finished(self, *, wait: bool) -> list[Evaluation]:
+        """The evaluations that have ended since the last call; with `wait`, all that began."""
+        done, self._finished = self._finished, []
+        return done
+
+    def close(self) -> None:
+        for level in list(self._envs):
+            self._close(level)
+
+    def _play(self, agent: NetworkAgent, level: str, frames: list[np.ndarray]) -> list[Outcome]:
+        def watch(episode: int, observation: Observation) -> None:
+            if episode == 0:
+                frames.append(video.newest_frame(observation))
+
+        count, seed = self._run.values["eval_episodes"], self._run.start_seeds[1]
+        size = 1 if self._run.spec.needs_server else min(count, BATCH_SIZE)
+        envs = self._environments(level, size)
+        player = agent if size > 1 else SimpleNamespace(act=agent.act)
+        batches = (range(first, min(first + size, count)) for first in range(0, count, size))
+        return [done for each in batches for done in run_episodes(envs, player, seed, each, watch)]
+
+    def _environments(self, level: str, count: int) -> list[gymnasium.Env]:
+        """Those of one level at a time, since five of Robosuite's take a gigabyte."""
+        for other in set(self._envs) - {level}:
+            self._close(other)
+        lent = [self._training_env] if self._training_env and level == TRAINING_LEVEL else []
+        own = self._envs.setdefault(level, [])
+        while len(lent + own) < count:
+            own.append(inputs.make_env(self._run, self._slot, level))
+        return lent + own
+
+    def _close(self, level: str) -> None:
+        for env in self._envs.pop(level):
+            env.close()
+
+
+class SideEvaluator:
+    """An `Evaluator` in another process, so that training goes on meanwhile."""
+
+    def __init__(self, run: Run, slot: Slot) -> None:
+        self._run, self._slot = run, slot
+        self._answers: queue.SimpleQueue[Evaluation | Failure] = queue.SimpleQueue()
+        self._child = Child(__name__, sys.path, self._answers.put)
+        self._running = 0
+        self._finished: list[Evaluation] = []
+
+    def start(self, frame: int, policy: Policy) -> None:
+        self._finished = self.finished(wait=True)  # so that copies of the policy do not pile up
+        weights = io.BytesIO()
+        torch.save(policy.state_dict(), weights)
+        self._child.send((self._run, self._slot, frame, weights.getvalue()))
+        self._running += 1
+
+    def finished(self, *, wait: bool) -> list[Evaluation]:
+        done, self._finished = self._finished, []
+        while self._running and (wait or not self._answers.empty()):
+            answer, self._running = self._answers.get(), self._running - 1
+            if isinstance(answer, Failure):
+                raise RunError(f"An evaluation failed: {answer.reason} The same command resumes.")
+            done.append(answer)
+        return done
+
+    def close(self) -> None:
+        self._child.stop()
+
+
+def _means(outcomes: list[Outcome]) -> dict[str, float]:
+    means = {"return": fmean(outcome.total_reward for outcome in outcomes)}
+    if outcomes[0].success is not None:
+        means["success"] = fmean(bool(outcome.success) for outcome in outcomes)
+    return means
+
+
+def main() -> None:
+    """The side process. It serves one run, whose learner tells it how to build the policy."""
+    ready: list[Any] = []
+
+    def evaluate(request: tuple[Run, Slot, int, bytes], _: object) -> Evaluation | Failure:
+        run, slot, frame, weights = request
+        try:
+            if not ready:
+                ready.extend([Evaluator(run, slot), inputs.make_learner(run, _CPU).policy])
+            evaluator, policy = ready
+            policy.load_state_dict(torch.load(io.BytesIO(weights), _CPU, weights_only=True))
+            evaluator.start(frame, policy)
+        except Exception as error:  # such as in a user's own network
+            return Failure(str(error) if isinstance(error, VigenError) else explain_failure(error))
+        return evaluator.finished(wait=True)[0]
+
+    serve(evaluate)

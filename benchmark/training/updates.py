@@ -1,0 +1,55 @@
+"""All that an update does, for the training loop and for what times it. It needs no simulator."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
+from torch import Tensor
+
+from vigen.baselines.algorithms.drqv2 import DrQV2
+from vigen.baselines.replay import Replay
+from vigen.benchmark.resources import keep_freed_memory
+
+
+class Updater:
+    """Leaves the losses on the device until they are asked for, so that nothing waits for it."""
+
+    def __init__(self, learner: DrQV2, replay: Replay, device: torch.device) -> None:
+        self._learner, self._replay, self._device = learner, replay, device
+        self._losses: dict[str, list[Tensor]] = defaultdict(list)
+
+    def update(self, step: int) -> None:
+        learner, settings = self._learner, self._learner.settings
+        if settings.compile:
+            torch.compiler.cudagraph_mark_step_begin()
+        batch = self._replay.sample(
+            settings.batch_size, settings.n_step, settings.discount, learner.random, self._device
+        )
+        for name, loss in learner.update(batch, step).items():
+            self._losses[name].append(loss.detach().reshape(()))
+
+    def mean_losses(self) -> dict[str, float]:
+        """The means since the last call. This waits for the device."""
+        losses, self._losses = self._losses, defaultdict(list)
+        return {name: torch.stack(each).double().mean().item() for name, each in losses.items()}
+
+
+@contextmanager
+def repeatable(threads: int, device: str) -> Iterator[None]:
+    """Set torch up so that one seed gives the same weights twice, and put it back after."""
+    keep_freed_memory()
+    with ExitStack() as restore:
+        restore.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads)
+        if device != "cpu":
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            before = torch.are_deterministic_algorithms_enabled()
+            restore.callback(torch.use_deterministic_algorithms, before)
+            torch.use_deterministic_algorithms(True, warn_only=True)
+            # That mode would also fill each new tensor, which nothing here reads unwritten.
+            mode, name = torch.utils.deterministic, "fill_uninitialized_memory"
+            restore.callback(setattr, mode, name, getattr(mode, name))
+            setattr(mode, name, False)
+        yield
