@@ -12,7 +12,7 @@ from torch import distributions, nn
 from vigen.baselines.algorithms import srm
 from vigen.baselines.algorithms.recipes import recipe
 from vigen.baselines.algorithms.registry import find_algorithm
-from vigen.baselines.encoders import ResNetEncoder
+from vigen.baselines.encoders import ResNetEncoder, build_encoder
 from vigen.baselines.replay import Batch
 from vigen.benchmark.bench.plain import PlainDrQV2
 from vigen.errors import InputError
@@ -333,3 +333,15 @@ def test_an_algorithm_outside_its_suites_is_refused(algorithm, suite):
 def test_the_papers_settings(task, algorithm, expected):
     values = recipe("paper", task, algorithm)
     assert {name: values.get(name) for name in expected} == expected
+
+
+def test_piegs_and_vrl3s_encoders_start_at_the_originals_scales():
+    torch.manual_seed(0)
+    resnet, pooled = build_encoder("resnet", 32, False), build_encoder("pooled", 84, False)
+    resnet.initialise()
+    pooled.initialise()
+    weight = resnet.get_parameter("fc.weight")
+    assert weight.std().item() == pytest.approx((3 * weight.shape[1]) ** -0.5, rel=0.02)
+    for layer in [layer for layer in pooled.modules() if isinstance(layer, nn.Conv2d)][1:]:
+        fan_out = layer.weight[:, 0].numel()
+        assert layer.weight.std().item() == pytest.approx((2 / fan_out) ** 0.5, rel=0.05)

@@ -1,3 +1,7 @@
+import errno
+import fcntl
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -64,3 +68,35 @@ def test_what_was_saved_survives_the_rows_added_after_it(tmp_path, was_in_memory
 
 def test_a_million_steps_take_21_gigabytes():
     assert 21.1e9 < 1e6 * row_type(84, 28, 24).itemsize < 21.5e9
+
+
+def test_a_short_episode_is_drawn_as_often_as_a_long_one(tmp_path):
+    replay = Replay(tmp_path / "rows", ROW, 200, 0, in_memory=True)
+    fill(replay, [(2, True), (98, False)])
+    starts = np.ravel(sample(replay)[1])
+    assert np.mean(starts < 2) == pytest.approx(0.5, abs=0.08)
+
+
+def test_frames_kept_on_a_device_give_the_same_batches(tmp_path):
+    plain = Replay(tmp_path / "plain", ROW, 20, 3, in_memory=True)
+    kept = Replay(tmp_path / "kept", ROW, 20, 3, in_memory=True, device=torch.device("cpu"))
+    for number, length in [(0, 7), (8, 9), (18, 9), (28, 40)]:  # the last passes the whole ring
+        for replay in (plain, kept):
+            fill(replay, [(length, False)], number)
+        assert sample(kept) == sample(plain)
+
+
+@pytest.mark.parametrize("answer", ["emulated", errno.EOPNOTSUPP])
+def test_a_file_system_without_fallocate(tmp_path, monkeypatch, answer):
+    def posix_fallocate(file, start, size):
+        """Like glibc's, which then writes the blocks itself, unless the file is for appending."""
+        if fcntl.fcntl(file, fcntl.F_GETFL) & os.O_APPEND:
+            raise OSError(errno.EBADF, "Bad file descriptor")
+        if answer != "emulated":
+            raise OSError(answer, os.strerror(answer))
+        os.pwrite(file, b"\0", start + size - 1)
+
+    monkeypatch.setattr(os, "posix_fallocate", posix_fallocate)
+    replay = Replay(tmp_path / "rows", ROW, 20, 3, in_memory=False)
+    fill(replay, [(1, True)])
+    assert set(sample(replay)[3]) == {1}

@@ -323,6 +323,12 @@ TRAIN += ["--set", "action_repeat=100", "first_update=1200", "random_steps=4", "
 TRAIN += ["eval_episodes=1", "save_every=5"]
 
 
+def test_a_run_says_which_device_its_worker_gave_it(cluster, capsys):
+    flags = [*TRAIN, "--algo", "drqv2", "--frames", "400", "--no-video"]
+    assert main([*flags, "--scheduler", cluster.address]) == 0
+    assert "seed 1 trains on its worker's cpu." in capsys.readouterr().err
+
+
 @pytest.mark.slow
 def test_seeds_trained_on_workers_with_one_killed_are_those_of_a_local_run(cluster, here, capsys):
     (here / "mine.py").write_text(ALGORITHM)

@@ -39,6 +39,7 @@ def invented_run(
     options=None,
     parts_changed=None,
     network=None,
+    success=lambda index: index % 2 == 0,
 ):
     """The `run.json` fields and the episodes of a run with invented scores."""
     protocols = []
@@ -72,7 +73,7 @@ def invented_run(
                 value = score(SimpleNamespace(seed=seed, episode=index, **where))
                 rows.append(
                     {**identity, **where, "suite": suite, "episode": index, "return": value}
-                    | {"success": index % 2 == 0, "length": 500, "scene": index, "clipped": 0}
+                    | {"success": success(index), "length": 500, "scene": index, "clipped": 0}
                     | {"protocol_id": protocol["id"]}
                 )
     info = {"suite": suite, "suite_tasks": suite_tasks, "protocols": protocols, "agents": agents}

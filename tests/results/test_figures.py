@@ -180,7 +180,7 @@ def test_agents_are_scored_with_the_papers_assets_and_drawn(monkeypatch, make_ru
 def test_all_figures_drive_only_when_given_a_server(monkeypatch, cli, flags, driven):
     requests = []
 
-    def stop(runs):
+    def stop(*_):
         raise InputError("enough")
 
     monkeypatch.setattr("vigen.benchmark.evaluation.run_evaluation", requests.append)

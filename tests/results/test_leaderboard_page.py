@@ -47,7 +47,7 @@ document.body.dataset.seen = JSON.stringify(seen);
 def test_the_page_sorts_filters_and_keeps_names_as_text(tmp_path, full_run, cli):
     board = ["--leaderboard", "board.csv"]
     cli("submit", "published", *board)
-    for name, base in zip(NAMES, [1000, 200, 30, 4], strict=True):  # not in order as text
+    for name, base in zip(NAMES, [400, 90, 30, 4], strict=True):  # not in order as text
         run = full_run(name, score=lambda e, base=base: base + 2 * e.seed)
         cli("submit", run, "--name", name, *board)
     cli("leaderboard", "--html", *board)

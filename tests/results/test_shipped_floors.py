@@ -6,6 +6,7 @@ from vigen.results.cells import Evidence
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
 from vigen.results.records import read_run
+from vigen.results.standards import is_outdated
 from vigen.tasks import registry
 from vigen.tasks.identity import describe
 
@@ -28,14 +29,22 @@ def test_doing_nothing_lies_among_the_bars_of_figure_9():
     assert panel.floors[0].mean == pytest.approx(91, abs=5)  # on the paper's own simulators
 
 
-def test_the_shipped_runs_were_measured_under_todays_protocols():
-    records = SHIPPED.with_name("leaderboard-records")
-    for info in [*SHIPPED.glob("*/run.json"), *records.glob("*/run.json")]:
-        run = read_run(info.parent)
-        if any(agent.kind not in ("floor", "reference") for agent in run.info.agents):
-            continue  # a submission keeps the protocol that it was made under
-        assert run.info.complete and run.info.command and not run.altered
-        for protocol in run.info.protocols:
-            task = registry.find_task(protocol.task, protocol.suite)
-            today = describe(task, load_level(task.suite, protocol.level), "portable", "builtin")
-            assert today.items() <= protocol.parts.items()
+def test_the_shipped_runs_were_measured_under_todays_protocols_or_have_a_successor():
+    for folder in (SHIPPED, SHIPPED.with_name("leaderboard-records")):
+        current, outdated = set(), set()
+        for info in folder.glob("*/run.json"):
+            run = read_run(info.parent)
+            if any(agent.kind not in ("floor", "reference") for agent in run.info.agents):
+                continue  # a submission keeps the protocol that it was made under
+            assert run.info.complete and run.info.command and not run.altered
+            for protocol in run.info.protocols:
+                task = registry.find_task(protocol.task, protocol.suite)
+                level = load_level(task.suite, protocol.level)
+                tests = {(agent.agent, task.id, level.name) for agent in run.info.agents}
+                if is_outdated(protocol, registry):
+                    outdated |= tests
+                else:
+                    current |= tests
+                    today = describe(task, level, "portable", "builtin")
+                    assert today == {name: protocol.parts[name] for name in today}
+        assert outdated < current

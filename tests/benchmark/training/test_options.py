@@ -1,0 +1,111 @@
+"""Where a run's settings come from, and the options that must not change its weights."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+import yaml
+
+from vigen.benchmark.training import study
+from vigen.benchmark.training.planning import TrainingRequest, plan
+
+RUN = "drqv2-small/dmc-cartpole-swingup/seed-1"
+SUBCLASS = """
+from vigen.baselines.algorithms.{module} import {parent}
+
+class Mine({parent}):
+    name = "Mine"
+"""
+
+
+def final_weights(out):
+    tensors = torch.load(Path(out, RUN, "final.pt"), weights_only=True)["state_dict"]
+    return torch.cat([tensor.flatten() for tensor in tensors.values()])
+
+
+def curve(out):
+    return pd.read_csv(Path(out, RUN, "curve.csv"))
+
+
+@pytest.mark.parametrize(
+    ("parent", "task", "particular"),
+    [
+        ("Svea", "robosuite/lift", {"learning_rate": 8e-5}),
+        ("Sgqn", "adroit/door", {"encoder": "pooled", "consistency": 0.5}),
+        ("Vrl3", "adroit/door", {"encoder": "pooled"}),
+    ],
+)
+def test_an_empty_subclass_has_its_parents_settings(here, parent, task, particular):
+    (here / "mine.py").write_text(SUBCLASS.format(module=parent.lower(), parent=parent))
+    mine, theirs = plan(TrainingRequest(["mine.py:Mine", parent], [task]))
+    assert mine.values == theirs.values and particular.items() <= mine.values.items()
+
+
+@pytest.mark.parametrize("flags", [("--algo", "svea"), ("--task", "robosuite/lift")])
+def test_a_runs_config_gives_another_method_or_task_only_its_changes(
+    train, here, monkeypatch, flags
+):
+    [first] = plan(TrainingRequest(["drqv2"], ["robosuite/door"], settings={"batch_size": 32}))
+    (here / "settings.yaml").write_text(first.document_text())
+    planned = []
+    monkeypatch.setattr(study, "run_study", lambda runs, *_, **__: planned.extend(runs))
+    said = train("--config", "settings.yaml", *flags, base=[])
+    [run] = planned
+    [direct] = plan(TrainingRequest([run.algorithm], [run.task], settings={"batch_size": 32}))
+    assert run.values == direct.values != first.values
+    assert "taken over: batch_size=32." in said
+
+
+def test_an_edited_algorithm_is_not_skipped_as_finished(train, here):
+    code = SUBCLASS.format(module="drqv2", parent="DrQV2")
+    (here / "mine.py").write_text(code)
+    flags = ("--algo", "mine.py:Mine", "--frames", 400)
+    train(*flags)
+    assert "1 finished" in train(*flags)
+    (here / "mine.py").write_text(f"{code}\n    weight = 2\n")
+    assert "was edited after" in train(*flags, status=2)
+
+
+def test_test_levels_and_a_side_process_change_neither_weights_nor_curve(train, monkeypatch):
+    flags = ("--algo", "drqv2", "--no-video", "--set", "eval_episodes=2")
+    train(*flags, "--out", "plain")
+    train(*flags, "--eval-level", "hard", "--out", "levels")
+    train_all = study.train_all
+
+    def aside(runs, slots):
+        train_all(runs, [replace(slot, evaluates_aside=True) for slot in slots])
+
+    monkeypatch.setattr(study, "train_all", aside)
+    train(*flags, "--eval-level", "hard", "--out", "aside")
+    assert all(torch.equal(final_weights("plain"), final_weights(o)) for o in ("levels", "aside"))
+    both = curve("levels")
+    assert both.equals(curve("aside"))
+    by_level = both.groupby("level")["return"].agg(list)
+    assert by_level["train"] == curve("plain")["return"].tolist() != by_level["hard"]
+
+
+def test_wandb_gets_the_curves_offline(train, here, monkeypatch):
+    import wandb
+
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+        monkeypatch.setenv(name, str(here / "wandb-home"))
+    try:
+        train("--algo", "drqv2", "--wandb", "--eval-level", "easy", "--no-video", "--out", "out")
+    finally:
+        wandb.teardown()
+    [log] = here.glob("out/**/offline-run-*/*.wandb")
+    for name in (b"curve/return", b"curve/easy/return", b"train/critic_loss", b"learning_rate"):
+        assert name in log.read_bytes()
+
+
+@pytest.mark.slow
+def test_compiled_networks_train_to_nearly_the_same_weights(train):
+    flags = ("--algo", "drqv2", "--no-video", "--frames", 1000)
+    train(*flags, "--out", "eager")
+    train(*flags, "--compile", "--out", "compiled")
+    assert yaml.safe_load(Path("compiled", RUN, "settings.yaml").read_text())["compile"]
+    assert (final_weights("eager") - final_weights("compiled")).abs().mean() < 1e-5
