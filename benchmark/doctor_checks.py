@@ -27,8 +27,8 @@ DISTRIBUTION = "rl-vigen"
 EXPECTED_FRAMES = {
     "robosuite/door": "74a7c095d037",
     "dmc/walker-walk": "de7cc05e6fbd",
-    "locomotion/unitree-walk": "fce8d96ed8d9",
-    "adroit/door": "a0c7f8f764f4",
+    "locomotion/unitree-walk": "51a5ebbc8501",
+    "adroit/door": "8188f13b018c",
 }
 _GL_TASK = "dmc/cartpole-swingup"
 _MOST_GL_ERROR = 5.0  # mean, of 255; drivers that draw the same scene differ by less

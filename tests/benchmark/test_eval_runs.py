@@ -196,7 +196,7 @@ def test_a_simulator_that_keeps_failing_leaves_a_gap_and_no_score(short_task, he
     assert evaluate_short("zero", out="run")["episode"].tolist() == [0, 1, 2]
 
 
-def in_this_process(work, count, search_path, servers):
+def in_this_process(work, *_):
     executors.run_here(work, None)
 
 

@@ -150,11 +150,12 @@ def test_a_level_gives_its_factors_and_its_action_repeat_to_the_clean_twins(rock
     assert (scores[0], scores[3:]) == (("clean", 16), [("camera", 16)])
 
 
-def test_only_a_success_rate_has_its_interval_cut_off():
+def test_an_interval_keeps_to_the_scores_that_are_possible():
     scores = [100, 100, 100, 0]
-    assert estimate_score(registry.find_task("adroit/pen"), scores).interval == (0, 100)
+    exact = estimate_score(registry.find_task("adroit/pen"), scores).interval
+    assert exact == pytest.approx((19.41, 99.37), abs=0.01)  # Clopper and Pearson's, for 3 of 4
     low, high = estimate_score(registry.find_task("walker-walk"), scores).interval
-    assert low < 0 and high > 100
+    assert low == 0 and high > 100
 
 
 def foreign(name, action_size):

@@ -51,7 +51,7 @@ def test_a_users_own_file_loads_in_its_usual_shapes(tmp_path, changes):
         ({"rewards": lambda a: a["rewards"] * np.nan}, "finite numbers"),
         ({"rewards": lambda a: np.array([{}] * 4)}, "plain arrays"),
         ({"task": lambda a: "adroit/pen"}, "task is adroit/pen"),
-        ({"action_repeat": lambda a: 1}, "action_repeat is 1, not 2"),
+        ({"action_repeat": lambda a: 4}, "action_repeat is 4, not 2"),
         ({"format_version": lambda a: 2}, "format_version is 2"),
     ],
 )

@@ -16,7 +16,9 @@ class Driver:
 def test_a_diagnosis_has_weathers_but_no_strengths(serve, short_highway, capsys, monkeypatch):
     monkeypatch.setattr("vigen.benchmark.diagnosis.suspects.is_suspicious", lambda *_: False)
     monkeypatch.setattr(  # in this process, which saves starting four workers
-        executors, "run_in_workers", lambda work, _, __, pool: executors.run_here(work, None, pool)
+        executors,
+        "run_in_workers",
+        lambda work, _, __, pool, ___: executors.run_here(work, None, pool),
     )
     server = serve()
     Path("driver.py").write_text(DRIVER)

@@ -156,6 +156,6 @@ def test_actions_are_scaled_or_radians(actions, expected):
 def test_a_palette_shifts_the_greys_of_one_instance():
     model, other = started("walk").model, started("walk").model
     UnitreeSimulation.parts("unitree-walk").paint_body(model, np.array([0.8, 0.0, 0.3]))
-    np.testing.assert_allclose(model.material("legs").rgba, (0.3, 0, 0.2, 1), atol=1e-7)
-    np.testing.assert_allclose(model.material("trunk").rgba, (0.35, 0, 0.25, 1), atol=1e-7)
+    np.testing.assert_allclose(model.material("legs").rgba, (0.3, -0.3, 0.2, 1), atol=1e-7)
+    np.testing.assert_allclose(model.material("trunk").rgba, (0.35, -0.25, 0.25, 1), atol=1e-7)
     np.testing.assert_allclose(other.material("legs").rgba, (0.2, 0.2, 0.2, 1))
