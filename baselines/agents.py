@@ -1,23 +1,30 @@
 """What an agent is, what is known about one, and the two that need no network."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from vigen import names
 from vigen.errors import InputError
+from vigen.files import file_sha256
 
 Observation = np.ndarray | dict[str, np.ndarray]
 UPRIGHT, BOTTOM_UP = ORIENTATIONS = ("upright", "bottom-up")
 _OTHER_NAMES = {"upside-down": BOTTOM_UP, "flipped": BOTTOM_UP, "top-down": UPRIGHT}
 Kind = Literal["checkpoint", "reference", "floor", "code"]
+USE_A_FACTORY = "Score a network of your own with --agent file.py:factory."
+TIMEOUT_SECONDS = 600.0  # for any one call of an agent's code
+Stamp = tuple[int, int] | None
 
 
 class Agent(Protocol):
-    """`reset()` and `act_batch(observations)` are optional."""
+    """`reset()`, `close()`, `act_batch(observations)` and `vigen_options` are optional."""
 
     def act(self, observation: Any) -> Any: ...
 
@@ -30,7 +37,7 @@ class Description:
     kind: Kind
     sha256: str
     path: Path | None = None
-    stamp: tuple[int, int] | None = None  # of `path`, when it was hashed
+    stamp: Stamp = None  # of `path`, when it was hashed
     algorithm: str | None = None
     task: str | None = None
     train_seed: int | None = None
@@ -44,6 +51,45 @@ class Description:
     orientation: str | None = None  # of the frames that the file implies; None for code and floors
     flipped: bool = False  # the user says that it was trained on the other orientation
     pickled_class: str | None = None  # of another tool's agent
+    assumed: tuple[str, ...] = ()  # about a file's inputs and outputs, to be printed
+    options: dict[str, Any] = field(default_factory=dict, hash=False)  # its `vigen_options`
+
+    # Of an agent that is a factory, or that has more than one file.
+    weights: Path | None = None
+    weights_sha256: str | None = None
+    files: tuple[tuple[Path, Stamp], ...] = ()  # that its hash covers, beside `path`
+    python: str | None = None
+    timeout: float = TIMEOUT_SECONDS
+    repeatable: bool = True
+    trial: list[np.ndarray] | None = field(default=None, compare=False)  # actions on fixed noise
+    failure: str | None = None  # how it crashed or hung before it could be identified
+
+    @property
+    def label(self) -> str:
+        return f"{self.source} with {self.weights}" if self.weights else self.source
+
+    @property
+    def location(self) -> Path:
+        """The file that tells it from its method's other seeds."""
+        return self.weights or Path(self.source)
+
+    def with_weights(self, weights: Path) -> Self:
+        weights = weights.absolute()
+        stamp, content = file_stamp(weights), file_sha256(weights)
+        sha256 = hashlib.sha256(f"{self.sha256} {content}".encode()).hexdigest()
+        files = ((weights, stamp),)
+        return replace(self, sha256=sha256, weights=weights, weights_sha256=content, files=files)
+
+    def reading(self, files: Iterable[Path]) -> Self:
+        """With a hash that covers these files too, by their names and contents."""
+        known = {path.resolve() for path in (self.path, self.weights) if path}
+        others = tuple((path, file_stamp(path)) for path in files if path.resolve() not in known)
+        if not others:
+            return self
+        contents = sorted(f"{path.name} {file_sha256(path)}" for path, _ in others)
+        sha256 = hashlib.sha256("\n".join([self.sha256, *contents]).encode()).hexdigest()
+        own = self.weights_sha256 if self.kind == "code" else self.sha256
+        return replace(self, sha256=sha256, weights_sha256=own, files=self.files + others)
 
     @property
     def given_orientation(self) -> str | None:
@@ -63,12 +109,25 @@ class Description:
             )
         return replace(self, flipped=self.orientation not in (None, chosen))
 
-    def is_current(self) -> bool:
-        """Whether the file is still the one described. Training may have overwritten it."""
-        return self.path is None or file_stamp(self.path) == self.stamp
+    def changed_file(self) -> Path | None:
+        """One that is no longer as described. Training may have overwritten it."""
+        stamps = [*self.files, *([(self.path, self.stamp)] if self.path else [])]
+        return next((path for path, stamp in stamps if file_stamp(path) != stamp), None)
+
+    def check_unchanged(self) -> None:
+        if path := self.changed_file():
+            raise InputError(f"{path} changed during the run. Score a copy that nothing writes to.")
 
 
-def file_stamp(path: Path) -> tuple[int, int] | None:
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f"it needs {error.name}. In a clone: pip install '.[{extra}]'") from None
+
+
+def file_stamp(path: Path) -> Stamp:
     try:
         status = path.stat()
     except OSError:

@@ -1,124 +1,39 @@
-"""Agents written as code: `file.py:factory` and `module:factory`."""
+"""Code that a user names as `file.py:factory` or `module:factory`, run in this process."""
 
-import importlib
 import re
-import sys
-import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
-from gymnasium import spaces
-
-from vigen.baselines.agents import Agent
+from vigen.baselines.agent_host import user_code
 from vigen.errors import InputError
-from vigen.files import file_sha256, short_id
-
-Factory = Callable[[spaces.Space, spaces.Space], object]
 
 
 def names_a_factory(source: str) -> bool:
     return re.fullmatch(r"(.+\.py|\w+(\.\w+)*):[^\W\d]\w*", source) is not None
 
 
-def import_factory(source: str) -> tuple[Factory, Path | None]:
-    """The factory, and the file that holds it."""
+def import_factory(source: str) -> Any:
+    with _as_input_error():
+        return user_code.import_factory(source)[0]
+
+
+def call_factory(source: str, spaces: tuple[Any, Any], offered: dict[str, Any]) -> Any:
+    with _as_input_error():
+        return user_code.call_factory(import_factory(source), spaces, offered)
+
+
+def absolute(source: str) -> tuple[str, Path | None]:
+    """The source as it is found from any working directory, and its file if it names one."""
     location, _, name = source.rpartition(":")
-    if location.endswith(".py") and not Path(location).is_file():
-        raise InputError(f"there is no file {location}. Check the path.")
+    path = Path(location).expanduser().absolute() if location.endswith(".py") else None
+    return f"{path or location}:{name}", path
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
     try:
-        module = _run_file(Path(location)) if location.endswith(".py") else _import(location)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"importing {location} failed: {explain_failure(error)}") from error
-    factory = getattr(module, name, None)
-    if not callable(factory):
-        own = [
-            key
-            for key, value in vars(module).items()
-            if callable(value) and getattr(value, "__module__", None) == module.__name__
-        ]
-        raise InputError(
-            f"{location} has no function or class '{name}'. It has: {', '.join(own) or 'none'}."
-        )
-    file = getattr(module, "__file__", None)
-    return factory, Path(file) if file else None
-
-
-def call_factory(source: str, observation_space: spaces.Space, action_space: spaces.Space) -> Agent:
-    factory, _ = import_factory(source)
-    try:
-        agent = factory(observation_space, action_space)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"calling it with (observation_space, action_space) failed: {explain_failure(error)}"
-        ) from error
-    if not callable(getattr(agent, "act", None)):
-        raise InputError(
-            f"it returned a {type(agent).__name__}. Return an object with act(observation)."
-        )
-    return agent  # type: ignore[return-value]
-
-
-def explain_failure(error: BaseException) -> str:
-    """One line on an error in the user's code, with the last place outside any library."""
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)[1:]
-        if not re.search(r"^<|site-packages|importlib", frame.filename)
-        and frame.filename != __file__
-    ]
-    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())}{where}"
-
-
-def _import(name: str) -> ModuleType:
-    _NEIGHBOURS.switch_to(Path.cwd())
-    return importlib.import_module(name)
-
-
-def _run_file(path: Path) -> ModuleType:
-    path = path.resolve()
-    _NEIGHBOURS.switch_to(path.parent)
-    # Named by content, so that an edited file runs again and `random.py` replaces no module.
-    name = f"vigen_agent_{short_id([str(path), file_sha256(path)])}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-class _Neighbours:
-    """Lets an agent import the files beside it, and never another agent's of the same name."""
-
-    def __init__(self) -> None:
-        self._folder: Path | None = None
-        self._imported_before: set[str] = set()
-        self._set_aside: dict[Path, dict[str, ModuleType]] = {}
-
-    def switch_to(self, folder: Path) -> None:
-        if folder == self._folder:
-            return
-        if self._folder:
-            own = [name for name in sys.modules if self._is_neighbour(name.partition(".")[0])]
-            self._set_aside[self._folder] = {name: sys.modules.pop(name) for name in own}
-            with suppress(ValueError):
-                sys.path.remove(str(self._folder))
-        self._folder, self._imported_before = folder, set(sys.modules)
-        sys.modules.update(self._set_aside.pop(folder, {}))
-        sys.path.insert(0, str(folder))
-
-    def _is_neighbour(self, name: str) -> bool:
-        spec = getattr(sys.modules.get(name), "__spec__", None)
-        if name in self._imported_before or spec is None:
-            return False
-        places = spec.submodule_search_locations or [spec.origin or ""]
-        return any(Path(place).parent == self._folder for place in places)
-
-
-_NEIGHBOURS = _Neighbours()
+        yield
+    except user_code.UserCodeError as error:
+        raise InputError(str(error)) from error.__cause__

@@ -1,5 +1,6 @@
 """Tell what an agent's file is, or why it is none, without loading torch."""
 
+import re
 import zipfile
 from pathlib import Path
 from typing import Literal
@@ -7,7 +8,8 @@ from typing import Literal
 from vigen import limits
 from vigen.errors import InputError
 
-FileKind = Literal["pickle", "torchscript", "export"]
+FileKind = Literal["pickle", "safetensors", "onnx", "torchscript", "export", "sb3"]
+RUN_CODE = ("torchscript", "export", "sb3")  # when they are loaded
 
 _ZIP = b"PK\x03\x04"
 _PICKLE = b"\x80"
@@ -30,8 +32,13 @@ def file_kind(path: Path) -> FileKind:
         raise InputError("there is no such file. Check the path.") from None
     except OSError as error:
         raise InputError(f"{error.strerror}.") from None
-    if start.startswith((_ZIP, _PICKLE)):
+    is_safetensors = start[4:9] == b"\0\0\0\0{"  # the length of its index, which is JSON
+    if is_safetensors or start.startswith((_ZIP, _PICKLE)):
         _check_size("it is", path.stat().st_size, limits.CHECKPOINT_BYTES)
+    if is_safetensors:
+        return "safetensors"
+    if re.match(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]", start):  # its version, then a field
+        return "onnx"
     if start.startswith(_ZIP):
         return _archive_kind(path)
     if start.startswith(_PICKLE):
@@ -42,7 +49,7 @@ def file_kind(path: Path) -> FileKind:
         if start.lstrip().startswith(signature):
             raise InputError(f"it is {what}")
     raise InputError(
-        f"it is not a PyTorch file (it starts with {start[:16]!r}). "
+        f"it is not a PyTorch, safetensors, ONNX or SB3 file (it starts with {start[:16]!r}). "
         "Score other formats with --agent file.py:factory."
     )
 
@@ -97,6 +104,8 @@ def _archive_kind(path: Path) -> FileKind:
     inside = {member.partition("/")[2] or member for member in members}
     if inside & {"archive_format", "serialized_exported_program.json"}:
         return "export"
+    if {"data", "policy.pth"} <= set(members):
+        return "sb3"
     if "constants.pkl" in inside:
         return "torchscript"
     if "data.pkl" in inside:

@@ -9,17 +9,17 @@ from torch import Tensor, nn
 
 from vigen import limits
 from vigen.baselines import encoders
+from vigen.baselines.agents import USE_A_FACTORY
 from vigen.baselines.checkpoint import build_policy
-from vigen.baselines.known_classes import ALGORITHMS, DMC_GB_CROPPING
+from vigen.baselines.known_classes import ALGORITHMS, DMC_GB_CROPPING, KNOWN_CLASSES
 from vigen.baselines.networks import Policy
-from vigen.baselines.pickles import StandIn
+from vigen.baselines.pickles import StandIn, unknown_class
 from vigen.errors import InputError
 
 IMAGE_SIZE = 84
 CROPPED_IMAGE_SIZE = 100
 ADROIT_JOINTS = 24
 MAX_NESTING = 16
-USE_A_FACTORY = "Score a network of your own with --agent file.py:factory."
 
 # Keys under which scripts commonly save an agent or its state dict.
 _WRAPPERS = ("agent", "state_dict", "model_state_dict", "model", "policy")
@@ -35,6 +35,8 @@ _UNUSED_BY_RESNET = re.compile(
     r"encoder\.model\.(layer[34]\.|fc\.|.*\.(running_mean|running_var|num_batches_tracked)$)"
 )
 _UNUSED_BY_POOLED = re.compile(r"encoder\.model\.fc\.")
+_WRAPPING_MODULES = re.compile(r"(?<![^.])(module|_orig_mod)\.")  # DataParallel, torch.compile
+_PART_SUFFIX = re.compile(r"_(state_dict|state|weights)$")
 _LAYER_SETTINGS = ("stride", "padding", "dilation", "eps")
 
 
@@ -60,6 +62,7 @@ class _Parts:
                 f"its network is over the limit of {limits.NETWORK_PARTS:,} layers and tensors. "
                 + USE_A_FACTORY
             )
+        name = _WRAPPING_MODULES.sub("", name)
         if isinstance(value, Tensor):
             self.tensors[name] = value
         elif isinstance(value, StandIn):
@@ -81,6 +84,9 @@ def recognise(content: object) -> ForeignAgent:
     pickled_class = agent.pickled_name if isinstance(agent, StandIn) else None
     algorithm = ALGORITHMS.get(pickled_class or "")
     parts = _collect_parts(agent)
+    for pickled in (agent, *parts.layers.values()):
+        if isinstance(pickled, StandIn) and pickled.pickled_name not in KNOWN_CLASSES:
+            raise InputError(unknown_class(pickled.pickled_name))
     if "actor.mlp.0.weight" in parts.tensors:
         network, arguments = "dmc-gb", _dmc_gb_arguments(parts, algorithm)
     elif "actor.trunk.4.weight" in parts.tensors:
@@ -119,11 +125,11 @@ def _children(value: object) -> Iterator[tuple[object, object]]:
 def _collect_parts(agent: object) -> _Parts:
     is_plain_object = isinstance(agent, StandIn) and "_modules" not in agent.attributes
     members = agent.attributes if isinstance(agent, StandIn) and is_plain_object else agent
-    # DataParallel and torch.compile put their own names in front.
     named = {
-        re.sub(r"(?<![^.])(module|_orig_mod)\.", "", str(key)): value
+        _PART_SUFFIX.sub("", _WRAPPING_MODULES.sub("", str(key))): value
         for key, value in _children(members)
     }
+    named = _without_prefix(named)
     if any(name.partition(".")[0] == "mlp" for name in named):  # DMC-GB's actor, saved alone
         named = {f"actor.{name}": value for name, value in named.items()}
     parts = _Parts()
@@ -131,6 +137,20 @@ def _collect_parts(agent: object) -> _Parts:
         if name.partition(".")[0] in ("encoder", "actor"):
             parts.collect(name, value)
     return parts
+
+
+def _without_prefix(named: dict[str, object]) -> dict[str, object]:
+    """Lightning, for one, keeps the network under the name of its attribute, such as `model.`."""
+    found = (re.match(r"(.*?)(?<![^.])actor(\.|$)", name) for name in named)
+    prefixes = {each[1] for each in found if each}
+    if not prefixes or "" in prefixes:
+        return named
+    if len(prefixes) > 1:
+        raise InputError(
+            f"it holds several agents, under {' and '.join(sorted(prefixes))}. Save one alone."
+        )
+    [prefix] = prefixes
+    return {name.removeprefix(prefix): v for name, v in named.items() if name.startswith(prefix)}
 
 
 def _dmc_gb_arguments(parts: _Parts, algorithm: str | None) -> dict[str, Any]:

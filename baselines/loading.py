@@ -1,7 +1,7 @@
 """From what a user names to an agent. Torch loads only for the sources that need it."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from vigen import names
 from vigen.baselines import factories
+from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.baselines.agents import (
     BOTTOM_UP,
     FLOORS,
@@ -20,7 +21,8 @@ from vigen.baselines.agents import (
     Description,
     file_stamp,
 )
-from vigen.baselines.file_kinds import FileKind, check_intact, file_kind
+from vigen.baselines.file_kinds import RUN_CODE, FileKind, check_intact, file_kind
+from vigen.baselines.hosted_agent import HostedAgent
 from vigen.errors import InputError
 from vigen.files import file_sha256, short_id
 
@@ -39,22 +41,46 @@ def load_agent(
     *,
     device: str = "cpu",
     orientation: str | None = None,
+    weights: str | Path | None = None,
 ) -> Any:
     """Load a checkpoint, `reference:NAME`, `file.py:factory`, `module:factory`, `random` or `zero`.
 
     The agent has `act(observation)`. Factories, `random` and `zero` have no shapes of their own,
     and need the environment's two spaces. `orientation` is that of the frames that a checkpoint was
     trained on, `upright` or `bottom-up`; by default, other tools' Adroit agents have the latter.
+    A factory is given `weights`. Any code of the agent's runs in this process.
     """
     description, builder = _read(source)
     description = description.oriented(orientation)
+    if weights is not None:
+        if description.kind != "code":
+            raise InputError(f"Only a factory takes weights, and {source} is none. Leave them out.")
+        description = replace(description, weights=Path(weights).expanduser())
     agent = _build(description, builder, observation_space, action_space, device)
     if isinstance(agent, BuiltAgent) and description.kind != "code":
         agent.description = _with_hash(description)
     return agent
 
 
+def agent_of_file(
+    observation_space: spaces.Space, action_space: spaces.Space, weights: str, device: str
+) -> Any:
+    """The factory of the files that run code, so that they are hosted like any other."""
+    builder = _read(Path(weights), verified=True)[1]
+    assert builder
+    return builder(_image_size(observation_space), device)
+
+
+def runs_code(source: str | Path) -> bool:
+    """Whether loading the agent runs code that is not vigen's. This runs none."""
+    if isinstance(source, str) and is_named_agent(source):
+        return is_factory(source)
+    with naming(source):
+        return Path(source).suffix != ".py" and file_kind(Path(source).expanduser()) in RUN_CODE
+
+
 def describe_agent(source: str | Path) -> Description:
+    """A factory is not imported for this, but a file that runs code is loaded."""
     return _with_hash(_read(source)[0])
 
 
@@ -63,16 +89,36 @@ def load_described(
     observation_space: spaces.Space,
     action_space: spaces.Space,
     device: str,
+    *,
+    task: str | None = None,
+    adapts: bool = False,
+    ignored_folders: Sequence[Path] | None = None,
 ) -> Agent:
-    """Load the very agent that was described, without hashing its file again."""
+    """Load the very agent that was described. One that runs code is a `HostedAgent`."""
     try:
-        _, builder = _read(description.source, verified=True)
-        return _build(description, builder, observation_space, action_space, device)
+        if not description.runs_code:
+            _, builder = _read(description.source, verified=True)
+            return _build(description, builder, observation_space, action_space, device)
+        weights = description.weights if description.kind == "code" else description.path
+        offered = _offered(weights, device, task, description.train_seed)
+        with naming(description.label):
+            given = description, observation_space, action_space, offered
+            return HostedAgent(*given, adapts=adapts, ignored_folders=ignored_folders)
     finally:
-        if not description.is_current():
-            raise InputError(
-                f"{description.path} changed during the run. Score a copy that nothing writes to."
-            )
+        description.check_unchanged()
+
+
+def _offered(
+    weights: Path | None, device: str, task: str | None = None, train_seed: int | None = None
+) -> dict[str, Any]:
+    """A factory without weights is called with the two spaces alone."""
+    offered = {"weights": str(weights), "device": device, "task": task, "train_seed": train_seed}
+    return offered if weights else {}
+
+
+def is_factory(source: str) -> bool:
+    is_reference = source.casefold().startswith(REFERENCE_PREFIX)
+    return factories.names_a_factory(source) and not (is_reference or Path(source).exists())
 
 
 def is_named_agent(source: str) -> bool:
@@ -84,7 +130,8 @@ def is_named_agent(source: str) -> bool:
 
 
 @contextmanager
-def _naming(source: object) -> Iterator[None]:
+def naming(source: object) -> Iterator[None]:
+    """Say whose fault a refusal is."""
     try:
         yield
     except InputError as error:
@@ -93,7 +140,7 @@ def _naming(source: object) -> Iterator[None]:
 
 def _read(source: str | Path, *, verified: bool = False) -> tuple[Description, _Builder | None]:
     if not (isinstance(source, str) and is_named_agent(source)):
-        with _naming(source):
+        with naming(source):
             return _read_file(Path(source).expanduser(), verified)
     if names.fold(source) in FLOORS:
         return Description(names.fold(source), "floor", "", algorithm=names.fold(source)), None
@@ -104,13 +151,12 @@ def _read(source: str | Path, *, verified: bool = False) -> tuple[Description, _
         if (description.algorithm or "").startswith("distilled"):  # tables label this kind so
             description = replace(description, kind="reference")
         return replace(description, source=REFERENCE_PREFIX + name), builder
-    location, _, name = source.rpartition(":")
-    if location.endswith(".py"):
-        location = str(Path(location).expanduser().absolute())
-    with _naming(source):
-        _, path = factories.import_factory(f"{location}:{name}")
-    stamp = file_stamp(path) if path else None
-    return Description(f"{location}:{name}", "code", "", path, stamp, runs_code=True), None
+    whole, path = factories.absolute(source)
+    if path and not path.is_file():
+        raise InputError(f"Cannot use agent {source}: there is no file {path}. Check the path.")
+    return Description(
+        whole, "code", "", path, file_stamp(path) if path else None, runs_code=True
+    ), None
 
 
 def _read_file(path: Path, verified: bool) -> tuple[Description, _Builder]:
@@ -121,14 +167,16 @@ def _read_file(path: Path, verified: bool) -> tuple[Description, _Builder]:
     kind = file_kind(path)
     if not verified:
         check_intact(path)
-    return _read_tensors(path, known) if kind == "pickle" else _read_program(path, kind, known)
+    if kind in ("onnx", "sb3"):
+        return _read_other_library(path, kind, known)
+    return (_read_program if kind in RUN_CODE else _read_tensors)(path, kind, known)
 
 
-def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder]:
+def _read_tensors(path: Path, kind: FileKind, known: Description) -> tuple[Description, _Builder]:
     from vigen.baselines import checkpoint, devices, layouts, network_agent, networks, pickles
     from vigen.baselines.network_checks import check_acts
 
-    content = pickles.read_pickle(path)
+    content = pickles.read_pickle(path) if kind == "pickle" else _read_safetensors(path)
     try:
         if isinstance(content, dict) and checkpoint.is_checkpoint(content):
             policy, metadata = checkpoint.restore_checkpoint(content)
@@ -141,7 +189,7 @@ def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder
         raise
     except (RuntimeError, LookupError, TypeError) as error:  # a tensor can stand for any value
         raise InputError(
-            f"it holds a value that its layout does not have ({factories.explain_failure(error)}). "
+            f"it holds a value that its layout does not have ({explain_failure(error)}). "
             + layouts.USE_A_FACTORY
         ) from None
     sizes = [policy.image_size]
@@ -151,7 +199,7 @@ def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder
     def build(image_size: int | None, device: str) -> BuiltAgent:
         size = image_size if image_size in sizes else policy.image_size
         agent = network_agent.NetworkAgent(policy, size, devices.find_device(device))
-        with _naming(path):
+        with naming(path):
             check_acts(agent)
         return agent
 
@@ -164,6 +212,43 @@ def _read_tensors(path: Path, known: Description) -> tuple[Description, _Builder
         batched=True,
         network=short_id([policy.name, architecture]),
         orientation=BOTTOM_UP if policy.arguments.get("bottom_up") else UPRIGHT,
+    )
+    return description, build
+
+
+def _read_safetensors(path: Path) -> object:
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise InputError(f"it is truncated or damaged ({error}). Copy or save it again.") from None
+
+
+def _read_other_library(
+    path: Path, kind: FileKind, known: Description
+) -> tuple[Description, _Builder]:
+    def build(image_size: int | None, device: str) -> Any:
+        if kind == "onnx":
+            from vigen.baselines.onnx_agent import OnnxAgent
+
+            return OnnxAgent(path)
+        from vigen.baselines.devices import find_device
+        from vigen.baselines.sb3_agent import Sb3Agent
+
+        return Sb3Agent(path, find_device(device))
+
+    agent = build(None, "cpu")
+    description = replace(
+        known,
+        algorithm=agent.algorithm,
+        action_size=agent.action_space.shape[0],
+        image_sizes=(agent.layout.image_size,),
+        options=agent.layout.options,
+        assumed=tuple(agent.assumed),
+        runs_code=kind in RUN_CODE,
+        files=tuple((file, None) for file in agent.files),
     )
     return description, build
 
@@ -188,9 +273,9 @@ def _read_program(path: Path, kind: FileKind, known: Description) -> tuple[Descr
 def _with_hash(description: Description) -> Description:
     content = file_sha256(description.path) if description.path else ""
     if description.kind in ("floor", "code"):
-        name = description.source.rpartition(":")[2]
+        name = description.source.rpartition(":")[2] if description.path else description.source
         content = hashlib.sha256(f"{content}{name}".encode()).hexdigest()
-    return replace(description, sha256=content)
+    return replace(description, sha256=content, files=()).reading(p for p, _ in description.files)
 
 
 def _build(
@@ -205,17 +290,21 @@ def _build(
         if description.flipped:
             agent.flips = True
         return agent
-    with _naming(description.source):
+    with naming(description.source):
         if observation_space is None or action_space is None or action_space.shape is None:
             raise InputError(
                 "it needs spaces: load_agent(source, env.observation_space, env.action_space)."
             )
         if description.kind == "floor":
             return FLOORS[description.source](observation_space, action_space.shape[0])
-        return factories.call_factory(description.source, observation_space, action_space)
+        return factories.call_factory(
+            description.source,
+            (observation_space, action_space),
+            _offered(description.weights, device),
+        )
 
 
 def _image_size(space: spaces.Space | None) -> int | None:
     if isinstance(space, spaces.Dict):
-        space = space["pixels"]
+        space = space.get("pixels")
     return space.shape[-1] if space is not None and space.shape else None

@@ -1,12 +1,14 @@
 """Read a `torch.save` file without running any code that it names.
 
-Torch's `weights_only` unpickler does the reading. Each known class is replaced by a stand-in
-that only keeps its attributes, and any other name is refused.
+Torch's `weights_only` unpickler does the reading. Each class or function that it does not know is
+replaced by a stand-in that only keeps its attributes.
 """
 
 import pickle
 import re
 import warnings
+from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,10 @@ import torch
 from vigen.baselines.file_kinds import is_mappable
 from vigen.baselines.known_classes import KNOWN_CLASSES
 from vigen.errors import InputError
+
+_FILLED = re.compile(
+    rf"Can only (?:SETITEM|(?P<list>append|extend)).* got <class '{__name__}\.(?P<name>.*)'>"
+)
 
 
 class StandIn:
@@ -29,37 +35,47 @@ class StandIn:
             self.attributes = state
 
 
-def _plain_dict(*ignored: object) -> dict[Any, Any]:
-    return {}
+def _stand_in(name: str) -> type:
+    return type(name.rpartition(".")[2], (StandIn,), {"pickled_name": name, "__qualname__": name})
 
 
-_REPLACEMENTS: list[Any] = [
-    (_plain_dict, "collections.defaultdict"),
-    *(
-        (type(name.rpartition(".")[2], (StandIn,), {"pickled_name": name}), name)
-        for name in KNOWN_CLASSES
-    ),
-]
+def _plain(container: type) -> type:
+    """A class whose instances are empty containers, whatever it is called with."""
+    return type("Plain", (), {"__new__": lambda *_: container()})
+
+
+def unknown_class(name: str) -> str:
+    return (
+        f"it names {name!a}, which belongs to no known layout, so it was not loaded. Load it in a "
+        "function of your own and pass --agent file.py:factory."
+    )
 
 
 def read_pickle(path: Path) -> object:
     """The file's content. Tensors are mapped, so those that nobody reads take no memory."""
-    mappable = is_mappable(path)
-    with torch.serialization.safe_globals(_REPLACEMENTS), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # torch's advice is about its own API
-        try:
-            return torch.load(path, map_location="cpu", weights_only=True, mmap=mappable)
-        except Exception as error:  # a damaged file can fail in any way
-            raise InputError(_explain(error, path)) from None
+    names = set(KNOWN_CLASSES)
+    with suppress(Exception):  # `torch.load` then says what is wrong with the file
+        names |= set(torch.serialization.get_unsafe_globals_in_checkpoint(path))
+    replacements: dict[str, Any] = {name: _stand_in(name) for name in names}
+    replacements["collections.defaultdict"] = _plain(dict)
+    while True:
+        allowed = [(replacement, name) for name, replacement in replacements.items()]
+        with torch.serialization.safe_globals(allowed), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # torch's advice is about its own API
+            try:
+                return torch.load(path, "cpu", weights_only=True, mmap=is_mappable(path))
+            except Exception as error:  # a damaged file can fail in any way
+                filled = _FILLED.search(str(error))
+                if not (filled and filled["name"] in replacements):
+                    raise InputError(_explain(error, path)) from None
+        # Torch fills only plain containers, and only now is this class known to be one.
+        replacements[filled["name"]] = _plain(list if filled["list"] else OrderedDict)
 
 
 def _explain(error: Exception, path: Path) -> str:
     refused = re.search(r"GLOBAL (\S+)", str(error))
     if isinstance(error, pickle.UnpicklingError) and refused:
-        return (
-            f"it names {refused[1]!a}, which belongs to no known layout, so it was not "
-            "loaded. Load it in a function of your own and pass --agent file.py:factory."
-        )
+        return unknown_class(refused[1])
     if re.search("Unsupported operand|Only persistent_load of storage", str(error)):
         return (
             "it is not in the default format of torch 1.6 or later. Save it again with torch.save, "

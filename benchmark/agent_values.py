@@ -4,7 +4,7 @@ import glob
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,9 +12,21 @@ from vigen.baselines.loading import is_named_agent
 from vigen.benchmark.claims import Claims
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
+from vigen.results.scores import grouped
 from vigen.results.table_reader import Row, read_table
 
-CHECKPOINT_SUFFIXES = (".pt", ".pth", ".pt2", ".ckpt")
+CHECKPOINT_SUFFIXES = (".pt", ".pth", ".pt2", ".ckpt", ".safetensors", ".zip", ".onnx")
+WEIGHTS_SUFFIXES = (
+    *CHECKPOINT_SUFFIXES,
+    ".npz",
+    ".npy",
+    ".pkl",
+    ".msgpack",
+    ".bin",
+    ".h5",
+    ".keras",
+)
+_FORMAT_OF = dict.fromkeys((".pth", ".pt2", ".ckpt"), ".pt")
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
 _MANIFEST_COLUMNS = (
     "agent",
@@ -24,6 +36,10 @@ _MANIFEST_COLUMNS = (
     "action_repeat",
     "image_size",
     "orientation",
+    "weights",
+    "frame_stack",
+    "modalities",
+    "cameras",
 )
 _MANIFEST_ALIASES = {
     **dict.fromkeys(("checkpoint", "file", "checkpoint_path"), "path"),
@@ -34,18 +50,34 @@ _MANIFEST_ALIASES = {
 }
 # A count after a word for steps, or one too large for a seed. Seeds are matched to skip them.
 _STEP = re.compile(
-    r"seed[-_= ]?\d+|(?:(?:step|frame|epoch|iter)s?[-_= ]?|(?=\d{4}|\d+[km](?![a-z])))"
+    r"seed[-_= ]?\d+|(?:(?:step|frame|epoch|iter)s?[-_= ]?|(?=\d{4}|\d+[km](?![a-z])|\d+_steps))"
     r"(?P<count>\d+)(?P<unit>[km](?![a-z]))?"
 )
-_STAGE_WORDS = re.compile(r"final|latest|last|best|snapshot|checkpoint|ckpt|model|[-_. ]")
+_STAGE_WORDS = re.compile(r"final|latest|last|best|steps|snapshot|checkpoint|ckpt|model|[-_. ]")
 
 
 @dataclass(frozen=True)
 class Candidate:
     source: str | Path
-    value: str  # of --agent, that led here
-
+    value: str  # of --agent or --weights, that led here
     manifest: Claims | None = None
+    weights: Path | None = None
+
+
+def with_weights(factory: Candidate, values: Iterable[str | Path]) -> list[Candidate]:
+    """The factory once for each file of the values of `--weights`."""
+    return [
+        replace(factory, value=str(value), weights=file)
+        for value in values
+        for file in _weights_files(Path(value))
+    ]
+
+
+def _weights_files(value: Path) -> list[Path]:
+    files = list(map(Path, _sources(value, WEIGHTS_SUFFIXES)))
+    if missing := [file for file in files if not file.is_file()]:
+        raise InputError(f"There are no weights {missing[0]}. Check the path.")
+    return files
 
 
 def expand(value: str | Path) -> list[Candidate]:
@@ -58,36 +90,53 @@ def expand(value: str | Path) -> list[Candidate]:
     return [Candidate(source, str(value)) for source in sources]
 
 
-def _sources(value: str | Path) -> list[str | Path]:
+def _sources(value: str | Path, suffixes: Sequence[str] = CHECKPOINT_SUFFIXES) -> list[str | Path]:
     if isinstance(value, str) and is_named_agent(value):
         return [value]
     path = Path(value).expanduser()
     if path.is_dir():
-        files = list(_checkpoints_under(path))
+        files = _checkpoints_in(path, suffixes)
         if not files:
             raise InputError(
-                f"The folder {value} holds no checkpoint ({', '.join(CHECKPOINT_SUFFIXES)}). "
+                f"The folder {value} holds no checkpoint ({', '.join(suffixes)}). "
                 "Check the path, or name the file itself."
             )
     elif path.exists() or not re.search(r"[*?\[]", str(value)):
         return [path]
     else:
         matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        files = [file for match in matches for file in _matched_checkpoints(match, path.suffix)]
+        files = [
+            file for match in matches for file in _matched_checkpoints(match, path.suffix, suffixes)
+        ]
         if not files:
             raise InputError(f"No checkpoint matches {value}. Check the pattern.")
     return list(_last_steps(dict.fromkeys(files)))
 
 
-def _matched_checkpoints(match: Path, asked_suffix: str) -> Iterable[Path]:
+def _matched_checkpoints(match: Path, asked_suffix: str, suffixes: Sequence[str]) -> Iterable[Path]:
     if match.is_dir():
-        return _checkpoints_under(match)
+        return _checkpoints_in(match, suffixes)
     return (
-        [match] if match.suffix.casefold() in (*CHECKPOINT_SUFFIXES, asked_suffix or None) else []
+        [match] if match.suffix.casefold() in (*suffixes, asked_suffix.casefold() or None) else []
     )
 
 
-def _checkpoints_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def _checkpoints_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """Those of one format. Files of a second are more likely exports or logs than more seeds."""
+    found = [file for file in _files_under(folder) if file.suffix.casefold() in suffixes]
+    formats = grouped(
+        found, lambda file: _FORMAT_OF.get(file.suffix.casefold(), file.suffix.casefold())
+    )
+    first, *others = sorted(formats, key=suffixes.index) or [""]
+    if others:
+        note(
+            f"{without_home(folder)}: taking its {first} files, and not its {', '.join(others)}. "
+            f"For those, give a glob such as '{without_home(folder)}/**/*{others[0]}'."
+        )
+    return formats.get(first, [])
+
+
+def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if folder.resolve() in above:
         return  # a link back up the tree
     # DMC-GB writes its test results as .pt files, beside the folder of its checkpoints.
@@ -96,8 +145,8 @@ def _checkpoints_under(folder: Path, above: frozenset[Path] = frozenset()) -> It
         if path.name.startswith("."):
             continue
         if path.is_dir():
-            yield from _checkpoints_under(path, above | {folder.resolve()})
-        elif path.suffix.casefold() in CHECKPOINT_SUFFIXES and not only_results:
+            yield from _files_under(path, above | {folder.resolve()})
+        elif not only_results:
             yield path
 
 
@@ -149,13 +198,19 @@ def _read_manifest(path: Path) -> Iterator[Candidate]:
             action_repeat=_at_least(row, "action_repeat", 1),
             image_size=_at_least(row, "image_size", 1),
             orientation=row["orientation"] or None,
+            frame_stack=_at_least(row, "frame_stack", 1),
+            modalities=row["modalities"] or None,
+            cameras=row["cameras"] or None,
         )
         listed = _beside(path, row.text("path"))
         try:
             sources = _sources(listed)
+            weights = (
+                _weights_files(_from_folder_of(path, row["weights"])) if row["weights"] else [None]
+            )
         except InputError as error:
             raise row.error(str(error)) from None
-        yield from (Candidate(source, "", claims) for source in sources)
+        yield from (Candidate(source, "", claims, file) for source in sources for file in weights)
 
 
 def _at_least(row: Row, column: str, least: int) -> int | None:
@@ -169,5 +224,9 @@ def _beside(manifest: Path, listed: str) -> str | Path:
     """A manifest's paths start from its own folder, and may have been typed on Windows."""
     if is_named_agent(listed) and ".py:" not in listed:
         return listed
-    path = manifest.parent / Path(listed.replace("\\", "/")).expanduser()
+    path = _from_folder_of(manifest, listed)
     return str(path) if ".py:" in listed else path
+
+
+def _from_folder_of(manifest: Path, listed: str) -> Path:
+    return manifest.parent / Path(listed.replace("\\", "/")).expanduser()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vigen.baselines.agents import Agent
+from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
 from vigen.benchmark.evaluation import run_evaluation
 from vigen.benchmark.request import API_COMMAND, PROTOCOL_SEED, EvaluationRequest
 from vigen.errors import InputError
@@ -43,6 +43,16 @@ def evaluate(
     scheduler: str | None = None,
     progress: bool = True,
     orientation: str | None = None,
+    weights: str | Path | Sequence[str | Path] = (),
+    name: str | None = None,
+    train_seed: int | None = None,
+    image_size: int | None = None,
+    frame_stack: int | None = None,
+    modalities: str | Sequence[str] | None = None,
+    cameras: str | Sequence[str] | None = None,
+    adapt: bool | None = None,
+    python: str | Path | None = None,
+    timeout: float = TIMEOUT_SECONDS,
 ) -> pd.DataFrame:
     """Score agents, and return one row an episode, with the columns of `episodes.csv`.
 
@@ -76,6 +86,16 @@ def evaluate(
         shard=shard,
         scheduler=scheduler,
         orientation=orientation,
+        weights=_listed(weights),
+        name=name,
+        train_seed=train_seed,
+        image_size=image_size,
+        frame_stack=frame_stack,
+        modalities=modalities,
+        cameras=cameras,
+        adapt=adapt,
+        python=python,
+        timeout=timeout,
     )
     runs = run_folders(run_evaluation(request))
     scored = pd.concat([read_run(run).episodes for run in runs], ignore_index=True)

@@ -13,9 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
+from vigen.baselines.agent_process import ONE_THREAD
+
 # Not `multiprocessing`, which would run the caller's script again in each child.
 _START = """
 import sys
@@ -48,7 +47,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=folder,
-            env=inherited | _ONE_THREAD,
+            env=inherited | ONE_THREAD,
             process_group=0,  # Ctrl-C is for the parent, which then stops its children
         )
         threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
@@ -61,7 +60,8 @@ class Child:
 
     def stop(self) -> None:
         assert self._process.stdin
-        self._process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # with whatever it has started
         self._process.wait()
         with suppress(OSError):
             self._process.stdin.close()
@@ -98,12 +98,12 @@ def serve(answer: Callable[[Any, Callable[[object], None]], object]) -> NoReturn
 
 
 def _read_requests(requests: BinaryIO, waiting: "queue.SimpleQueue[object]") -> None:
-    """The pipe closes when the parent ends, even by `kill -9`. Then so does the child."""
+    """The pipe closes when the parent ends, even by `kill -9`. Then so does the child's group."""
     try:
         while True:
             waiting.put(pickle.load(requests))
     finally:
-        os._exit(0)
+        os.killpg(0, signal.SIGKILL)
 
 
 def _cause_of_death(status: int | None) -> str:

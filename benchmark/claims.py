@@ -1,19 +1,25 @@
 """What is said about a checkpoint outside its file: by a run's config, or by its path."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from vigen import limits
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
-from vigen.names import fold
+from vigen.names import fold, resolve
 
 CONFIG_FILES = (".hydra/config.yaml", "config.yaml", "config.yml", "config.json", "info.log")
 # A run keeps its config above a folder of this name.
 _CHECKPOINT_FOLDERS = ("model", "models", "checkpoints", "snapshots")
+_NOT_OPTIONS = ("origin", "orientation", "agent_class")
+_FOLDERS_WITH_TASKS = 3
 _UNSET = ("", "none", "null", "~", "???")
 _SEED_IN_NAME = re.compile(r"(?<![a-z])seed[-_= ]?(\d{1,10})(?!\d)", re.IGNORECASE)
 
@@ -28,6 +34,30 @@ class Claims:
     image_size: int | None = None
     orientation: str | None = None
     agent_class: str | None = None  # Hydra's `agent._target_`
+    frame_stack: int | None = None
+    modalities: str | Sequence[str] | None = None
+    cameras: str | Sequence[str] | None = None
+    adapt: bool | None = None
+
+
+def claims_of_options(options: Mapping[str, Any], whose: str) -> Claims:
+    """Read an agent's `vigen_options`, whose keys are keywords of `vigen.evaluate`."""
+    known = [field.name for field in fields(Claims) if field.name not in _NOT_OPTIONS]
+    try:
+        values = {resolve(key, known, "option"): value for key, value in options.items()}
+        claims = TypeAdapter(Claims).validate_python({"origin": "its vigen_options", **values})
+    except InputError as error:
+        raise InputError(f"The vigen_options of {whose}: {error}") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"The vigen_options of {whose}: {problem['loc'][0]} is {problem['input']!r}. "
+            f"{problem['msg']}."
+        ) from None
+    for name in ("action_repeat", "image_size", "train_seed"):
+        if (value := getattr(claims, name)) is not None and value < (name != "train_seed"):
+            raise InputError(f"The vigen_options of {whose}: {name} is {value}. Raise it.")
+    return claims
 
 
 def claims_of_path(checkpoint: Path) -> Claims:
@@ -35,6 +65,17 @@ def claims_of_path(checkpoint: Path) -> Claims:
         if found := _SEED_IN_NAME.search(part):
             return Claims("its path", train_seed=int(found[1]))
     return Claims("its path")
+
+
+def task_in_path(file: Path, spellings: Mapping[str, str]) -> str | None:
+    """The task that the file's name, or else its nearest folder, spells among its words."""
+    known = {fold(spelling): task for spelling, task in spellings.items()}
+    for part in (file.stem, *reversed(file.parent.parts[-_FOLDERS_WITH_TASKS:])):
+        words = re.findall(r"[^\W_]+", part)
+        spans = ("".join(words[a:b]) for a, b in combinations(range(len(words) + 1), 2))
+        if tasks := {known[fold(span)] for span in spans if fold(span) in known}:
+            return tasks.pop() if len(tasks) == 1 else None
+    return None
 
 
 def name_without_seed(checkpoint: Path) -> str:

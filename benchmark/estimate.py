@@ -3,13 +3,13 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 from gymnasium.vector.utils import batch_space
 
-from vigen.baselines.factories import explain_failure
+from vigen.baselines.agent_process import AgentFailure
 from vigen.baselines.loading import load_described
 from vigen.benchmark.cluster import connect
 from vigen.benchmark.jobs import Job, Setting
@@ -124,7 +124,8 @@ class _Clock:
             reset, step = costs[_kind(job.setting)]
             steps = job.setting.agent_steps
             playing = len(job.episodes) * (reset + steps * step)
-            seconds.append(playing + steps * self._policy(job, cell.entry.name))
+            calls = steps * (len(job.episodes) if job.adapts else 1)
+            seconds.append(playing + calls * self._policy(job, cell.entry.name))
         self.jobs += seconds
         return sum(seconds)
 
@@ -137,7 +138,7 @@ class _Clock:
 
 def _kind(setting: Setting) -> tuple[object, ...]:
     shifted = setting.pixels and bool(setting.level.factor_names)
-    return setting.pixels, shifted, setting.image_size, setting.action_repeat
+    return setting.pixels, shifted, setting.image_size, setting.action_repeat, setting.sensors
 
 
 def _typical(settings: Sequence[Setting]) -> Setting:
@@ -157,27 +158,30 @@ def _time_environment(setting: Setting) -> tuple[float, float]:
 
 def _time_policy(job: Job) -> float:
     """The seconds of one call, which serves all of a job's episodes."""
-    task = job.setting.task
-    space = task.observation_space(job.setting.image_size)
+    task, space = job.setting.task, job.setting.observation_space()
     given = (batch_space(space, BATCH_SIZE) if job.agent.batched else space).sample()
-    with agent_randomness(0, 0):
-        agent: Any = load_described(job.agent, space, task.action_space(), "cpu")
-        act = agent.act_batch if job.agent.batched else agent.act
+    clock = time.perf_counter if job.agent.runs_code else time.process_time  # of another process
+    with agent_randomness(0, 0), ExitStack() as held:
         try:
-            getattr(agent, "reset", lambda: None)()
+            agent: Any = load_described(job.agent, space, task.action_space(), "cpu", task=task.id)
+            held.callback(getattr(agent, "close", lambda: None))
+            act = agent.act_batch if job.agent.batched else agent.act
+            agent.reset()
             act(given)
-            return _median_seconds(lambda: act(given), _SAMPLE_STEPS)
-        except (Exception, SystemExit) as error:
+            return _median_seconds(lambda: act(given), _SAMPLE_STEPS, clock)
+        except AgentFailure as failure:
             raise InputError(
-                f"{without_home(job.agent.source)} fails on {task.id}: {explain_failure(error)}"
+                f"{without_home(job.agent.label)} fails on {task.id}: it {failure}"
             ) from None
 
 
-def _median_seconds(action: Callable[[], object], most: int) -> float:
-    """Of CPU, which other work on a login node does not stretch."""
+def _median_seconds(
+    action: Callable[[], object], most: int, clock: Callable[[], float] = time.process_time
+) -> float:
+    """By default of CPU, which other work on a login node does not stretch."""
     seconds: list[float] = []
     while len(seconds) < most and sum(seconds) < _SAMPLE_SECONDS:
-        start = time.process_time()
+        start = clock()
         action()
-        seconds.append(time.process_time() - start)
+        seconds.append(clock() - start)
     return statistics.median(seconds)

@@ -41,11 +41,20 @@ class Worker(Child):
         self.setting: Setting | None = None
         self.server: Server | None = None
         self.device: str | None = None  # its GPU, in place of the one that a job names
+        self._hosts_code = False
         super().__init__(attempt.__module__, search_path, partial(deliver, self), folder, unset)
 
     def start(self, job: Job) -> None:
-        self.job, self.setting = job, job.setting
+        self.job, self.setting, self._hosts_code = job, job.setting, job.agent.runs_code
         self.send(replace(_on(self.server, job), device=self.device or job.device))
+
+    def stop(self) -> None:
+        try:
+            if self._hosts_code and self.job is None:  # so that the agent's `close` is called
+                self.send(None)
+                self._process.wait()
+        finally:
+            super().stop()
 
     def is_too_full_for(self, job: Job) -> bool:
         """A simulator keeps much of what it has loaded, so a full worker starts afresh."""

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -58,7 +59,7 @@ def reserved(device: str, each: int, wanted: int, advice: str) -> Iterator[list[
 def check_memory(error: BaseException | None) -> None:
     """Raise RunError if `error` is a GPU's lack of room: the machine's fault, and no agent's."""
     # Torch has a class for its allocator's failures only.
-    if type(error).__name__ == "OutOfMemoryError" or "CUDA error: out of memory" in str(error):
+    if re.search("OutOfMemoryError|CUDA error: out of memory", f"{type(error).__name__} {error}"):
         raise RunError("The GPU ran out of memory. Try fewer --workers.") from error
 
 

@@ -1,21 +1,28 @@
 """A job is a few episodes of one agent in one setting. A scorer runs jobs in its own process."""
 
+import copy
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium
 
+from vigen.baselines.agent_process import AgentFailure
 from vigen.baselines.agents import Description, Observation
+from vigen.baselines.hosted_agent import HostedAgent
 from vigen.baselines.loading import load_described
 from vigen.benchmark import video
 from vigen.benchmark.gpus import check_memory
+from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.rollout import BATCH_SIZE, AgentError, Outcome, run_episodes
-from vigen.benchmark.seeding import agent_randomness
+from vigen.benchmark.seeding import agent_randomness, agent_seed
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
 from vigen.tasks import registry
+from vigen.tasks.sensors import Sensors
 from vigen.tasks.spec import TaskSpec
 
 
@@ -32,6 +39,7 @@ class Setting:
     action_repeat: int
     pixels: bool
     options: dict[str, str] = field(default_factory=dict)  # the task's own
+    sensors: Sensors = field(default_factory=Sensors)
 
     def __hash__(self) -> int:
         return hash((self.task, self.level.name, self.variant))  # a level holds lists
@@ -44,9 +52,17 @@ class Setting:
         if self.task not in registry.all_tasks():
             registry.register(self.task)  # the process that sent the job registered it at run time
         shared = {k: value for k, value in vars(self).items() if k not in ("task", "options")}
+        shared |= shared.pop("sensors").changed()
         if server:
             shared["carla"] = server
         return registry.make(self.task.id, **shared, **self.options)
+
+    def observation_space(self) -> gymnasium.Space:
+        if not self.sensors.needs_model:
+            size = self.task.checked_image_size(self.image_size)
+            return self.sensors.space(size, self.task.joint_size)
+        with closing(replace(self, pixels=False).make()) as env:
+            return env.observation_space
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +74,7 @@ class Job:
     episodes: tuple[int, ...]
     filmed: tuple[int, ...] = ()
     server: str | None = None  # CARLA's address, which the executor fills in
+    adapts: bool = False  # then one instance plays the episodes in order
 
 
 @dataclass(frozen=True)
@@ -67,17 +84,24 @@ class Scored:
 
 
 class Scorer:
-    """Keeps the last job's environments and network, since the next usually wants the same."""
+    """Keeps the last job's environments and agent, since the next usually wants the same."""
 
     def __init__(self) -> None:
         self._setting: Setting | None = None
         self._envs: list[gymnasium.Env] = []
-        self._network: tuple[object, Any] = (None, None)
+        self._agent: Any = None
+        self._agent_key: object = None
 
     def score(self, job: Job, on_step: Callable[[], None], live: object = None) -> Scored:
-        # Before the environments, since a network takes twice its memory while it loads.
-        ready = self._kept_network(job) if live is None else live
-        envs = self._environments(job.setting, len(job.episodes), job.server)
+        if live is None and not job.agent.runs_code:
+            # Before the environments, since a network takes twice its memory while it loads.
+            self._load(job, job.setting.observation_space())
+        envs = self._environments(job.setting, 1 if job.adapts else len(job.episodes), job.server)
+        if live is None:
+            self._load(job, envs[0].observation_space)
+        agent: Any = self._agent if live is None else live
+        if job.adapts and live is not None:
+            agent = _one_at_a_time(copy.deepcopy(live))  # each task and level starts from the start
         frames: dict[int, list] = {episode: [] for episode in job.filmed}
 
         def watch(episode: int, observation: Observation) -> None:
@@ -85,18 +109,31 @@ class Scorer:
             if episode in frames:
                 frames[episode].append(video.newest_frame(observation))
 
-        # A batch is seeded by its first slot, whether or not that episode is still to run.
-        first = job.episodes[0] - job.episodes[0] % (BATCH_SIZE if job.agent.batched else 1)
-        with agent_randomness(job.seed, first, with_torch=job.agent.kind != "floor"):
-            agent = _new_agent(job) if ready is None else ready
-            measures = job.setting.task.measures
-            outcomes = run_episodes(envs, agent, job.seed, job.episodes, watch, measures)
+        outcomes, is_hosted = [], isinstance(agent, HostedAgent)
+        for episodes in [(k,) for k in job.episodes] if job.adapts else [job.episodes]:
+            # A batch is seeded by its first slot, whether or not that episode is still to run.
+            first = episodes[0] - episodes[0] % (BATCH_SIZE if hasattr(agent, "act_batch") else 1)
+            if is_hosted:
+                agent.seed = agent_seed(job.seed, first)
+            uses_torch = job.agent.batched or live is not None
+            with agent_randomness(job.seed, first, with_torch=uses_torch and not is_hosted):
+                measures = job.setting.task.measures
+                outcomes += run_episodes(envs, agent, job.seed, episodes, watch, measures)
+        if is_hosted:
+            with _before(job):  # its code may have read a file again
+                job.agent.check_unchanged()
+        if job.adapts:
+            self._unload()
         for outcome in outcomes:
             if not math.isfinite(outcome.total_reward):
                 raise RunError(f"The simulator gave a return of {outcome.total_reward}.")
         return Scored(outcomes, {episode: video.encode(seen) for episode, seen in frames.items()})
 
     def close(self) -> None:
+        self._unload()
+        self._close_environments()
+
+    def _close_environments(self) -> None:
         while self._envs:
             self._envs.pop().close()
 
@@ -104,28 +141,41 @@ class Scorer:
         self, setting: Setting, count: int, server: str | None
     ) -> list[gymnasium.Env]:
         if setting != self._setting:
-            self.close()
+            self._close_environments()
             self._setting = setting
         while len(self._envs) < count:
             self._envs.append(setting.make(server))
         return self._envs
 
-    def _kept_network(self, job: Job) -> Any:
-        """Our networks keep no state. Any other agent is built anew for each job."""
-        if not job.agent.batched or job.agent.runs_code:
-            return None
-        key = (job.agent, job.device, job.setting.image_size)
-        if self._network[0] != key:
-            self._network = (None, None)  # free it before loading the next
-            self._network = (key, _new_agent(job))
-        return self._network[1]
+    def _load(self, job: Job, observations: gymnasium.Space) -> None:
+        task = job.setting.task
+        key = job.agent, job.device, task, repr(observations), job.adapts
+        if key != self._agent_key:
+            self._unload()  # free it before loading the next
+            if job.agent.failure:
+                raise AgentError(job.agent.failure)
+            with _before(job):
+                given = job.agent, observations, task.action_space(), job.device
+                self._agent = load_described(*given, task=task.id, adapts=job.adapts)
+            self._agent_key = key
+
+    def _unload(self) -> None:
+        agent, self._agent, self._agent_key = self._agent, None, None
+        try:
+            getattr(agent, "close", lambda: None)()
+        except AgentFailure as failure:  # its episodes are over, and stand
+            note(f"On closing, {without_home(agent.label)} {failure}.")
 
 
-def _new_agent(job: Job) -> Any:
-    task = job.setting.task
-    observations = task.observation_space(job.setting.image_size)
+def _one_at_a_time(agent: Any) -> Any:
+    return SimpleNamespace(act=agent.act, reset=getattr(agent, "reset", lambda: None))
+
+
+@contextmanager
+def _before(job: Job) -> Iterator[None]:
     try:
-        return load_described(job.agent, observations, task.action_space(), job.device)
-    except InputError as error:
-        check_memory(error.__cause__)
-        raise AgentError(f"before episode {job.episodes[0]}: {error}".rstrip(".")) from error
+        yield
+    except (InputError, AgentFailure) as error:
+        check_memory(error.__cause__ or error)
+        what = f"it {error}" if isinstance(error, AgentFailure) else str(error).rstrip(".")
+        raise AgentError(f"before episode {job.episodes[0]}: {what}") from error

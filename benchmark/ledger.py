@@ -97,10 +97,10 @@ class Ledger:
         }
         self._waiting = {setting: jobs for setting, jobs in others.items() if jobs}
         self.problems.append(
-            f"Stopped {without_home(job.agent.source)} on {_place(job)}: {failure.reason}."
+            f"Stopped {without_home(job.agent.label)} on {_place(job)}: {failure.reason}."
         )
         if self._waiting:
-            note(f"Stopped {without_home(job.agent.source)}. The other agents go on.")
+            note(f"Stopped {without_home(job.agent.label)}. The other agents go on.")
 
     def _try_again(self, job: Job, failure: Failure) -> None:
         self._attempts[job] += 1

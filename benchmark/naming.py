@@ -4,42 +4,39 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vigen.benchmark.claims import without_seeds
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
 from vigen.results.scores import grouped
 
-if TYPE_CHECKING:
-    from vigen.benchmark.entries import Entry
 
-
-def without_repeats(entries: "list[Entry]") -> "list[Entry]":
+def without_repeats(entries: list[Entry]) -> list[Entry]:
     """A copy of a file is not another seed."""
     kept: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
-        key = (entry.name, entry.agent.sha256, entry.task, entry.action_repeat, entry.image_size)
+        key = (entry.name, entry.agent.sha256, entry.task, entry.action_repeat, entry.view)
         first = kept.setdefault(key, entry)
         if first.agent.flipped != entry.agent.flipped:
             raise InputError(
                 f"{without_home(entry.agent.source)} is listed with two orientations under one "
                 "name. Give each a name of its own."
             )
-        if (first.agent.source, first.train_seed) != (entry.agent.source, entry.train_seed):
+        if (first.agent.label, first.train_seed) != (entry.agent.label, entry.train_seed):
             note(
-                f"{without_home(entry.agent.source)} is the same agent as "
-                f"{without_home(first.agent.source)} on {entry.task.name}, so it counts once."
+                f"{without_home(entry.agent.label)} is the same agent as "
+                f"{without_home(first.agent.label)} on {entry.task.name}, so it counts once."
             )
     return list(kept.values())
 
 
-def told_apart(entries: "list[Entry]") -> "list[Entry]":
+def told_apart(entries: list[Entry]) -> list[Entry]:
     """Rename the agents that share a name but cannot be seeds of one method."""
     entries = _by_network(_by_value(entries))
     guessed = [entry for entry in entries if entry.named_by_path and entry.train_seed is not None]
     for (name, task), pooled in grouped(guessed, lambda e: (e.name, e.task)).items():
-        places = sorted({without_home(without_seeds(Path(e.agent.source))) for e in pooled})
+        places = sorted({without_home(without_seeds(e.agent.location)) for e in pooled})
         if len(places) > 1:
             note(
                 f"Taken as seeds of one method, {name}, on {task.name}: {', '.join(places)}. "
@@ -48,7 +45,7 @@ def told_apart(entries: "list[Entry]") -> "list[Entry]":
     return entries
 
 
-def _by_value(entries: "list[Entry]") -> "list[Entry]":
+def _by_value(entries: list[Entry]) -> list[Entry]:
     """Two values that hold the same seed of one algorithm are two methods, named by their paths."""
     seeds = grouped(entries, lambda entry: (entry.name, entry.task, entry.train_seed))
     clashing = {name for (name, _, _), same in seeds.items() if len({e.value for e in same}) > 1}
@@ -62,7 +59,7 @@ def _by_value(entries: "list[Entry]") -> "list[Entry]":
     ]
 
 
-def _by_network(entries: "list[Entry]") -> "list[Entry]":
+def _by_network(entries: list[Entry]) -> list[Entry]:
     """Unlike networks on one task are two methods. A name from a path proves less, on any task."""
     renamed: dict[Entry, Entry] = {}
     for (name, _), named in grouped(entries, lambda e: (e.name, e.task.suite)).items():
@@ -77,9 +74,9 @@ def _by_network(entries: "list[Entry]") -> "list[Entry]":
     return [renamed.get(entry, entry) for entry in entries]
 
 
-def _labels(groups: "Sequence[Sequence[Entry]]") -> list[str]:
+def _labels(groups: Sequence[Sequence[Entry]]) -> list[str]:
     """For each group, a folder that all of it and no other lies in; or else its network's hash."""
-    parts = [[without_seeds(Path(entry.agent.source)).parts for entry in group] for group in groups]
+    parts = [[without_seeds(entry.agent.location).parts for entry in group] for group in groups]
     labels = []
     for group, own in zip(groups, parts, strict=True):
         others = {part for paths in parts if paths is not own for path in paths for part in path}

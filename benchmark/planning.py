@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vigen.benchmark.entries import Entry
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.jobs import Job, Setting
 from vigen.benchmark.request import EvaluationRequest
 from vigen.benchmark.rollout import BATCH_SIZE, Outcome
@@ -34,6 +34,8 @@ class Cell:
     @property
     def job_size(self) -> int:
         """A server holds one episode at a time. A network's batch is padded all the same."""
+        if self.entry.adapts:
+            return self.episodes
         return BATCH_SIZE if self.entry.agent.batched and not self.entry.task.needs_server else 1
 
     @property
@@ -132,6 +134,7 @@ def _jobs(
         first.action_repeat,
         _needs_pixels(first, request),
         entry.task.changed_options(request.options),
+        entry.sensors,
     )
     filming = range(min(FILMED_EPISODES, first.episodes) if request.video else 0)
     unfilmed = {episode for episode in filming if not (folder / first.video(episode)).exists()}
@@ -143,4 +146,6 @@ def _jobs(
         )
         if episodes:
             filmed = tuple(episode for episode in episodes if episode in unfilmed)
-            yield Job(setting, entry.agent, request.device, request.seed, episodes, filmed)
+            played = tuple(block) if entry.adapts else episodes  # it must learn the same again
+            given = setting, entry.agent, request.device, request.seed, played, filmed
+            yield Job(*given, adapts=entry.adapts)

@@ -8,7 +8,8 @@ from importlib import metadata
 from pathlib import Path
 
 from vigen.benchmark.cluster import Cluster
-from vigen.benchmark.entries import Entry, find_entries
+from vigen.benchmark.entries import find_entries
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.planning import Cell, file_name
 from vigen.benchmark.protocol import protocol_of
@@ -97,6 +98,8 @@ def _plan(
     elif request.carla or request.carla_root:
         raise InputError(f"The {request.suite} suite uses no CARLA server. Leave that flag out.")
     entries = entries or find_entries(request, levels)
+    if request.video and any("rgb" not in entry.sensors.modalities for entry in entries):
+        raise InputError("--video films the agent's RGB frames. Add rgb to the modalities.")
     version = servers_held.enter_context(servers).check() if servers and servers_held else RELEASE
     cells = _cells(entries, levels, request, version)
     info = _run_info(cells, request, shard)
@@ -151,7 +154,7 @@ def _cells(
     cells = []
     for level in levels:
         for entry in entries:
-            test = (entry.task, level.name, entry.image_size, entry.action_repeat_at(level))
+            test = (entry.task, level.name, entry.view, entry.action_repeat_at(level))
             if test not in protocols:
                 protocols[test] = protocol_of(entry, level, request, server_version)
             cells += [Cell(entry, level, variant, protocols[test]) for variant in level.variants]
@@ -173,6 +176,9 @@ def _run_info(cells: Sequence[Cell], request: EvaluationRequest, shard: Shard | 
             task_guessed=entry.task_guessed,
             network=entry.agent.network,
             flipped=entry.agent.flipped,
+            weights=without_home(entry.agent.weights) if entry.agent.weights else None,
+            weights_sha256=entry.agent.weights_sha256,
+            repeatable=entry.agent.repeatable,
         )
         tasks = agents.setdefault(info.identity, info).tasks
         tasks += [entry.task.name] if entry.task.name not in tasks else []

@@ -1,11 +1,11 @@
 """The protocol of one task at one level: all that defines the test, and its id."""
 
-from vigen.benchmark.entries import Entry
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.files import short_id
 from vigen.results.run_info import ProtocolInfo
-from vigen.results.standards import departures
+from vigen.results.standards import departures, track_of
 from vigen.tasks.carla import levels as driving
 from vigen.tasks.carla.versions import RELEASE
 from vigen.tasks.identity import describe
@@ -24,7 +24,8 @@ def protocol_of(
         parts = describe(
             task, level, request.renderer, request.assets, entry.image_size, repeat, options
         )
-    parts |= {"episodes": episodes, "seed": request.seed}
+    parts |= {"episodes": episodes, "seed": request.seed} | entry.sensors.changed()
+    parts |= {"adaptive": True} if entry.adapts else {}
     return ProtocolInfo(
         id=short_id(parts),
         suite=task.suite,
@@ -32,4 +33,5 @@ def protocol_of(
         level=level.name,
         parts=parts,
         off_protocol=departures(parts, task, level),
+        track=track_of(parts, task),
     )

@@ -3,26 +3,28 @@
 import queue
 import shutil
 import sys
-import threading
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from vigen.baselines.agents import Description, file_stamp
+from vigen.baselines.hosted_agent import are_alike
 from vigen.benchmark.executors import Worker
+from vigen.benchmark.fingerprint import trial
 from vigen.benchmark.jobs import Job, Scored
 from vigen.benchmark.ledger import Ledger
 from vigen.benchmark.messages import note, without_home
-from vigen.benchmark.probe import are_alike, steady_actions
 from vigen.benchmark.rooms import COPIES, DASKS_VARIABLES, Room, copy_of
 from vigen.benchmark.seats import Lost, Seat
-from vigen.benchmark.tracing import traced
+from vigen.benchmark.tracing import called_apart
 from vigen.benchmark.worker import Answer, Failure, Progress
 from vigen.difficulty_presets import paper_pack
+from vigen.difficulty_presets.loader import load_level
 from vigen.errors import InputError
 
 _AGENT, _ASSETS, _PROCESS = "agent", "assets", "process"
+_TOLERANCE = 0.01  # of an action that another machine repeats
 
 
 class RemoteScoring:
@@ -31,8 +33,7 @@ class RemoteScoring:
     def __init__(self, ledger: Ledger, search_path: list[str]) -> None:
         self._ledger = ledger
         self._search_path = search_path
-        self._trials: dict[Description, tuple[Any, list[Path]]] = {}
-        self._trying = threading.Lock()
+        self._announced: set[str] = set()
 
     def has_work(self) -> bool:
         return self._ledger.has_jobs()
@@ -59,27 +60,19 @@ class RemoteScoring:
     def _send_agent(self, seat: Seat, job: Job) -> None:
         agent = job.agent
         is_code = agent.kind == "code"
-        actions, files = self._trial(job) if is_code else (None, [agent.path] if agent.path else [])
+        files = sorted({*filter(None, [agent.path]), *(path for path, _ in agent.files)})
+        if is_code and agent.sha256 not in self._announced:
+            self._announced.add(agent.sha256)
+            sent = ", ".join(map(without_home, files)) or "no file"
+            note(f"For {without_home(agent.source)}, the workers get {sent}.")
         seat.ask(_clear, is_code)
         try:
             seat.send({copy_of(path): path for path in files})
         finally:
-            if not agent.is_current():
-                raise InputError(
-                    f"{agent.path} changed during the run. Score a copy that nothing writes to."
-                )
-        if is_code:
+            agent.check_unchanged()
+        if is_code and not agent.failure:
             folders = [copy_of(Path(folder)) for folder in self._search_path]
-            seat.call(_settle, job, actions, copy_of(Path.cwd()), folders)
-
-    def _trial(self, job: Job) -> tuple[Any, list[Path]]:
-        with self._trying:
-            if job.agent not in self._trials:
-                trial = partial(steady_actions, job.agent, job.setting.task, job.setting.image_size)
-                _, files = self._trials[job.agent] = traced(trial, self._search_path)
-                sent = ", ".join(map(without_home, files)) or "no file"
-                note(f"For {without_home(job.agent.source)}, the workers get {sent}.")
-            return self._trials[job.agent]
+            seat.call(_settle, job, copy_of(Path.cwd()), folders)
 
 
 def _send_paper_assets(seat: Seat, files: list[str]) -> None:
@@ -108,32 +101,37 @@ def _clear(room: Room, for_code: bool) -> None:
     shutil.rmtree(room.folder / COPIES, ignore_errors=True)
 
 
-def _settle(room: Room, job: Job, expected: Any, working: Path, search_path: list[Path]) -> None:
+def _settle(room: Room, job: Job, working: Path, search_path: list[Path]) -> None:
     """Check that the agent found all that it needs, by its actions on fixed observations."""
     start = room.start_as(working, search_path)
-    trial = partial(
-        steady_actions, _copied(room, job.agent), job.setting.task, job.setting.image_size
-    )
+    expected = job.agent.trial
     advice = "Put what it reads beside its file, or on a disk that the workers share."
     try:
-        found, _ = traced(trial, *start)
+        found = called_apart(
+            partial(_actions, _copied(room, job.agent), job), "Its trial", None, *start
+        )
     except InputError as error:
         reason = str(error).replace(str(room.folder / COPIES), "").rstrip(".")
         raise InputError(f"on a worker: {reason}. {advice}") from None
-    if expected is not None and not (found is not None and are_alike(expected, found)):
+    if expected is not None and not are_alike(expected, found, _TOLERANCE):
         raise InputError(f"it acts differently on a worker, so its weights may differ. {advice}")
     room.settings[_PROCESS] = start
 
 
+def _actions(agent: Description, job: Job) -> list[Any]:
+    plain = replace(job.setting, level=load_level(job.setting.task.suite, "train"), variant="")
+    return trial(agent, job.setting.task, plain.observation_space()).actions
+
+
 def _copied(room: Room, agent: Description) -> Description:
-    if agent.path is None:
+    def copied(path: Path | None) -> Path | None:
+        return path and room.folder / copy_of(path)
+
+    path, agent = copied(agent.path), replace(agent, weights=copied(agent.weights), files=())
+    if path is None:
         return agent
-    path = room.folder / copy_of(agent.path)
-    if agent.kind != "code":
-        return replace(agent, source=str(path), path=path, stamp=file_stamp(path))
-    location, _, name = agent.source.rpartition(":")
-    source = f"{path}:{name}" if location.endswith(".py") else agent.source
-    return replace(agent, source=source, path=None, stamp=None)
+    source = f"{path}:{agent.source.rpartition(':')[2]}" if agent.kind == "code" else str(path)
+    return replace(agent, source=source, path=path, stamp=file_stamp(path))
 
 
 class _Process(Worker):
@@ -153,6 +151,7 @@ def _score(room: Room, job: Job) -> Scored | Failure:
     process.start(replace(job, agent=_copied(room, job.agent)))
     while isinstance(answer := process.answers.get(), Progress):
         pass
+    process.job = None
     if isinstance(answer, Failure):
         room.keep(_PROCESS, None)
     return answer

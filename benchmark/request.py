@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 
-from vigen.baselines.agents import Agent
+from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.names import fold
@@ -19,6 +19,9 @@ _RANGES = {
     "seed": (0, 2**32 - 1),
     "workers": (1, 4096),
     "action_repeat": (1, 1_000_000),
+    "train_seed": (0, 2**63 - 1),
+    "image_size": (1, 1_000_000),
+    "frame_stack": (1, 1_000_000),
 }
 
 
@@ -49,6 +52,16 @@ class EvaluationRequest:
     shard: str | None = None  # "I/N"
     scheduler: str | None = None  # Dask's address
     orientation: str | None = None  # of the frames that the checkpoints were trained on
+    weights: Sequence[str | Path] = ()
+    name: str | None = None
+    train_seed: int | None = None
+    image_size: int | None = None
+    frame_stack: int | None = None
+    modalities: str | Sequence[str] | None = None
+    cameras: str | Sequence[str] | None = None
+    adapt: bool | None = None  # None leaves it to the agent's `vigen_options`
+    python: str | Path | None = None
+    timeout: float = TIMEOUT_SECONDS
 
     @property
     def is_study(self) -> bool:
@@ -58,6 +71,10 @@ class EvaluationRequest:
         has_levels = self.levels or self.factors or self.intensities or self.is_study
         if not (self.agents and has_levels):
             raise InputError("Give at least one agent and one level, such as --level hard.")
+        if not (isinstance(self.timeout, Real) and self.timeout > 0):
+            raise InputError(f"--timeout is {self.timeout!r}. Give seconds, above 0.")
+        if self.name is not None and not str(self.name).strip():
+            raise InputError("--name is empty. Give the method's name, or leave it out.")
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
             if value is None and name != "seed":

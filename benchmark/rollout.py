@@ -8,8 +8,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from vigen.baselines.agent_host.user_code import as_numbers, explain_failure
+from vigen.baselines.agent_process import AgentFailure, AgentKilled
 from vigen.baselines.agents import Observation
-from vigen.baselines.factories import explain_failure
 from vigen.benchmark.gpus import check_memory
 from vigen.errors import RunError
 
@@ -82,12 +83,6 @@ def run_episodes(
     return list(outcomes.values())
 
 
-def as_numbers(action: Any) -> np.ndarray:
-    if hasattr(action, "detach"):  # a tensor, on any device and of any precision
-        action = action.detach().cpu().double()
-    return np.asarray(action).astype(np.float64, casting="same_kind")
-
-
 class _BadAction(Exception):
     pass
 
@@ -118,9 +113,12 @@ def _blaming_agent(episode: int, step: int) -> Iterator[None]:
         yield
     except _BadAction as problem:
         raise AgentError(f"{_when(episode, step)}, it returned {problem}") from None
+    except AgentKilled:
+        raise
     except (Exception, SystemExit) as error:
         check_memory(error)
-        raise AgentError(f"{_when(episode, step)}, it raised {explain_failure(error)}") from error
+        did = error if isinstance(error, AgentFailure) else f"raised {explain_failure(error)}"
+        raise AgentError(f"{_when(episode, step)}, it {did}") from error
 
 
 def _when(episode: int, step: int) -> str:

@@ -7,10 +7,14 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 
 
+def agent_seed(seed: int, episode: int) -> int:
+    return int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])
+
+
 @contextmanager
 def agent_randomness(seed: int, episode: int, *, with_torch: bool = True) -> Iterator[None]:
     """Seed the global generators, and put them back after: the caller may be training."""
-    number = int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])
+    number = agent_seed(seed, episode)
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from vigen.benchmark.entries import Entry, find_entries_of_suites
+from vigen.benchmark.entries import find_entries_of_suites
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.messages import note
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import levels_of, load_level

@@ -1,11 +1,11 @@
 """A worker process: scores the jobs that its parent sends, and tells how far it is."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
-from vigen.baselines.factories import explain_failure
+from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.benchmark.children import Failure, serve
 from vigen.benchmark.jobs import Job, Scored, Scorer
 from vigen.benchmark.rollout import AgentError
@@ -43,4 +43,12 @@ def attempt(
 
 
 def main() -> None:
-    serve(partial(attempt, Scorer()))
+    scorer = Scorer()
+
+    def answer(job: Job | None, report: Callable[[Progress], None]) -> Scored | Failure:
+        if job is None:  # no more will come
+            scorer.close()
+            os._exit(0)
+        return attempt(scorer, job, report)
+
+    serve(answer)

@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from vigen.results.run_info import STANDARD_TRACK
+
 # Who vouches for a number: the paper's authors, this harness, or the user whose table it is.
 Source = Literal["published", "measured", "supplied"]
 Metric = Literal["return", "success_percent"]
@@ -19,7 +21,10 @@ GUESSED_TASK = "guessed task"
 ALTERED = "altered"
 UNKNOWN_TASK = "unknown task"
 OUTDATED = "earlier version"
+UNREPEATABLE = "unrepeatable"
 MARK_NOTES = {
+    UNREPEATABLE: "Unrepeatable: the agent acts differently from the same seed, or was an object "
+    "in its caller's process. Its score may depend on how the run was split.",
     PARTIAL: "Partial: not all of the suite's tasks, or not the paper's variants. It cannot be "
     "compared with a score over the whole suite.",
     INCOMPLETE: "Incomplete: episodes or scores are missing. To resume a run, repeat its command.",
@@ -36,9 +41,10 @@ DISTILLED_NOTE = (
 _KIND_LABELS = {"reference": "distilled", FLOOR: "floor"}
 
 
-def labelled(method: str, kind: str | None) -> str:
-    """A name that cannot pass for a method trained by reinforcement learning, unless it is."""
-    return f"{method} ({_KIND_LABELS[kind]})" if kind in _KIND_LABELS else method
+def labelled(method: str, kind: str | None, track: str = STANDARD_TRACK) -> str:
+    """A name that cannot pass for a method trained by RL in the standard track, unless it is."""
+    labels = filter(None, [_KIND_LABELS.get(kind or ""), track != STANDARD_TRACK and track])
+    return "".join([method, *(f" ({label})" for label in labels)])
 
 
 @dataclass(frozen=True, order=True)
@@ -48,6 +54,7 @@ class Setup:
     source: Source
     description: str = ""  # renderer, simulator versions, episodes and evaluation seed
     assets: str = ""  # the pack's name; empty where the level draws on none
+    track: str = STANDARD_TRACK
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class Conditions:
     """The parts of a protocol, by what they decide."""
 
     physics: str  # a hash of all that an agent which does not look depends on
-    view: tuple[object, ...]  # the camera and the image's size
+    view: tuple[object, ...]  # the camera, the image's size, and the track
     episodes: tuple[object, ...]  # their number and the evaluation seed
     task_version: int
     control: tuple[object, ...]  # the action repeat and the task's options

@@ -19,6 +19,7 @@ from vigen.results.cells import (
     INCOMPLETE,
     OFF_PROTOCOL,
     OUTDATED,
+    UNREPEATABLE,
     UNSTATED_PROTOCOL,
     Cell,
     Conditions,
@@ -108,7 +109,7 @@ def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
 def _described_cells(run: Run) -> Iterator[Cell]:
     protocols = {protocol.id: protocol for protocol in run.info.protocols}
     setups = {protocol.id: _setup(protocol, run.info) for protocol in protocols.values()}
-    conditions = {protocol.id: _conditions(protocol.parts) for protocol in protocols.values()}
+    conditions = {protocol.id: _conditions(protocol) for protocol in protocols.values()}
     altered = [f"Altered: the episodes of {run.folder} were edited after scoring"] * run.altered
     agents = {
         (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, task): agent
@@ -127,6 +128,7 @@ def _described_cells(run: Run) -> Iterator[Cell]:
             OFF_PROTOCOL: protocol.off_protocol,
             GUESSED_TASK: agent.task_guessed,
             ALTERED: run.altered,
+            UNREPEATABLE: not agent.repeatable,
         }
         yield replace(
             cell,
@@ -140,12 +142,13 @@ def _described_cells(run: Run) -> Iterator[Cell]:
         )
 
 
-def _conditions(parts: Mapping[str, Any]) -> Conditions:
+def _conditions(protocol: ProtocolInfo) -> Conditions:
+    parts = protocol.parts
     physics = ["task_version", "horizon", "action_repeat", "options", "simulators"]
     physics += ["factors"] * any(parts.get("variants") or ())  # an arm, or a road
     return Conditions(
         physics=short_id([parts.get(name) for name in physics]),
-        view=(parts.get("camera"), parts.get("image_size")),
+        view=(parts.get("camera"), parts.get("image_size"), protocol.track),
         episodes=(parts.get("episodes"), parts.get("seed")),
         task_version=parts.get("task_version", 1),
         control=(parts.get("action_repeat"), _words(parts.get("options", ""))),
@@ -168,7 +171,9 @@ def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
         for name, label in labels.items()
         if protocol.parts.get(name) is not None
     ]
-    return Setup("measured", "; ".join(words), next((p["pack"] for p in packs if p), ""))
+    return Setup(
+        "measured", "; ".join(words), next((p["pack"] for p in packs if p), ""), protocol.track
+    )
 
 
 def _words(part: Any) -> str:

@@ -11,6 +11,7 @@ from vigen.errors import InputError
 from vigen.files import short_id
 
 FORMAT_VERSION = 1
+STANDARD_TRACK = "standard"  # 84 x 84 RGB, three frames, zero-shot
 MOST_SHARDS = 100_000
 
 
@@ -32,6 +33,8 @@ class _Parts(_Fields):
     level_version: int = 1
     options: dict[str, str] = {}
     simulators: dict[str, Any] = {}
+    modalities: list[str] = []
+    cameras: list[str] = []
 
 
 class ProtocolInfo(_Fields):
@@ -41,6 +44,7 @@ class ProtocolInfo(_Fields):
     level: str
     parts: dict[str, Any]
     off_protocol: list[str] = []
+    track: str = STANDARD_TRACK
 
     @pydantic.field_validator("parts")
     @classmethod
@@ -61,6 +65,9 @@ class AgentInfo(_Fields):
     task_guessed: bool = False
     network: str | None = None  # a hash of a checkpoint's architecture
     flipped: bool = False  # whether it was given frames the other way up than its file implies
+    weights: str | None = None  # the file that a factory was given
+    weights_sha256: str | None = None  # where `sha256` covers more than that one file
+    repeatable: bool = True
 
     @property
     def identity(self) -> tuple[object, ...]:

@@ -47,7 +47,7 @@ class Score:
 
     @property
     def label(self) -> str:
-        return labelled(self.first.method, self.first.kind)
+        return labelled(self.first.method, self.first.kind, self.first.setup.track)
 
     @cached_property
     def by_task_and_seed(self) -> dict[str, dict[str, list[Cell]]]:

@@ -6,7 +6,7 @@ from typing import Any
 from vigen.difficulty_presets.loader import levels_of
 from vigen.difficulty_presets.schema import Level
 from vigen.results.catalog import Catalog, known_task
-from vigen.results.run_info import ProtocolInfo
+from vigen.results.run_info import STANDARD_TRACK, ProtocolInfo
 
 PROTOCOL_SEED = 0
 
@@ -22,7 +22,6 @@ def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list
         "episodes": (parts.get("episodes"), episodes),
         "evaluation seed": (parts.get("seed"), PROTOCOL_SEED),
         "action repeat": (parts.get("action_repeat"), repeat),
-        "image size": (parts.get("image_size"), task.image_size),
         "CARLA server": (simulators.get("carla-server"), simulators.get("carla")),
         **{name: (options[name], usual.get(name)) for name in sorted(options)},
     }
@@ -34,6 +33,22 @@ def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list
     if level is None or level.custom:
         reasons.append(f"level {parts.get('level')} is not one of the benchmark's")
     return reasons
+
+
+def track_of(parts: Mapping[str, Any], task: Any) -> str:
+    """Words for what the agent was given. Each track has rankings of its own."""
+    size, frames = parts.get("image_size"), parts.get("frame_stack")
+    modalities, cameras = parts.get("modalities", []), parts.get("cameras", [])
+    kinds = ["adaptive"] * bool(parts.get("adaptive"))
+    kinds += ["privileged"] * (not {"segmentation", "state"}.isdisjoint(modalities))
+    given = [
+        size != task.image_size and f"{size} px",
+        frames and f"{frames} frame{'s' * (frames != 1)}",
+        "+".join(modalities),
+        "+".join(cameras),
+    ]
+    halves = ", ".join(kinds), ", ".join(filter(None, given))
+    return ": ".join(filter(None, halves)) or STANDARD_TRACK
 
 
 def is_outdated(protocol: ProtocolInfo, catalog: Catalog) -> bool:

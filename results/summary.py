@@ -20,6 +20,7 @@ from vigen.results.cells import (
 from vigen.results.floors import Floors
 from vigen.results.records import Run
 from vigen.results.run_cells import evidence_of_runs
+from vigen.results.run_info import STANDARD_TRACK
 from vigen.results.scores import OVER_EPISODES, LevelScores, Score, grouped, level_scores
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.statistics import IntervalMethod, as_interval
@@ -58,6 +59,7 @@ class SummaryRow:
     marks: list[str]
     distance: float | None = None  # m an episode
     collisions: float | None = None
+    track: str = STANDARD_TRACK
 
 
 @dataclass(frozen=True)
@@ -196,6 +198,7 @@ def _row(score: Score, alone: bool, floors: Floors, training: list[Score]) -> Su
         marks=sorted(score.marks | {PARTIAL} if alone else score.marks),
         distance=score.mean_of("distances"),
         collisions=score.mean_of("collisions"),
+        track=first.setup.track,
     )
 
 
@@ -235,6 +238,7 @@ def _cells(row: SummaryRow) -> dict[str, str]:
         "agent": labelled(row.agent, row.kind),
         "level": row.level,
         "task": row.task,
+        "track": "-" if row.track == STANDARD_TRACK else row.track,
         "seeds": str(row.seeds),
         "episodes": str(row.episodes or "-"),
         "mean": number_text(row.mean),

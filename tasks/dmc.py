@@ -21,6 +21,7 @@ if not util.find_spec("dm_control"):  # it asks for labmaze, which we never use
 
 _CHECKER = 'builtin="checker" width="300" height="300" mark="edge" markrgb=".2 .3 .4"'
 _DOMAINS = {"cup": "ball_in_cup"}
+_OBJECTS = {"cup": ("ball",), "finger": ("spinner",), "reacher": ("target",)}
 
 
 class DmcSimulation:
@@ -42,7 +43,8 @@ class DmcSimulation:
     def parts(scene: str) -> SceneParts:
         sky = Surface("", "sky", "skybox", GRADIENT_SKY)
         floor = Surface("grid", "2d", "grid", _CHECKER)
-        return SceneParts({"sky": sky, "floor": floor}, paint_body=_paint_body)
+        objects = _OBJECTS.get(scene.partition("-")[0], ())
+        return SceneParts({"sky": sky, "floor": floor}, paint_body=_paint_body, objects=objects)
 
     def reset(self, seed: int) -> None:
         self._task.random.seed(seed)

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import pickle
 from collections import deque
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,10 @@ from vigen.tasks.arguments import checked_action, episode_option, find_level, fi
 from vigen.tasks.engine import mujoco
 from vigen.tasks.registry import find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer, open_renderer
+from vigen.tasks.roles import Roles
+from vigen.tasks.sensors import Sensors
 from vigen.tasks.shifts.checks import changed_surfaces, check_level
-from vigen.tasks.spec import FRAME_STACK
+from vigen.tasks.simulation import SceneParts
 from vigen.tasks.streams import random_stream
 from vigen.tasks.viewer import Viewer
 
@@ -30,13 +33,14 @@ _DIVERGED = [
 
 
 class PixelEnv(gymnasium.Env[Any, np.ndarray]):
-    """A task at a level, seen through its last three frames, oldest first.
+    """A task at a level, seen through its last `frame_stack` frames, oldest first.
 
     `reset(seed=s, options={"episode": k})` starts episode k of seed s, whatever came before.
     Without `options`, a seed starts at episode 0 and each later reset takes the next one.
     `variant` defaults to the level's first. With `pixels=False` nothing is drawn and
     observations are black, for agents that do not look. `factor` runs one factor of the level
     alone, and `intensity` scales it; with either, the level defaults to the hardest that fits.
+    With other `modalities` than `rgb`, or several `cameras`, the observation is a dict.
     `options` are the task's own, such as `camera`.
 
     A copy, or a pickle, is built anew and plays the episode's actions again.
@@ -58,6 +62,9 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         action_repeat: int | None = None,
         pixels: bool = True,
         render_mode: str | None = None,
+        frame_stack: int | None = None,
+        modalities: str | Sequence[str] | None = None,
+        cameras: str | Sequence[str] | None = None,
         **options: object,
     ) -> None:
         self._task = spec = find_task(task)
@@ -68,6 +75,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._repeat = whole("action_repeat", action_repeat, repeat, 1, spec.horizon)
         changed: dict[str, Any] = spec.changed_options(options)
         renderer, assets = find_renderer(renderer), find_pack(assets)
+        sensors = Sensors.of(spec, frame_stack, modalities, cameras)
         self._build = partial(
             type(self),
             spec.id,
@@ -79,11 +87,13 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             action_repeat=self._repeat,
             pixels=pixels,
             render_mode=render_mode,
+            **sensors.changed(),
             **changed,
         )
-        camera = changed.pop("camera", None)
+        if sensors.cameras and "camera" in changed:
+            raise InputError("Give either camera or cameras. The first of cameras is the main one.")
+        camera = changed.pop("camera", spec.camera)
         self.render_mode = render_mode
-        self.observation_space = spec.observation_space(size)
         self.action_space = spec.action_space()
 
         simulation = spec.simulation_class()
@@ -91,13 +101,27 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         slots = changed_surfaces(level, spec.scene) if pixels else ()
         self._simulation: Any = simulation(spec.scene, level.arm(self._variant), slots, **changed)
         self.model, self.data = self._simulation.model, self._simulation.data
+        known = (self.model.camera(number).name for number in range(self.model.ncam))
+        self.sensors = sensors = sensors.with_cameras_of(known, camera)
+        self._readers = self._readers_of_numbers(simulation.parts(spec.scene))
+        sizes = {
+            key: len(read())
+            for key, read in self._readers.items()
+            if not (key == "joints" and spec.joint_size)
+        }
+        self.observation_space = sensors.space(
+            size, sizes.get("joints", spec.joint_size), sizes.get("state", 0)
+        )
         self._black = np.zeros((size, size, 3), np.uint8)
         self._viewer = None
         if pixels:
-            opener = partial(open_renderer, renderer)
-            self._viewer = Viewer(self.model, spec, level, opener, assets, camera, size)
+            opener, cameras = partial(open_renderer, renderer), sensors.cameras or [camera]
+            self._viewer = Viewer(
+                self.model, spec, level, opener, assets, cameras, size, sensors.modalities
+            )
 
-        self._frames: deque[np.ndarray] = deque(maxlen=FRAME_STACK)
+        self._keys = sensors.image_keys()
+        self._frames: deque[dict[str, np.ndarray]] = deque(maxlen=sensors.frame_stack)
         self._seed: int | None = None
         self._episode = -1
         self._steps_left = 0
@@ -118,7 +142,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         start = random_stream(self._seed, self._episode, "start state")
         self._simulation.reset(int(start.integers(2**32)))
         self._steps_left, self._solved = self._task.horizon, False
-        self._frames.extend([self._planes()] * FRAME_STACK)
+        self._frames.extend([self._planes()] * self.sensors.frame_stack)
         scene = self._episode % len(self._level.scenes(self._task.scene))
         return self._observation(), {"scene": scene, "variant": self._variant, "success": False}
 
@@ -185,12 +209,30 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     def _draw(self) -> np.ndarray:
         return self._viewer.draw(self.data) if self._viewer else self._black
 
-    def _planes(self) -> np.ndarray:
-        return np.ascontiguousarray(self._draw().transpose(2, 0, 1))
+    def _readers_of_numbers(self, parts: SceneParts) -> dict[str, Callable[[], np.ndarray]]:
+        readers, asked = {}, self.sensors.modalities
+        if self._task.joint_size or "proprio" in asked:
+            own = getattr(self._simulation, "joints", None)
+            readers["joints"] = own or partial(Roles(self.model, parts).joints, self.data)
+        if "state" in asked:
+            readers["state"] = partial(Roles(self.model, parts).state, self.data)
+        return readers
+
+    def _planes(self) -> dict[str, np.ndarray]:
+        """The newest frame of each image in the observation."""
+        planes: dict[str, np.ndarray] = {}
+        for camera, keys in enumerate(self._keys):
+            seen = self._viewer.observe(self.data, camera) if self._viewer else self._blank()
+            planes |= {key: seen[modality] for modality, key in keys.items()}
+        return planes
+
+    def _blank(self) -> dict[str, np.ndarray]:
+        rgb = self._black.reshape(3, *self._black.shape[:2])
+        return {"rgb": rgb, "depth": rgb[:1].astype(np.float32), "segmentation": rgb[:1]}
 
     def _observation(self) -> Any:
-        stack = np.empty((3 * FRAME_STACK, *self._black.shape[:2]), np.uint8)
-        np.concatenate(self._frames, out=stack)
-        if not self._task.joint_size:
-            return stack
-        return {"pixels": stack, "joints": np.array(self._simulation.joints(), np.float32)}
+        seen = {
+            key: np.concatenate([each[key] for each in self._frames]) for key in self._frames[0]
+        }
+        seen |= {key: np.array(read(), np.float32) for key, read in self._readers.items()}
+        return seen["pixels"] if [*seen] == ["pixels"] else seen

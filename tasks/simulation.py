@@ -38,6 +38,7 @@ class SceneParts:
     # Shows a palette's body colour, by writing `mat_rgba` or `geom_rgba` of the training scene.
     paint_body: Callable[[mujoco.MjModel, np.ndarray], None] | None = None
     planes_from_below: bool = False  # see `View`
+    objects: tuple[str, ...] = ()  # the bodies, or geoms, that the task is about
 
 
 class Outcome(NamedTuple):
@@ -49,7 +50,8 @@ class Outcome(NamedTuple):
 class Simulation(Protocol):
     """One task's physics. Two instances share nothing that either of them changes.
 
-    A task with a `joint_size` also has `joints()`, which returns that many numbers.
+    A task with a `joint_size` also has `joints()`, which returns that many numbers. Any other may
+    have it, to replace the angles of all of the robot's joints as the modality `proprio`.
     """
 
     model: mujoco.MjModel

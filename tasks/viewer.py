@@ -1,13 +1,15 @@
-"""What an agent sees of a model: one camera, drawn under a level's shifts."""
+"""What an agent sees of a model: its cameras, drawn under a level's shifts."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from vigen.difficulty_presets.schema import Level
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render import Renderer, View
+from vigen.tasks.roles import Roles
+from vigen.tasks.sensors import SCENERY
 from vigen.tasks.shifts.base import Stage
 from vigen.tasks.shifts.scenery import Scenery
 from vigen.tasks.spec import TaskSpec
@@ -28,26 +30,30 @@ class Viewer:
         level: Level,
         open_renderer: OpenRenderer,
         assets: str,
-        camera: str | None = None,
+        cameras: Sequence[str] = (),
         image_size: int | None = None,
+        modalities: Sequence[str] = ("rgb",),
     ) -> None:
         self._model, self._intensity = model, level.intensity
         self._unmixed = None
         if level.intensity != 1 and (scaled := _scaled_factors(level)) != level:
             twin = copy.copy(model)
-            self._unmixed = Viewer(twin, task, scaled, open_renderer, assets, camera, image_size)
+            self._unmixed = Viewer(twin, task, scaled, open_renderer, assets, cameras, image_size)
         parts, size = task.simulation_class().parts(task.scene), image_size or task.image_size
-        number = model.camera(camera or task.camera).id
+        self._cameras = tuple(model.camera(name).id for name in cameras or [task.camera])
+        self._modalities = modalities
+        self._roles = Roles(model, parts) if "segmentation" in modalities else None
         view = View(
-            number,
+            self._cameras[0],
             size,
             size,
             parts.hidden_geom_groups,
             parts.coplanar_faces,
             parts.planes_from_below,
+            keeps_nearest=not {"depth", "segmentation"}.isdisjoint(modalities),
         )
         self.renderer = open_renderer(model, view)
-        stage = Stage(model, parts, view.camera, self.renderer)
+        stage = Stage(model, parts, self._cameras, self.renderer)
         self.scenery = Scenery(stage, level, task.scene, assets)
 
     def start(self, seed: int, episode: int) -> None:
@@ -60,13 +66,24 @@ class Viewer:
         if self._unmixed:
             self._unmixed.advance()
 
-    def draw(self, data: mujoco.MjData) -> np.ndarray:
+    def observe(self, data: mujoco.MjData, camera: int) -> dict[str, np.ndarray]:
+        """Each modality's planes, from the camera at this place among the viewer's."""
+        planes = {"rgb": np.ascontiguousarray(self.draw(data, camera).transpose(2, 0, 1))}
+        if "depth" in self._modalities:
+            planes["depth"] = self.renderer.depth()[None]
+        if self._roles:
+            rows, geoms = self.renderer.shapes()
+            labels = self._roles.labels(geoms["objtype"], geoms["objid"])
+            planes["segmentation"] = np.append(labels, np.uint8(SCENERY)).take(rows)[None]
+        return planes
+
+    def draw(self, data: mujoco.MjData, camera: int = 0) -> np.ndarray:
         if not self._unmixed:
-            return self._draw_alone(data)
+            return self._draw_alone(data, camera)
         for name in _SET_BY_TASKS:
             getattr(self._unmixed._model, name)[:] = getattr(self._model, name)
-        plain = self._unmixed.draw(data).astype(np.float64)
-        mixed = plain + self._intensity * (self._draw_alone(data) - plain)
+        plain = self._unmixed.draw(data, camera).astype(np.float64)
+        mixed = plain + self._intensity * (self._draw_alone(data, camera) - plain)
         return mixed.round().clip(0, 255).astype(np.uint8)
 
     def close(self) -> None:
@@ -74,9 +91,9 @@ class Viewer:
         if self._unmixed:
             self._unmixed.close()
 
-    def _draw_alone(self, data: mujoco.MjData) -> np.ndarray:
+    def _draw_alone(self, data: mujoco.MjData, camera: int) -> np.ndarray:
         mujoco.mj_camlight(self._model, data)
-        return self.scenery.paint(self.renderer.render(data))
+        return self.scenery.paint(self.renderer.render(data, self._cameras[camera]))
 
 
 def _scaled_factors(level: Level) -> Level:

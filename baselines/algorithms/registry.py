@@ -66,7 +66,7 @@ def paper_ancestor(kind: type) -> "type[DrQV2]":
 
 def _import(source: str) -> object:
     try:
-        return factories.import_factory(_plugins().get(source, source))[0]
+        return factories.import_factory(_plugins().get(source, source))
     except InputError as error:
         raise InputError(f"Cannot use algorithm {source}: {error}") from None
 

@@ -82,8 +82,14 @@ class _Either:
         self._choice = choice
         self._renderers = {name: open_renderer(name, model, view) for name in RENDERERS}
 
-    def render(self, data: mujoco.MjData) -> np.ndarray:
-        return self._renderers[self._choice.name].render(data)
+    def render(self, data: mujoco.MjData, camera: int | None = None) -> np.ndarray:
+        return self._renderers[self._choice.name].render(data, camera)
+
+    def depth(self) -> np.ndarray:
+        return self._renderers[self._choice.name].depth()
+
+    def shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._renderers[self._choice.name].shapes()
 
     def reload_texture(self, texture: int) -> None:
         for renderer in self._renderers.values():

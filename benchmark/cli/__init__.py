@@ -20,6 +20,7 @@ COMMANDS = {
     "compare": "the difference between two methods, with its interval",
     "figure": "draw one of the paper's figures",
     "submit": "add runs to a leaderboard",
+    "verify": "play a sample of a run's episodes again, and compare",
     "leaderboard": "print, check or publish a leaderboard",
     "assets": "download or check the paper's textures and clips",
     "bench": "measure speed, pixel error and memory",

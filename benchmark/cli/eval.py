@@ -38,6 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the run's folder (default: under runs/)")
     parser.add_argument("--video", action="store_true", help="film the first ten episodes of each")
     parser.add_argument("--json", action="store_true", help="print the table as JSON")
+    parser.add_argument("--name", help="the method's, in tables (default: the agent's own)")
+    parser.add_argument("--train-seed", type=int, metavar="N", help="(default: the agent's own)")
+    parser.add_argument(
+        "--adapt",
+        action=argparse.BooleanOptionalAction,
+        help="give one instance a task and level's episodes in order; ranked apart",
+    )
     add_scoring_flags(parser)
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers"
@@ -66,6 +73,9 @@ def run(args: argparse.Namespace) -> int:
         intensities=args.intensity or (),
         shard=args.shard,
         scheduler=args.scheduler,
+        name=args.name,
+        train_seed=args.train_seed,
+        adapt=args.adapt,
         **scoring_fields(args),
     )
     if args.dry_run:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
+from vigen.baselines.agents import TIMEOUT_SECONDS
 from vigen.benchmark.cli.flags import add_renderer, add_several
 from vigen.errors import InputError
 from vigen.names import fold
@@ -15,6 +16,8 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
         "--seed": "of the evaluation (default: 0, the protocol's)",
         "--workers": "processes (default: as many as cores and memory allow)",
         "--action-repeat": "control steps an action (default: the agent's, or the protocol's)",
+        "--image-size": "pixels a side (default: the agent's, or 84)",
+        "--frame-stack": "frames an observation (default: the agent's, or 3)",
     }
     for flag, text in numbers.items():
         parser.add_argument(flag, type=int, metavar="N", help=text)
@@ -24,6 +27,11 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
         metavar="upright|bottom-up",
         help="of the frames that the checkpoints were trained on (default: as their kind's are)",
     )
+    add_code_flags(parser)
+    add_several(
+        parser, "--modalities", "M", "of rgb (default), depth, segmentation, proprio, state"
+    )
+    add_several(parser, "--cameras", "C", "the main one first (default: the task's own)")
     add_renderer(parser)
     parser.add_argument(
         "--assets",
@@ -37,12 +45,32 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_code_flags(parser: argparse.ArgumentParser) -> None:
+    """Those for an agent that is the user's own code."""
+    add_several(parser, "--weights", "W", "files, folders or globs for a factory; a file is a seed")
+    parser.add_argument("--python", metavar="PATH", help="run the factory under this interpreter")
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help="for any one call of an agent's code (default: %(default)g)",
+    )
+
+
+def code_fields(args: argparse.Namespace) -> dict[str, Any]:
+    return {"weights": args.weights or (), "python": args.python, "timeout": args.timeout}
+
+
 def scoring_fields(args: argparse.Namespace) -> dict[str, Any]:
     """Those flags and the command, as fields of an `EvaluationRequest`."""
     names = ("seed", "workers", "action_repeat", "device", "renderer", "assets", "orientation")
-    given = {name: getattr(args, name) for name in (*names, "carla", "carla_root")}
+    seen = ("image_size", "frame_stack", "modalities", "cameras")
+    given = {name: getattr(args, name) for name in (*names, *seen, "carla", "carla_root")}
     fields = {name: value for name, value in given.items() if value is not None}
-    return fields | {"options": _options(args.option or ()), "command": args.argv}
+    return (
+        fields | code_fields(args) | {"options": _options(args.option or ()), "command": args.argv}
+    )
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:

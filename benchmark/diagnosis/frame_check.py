@@ -12,7 +12,7 @@ from vigen.benchmark.diagnosis.training_frames import (
     TrainingFrames,
     read_training_frames,
 )
-from vigen.benchmark.entries import Entry
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError

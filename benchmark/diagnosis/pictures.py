@@ -6,10 +6,10 @@ import numpy as np
 
 from vigen.baselines.loading import describe_agent
 from vigen.benchmark.diagnosis.findings import Findings, Scene
-from vigen.benchmark.diagnosis.replays import Replayer, frames_of
 from vigen.benchmark.diagnosis.scores import score_of
 from vigen.benchmark.jobs import Job, Scored
 from vigen.benchmark.messages import note
+from vigen.benchmark.replays import Replayer, frames_of
 from vigen.benchmark.worker import Failure
 from vigen.difficulty_presets.schema import Level
 

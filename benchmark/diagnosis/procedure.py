@@ -15,16 +15,16 @@ from vigen.benchmark.diagnosis.findings import Findings, paired
 from vigen.benchmark.diagnosis.frame_check import note_frame_differences
 from vigen.benchmark.diagnosis.page import report_page
 from vigen.benchmark.diagnosis.pictures import take_pictures
-from vigen.benchmark.diagnosis.replays import Replayer
 from vigen.benchmark.diagnosis.scores import by_episode, scores_of
 from vigen.benchmark.diagnosis.subject import Subject, find_subject
 from vigen.benchmark.diagnosis.tables import records_csv
 from vigen.benchmark.diagnosis.verdict import Statement, verdict
-from vigen.benchmark.entries import Entry
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.evaluation import run_evaluation
 from vigen.benchmark.messages import each_note_once, note
 from vigen.benchmark.planning import file_name
 from vigen.benchmark.protocol import protocol_of
+from vigen.benchmark.replays import Replayer
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import load_level
 from vigen.difficulty_presets.packs import find_pack

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, suppress
 from dataclasses import dataclass, replace
 
+from vigen.baselines.agent_process import find_python
 from vigen.baselines.agents import Description
-from vigen.baselines.loading import describe_agent
 from vigen.benchmark.agent_values import expand
-from vigen.benchmark.entries import Entry, find_entries
+from vigen.benchmark.entries import find_entries
+from vigen.benchmark.entry import Entry
+from vigen.benchmark.fingerprint import describe_apart
 from vigen.benchmark.messages import without_home
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
@@ -40,6 +42,10 @@ def find_subject(request: EvaluationRequest) -> Subject:
         raise refusals[0]
     if len(found) > 1:
         raise InputError(_too_many(without_home(str(request.agents[0])), found))
+    if found[0].entry.adapts or "rgb" not in found[0].entry.sensors.modalities:
+        raise InputError(
+            "A diagnosis is of a zero-shot agent that sees RGB. Use vigen-eval --factor."
+        )
     return found[0]
 
 
@@ -56,8 +62,12 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
             "Name one file, or choose among them with --task."
         )
     if len(candidates) == 1:
-        agent, manifest = describe_agent(candidates[0].source), candidates[0].manifest
-        stated = agent.task or (manifest and manifest.task)
+        python = find_python(request.python) if request.python else None
+        agent, manifest = (
+            describe_apart(candidates[0].source, request.timeout, python),
+            candidates[0].manifest,
+        )
+        stated = agent.task or agent.options.get("task") or (manifest and manifest.task)
         if stated and not request.tasks:
             tasks = _tasks_named(stated)
         elif not (request.tasks or agent.action_size):
@@ -79,7 +89,7 @@ def _tasks_named(name: str) -> list[TaskSpec]:
 
 
 def _fits(agent: Description, task: TaskSpec) -> bool:
-    shapes = agent.action_size, agent.joint_size
+    shapes = agent.action_size, task.joint_size if agent.options else agent.joint_size
     return agent.action_size is None or shapes == (task.action_size, task.joint_size)
 
 

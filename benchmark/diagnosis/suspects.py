@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vigen.benchmark.diagnosis.replays import Alteration, Replayer
 from vigen.benchmark.diagnosis.scores import (
     Estimate,
     estimate,
@@ -15,7 +14,8 @@ from vigen.benchmark.diagnosis.scores import (
     good_score,
     score_of,
 )
-from vigen.benchmark.entries import Entry
+from vigen.benchmark.entry import Entry
+from vigen.benchmark.replays import Alteration, Replayer
 from vigen.benchmark.rollout import BATCH_SIZE
 from vigen.benchmark.worker import Failure
 from vigen.difficulty_presets.schema import Level
@@ -192,10 +192,12 @@ class Restored:
 
 def wrapper_files(alteration: Alteration, entry: Entry, action_repeat: int) -> dict[str, str]:
     """An agent that applies the change, and a manifest that scores it with no other flag."""
+    agent = entry.agent
+    stated = {"orientation": agent.flipped and agent.given_orientation, "weights": agent.weights}
     code = _WRAPPER.format(
         manifest=MANIFEST_FILE,
         source=entry.agent.source,
-        stated=f", orientation={entry.agent.given_orientation!r}" if entry.agent.flipped else "",
+        stated="".join(f", {name}={str(value)!a}" for name, value in stated.items() if value),
         function=inspect.getsource(alteration),
         name=alteration.__name__,
     )
@@ -207,4 +209,6 @@ def wrapper_files(alteration: Alteration, entry: Entry, action_repeat: int) -> d
         "action_repeat": action_repeat,
         "image_size": entry.image_size,
     }
+    for name, value in entry.sensors.changed().items():
+        row[name] = " ".join(value) if isinstance(value, list) else value
     return {WRAPPER_FILE: code, MANIFEST_FILE: csv_text([list(row), list(row.values())])}

@@ -9,7 +9,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from vigen.baselines.factories import explain_failure
+from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.benchmark.children import Child, Failure, serve
 from vigen.benchmark.messages import note
 from vigen.benchmark.training.inputs import Slot

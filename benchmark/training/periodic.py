@@ -12,8 +12,8 @@ import gymnasium
 import numpy as np
 import torch
 
+from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.baselines.agents import Observation
-from vigen.baselines.factories import explain_failure
 from vigen.baselines.network_agent import NetworkAgent
 from vigen.baselines.networks import Policy
 from vigen.benchmark import video

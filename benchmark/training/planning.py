@@ -13,7 +13,7 @@ from vigen import names
 from vigen.baselines.algorithms import registry
 from vigen.baselines.algorithms.recipes import PROFILES, VERSION
 from vigen.benchmark.messages import note
-from vigen.benchmark.tracing import traced
+from vigen.benchmark.tracing import files_read_by
 from vigen.benchmark.training.hyperparameters import note_replaced_defaults, settings_of
 from vigen.benchmark.training.runs import (
     MOST_SEED,
@@ -99,7 +99,7 @@ def setting_name(written: str, known: Sequence[str]) -> str:
 
 def code_files(algorithm: str, suite: str, search_path: list[str]) -> list[Path]:
     """The user's own files that importing an algorithm reads."""
-    return traced(partial(_import, algorithm, suite), search_path)[1]
+    return files_read_by(partial(_import, algorithm, suite), f"Importing {algorithm}", search_path)
 
 
 def _import(algorithm: str, suite: str) -> None:

@@ -30,7 +30,7 @@ class StateExpert:
         self._env = env.unwrapped
         self._expert: Callable[..., Any]
         if factories.names_a_factory(source):
-            self._expert = factories.import_factory(source)[0]
+            self._expert = factories.import_factory(source)
         else:
             self._expert = find_expert(task, None if source == SCRIPTED else Path(source))
 

@@ -20,6 +20,7 @@ from vigen.results.figures.catalog import (
     BarFigure,
 )
 from vigen.results.floors import Floors
+from vigen.results.run_info import STANDARD_TRACK
 from vigen.results.scores import OVER_EPISODES, Score, level_scores, method_order
 from vigen.results.statistics import Interval
 
@@ -151,6 +152,7 @@ def _has_whole(score: Score, own: Sequence[Score]) -> bool:
 
 
 def _bar(score: Score, marks: frozenset[str]) -> Bar:
+    track = score.first.setup.track
     tasks = list(score.seed_scores.values())
     # A dot is one seed's mean over the tasks, so it needs the same seeds on each.
     seeds = tasks[0] if all(task.keys() == tasks[0].keys() for task in tasks) else {}
@@ -165,7 +167,7 @@ def _bar(score: Score, marks: frozenset[str]) -> Bar:
         kind=score.first.kind,
         protocol_id=score.protocol_id,
         assets=score.first.setup.assets,
-        marks=tuple(sorted(marks)),
+        marks=(*sorted(marks), *[track] * (track != STANDARD_TRACK)),
     )
 
 

@@ -13,7 +13,7 @@ from vigen.results import ranges
 from vigen.results.catalog import Catalog, known_task
 from vigen.results.records import Run
 from vigen.results.run_info import ProtocolInfo
-from vigen.results.standards import departures, is_outdated
+from vigen.results.standards import departures, is_outdated, track_of
 
 
 def audit(run: Run, agents: Sequence[str], catalog: Catalog) -> None:
@@ -56,6 +56,8 @@ def _other_test(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog) -
     for name, value in expected.items():
         if protocol.parts.get(name) != value:
             return f"its {name} is {protocol.parts.get(name)}, where this release has {value},"
+    if protocol.track != (track := track_of(protocol.parts, task)):
+        return f"its track is {protocol.track}, where its settings make {track},"
     standard = sorted(each.name for each in catalog.default_tasks(task.suite))
     if sorted(run.info.suite_tasks) != standard:
         return f"the suite's tasks are not {', '.join(standard)}"

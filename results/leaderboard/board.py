@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+from vigen.results.cells import UNREPEATABLE, labelled
+from vigen.results.run_info import STANDARD_TRACK
 from vigen.results.scores import ALL_TASKS, Score, grouped, level_order
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.table_reader import Row, read_table
@@ -44,6 +46,9 @@ class Entry:
     records: str = ""  # this and the next two hold several hashes, with spaces between
     records_sha256: str = ""
     checkpoints_sha256: str = ""
+    weights_sha256: str = ""  # of the files alone, without any code
+    track: str = STANDARD_TRACK
+    marks: str = ""
     remarks: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
     format_version: int = FORMAT_VERSION
 
@@ -58,6 +63,8 @@ class Entry:
             *(score.mean, ci_low, ci_high, score.interval_over or ""),
             *(score.iqm, iqm_low, iqm_high, score.success),
             *(first.setup.assets, first.setup.description),
+            track=first.setup.track,
+            marks=UNREPEATABLE * (UNREPEATABLE in score.marks),
             **provenance,
         )
 
@@ -68,12 +75,14 @@ class Entry:
 
     @property
     def test(self) -> str:
-        return f"{self.suite}, {self.level}, {'all tasks' if self.task == ALL_TASKS else self.task}"
+        task = "all tasks" if self.task == ALL_TASKS else self.task
+        return labelled(f"{self.suite}, {self.level}, {task}", None, self.track)
 
 
 COLUMNS = tuple(
     column.name for column in fields(Entry) if column.name not in ("remarks", "format_version")
 )
+SINCE_2 = ("weights_sha256", "track", "marks")
 _OPTIONAL_NUMBERS = ("ci_low", "ci_high", "iqm", "iqm_low", "iqm_high", "success")
 _CASELESS = ("source", "kind", "suite", "level", "task", "protocol_id", "metric", "ci_over")
 
@@ -83,7 +92,7 @@ def records_folder(leaderboard: Path) -> Path:
 
 
 def read_board(path: Path) -> list[Entry]:
-    table = read_table(path, ["format_version", *COLUMNS])
+    table = read_table(path, ["format_version", *(c for c in COLUMNS if c not in SINCE_2)], SINCE_2)
     others = [column for column in table.columns if column not in ("format_version", *COLUMNS)]
     return [_entry(row, others) for row in table]
 
@@ -106,7 +115,8 @@ def rankings(entries: Iterable[Entry]) -> list[list[Entry]]:
     """One list a protocol, best first."""
 
     def protocol(e: Entry) -> tuple:
-        return e.suite, level_order(e.level), e.task != ALL_TASKS, e.task, e.source, e.protocol_id
+        test = e.suite, level_order(e.level), e.task != ALL_TASKS, e.task
+        return e.track != STANDARD_TRACK, e.track, *test, e.source, e.protocol_id
 
     best_first = sorted(entries, key=lambda entry: (-round(entry.score, DECIMALS), entry.method))
     return [ranking for _, ranking in sorted(grouped(best_first, protocol).items())]
@@ -129,6 +139,7 @@ def _entry(row: Row, others: Sequence[str]) -> Entry:
     values: dict[str, Any] = {column: row[column] for column in COLUMNS}
     values |= {column: row[column].lower() for column in _CASELESS}
     values |= {column: row.optional_number(column) for column in _OPTIONAL_NUMBERS}
+    values["track"] = values["track"] or STANDARD_TRACK
     values |= {"method": row.text("method"), "score": row.number("score")}
     values |= {"seeds": row.integer("seeds"), "episodes": row.optional_integer("episodes")}
     entry = Entry(

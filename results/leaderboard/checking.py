@@ -14,6 +14,7 @@ from vigen.results.leaderboard.board import (
     COLUMNS,
     DECIMALS,
     FORMAT_VERSION,
+    SINCE_2,
     Entry,
     read_board,
     records_folder,
@@ -71,7 +72,7 @@ class Sources:
         if entry.format_version < FORMAT_VERSION:
             with suppress(InputError):
                 computed = self.recomputed(entry)
-                ends = {name: getattr(computed, name) for name in _INTERVALS}
+                ends = {name: getattr(computed, name) for name in (*_INTERVALS, *SINCE_2)}
                 if not differences(entry, computed, ["score"]):
                     return replace(entry, **ends, format_version=FORMAT_VERSION)
         return entry

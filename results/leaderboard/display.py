@@ -19,7 +19,7 @@ from vigen.results.text_tables import (
 )
 
 _HEADINGS = ("rank", "method", "score", "95% interval", "over", "IQM", "success", "seeds")
-_FACETS = ("suite", "level", "task", "source")
+_FACETS = ("suite", "level", "task", "track", "source")
 _NOTES = (
     "Each ranking is one protocol. Scores from different rankings cannot be compared.",
     "Rows whose intervals overlap may be tied; vigen compare tests a pair. An interval over "
@@ -57,7 +57,8 @@ def _title(entry: Entry, outdated: Collection[str]) -> str:
 
 def _notes(entries: Sequence[Entry], outdated: Collection[str]) -> list[str]:
     distilled = [DISTILLED_NOTE] * any(entry.kind == "reference" for entry in entries)
-    return [*_NOTES, *distilled, *[MARK_NOTES[OUTDATED]] * bool(outdated)]
+    marks = [note for mark, note in MARK_NOTES.items() if any(e.marks == mark for e in entries)]
+    return [*_NOTES, *distilled, *marks, *[MARK_NOTES[OUTDATED]] * bool(outdated)]
 
 
 def _provenance(entry: Entry) -> str:
@@ -70,7 +71,7 @@ def _provenance(entry: Entry) -> str:
 def _cells(entry: Entry, ranking: Sequence[Entry]) -> list[str]:
     return [
         str(rank(entry, ranking)),
-        labelled(entry.method, entry.kind),
+        labelled(entry.method, entry.kind) + f" ({entry.marks})" * bool(entry.marks),
         number_text(entry.score),
         interval_text(as_interval(entry.ci_low, entry.ci_high)),
         entry.ci_over or "too few seeds",

@@ -15,7 +15,7 @@ from vigen.results.leaderboard.audit import audit
 from vigen.results.leaderboard.board import Entry
 from vigen.results.records import EPISODE_KEY, Run
 from vigen.results.run_cells import evidence_of_runs, unstarted_tests
-from vigen.results.run_info import combined_id
+from vigen.results.run_info import AgentInfo, combined_id
 from vigen.results.scores import Score, grouped, level_scores
 from vigen.results.shards import shard_sets, with_other_shards
 
@@ -40,6 +40,9 @@ def measured_entries(
     holdings = [(run, _holdings(run, agents)) for run in runs]
     _check_no_overlap(cells, runs, agents)
     hashes = {agent.checkpoint: agent.sha256 for run in runs for agent in run.info.agents}
+    weights = {
+        agent.checkpoint: _weights_sha256(agent) for run in runs for agent in run.info.agents
+    }
     entries = []
     for score in _ranked_scores([replace(cell, method=method) for cell in cells]):
         tests = {(cell.checkpoint, cell.protocol_id) for cell in score.cells}
@@ -55,9 +58,14 @@ def measured_entries(
                 checkpoints_sha256=" ".join(
                     sorted({hashes[checkpoint] for checkpoint, _ in tests})
                 ),
+                weights_sha256=" ".join(sorted({weights[each] for each, _ in tests})).strip(),
             )
         )
     return entries
+
+
+def _weights_sha256(agent: AgentInfo) -> str:
+    return agent.weights_sha256 or ("" if agent.kind in ("code", "floor") else agent.sha256)
 
 
 def record_id(run: Run) -> str:

@@ -78,7 +78,7 @@ def _rests_on(entry: Entry, replaced: Entry) -> bool:
     """A suite's row goes with the row of any of its tasks."""
 
     def level(e: Entry) -> tuple[str, ...]:
-        return e.method, e.source, e.suite, e.level, e.setup, e.assets
+        return e.method, e.source, e.suite, e.level, e.setup, e.assets, e.track
 
     whole_suite = entry.task == ALL_TASKS and entry.source == "measured"
     return entry.key == replaced.key or (whole_suite and level(entry) == level(replaced))

@@ -17,6 +17,7 @@ _TOP_CAMERA_TURN = 3.14  # rad, about the vertical
 _PEN_CAMERA_POSITION = (0.0, -0.8, 0.8)  # m
 # The paper gives these geoms a material, so that a palette paints them. Its pens are opaque.
 _PAINTABLE = {"door": (), "hammer": ("neck", "head"), "pen": ("pen", "target")}
+_OBJECTS = {"door": ("frame",), "hammer": ("Object", "nail_board"), "pen": ("Object", "target")}
 _NO_OWN_COLOR = (0.5, 0.5, 0.5, 1.0)  # MuJoCo's default, with which a geom shows its material
 
 
@@ -50,7 +51,8 @@ _PARTS = SceneParts(
 
 
 def scene_parts(scene: str) -> SceneParts:
-    return replace(_PARTS, coplanar_faces=scene == "door")  # its top, of a box and two cylinders
+    # The door's top is a box and two cylinders, whose faces coincide.
+    return replace(_PARTS, coplanar_faces=scene == "door", objects=_OBJECTS[scene])
 
 
 @lru_cache(maxsize=1)  # episodes in lock-step compile one model

@@ -22,7 +22,7 @@ from vigen.tasks.carla.messages import Leg, Plan
 from vigen.tasks.carla.servers import HOW_TO_START, find_servers
 from vigen.tasks.registry import find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer
-from vigen.tasks.spec import FRAME_STACK
+from vigen.tasks.sensors import Sensors
 
 
 class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
@@ -53,6 +53,9 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         action_repeat: int | None = None,
         pixels: bool = True,
         render_mode: str | None = None,
+        frame_stack: int | None = None,
+        modalities: object = None,
+        cameras: object = None,
         **options: object,
     ) -> None:
         self._task = spec = find_task(task)
@@ -69,11 +72,12 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             )
         self._pixels, self._reload = pixels, bool(reload)
         self.render_mode = render_mode
-        self.observation_space = spec.observation_space(self._size)
+        self.sensors = Sensors.of(spec, frame_stack, modalities, cameras)
+        self.observation_space = self.sensors.space(self._size)
         self.action_space = spec.action_space()
 
         self._image = np.zeros((self._size, self._size, 3), np.uint8)
-        self._frames: deque[np.ndarray] = deque(maxlen=FRAME_STACK)
+        self._frames: deque[np.ndarray] = deque(maxlen=self.sensors.frame_stack)
         self._seed: int | None = None
         self._next_episode = 0
         self._ticks_left = 0
@@ -108,7 +112,7 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             image = link.call("start", plan)
         self._next_episode, self._ticks_left = episode + 1, self._task.horizon
         info = {"scene": 0, "variant": self._variant, "success": False}
-        return self._observe(image, FRAME_STACK), info
+        return self._observe(image, self.sensors.frame_stack), info
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """`info` has the episode's `distance` and `collisions` so far, and at last its `ending`."""
@@ -163,5 +167,5 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         if self._pixels:  # the camera runs either way, since its image closes each tick
             self._image = image
         self._frames.extend([self._image.transpose(2, 0, 1)] * times)
-        stack = np.empty((3 * FRAME_STACK, self._size, self._size), np.uint8)
+        stack = np.empty((3 * self.sensors.frame_stack, self._size, self._size), np.uint8)
         return np.concatenate(self._frames, out=stack)

@@ -1,4 +1,4 @@
-"""Renderers: each draws one camera of one model."""
+"""Renderers: each draws the cameras of one model."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -26,11 +26,21 @@ class View:
     coplanar_faces: bool = False
     # The paper's MuJoCo shows a plane from below as a veil. Today's does not show it at all.
     planes_from_below: bool = False
+    keeps_nearest: bool = False  # for depth and masks
 
 
 class Renderer(Protocol):
-    def render(self, data: "mujoco.MjData") -> np.ndarray:
-        """A new upright (height, width, RGB) uint8 frame."""
+    def render(self, data: "mujoco.MjData", camera: int | None = None) -> np.ndarray:
+        """A new upright (height, width, RGB) uint8 frame, by default from the view's camera."""
+
+    def depth(self) -> np.ndarray:
+        """Of the frame just drawn: metres along the line of sight to the nearest opaque shape.
+
+        The sky is at the far plane. The view must have `keeps_nearest`.
+        """
+
+    def shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those shapes: each pixel's row of `geoms`, or -1, and MuJoCo's `geoms` of the scene."""
 
     def reload_texture(self, texture: int) -> None:
         """Take up a change to the texels or the size of one of the model's textures."""

@@ -6,6 +6,7 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View
 
 _SPARE_GEOMS = 500  # for tendon segments and the like
+OPAQUE = 0.995  # the least alpha that MuJoCo draws without blending
 _VEIL_OPACITY = 0.3
 
 
@@ -17,11 +18,12 @@ class SceneView:
         self._options.geomgroup[list(view.hidden_geom_groups)] = 0
         self._camera = mujoco.MjvCamera()
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
-        self._camera.fixedcamid = view.camera
+        self._own_camera = view.camera
         self._planes_from_below = view.planes_from_below
         self.veils: list[mujoco.MjvGeom] = []  # the planes that the camera sees from below
 
-    def update(self, data: mujoco.MjData) -> mujoco.MjvScene:
+    def update(self, data: mujoco.MjData, camera: int | None = None) -> mujoco.MjvScene:
+        self._camera.fixedcamid = self._own_camera if camera is None else camera
         # Endless planes are centred on the scene's camera, which would still be the last frame's.
         mujoco.mjv_updateCamera(self._model, data, self._camera, self.scene)
         everything = mujoco.mjtCatBit.mjCAT_ALL
@@ -31,6 +33,14 @@ class SceneView:
         if self._planes_from_below:
             self._veil_planes(data.cam_xpos[self._camera.fixedcamid])
         return self.scene
+
+    def metres(self, depth: np.ndarray) -> np.ndarray:
+        """From a depth buffer, which falls from 1 at the near plane to 0 at the far one."""
+        camera = self.scene.camera[0]
+        near, far = camera.frustum_near, camera.frustum_far
+        if camera.orthographic:
+            return far - (far - near) * depth
+        return near * far / (near + (far - near) * depth)
 
     def _veil_planes(self, eye: np.ndarray) -> None:
         self.veils = []

@@ -26,6 +26,11 @@ _SURFACES = {
         "peg": Surface("peg_greenwood_mat", "cube"),
     },
 }
+_OBJECTS = {
+    "door": ("Door_main",),
+    "lift": ("cube_main",),
+    "two-arm-peg-in-hole": ("peg_main", "hole_main"),
+}
 _DOOR_TEXTURES = {"floor": "wood-tiles", "wall": "cream-plaster", "table": "ceramic"}
 
 
@@ -36,6 +41,7 @@ def scene_parts(task: str) -> SceneParts:
         stock_textures=_stock_textures,
         is_robot=lambda geom: geom.startswith(("robot", "gripper")),
         hidden_geom_groups=(0,),  # the collision shapes
+        objects=_OBJECTS[task],
     )
 
 

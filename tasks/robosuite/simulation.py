@@ -43,6 +43,14 @@ class RobosuiteSimulation:
         # As in robosuite, rewards and frames use the poses from before the last physics step.
         return Outcome(float(self._stock.reward()), bool(self._stock._check_success()))
 
+    def joints(self) -> np.ndarray:
+        """Each arm's angles, and the first of its gripper's: as many for every kind of arm."""
+        places = [
+            [*robot._ref_joint_pos_indexes, *(robot._ref_gripper_joint_pos_indexes or ())[:1]]
+            for robot in self._stock.robots
+        ]
+        return self.data.qpos[np.concatenate(places)]
+
     def _command(self, action: np.ndarray) -> None:
         for arm in self._arms:
             if not self._started:  # not at reset, so that a caller can set the state in between

@@ -13,7 +13,7 @@ from vigen.tasks.simulation import SceneParts
 class Stage:
     model: mujoco.MjModel
     parts: SceneParts
-    camera: int
+    cameras: tuple[int, ...]
     renderer: Renderer
 
 

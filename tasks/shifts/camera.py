@@ -10,8 +10,8 @@ _FOV_RANGE = (1, 179)  # degrees
 
 
 class CameraShift(Shift):
-    def __init__(self, stage: Stage, camera: Camera, intensity: float) -> None:
-        self._view = stage.model.camera(stage.camera)
+    def __init__(self, stage: Stage, number: int, camera: Camera, intensity: float) -> None:
+        self._view = stage.model.camera(number)
         self._limits = camera
         self._intensity = intensity
 

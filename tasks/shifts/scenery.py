@@ -81,7 +81,9 @@ def _shifts(stage: Stage, level: Level, task: str, pack: str) -> dict[str, Shift
         if light.start and light.step and light.x_range:
             shifts["spotlight"] = SpotlightShift(stage, light.start, light.step, light.x_range)
     if level.camera:
-        shifts["camera"] = CameraShift(stage, level.camera, level.intensity)
+        for place, number in enumerate(stage.cameras):  # each has draws of its own
+            purpose = f"camera {stage.model.camera(number).name}" if place else "camera"
+            shifts[purpose] = CameraShift(stage, number, level.camera, level.intensity)
     if background := level.background:
         clips = [files[background.pack_file(k)] for k in range(background.clips)]
         bgr = background.paper_clips_in_bgr and pack == "paper"

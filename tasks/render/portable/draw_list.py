@@ -9,12 +9,13 @@ import numpy as np
 from vigen.compiled import entry_point, inlined, leaf
 from vigen.errors import InputError
 from vigen.tasks.engine import mujoco
+from vigen.tasks.render import native
 from vigen.tasks.render.portable import geometry as shape
-from vigen.tasks.render.portable import native
 from vigen.tasks.render.portable.clusters import MAX_TRIANGLES
 from vigen.tasks.render.portable.geometry import Geometry
 from vigen.tasks.render.portable.projection import eye_of
 from vigen.tasks.render.portable.vector import Vector, scaled
+from vigen.tasks.render.scene import OPAQUE
 
 UNTEXTURED, PLANAR, CUBE, MESH_UV, OPACITY = range(5)  # where texture coordinates come from
 INSTANCE = np.dtype(
@@ -85,6 +86,12 @@ class DrawList:
         count, faces = self._list(*arguments)
         return instances[:count], faces
 
+    def geoms_of_instances(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each instance's row of the scene's geoms, or -1 for the sky's; and those geoms."""
+        geoms = self._geoms[: self._scene.ngeom]
+        rows = np.arange(len(geoms)).repeat(1 + 2 * (geoms["type"] == _CAPSULE))
+        return np.append(rows, [-1, -1]), geoms
+
 
 @leaf
 def _list(
@@ -122,7 +129,7 @@ def _add_geoms(
             instance.shininess = 128 * geom.shininess
             instance.distance = math.sqrt(distance) - geom.modelrbound
             instance.lit, instance.static = True, geom.category == _STATIC
-            instance.transparent = geom.rgba[3] < 0.995
+            instance.transparent = geom.rgba[3] < OPAQUE
             instance.casts_shadow = geom.category != _DECOR
             # Only the first reflective plane or box is a mirror.
             flat = geom.type in (_PLANE, _BOX)

@@ -8,8 +8,8 @@ import numpy as np
 from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import WIDTH, Lanes
+from vigen.tasks.render.native import SPOT
 from vigen.tasks.render.portable.geometry import Geometry, corners_of
-from vigen.tasks.render.portable.native import SPOT
 from vigen.tasks.render.portable.packets import VERTICES, Fragments
 from vigen.tasks.render.portable.shapes import NORMAL, POSITION
 from vigen.tasks.render.portable.vector import Vector, dot, minus, mix, plus, scaled, transformed

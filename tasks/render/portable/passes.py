@@ -34,6 +34,7 @@ class Scene(NamedTuple):
     shadow_scale: float
     shadow_size: int  # texels; 0 for no shadows
     coplanar_faces: bool  # see `View`
+    keeps_nearest: bool
 
 
 @leaf
@@ -113,7 +114,7 @@ def _add_reflection(
     view, glass = buffers.views[_MIRROR], scene.instances[mirror]
     # If no later pass reads the front layer, to use it again keeps a frame within the cache.
     needed = _sort_transparent(scene.instances, buffers.order, True) > 0 or scene.coplanar_faces
-    layer = buffers.behind if needed else buffers.front
+    layer = buffers.behind if needed or scene.keeps_nearest else buffers.front
     mirror_view(view, buffers.views[_CAMERA], glass.to_world, 1.0 if glass.shape == BOX else 0.0)
     _choose(buffers.chosen, scene.instances, True, mirror)
     scenery, work = _scenery(scene, buffers), buffers.work[0]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vigen.compiled import inlined, stage
-from vigen.tasks.render.portable.native import DIRECTIONAL
+from vigen.tasks.render.native import DIRECTIONAL
 from vigen.tasks.render.portable.vector import Vector, compose, cross, dot, scaled, unit
 
 MAX_PLANES = 7

@@ -7,12 +7,13 @@ import numpy as np
 
 from vigen.compiled import entry_point
 from vigen.tasks.engine import mujoco
-from vigen.tasks.render import View
-from vigen.tasks.render.portable import native, passes
+from vigen.tasks.render import View, native
+from vigen.tasks.render.portable import passes
 from vigen.tasks.render.portable.backdrop import Backdrop, new_backdrop
 from vigen.tasks.render.portable.draw_list import DrawList, unsupported
 from vigen.tasks.render.portable.geometry import geometry_of
 from vigen.tasks.render.portable.lighting import MAX_LIGHTS
+from vigen.tasks.render.portable.nearest import read_nearest
 from vigen.tasks.render.portable.scratch import Scratch, scratch_for
 from vigen.tasks.render.portable.textures import TextureStore
 from vigen.tasks.render.portable.visibility import SAMPLES
@@ -32,18 +33,21 @@ class PortableRenderer:
         self._draw_list = DrawList(model, self._scene.scene, self._geometry)
         self._textures = TextureStore(model)
         self._room = 0, 0  # for instances and faces
-        self._backdrops: list[Backdrop] = []
+        self._keeps_nearest = view.keeps_nearest
+        self._backdrops: dict[int | None, list[Backdrop]] = {}  # by camera
         self._scratch: Scratch | None = None
+        self._nearest: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
         self._draw: Callable[..., None] | None = None
 
-    def render(self, data: mujoco.MjData) -> np.ndarray:
-        lights = self._lights[: min(self._scene.update(data).nlight, MAX_LIGHTS)]
+    def render(self, data: mujoco.MjData, camera: int | None = None) -> np.ndarray:
+        lights = self._lights[: min(self._scene.update(data, camera).nlight, MAX_LIGHTS)]
         instances, faces = self._draw_list.update(self._cameras)
         self._check(instances, lights)
         self._textures.prepare(instances["texture"])
         if not self._backdrops or len(instances) > self._room[0] or faces > self._room[1]:
-            self._room = 2 * len(instances), 2 * faces
-            self._backdrops = [new_backdrop(*self._size, *self._room) for _ in range(2)]
+            self._room, self._backdrops = (2 * len(instances), 2 * faces), {}
+        if camera not in self._backdrops:
+            self._backdrops[camera] = [new_backdrop(*self._size, *self._room) for _ in range(2)]
         self._scratch = scratch_for(*self._size, *self._room)
         statistics, ranges, quality = self._settings
         scene = passes.Scene(
@@ -56,18 +60,35 @@ class PortableRenderer:
             ranges.shadowscale,
             quality.shadowsize,
             self._coplanar_faces,
+            self._keeps_nearest,
         )
         picture = np.empty((*self._size[::-1], 3), np.uint8)
-        arguments: Any = scene, self._scratch.buffers, *self._backdrops, picture
+        arguments: Any = scene, self._scratch.buffers, *self._backdrops[camera], picture
         self._draw = self._draw or entry_point(passes.draw, *arguments)
         self._draw(*arguments)
+        self._nearest = None
         return picture
+
+    def depth(self) -> np.ndarray:
+        return self._scene.metres(self._read_nearest()[2])
+
+    def shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._read_nearest()[:2]
+
+    def _read_nearest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if self._nearest is None:
+            assert self._scratch and self._keeps_nearest
+            geom_of, geoms = self._draw_list.geoms_of_instances()
+            rows, depth = (np.empty(self._size[::-1], kind) for kind in (np.int64, np.float32))
+            read_nearest(self._scratch.buffers.front, geom_of, rows, depth)
+            self._nearest = rows, geoms, depth
+        return self._nearest
 
     def reload_texture(self, texture: int) -> None:
         self._textures.invalidate(texture)
 
     def close(self) -> None:
-        self._backdrops, self._scratch = [], None
+        self._backdrops, self._scratch = {}, None
 
     def _check(self, instances: np.ndarray, lights: np.ndarray) -> None:
         for kind in lights["type"].tolist():

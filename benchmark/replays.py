@@ -14,7 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from vigen.benchmark import executors
-from vigen.benchmark.entries import Entry
+from vigen.benchmark.entry import Entry
 from vigen.benchmark.jobs import Job, Scored, Setting
 from vigen.benchmark.ledger import ATTEMPTS
 from vigen.benchmark.request import EvaluationRequest
@@ -30,15 +30,32 @@ Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
 class AlteredSetting(Setting):
     alteration: Alteration | None = None
     most_steps: int | None = None
+    action_noise: tuple[float, int] | None = None  # its deviation and its seed
 
     __hash__ = Setting.__hash__
 
+    def observation_space(self) -> gymnasium.Space:
+        return self._plain().observation_space()
+
+    def _plain(self) -> Setting:
+        return Setting(**{f.name: getattr(self, f.name) for f in fields(Setting)})
+
     def make(self, server: str | None = None) -> gymnasium.Env:
-        env = Setting(**{f.name: getattr(self, f.name) for f in fields(Setting)}).make(server)
+        env = self._plain().make(server)
         if self.alteration:
             alter = partial(_altered, self.alteration)
             env = gymnasium.wrappers.TransformObservation(env, alter, None)
+        env = _NoisyActions(env, *self.action_noise) if self.action_noise else env
         return gymnasium.wrappers.TimeLimit(env, self.most_steps) if self.most_steps else env
+
+
+class _NoisyActions(gymnasium.ActionWrapper):
+    def __init__(self, env: gymnasium.Env, deviation: float, seed: int) -> None:
+        super().__init__(env)
+        self._deviation, self._random = deviation, np.random.default_rng(seed)
+
+    def action(self, action: np.ndarray) -> np.ndarray:
+        return action + self._random.normal(0, self._deviation, action.shape)
 
 
 def _altered(alteration: Alteration, observation: Any) -> Any:
@@ -72,10 +89,14 @@ class Replayer:
             "assets": request.assets,
             "image_size": entry.image_size,
             "action_repeat": self.action_repeat,
-            "pixels": True,
+            "pixels": filmed or entry.agent.kind != "floor",
+            "sensors": entry.sensors,
             "options": entry.task.changed_options(request.options),
         }
         setting = AlteredSetting(**usual | changes)
+        if entry.adapts:
+            played = tuple(range(max(episodes) + 1))
+            return [Job(setting, entry.agent, request.device, request.seed, played, adapts=True)]
         size = BATCH_SIZE if entry.agent.batched and not entry.task.needs_server else 1
         batches: dict[int, list[int]] = {}
         for episode in episodes:

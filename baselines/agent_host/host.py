@@ -1,0 +1,165 @@
+"""The agent's process: it answers each request by calling the `Host` method of that name."""
+
+from __future__ import annotations
+
+import gc
+import io
+import json
+import multiprocessing
+import os
+import random
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import messages
+from .file_watch import FileWatch
+from .user_code import UserCodeError, as_numbers, call_factory, explain_failure, import_factory
+
+_THREADS = Path("/proc/self/task")
+_ANSWERED = object()  # by a fork
+
+
+class Host:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._agent: Any = None
+        self._is_fork = False
+
+    def serve(self) -> None:
+        while True:
+            name, *arguments = messages.receive(self._connection)
+            try:
+                answer = "ok", getattr(self, name)(*arguments)
+            except UserCodeError as error:
+                answer = "refused", str(error)
+            except (Exception, SystemExit) as error:
+                answer = "raised", explain_failure(error)
+            if answer[1] is not _ANSWERED:
+                messages.send(self._connection, *answer)
+            if name == "end" and self._is_fork:
+                os._exit(0)  # without clean-ups, since the host still needs what they would remove
+
+    def load(self, source: str, ignored_folders: list[str] | None) -> Any:
+        """Returns the factory's `vigen_options`. With `ignored_folders`, files are watched."""
+        location = source.rpartition(":")[0]
+        self._package = "" if location.endswith(".py") else location.partition(".")[0]
+        if ignored_folders is not None:
+            self._watch = FileWatch(ignored_folders)
+        seed_generators(0)
+        self._factory, _ = import_factory(source)
+        return _options_of(self._factory)
+
+    def build(self, observations: Any, actions: Any, offered: dict[str, Any]) -> dict[str, Any]:
+        spaces = messages.build_space(observations), messages.build_space(actions)
+        self._new_agent = lambda: call_factory(self._factory, spaces, offered)
+        had_torch = "torch" in sys.modules
+        seed_generators(0)
+        states = _generator_states()
+        self._agent = self._new_agent()
+        if "torch" in sys.modules and not had_torch:  # which was then not seeded
+            self.close()
+            return self.build(observations, actions, offered)
+        # An agent that seeds a generator of its own from the global ones needs each episode's seed.
+        self._is_reused = hasattr(self._agent, "reset") and _generator_states() == states
+        batched = hasattr(self._agent, "act_batch")
+        return {"batched": batched, "options": _options_of(self._agent)}
+
+    def files(self) -> list[str]:
+        return [str(path) for path in self._watch.files(self._package)]
+
+    def isolate(self) -> bool:
+        """Prepare for episodes that share no state. Returns whether a fork can play each."""
+        if not self._is_reused:
+            self.close()
+        gc.collect()
+        return _can_fork()
+
+    def fork(self) -> object:
+        """The fork answers this request, and those up to `end`. Its state ends with it."""
+        _flush_files()
+        process = os.fork()
+        if not process:
+            self._is_fork = True
+            return None
+        status = os.waitpid(process, 0)[1]
+        if status:
+            code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+            messages.send(self._connection, "died", code)
+        return _ANSWERED
+
+    def begin(self, seed: int) -> None:
+        seed_generators(seed)
+        if self._agent is None:
+            self._agent = self._new_agent()
+        getattr(self._agent, "reset", lambda: None)()
+
+    def act(self, method: str, observation: Any) -> np.ndarray | str:
+        """The numbers, or else the name of the type that the agent returned."""
+        action = getattr(self._agent, method)(observation)
+        try:
+            return as_numbers(action)
+        except (TypeError, ValueError, RuntimeError):
+            return type(action).__name__
+
+    def end(self) -> None:
+        if not self._is_reused:
+            self.close()
+        if self._is_fork:
+            for child in multiprocessing.active_children():
+                child.terminate()
+            _flush_files()
+
+    def close(self) -> None:
+        agent, self._agent = self._agent, None
+        getattr(agent, "close", lambda: None)()
+
+    def exit(self) -> None:
+        """Leave as a program does, so that temporary files are removed."""
+        self.close()
+        self._connection.close()
+
+
+def seed_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+        torch.set_num_threads(1)  # the count changes the last digits of a convolution
+
+
+def _generator_states() -> object:
+    _, key, *rest = np.random.get_state()
+    return random.getstate(), np.asarray(key).tolist(), rest
+
+
+def _options_of(owner: object) -> Any:
+    return json.loads(json.dumps(getattr(owner, "vigen_options", None), default=str))
+
+
+def _can_fork() -> bool:
+    """A fork has none of its parent's other threads or children, and so no GPU either."""
+    if not _THREADS.is_dir() or len(list(_THREADS.iterdir())) > 1:
+        return False
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return True
+    return False
+
+
+def _flush_files() -> None:
+    for each in gc.get_objects():
+        if type(each) in (io.TextIOWrapper, io.BufferedWriter):
+            with suppress(OSError, ValueError):
+                each.flush()
+
+
+def main(descriptor: int) -> None:
+    os.set_inheritable(descriptor, False)
+    with suppress(EOFError, OSError):  # the connection has ended
+        Host(Connection(descriptor)).serve()

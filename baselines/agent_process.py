@@ -1,0 +1,129 @@
+"""Start `agent_host` in a process group of its own, and talk to it within a time limit."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import weakref
+from contextlib import suppress
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+from vigen.baselines.agent_host import messages
+from vigen.errors import InputError, RunError
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+_START = """
+import json, sys
+(folder, descriptor, search_path), sys.argv[1:] = json.loads(sys.argv[1]), []
+search_path = search_path or [place for place in sys.path if place]
+sys.path[:] = [*search_path, folder]
+from agent_host.host import main
+sys.path[:] = search_path
+main(descriptor)
+"""
+# The group's leader. Its input closes when our process ends, even by `kill -9`.
+_GUARD = ["sh", "-c", "read line; kill -9 0"]
+_POLL_SECONDS = 0.2
+
+
+class AgentFailure(RunError):
+    """What the agent did, as words that follow "it"."""
+
+
+class AgentCrash(AgentFailure):
+    """Its process died, or gave no answer in time."""
+
+
+class AgentKilled(RunError):
+    """From outside, so another try may succeed."""
+
+
+class AgentProcess:
+    def __init__(self, python: str | None, timeout: float) -> None:
+        """Without `python`, the host has this interpreter and its search path."""
+        self._timeout = timeout
+        guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
+        self._connection, theirs = Pipe()
+        start = [str(Path(__file__).parent), theirs.fileno(), None if python else sys.path]
+        with theirs:
+            self._process = subprocess.Popen(
+                [python or sys.executable, "-u", "-c", _START, json.dumps(start, default=str)],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # so that an agent's prints stay out of --json
+                pass_fds=[theirs.fileno()],
+                env=os.environ | ONE_THREAD,
+                process_group=guard.pid,
+            )
+        self.kill = weakref.finalize(self, _kill, guard, self._process)
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """Call that method of `agent_host.host.Host`."""
+        deadline = time.monotonic() + self._timeout
+        try:
+            messages.send(self._connection, name, *arguments)
+            while not self._connection.poll(_POLL_SECONDS):
+                if self._process.poll() is not None:  # its children may hold the connection open
+                    raise EOFError
+                if time.monotonic() > deadline:
+                    self.kill()
+                    raise AgentCrash(
+                        f"gave no answer in {self._timeout:g} s. If it is slow, raise --timeout"
+                    )
+            outcome, value = messages.receive(self._connection)
+        except (EOFError, OSError):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            outcome, value = "died", self._process.returncode
+        if outcome == "died":
+            self.kill()
+            raise _death(value)
+        if outcome != "ok":
+            raise InputError(value) if outcome == "refused" else AgentFailure(f"raised {value}")
+        return value
+
+    def close(self) -> None:
+        """Close the agent, let its process tidy up, and end whatever is left."""
+        try:
+            if self.kill.alive:
+                self.call("close")
+                messages.send(self._connection, "exit")
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(min(self._timeout, 5))
+        finally:
+            self.kill()
+            self._connection.close()
+
+
+def find_python(given: str | Path) -> str:
+    """The interpreter that a path, a command's name or an environment's folder means."""
+    path = Path(given).expanduser()
+    found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
+    if not found:
+        raise InputError(f"--python {given} is no program. Give a path such as env/bin/python.")
+    check = "import sys, numpy; assert sys.version_info >= (3, 8); print('usable')"
+    if b"usable" not in subprocess.run([found, "-c", check], capture_output=True).stdout:
+        raise InputError(f"--python {given} must be Python 3.8 or newer, with NumPy installed.")
+    return str(Path(found).absolute())  # not resolved: a link tells Python its environment
+
+
+def _death(status: int | None) -> RunError:
+    if status == -signal.SIGKILL:
+        return AgentKilled("The agent was killed. Memory may have run out: try fewer --workers.")
+    if status is not None and status < 0:
+        return AgentCrash(f"crashed ({signal.strsignal(-status)})")
+    return AgentCrash(f"exited with status {status}")
+
+
+def _kill(guard: subprocess.Popen, process: subprocess.Popen) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(guard.pid, signal.SIGKILL)
+    process.kill()  # which may have left the group
+    process.wait()
+    guard.communicate()

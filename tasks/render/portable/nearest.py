@@ -1,0 +1,31 @@
+"""Read each pixel's nearest opaque shape, and its depth, from the samples of a drawn frame."""
+
+import numpy as np
+
+from vigen.compiled import leaf
+from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer
+
+
+@leaf
+def read_nearest(layer: Layer, geom_of: np.ndarray, geoms: np.ndarray, depth: np.ndarray) -> None:
+    """Fill upright `geoms` and `depth`. `geom_of` is by instance, and ends with the sky's -1.
+
+    A pixel takes the geom of most of its samples, and their mean depth. On a flat face that is the
+    depth at the pixel's centre, as OpenGL has it.
+    """
+    height, width = geoms.shape
+    for y in range(height):
+        seen, depths = layer.seen[height - 1 - y], layer.depth[height - 1 - y]
+        for x in range(width):
+            most = 0
+            for k in range(SAMPLES - 1):
+                geom = geom_of[-1 if seen[x, k] == NOTHING else layer.faces[seen[x, k], 0]]
+                count, total = 1, np.float64(depths[x, k])
+                for later in range(k + 1, SAMPLES):
+                    face = seen[x, later]
+                    if geom == geom_of[-1 if face == NOTHING else layer.faces[face, 0]]:
+                        count, total = count + 1, total + depths[x, later]
+                if count > most:
+                    most, geoms[y, x], depth[y, x] = count, geom, total / count * (geom >= 0)
+                if 2 * most >= SAMPLES:
+                    break
