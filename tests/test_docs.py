@@ -69,6 +69,7 @@ PYTHON_NOT_RUN = {r"carla=": "needs a real CARLA server", r"SLURMCluster": "need
 SMALLER = {
     "gallery": ["--level train", "--steps 1"],
     "diagnose": ["--episodes 2", "--factor light", "--intensity 1"],
+    "verify": ["--workers 1"],
     "record": ["--episodes 1"],
 }
 # A flag's value that stands in for the manual's. None drops the flag.
@@ -212,10 +213,19 @@ def own_network(path):
     torch.save(SmallPolicy(7).state_dict(), "weights.pt")
 
 
+def own_weights(path):
+    own_network(Path("my_model.py"))
+    (path / "lift/seed1").mkdir(parents=True)
+    shutil.copy("weights.pt", path / "lift/seed1/model.pt")
+    text = (ROOT / "docs/own-code.md").read_text()
+    Path("my_agent.py").write_text(next(blocks(text))[1])
+
+
 # The files that the examples take for granted. Each is made when a command first names it.
 GIVEN = {
     "ckpt.pt": checkpoint,
     "checkpoints": lambda path, suite: checkpoint(path / f"{suite}.pt", suite),
+    "ckpts": lambda path, _: own_weights(path),
     "runs": lambda path, _: (finished_run(path / "a"), finished_run(path / "b", "baseline")),
     "runs/RUN": lambda path, _: finished_run(path),
     "runs/my-run": lambda path, _: finished_run(path),

@@ -1,5 +1,6 @@
 """Agent steps a second on one core, ours beside the stock stack."""
 
+from dataclasses import replace
 import argparse
 import os
 from concurrent.futures import ProcessPoolExecutor
@@ -10,7 +11,7 @@ from vigen.benchmark.bench import options
 from vigen.errors import InputError
 from vigen.tasks.catalog import shipped_tasks
 
-_LEAST_GAIN = 10
+_LEAST_GAIN, _LEAST_GAIN_AT_OTHER_SIZES = 10, 5
 _PARTS = ("policy", "physics", "render")
 _ERROR_STATES = 5
 _DEFAULT_TASKS = (
@@ -26,6 +27,7 @@ _DEFAULT_TASKS = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
     parser.add_argument("--steps", type=options.positive, default=100, help="(default: 100)")
+    parser.add_argument("--image-size", type=options.positive, metavar="N", help="(default: 84)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -47,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
     # A process for each, so that peak memory is that case's own.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for task, level, variant in cases:
+            task = replace(task, image_size=args.image_size or task.image_size)
             job = pool.submit(_measure, (task, level, variant, args.assets), args.steps)
             stock, ours, error, gigabytes = job.result()
             gains.append(stock["total"] / ours["total"])
@@ -55,8 +58,9 @@ def run(args: argparse.Namespace) -> int:
                 f"{_columns(ours):>25} {gains[-1]:5.1f}x {error:5.2f} {gigabytes:4.2f}",
                 flush=True,
             )
-    print(f"Least gain: {min(gains):.1f}x (target {_LEAST_GAIN}x). Error is out of 255.")
-    return 0 if min(gains) >= _LEAST_GAIN else 1
+    target = _LEAST_GAIN if args.image_size in (None, 84) else _LEAST_GAIN_AT_OTHER_SIZES
+    print(f"Least gain: {min(gains):.1f}x (target {target}x). Error is out of 255.")
+    return 0 if min(gains) >= target else 1
 
 
 def _measure(case: tuple[Any, Any, str, str], steps: int) -> tuple[Any, Any, float, float]:

@@ -58,10 +58,9 @@ def compare_stacks(
 
     They take turns, so that a change in the machine's load reaches both alike.
     """
-    agent = NetworkAgent(_network(task), task.image_size, torch.device("cpu"))
-    envs: list[Any] = [
-        registry.make(task.id, level, variant=variant, assets=assets) for _ in range(BATCH_SIZE)
-    ]
+    agent = NetworkAgent(untrained_network(task), task.image_size, torch.device("cpu"))
+    settings = {"variant": variant, "assets": assets, "image_size": task.image_size}
+    envs: list[Any] = [registry.make(task.id, level, **settings) for _ in range(BATCH_SIZE)]
     episodes = range(BATCH_SIZE)
     run_episodes([TimeLimit(env, 2) for env in envs], agent, 0, episodes)  # loads compiled code
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -71,7 +70,7 @@ def compare_stacks(
     clock.wrap(agent, "act_batch", "policy")
     for env in envs:
         clock.wrap(env.unwrapped._simulation, "step", "physics")
-        clock.wrap(env.unwrapped, "_draw", "render")
+        clock.wrap(env.unwrapped, "_planes", "render")
     with closing(_StockStack(task, level, variant, assets)) as stock:
         shown: Counter[int] = Counter()
 
@@ -93,7 +92,7 @@ class _StockStack:
     """The simulator's own step, OpenGL at its default quality, and the network at batch 1."""
 
     def __init__(self, task: TaskSpec, level: Level, variant: str, assets: str) -> None:
-        self._network = _network(task)
+        self._network = untrained_network(task)
         self._stock = stock = open_stock(task, level, variant)
         self._repeat = task.action_repeat_at(level)
         # A view of the state: which joints they are makes no difference to the time.
@@ -125,7 +124,7 @@ class _StockStack:
         self._viewer.close()
 
 
-def _network(task: TaskSpec) -> DrQV2Policy:
+def untrained_network(task: TaskSpec) -> DrQV2Policy:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     return DrQV2Policy(task.action_size, task.image_size, joint_size=task.joint_size).eval()

@@ -2,12 +2,13 @@
 
 import argparse
 
-from vigen.benchmark.bench import cluster, packs, pixels, report, speed, training, updates, workers
+from vigen.benchmark.bench import agents, cluster, packs, pixels, report, speed, training, updates, workers
 
 _BENCHMARKS = {
     "speed": speed,
     "pixels": pixels,
     "workers": workers,
+    "agents": agents,
     "updates": updates,
     "training": training,
     "cluster": cluster,

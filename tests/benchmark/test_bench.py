@@ -24,9 +24,15 @@ def restored_threads(monkeypatch):
 
 
 def test_speed_prints_both_stacks(capsys, restored_threads):
-    main(["bench", "--suite", "dmc", "--level", "hard", "--steps", "2"])
+    main(["bench", "--suite", "dmc", "--level", "hard", "--steps", "2", "--image-size", "64"])
     split = r"[\d.]+ \+ [\d.]+ \+ [\d.]+ +[\d.]+"
     assert re.search(rf"dmc/walker-walk +hard +{split} +{split} +[\d.]+x", capsys.readouterr().out)
+
+
+@pytest.mark.slow
+def test_agents_prints_both_ratios(capsys):
+    main(["bench", "agents", "--task", "walker-walk", "--level", "train", "--steps", "2"])
+    assert re.search(r"dmc/walker-walk +train +[\d.]+ +[\d.]+x +[\d.]+x", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("name", ["lift", "walker-walk", "unitree-walk", "adroit/door"])

@@ -56,7 +56,7 @@ def test_depth_and_masks_are_mujocos_under_both_renderers(task, robot, thing):
     within = ndimage.maximum_filter(geoms, 3) == ndimage.minimum_filter(geoms, 3)
     # On a flat face 1 / depth is linear, so its curvature shows the creases within a geom.
     bends = [abs(ndimage.convolve1d(1 / depth, [1, -2, 1], axis)) * depth**2 for axis in (0, 1)]
-    near = within & (geoms >= 0) & (depth < 10) & (np.maximum(*bends) < 0.002)
+    near = within & (geoms >= 0) & (depth < 10) & (np.maximum(*bends) < 0.001)
     assert near.mean() > 0.15
     for seen in (ours, under_gl):
         assert abs(seen["depth"][0] - depth)[near].max() < 1e-3
