@@ -42,6 +42,8 @@ class Description:
     task: str | None = None
     train_seed: int | None = None
     action_repeat: int | None = None
+    trained_on: str | None = None  # the level
+    train_frames: int | None = None
     action_size: int | None = None
     image_sizes: tuple[int, ...] = ()  # that it may have been trained on, the likeliest first
     joint_size: int = 0

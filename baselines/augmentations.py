@@ -29,6 +29,15 @@ def random_shift(stacks: Tensor, random: np.random.Generator, most: int = 4) -> 
     return stacks.flatten(2).gather(2, sources.expand(-1, channels, -1)).view(stacks.shape)
 
 
+def random_rotation(stacks: Tensor, random: np.random.Generator) -> Tensor:
+    """Turn all stacks by one angle, repeating their edges (SADA)."""
+    angle = random.uniform(-np.pi, np.pi)
+    turn = np.array([[[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0]]])
+    grid = functional.affine_grid(_like(stacks, turn), [1, *stacks.shape[1:]], align_corners=False)
+    sources = grid.expand(len(stacks), -1, -1, -1)
+    return functional.grid_sample(stacks, sources, padding_mode="border", align_corners=False)
+
+
 def random_colours(stacks: Tensor, random: np.random.Generator, spread: float = 0.35) -> Tensor:
     """Mix the three channels by a matrix near the identity, and add a tint."""
     count = len(stacks)

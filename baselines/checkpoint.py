@@ -29,6 +29,14 @@ class Metadata(pydantic.BaseModel):
     network: str
     network_arguments: dict[str, Any]
 
+    @property
+    def training(self) -> dict[str, Any]:
+        """What `vigen-train` noted of the level and the run's length."""
+        settings, frames = self.notes.get("settings"), self.notes.get("frames")
+        if not (isinstance(settings, dict) and isinstance(frames, int)):
+            return {}
+        return {"trained_on": str(settings.get("level", "train")), "train_frames": frames}
+
 
 def save_checkpoint(
     path: str | Path,

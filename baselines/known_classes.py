@@ -1,4 +1,4 @@
-"""The names that RL-ViGen's, DrQ-v2's and DMC-GB's pickled agents hold."""
+"""The names that RL-ViGen's, DrQ-v2's, DMC-GB's and DMC-GB2's pickled agents hold."""
 
 # The agent's class gives the algorithm. RL-ViGen's are spelled as in the published scores.
 _RL_VIGEN_AGENTS = {
@@ -18,6 +18,11 @@ DMC_GB_AGENTS = {
 }
 # These render 100 pixels and keep the middle 84, which frames the scene more tightly.
 DMC_GB_CROPPING = {f"{name} (DMC-GB)" for name in ("RAD", "CURL", "PAD", "SODA")}
+DMC_GB2_AGENTS = {
+    "algos.sada.AGENT": "SADA",
+    "algos.svea.AGENT": "SVEA (DMC-GB2)",
+    "algos.drq.AGENT": "DrQ (DMC-GB2)",
+}
 
 _ACTOR_CRITIC = "Actor Critic RandomShiftsAug"
 _RL_VIGEN_PARTS = {
@@ -34,6 +39,8 @@ _RL_VIGEN_PARTS = {
 _OTHER_PARTS = {
     "algorithms.modules": "Actor Critic QFunction Encoder SharedCNN HeadCNN RLProjection "
     "CenterCrop NormalizeImg Flatten CURLHead InverseDynamics SODAPredictor SODAMLP",
+    "algos.sada": "Actor Encoder",
+    "algos.svea": "Encoder",
     "builtins": "dict list int",
     "numpy": "dtype",
     "numpy.core.multiarray": "scalar",
@@ -62,9 +69,15 @@ def _qualified(parts: dict[str, str]) -> list[str]:
 
 # RL-ViGen imports its modules both with and without their package, even within one file.
 _PREFIXES = ("", "algos.")
-ALGORITHMS = DMC_GB_AGENTS | {
-    prefix + name: algorithm for name, algorithm in _RL_VIGEN_AGENTS.items() for prefix in _PREFIXES
-}
+ALGORITHMS = (
+    DMC_GB_AGENTS
+    | DMC_GB2_AGENTS
+    | {
+        prefix + name: algorithm
+        for name, algorithm in _RL_VIGEN_AGENTS.items()
+        for prefix in _PREFIXES
+    }
+)
 KNOWN_CLASSES = (
     *ALGORITHMS,
     *(prefix + name for name in _qualified(_RL_VIGEN_PARTS) for prefix in _PREFIXES),

@@ -11,7 +11,7 @@ from vigen import limits
 from vigen.baselines import encoders
 from vigen.baselines.agents import USE_A_FACTORY
 from vigen.baselines.checkpoint import build_policy
-from vigen.baselines.known_classes import ALGORITHMS, DMC_GB_CROPPING, KNOWN_CLASSES
+from vigen.baselines.known_classes import ALGORITHMS, DMC_GB2_AGENTS, DMC_GB_CROPPING, KNOWN_CLASSES
 from vigen.baselines.networks import Policy
 from vigen.baselines.pickles import StandIn, unknown_class
 from vigen.errors import InputError
@@ -93,6 +93,8 @@ def recognise(content: object) -> ForeignAgent:
         network, arguments = "drq", _drq_arguments(parts)
     elif "actor.policy.0.weight" in parts.tensors:
         network, arguments = "drqv2", _drqv2_arguments(parts, agent)
+        if pickled_class in DMC_GB2_AGENTS:
+            network, arguments["action_size"] = "sac", arguments["action_size"] // 2
     else:
         raise InputError(
             f"it holds no agent of a known layout, but {_summary(agent)}. {USE_A_FACTORY}"

@@ -180,7 +180,7 @@ def _read_tensors(path: Path, kind: FileKind, known: Description) -> tuple[Descr
     try:
         if isinstance(content, dict) and checkpoint.is_checkpoint(content):
             policy, metadata = checkpoint.restore_checkpoint(content)
-            known = replace(known, **metadata.model_dump(include=_STATED))
+            known = replace(known, **metadata.model_dump(include=_STATED), **metadata.training)
         else:
             foreign = layouts.recognise(content)
             policy = foreign.policy

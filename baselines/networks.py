@@ -148,6 +148,19 @@ class DrQV2Policy(Policy):
         return self.actor(features).tanh()
 
 
+class SacPolicy(DrQV2Policy):
+    """DMC-GB2's agents. The actor gives means and then log deviations; the action is the mean."""
+
+    name = "sac"
+
+    def __init__(self, action_size: int, **sizes: Any) -> None:
+        super().__init__(2 * action_size, **sizes)
+        self.action_size = self.arguments["action_size"] = action_size
+
+    def forward(self, pixels: Tensor, joints: Tensor | None = None) -> Tensor:
+        return super().forward(pixels, joints)[:, : self.action_size]
+
+
 class DrQPolicy(Policy):
     """RL-ViGen's DrQ. Its actor gives means and then log deviations; the action is the mean."""
 
@@ -228,5 +241,5 @@ class DmcGbPolicy(Policy):
 
 POLICIES: dict[str, type[Policy]] = {
     policy.name: policy
-    for policy in (SmallPolicy, PatchPolicy, DrQV2Policy, DrQPolicy, DmcGbPolicy)
+    for policy in (SmallPolicy, PatchPolicy, DrQV2Policy, SacPolicy, DrQPolicy, DmcGbPolicy)
 }

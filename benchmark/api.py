@@ -53,6 +53,7 @@ def evaluate(
     adapt: bool | None = None,
     python: str | Path | None = None,
     timeout: float = TIMEOUT_SECONDS,
+    videos: str | Path | None = None,
 ) -> pd.DataFrame:
     """Score agents, and return one row an episode, with the columns of `episodes.csv`.
 
@@ -96,6 +97,7 @@ def evaluate(
         adapt=adapt,
         python=python,
         timeout=timeout,
+        videos=videos,
     )
     runs = run_folders(run_evaluation(request))
     scored = pd.concat([read_run(run).episodes for run in runs], ignore_index=True)

@@ -141,10 +141,28 @@ def _with_canonical_names(request: EvaluationRequest) -> EvaluationRequest:
 
 def _levels(request: EvaluationRequest) -> list[Level]:
     levels: dict[str, Level] = {}
-    for level in select_levels(request.suite, request.levels, request.factors, request.intensities):
+    chosen = request.levels, request.factors, request.intensities, request.videos
+    for level in select_levels(request.suite, *chosen):
         if levels.setdefault(level.name, level) != level:
             raise InputError(f"Two levels are named '{level.name}'. Give one another `name`.")
+    _note_footage(list(levels.values()), request)
     return list(levels.values())
+
+
+def _note_footage(levels: Sequence[Level], request: EvaluationRequest) -> None:
+    with_clips = [level for level in levels if level.background and not level.footage]
+    if request.videos and with_clips:
+        note(f"{', '.join(level.name for level in with_clips)}: --videos does not apply.")
+    elif any(level.source == "dcs" for level in with_clips):
+        note(
+            f"Distracting Control plays the {request.assets} pack's clips. Its papers use DAVIS "
+            "2017: give its folder with --videos."
+        )
+    for level in levels:
+        if footage := level.footage:
+            kind = "DAVIS" if footage.is_davis else "your footage"
+            first = Path(footage.clips[0]).name
+            note(f"{level.name}: {len(footage.clips)} clips of {kind}, from {first} on.")
 
 
 def _cells(
@@ -179,6 +197,8 @@ def _run_info(cells: Sequence[Cell], request: EvaluationRequest, shard: Shard | 
             weights=without_home(entry.agent.weights) if entry.agent.weights else None,
             weights_sha256=entry.agent.weights_sha256,
             repeatable=entry.agent.repeatable,
+            trained_on=entry.agent.trained_on,
+            train_frames=entry.agent.train_frames,
         )
         tasks = agents.setdefault(info.identity, info).tasks
         tasks += [entry.task.name] if entry.task.name not in tasks else []

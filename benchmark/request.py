@@ -62,6 +62,7 @@ class EvaluationRequest:
     adapt: bool | None = None  # None leaves it to the agent's `vigen_options`
     python: str | Path | None = None
     timeout: float = TIMEOUT_SECONDS
+    videos: str | Path | None = None
 
     @property
     def is_study(self) -> bool:

@@ -23,12 +23,14 @@ def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, lis
     suites = registry.suites()
     levels = _by_suite(request.levels, suites, load_level)
     tasks = _by_suite(request.tasks or (), suites, lambda s, name: registry.find_task(name, s).name)
+    with_footage = {s for s in suites if any(level.takes_footage for level in levels[s])}
     requests = [
         replace(
             request,
             suite=suite,
             levels=levels[suite] if request.levels else _own_levels(suite),
             tasks=tasks[suite] or None,
+            videos=request.videos if suite in with_footage or not with_footage else None,
             **_place(suite, request),
         )
         for suite in suites
@@ -51,10 +53,10 @@ def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, lis
 
 
 def _own_levels(suite: str) -> list[Any]:
-    """DMC-GB's levels are another benchmark's, and those of 2023 another version of three."""
-    return [
-        level for level in levels_of(suite).values() if level.source not in ("dmc-gb", "paper-2023")
-    ]
+    """Without other benchmarks' levels, those of 2023, and the one for training."""
+    others = ("dmc-gb", "dmc-gb2", "dcs", "paper-2023")
+    levels = levels_of(suite).values()
+    return [level for level in levels if level.source not in others and not level.training]
 
 
 def _place(suite: str, request: EvaluationRequest) -> dict[str, Any]:

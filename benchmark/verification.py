@@ -166,7 +166,11 @@ def _playable(
 
 
 def _own_levels(run: Run, request: EvaluationRequest) -> list[Level]:
-    return select_levels(run.info.suite, request.levels, request.factors, request.intensities)
+    shipped = levels_of(run.info.suite)
+    filmed = {p.level for p in run.info.protocols if "videos" in p.parts and p.level in shipped}
+    levels = [*request.levels, *(sorted(filmed) if request.videos else ())]
+    chosen = levels, request.factors, request.intensities, request.videos if levels else None
+    return select_levels(run.info.suite, *chosen)
 
 
 def _settings(protocol: ProtocolInfo) -> tuple[str, str]:
@@ -183,6 +187,7 @@ def _as_recorded(request: EvaluationRequest, protocol: ProtocolInfo) -> Evaluati
         levels=["train"],
         factors=(),
         intensities=(),
+        videos=None,
         tasks=[protocol.task],
         renderer=request.renderer if task.needs_server else parts["renderer"],
         options=camera | parts.get("options", {}),

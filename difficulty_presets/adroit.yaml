@@ -110,3 +110,17 @@ levels:
     quirks:
       - The field of view changes by -10 to 9 degrees, where the paper says 10.
     camera: {position: 0.07, quaternion: 0.08, whole_fov: [-10, 9]}
+
+  randomized:
+    version: 1
+    source: ours
+    training: true
+    description: For training. Each episode generates its colours, textures, lights, camera and background.
+    color: {palette: generated, parts: [body]}
+    texture:
+      folder: generated
+      scenes:
+        all: [{table: any}]
+    background: {folder: generated, clips: 1, surfaces: [sky]}
+    light: {offset: [1, 1, 0.5], diffuse: 0.3, gain: [0.6, 1.4]}
+    camera: {position: 0.03, rotation: 0.05, fov: 3}

@@ -1,4 +1,5 @@
-# DMC's levels: ours, RL-ViGen's (Yuan et al., NeurIPS 2023) and DMC-GB's (Hansen and Wang, 2021).
+# DMC's levels: ours, RL-ViGen's (Yuan et al., NeurIPS 2023), DMC-GB's (Hansen and Wang, 2021),
+# DMC-GB2's (Almuzairee et al., 2024) and Distracting Control's (Stone et al., 2021).
 # docs/levels.md explains each field. Any change to a level's factors raises its version.
 format_version: 1
 suite: dmc
@@ -115,3 +116,191 @@ levels:
     episodes: 30
     action_repeat: *repeats
     background: {folder: video-hard, clips: 100, first: 1, surfaces: [sky, floor], paint: [51, 204, 51], key: green}
+
+  gb2-train:
+    version: 1
+    source: dmc-gb2
+    description: The training scene. DMC-GB2's protocol is RL-ViGen's here.
+
+  gb2-rotate-easy:
+    version: 1
+    source: dmc-gb2
+    description: The camera rolls by up to 90 degrees.
+    camera: {roll: 90}
+
+  gb2-rotate-hard:
+    version: 1
+    source: dmc-gb2
+    description: The camera rolls by up to 180 degrees.
+    camera: {roll: 180}
+
+  gb2-shift-easy:
+    version: 1
+    source: dmc-gb2
+    description: The camera turns, so that the body is off the centre.
+    camera:
+      shift: &shift-easy
+        all: {sideways: 6.666666667, vertical: 6.666666667}
+        cartpole-swingup: &cartpole-easy {sideways: 5.333333333, vertical: 6.666666667}
+        cartpole-balance: *cartpole-easy
+        cartpole-swingup-sparse: *cartpole-easy
+        cartpole-balance-sparse: *cartpole-easy
+        cup-catch: &cup-easy {sideways: 4, vertical: [-4, 8]}
+        finger-spin: *cup-easy
+        finger-turn-easy: *cup-easy
+        finger-turn-hard: *cup-easy
+
+  gb2-shift-hard:
+    version: 1
+    source: dmc-gb2
+    description: The camera turns, so that the body is near the edge.
+    camera:
+      shift: &shift-hard
+        all: {sideways: 10, vertical: 10}
+        cartpole-swingup: &cartpole-hard {sideways: 8, vertical: 10}
+        cartpole-balance: *cartpole-hard
+        cartpole-swingup-sparse: *cartpole-hard
+        cartpole-balance-sparse: *cartpole-hard
+        cup-catch: &cup-hard {sideways: 6, vertical: [-6, 12]}
+        finger-spin: *cup-hard
+        finger-turn-easy: *cup-hard
+        finger-turn-hard: *cup-hard
+
+  gb2-rotate-shift-easy:
+    version: 1
+    source: dmc-gb2
+    description: The easy roll and the easy turn.
+    quirks:
+      - &paired Each roll always comes with the same turn, since one seed shuffles both.
+    camera: {roll: 90, shift: *shift-easy}
+
+  gb2-rotate-shift-hard:
+    version: 1
+    source: dmc-gb2
+    description: The hard roll and the hard turn.
+    quirks: [*paired]
+    camera: {roll: 180, shift: *shift-hard}
+
+  gb2-color-easy:
+    version: 1
+    source: dmc-gb2
+    description: Slightly other colours for the body, the sky and the floor.
+    color: *all-easy
+
+  gb2-color-hard:
+    version: 1
+    source: dmc-gb2
+    description: Far other colours for the body, the sky and the floor.
+    color: *all-hard
+
+  gb2-video-easy:
+    version: 1
+    source: dmc-gb2
+    description: Calm video on a screen behind the body.
+    background: &screen-easy {folder: video-easy, clips: 10, first: 1, surfaces: [screen], key: none}
+
+  gb2-video-hard:
+    version: 1
+    source: dmc-gb2
+    description: Busy video on a screen behind the body, and no floor.
+    background: {folder: video-hard, clips: 100, first: 1, surfaces: [screen], key: none, floor_alpha: {all: 0}}
+
+  gb2-color-video-easy:
+    version: 1
+    source: dmc-gb2
+    description: Slightly other colours, and calm video on a screen.
+    color: *all-easy
+    background: *screen-easy
+
+  gb2-color-video-hard:
+    version: 1
+    source: dmc-gb2
+    description: Far other colours, and busy video on a screen. The floor stays.
+    color: *all-hard
+    background: {folder: video-hard, clips: 100, first: 1, surfaces: [screen], key: none}
+
+  dcs-0.025:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.025.
+    color: {drift: 0.025}
+    camera: {orbit: 0.025}
+    background: &moving-sky
+      folder: video-hard
+      clips: 2
+      surfaces: [sky]
+      key: none
+      texture_size: 800
+      play: bounce
+      floor_alpha:
+        {all: 0.3, walker-walk: 1, walker-stand: 1, walker-run: 1, cheetah-run: 1, reacher-easy: 0, reacher-hard: 0}
+
+  dcs-0.05:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.05.
+    color: {drift: 0.05}
+    camera: {orbit: 0.05}
+    background: {<<: *moving-sky, clips: 2}
+
+  dcs-0.1:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.1.
+    color: {drift: 0.1}
+    camera: {orbit: 0.1}
+    background: {<<: *moving-sky, clips: 4}
+
+  dcs-0.15:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.15.
+    color: {drift: 0.15}
+    camera: {orbit: 0.15}
+    background: {<<: *moving-sky, clips: 6}
+
+  dcs-0.2:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.2.
+    color: {drift: 0.2}
+    camera: {orbit: 0.2}
+    background: {<<: *moving-sky, clips: 8}
+
+  dcs-0.3:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.3.
+    color: {drift: 0.3}
+    camera: {orbit: 0.3}
+    background: {<<: *moving-sky, clips: 60}
+
+  dcs-0.4:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.4.
+    color: {drift: 0.4}
+    camera: {orbit: 0.4}
+    background: {<<: *moving-sky, clips: 60}
+
+  dcs-0.5:
+    version: 1
+    source: dcs
+    description: Colours, camera and a video sky that all move, at intensity 0.5.
+    color: {drift: 0.5}
+    camera: {orbit: 0.5}
+    background: {<<: *moving-sky, clips: 60}
+
+  randomized:
+    version: 1
+    source: ours
+    training: true
+    description: For training. Each episode generates its colours, textures, lights, camera and background.
+    color: {palette: generated, parts: [body]}
+    texture:
+      folder: generated
+      scenes:
+        all: [{floor: any}]
+    background: {folder: generated, clips: 1, surfaces: [sky]}
+    light: {offset: [1, 1, 0.5], diffuse: 0.3, gain: [0.6, 1.4]}
+    camera: {position: 0.1, rotation: 0.05, fov: 3}

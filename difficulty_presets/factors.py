@@ -5,11 +5,18 @@ from numbers import Real
 from pathlib import Path
 
 from vigen import names
+from vigen.difficulty_presets.footage import with_footage
 from vigen.difficulty_presets.loader import levels_of, load_level
-from vigen.difficulty_presets.schema import DRIVING_FACTORS, FACTORS, MAX_INTENSITY, Level
+from vigen.difficulty_presets.schema import DRIVING_FACTORS, FACTORS, MAX_INTENSITY, Camera, Level
 from vigen.errors import InputError
 
-_OTHER_NAMES = {"colour": "color", "lighting": "light", "video": "background", "arm": "embodiment"}
+CAMERA_PARTS = ("roll", "shift")  # fields of the factor `camera` that can run alone
+_OTHER_NAMES = {"rotate": "roll"} | {
+    "colour": "color",
+    "lighting": "light",
+    "video": "background",
+    "arm": "embodiment",
+}
 
 
 def select_levels(
@@ -17,13 +24,14 @@ def select_levels(
     levels: Sequence[str | Path | Level],
     factors: Sequence[str],
     intensities: Sequence[float],
+    videos: str | Path | None = None,
 ) -> list[Level]:
     """Each level with each factor alone, at each intensity.
 
     With no level given, a factor is taken from the hardest level that has it.
     """
-    alone = [names.resolve(str(factor), FACTORS, "factor", _OTHER_NAMES) for factor in factors]
-    given = [load_level(suite, level) for level in levels]
+    alone = [find_factor(factor) for factor in factors]
+    given = with_footage([load_level(suite, level) for level in levels], videos)
     if not (alone or intensities):
         return given
     # The training scene is kept beside the others, since they are compared with it.
@@ -34,6 +42,15 @@ def select_levels(
         for level in shifted or [_hardest(suite, factor)]
         for intensity in intensities or [1]
     ]
+
+
+def find_factor(name: str, *others: str) -> str:
+    return names.resolve(str(name), (*FACTORS, *CAMERA_PARTS, *others), "factor", _OTHER_NAMES)
+
+
+def factors_of(level: Level) -> tuple[str, ...]:
+    """Each that can run alone."""
+    return *level.factor_names, *(p for p in CAMERA_PARTS if getattr(level.camera, p, None))
 
 
 def _checked(intensity: float) -> float:
@@ -49,7 +66,7 @@ def _with_factor(suite: str, factor: str) -> dict[str, Level]:
     return {
         name: level
         for name, level in levels_of(suite).items()
-        if (factor in level.factor_names if factor else level.factor_names)
+        if (factor in factors_of(level) if factor else level.factor_names)
     }
 
 
@@ -59,11 +76,14 @@ def _hardest(suite: str, factor: str) -> Level:
         raise InputError(
             f"No level of {suite} changes {factor or 'anything'}. Write one: see docs/levels.md."
         )
-    return levels.get("hard") or levels.get(f"{factor}-hard") or [*levels.values()][-1]
+    usual = "hard", f"{factor}-hard", f"gb2-{factor.replace('roll', 'rotate')}-hard"
+    tests = [level for level in levels.values() if not level.training] or [*levels.values()]
+    return next((levels[name] for name in usual if name in levels), tests[-1])
 
 
 def _narrowed(level: Level, factor: str, intensity: float) -> Level:
-    kept = [name for name in level.factor_names if factor in (name, "")]
+    whole = "camera" if factor in CAMERA_PARTS and factor in factors_of(level) else factor
+    kept = [name for name in level.factor_names if whole in (name, "")]
     if not kept:
         others = ", ".join(_with_factor(level.suite, factor))
         raise InputError(
@@ -74,7 +94,11 @@ def _narrowed(level: Level, factor: str, intensity: float) -> Level:
         raise InputError("Another arm has no intensity. Leave the intensity out.")
     if set(kept) & set(DRIVING_FACTORS) and intensity != 1:
         raise InputError("A weather or a layout has no intensity. Leave the intensity out.")
-    dropped = [name for name in level.factor_names if name not in kept]
+    dropped: dict[str, Camera | None] = {n: None for n in level.factor_names if n not in kept}
+    if whole != factor and level.camera != (
+        part := Camera(**{factor: getattr(level.camera, factor)})
+    ):
+        dropped["camera"] = part
     if not dropped and intensity == 1:
         return level
     if level.intensity * intensity > MAX_INTENSITY:
@@ -85,7 +109,7 @@ def _narrowed(level: Level, factor: str, intensity: float) -> Level:
     words = (level.name, factor if dropped else "", f"x{intensity:g}")
     return level.model_copy(
         update={
-            **dict.fromkeys(dropped),
+            **dropped,
             "name": "-".join(filter(None, words)),
             "source": "user",
             "intensity": level.intensity * intensity,

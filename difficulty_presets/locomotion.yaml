@@ -111,3 +111,17 @@ levels:
     description: The training scene from a camera that is displaced further.
     quirks: [*tracks]
     camera: {position: 0.15}
+
+  randomized:
+    version: 1
+    source: ours
+    training: true
+    description: For training. Each episode generates its colours, textures, lights, camera and background.
+    color: {palette: generated, parts: [body]}
+    texture:
+      folder: generated
+      scenes:
+        all: [{floor: any}]
+    background: {folder: generated, clips: 1, surfaces: [sky]}
+    light: {offset: [1, 1, 0.5], diffuse: 0.3, gain: [0.6, 1.4]}
+    camera: {position: 0.05, rotation: 0.05, fov: 3}

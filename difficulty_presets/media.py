@@ -2,7 +2,9 @@
 
 import io
 import threading
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import cast
@@ -12,11 +14,14 @@ import numpy as np
 from PIL import Image
 
 from vigen.compiled import inlined, kernel
+from vigen.difficulty_presets.footage import frames_in
+from vigen.errors import InputError
 
 # ITU-R BT.601 at studio range, in 16-bit fixed point. FFmpeg's own conversion varies with the CPU.
 _LUMA = 76309
 _BLUE_TO_RGB = np.array([0, -25675, 132201], np.int32)
 _RED_TO_RGB = np.array([104597, -53279, 0], np.int32)
+MOST_FRAMES = 1001  # of a clip: one for each control step of the longest episode
 _RUN = 10  # frames that are decoded together, while the decoder is in the processor's cache
 
 
@@ -32,24 +37,78 @@ def read_texture(path: Path, max_side: int) -> np.ndarray:
 class Clip:
     """A looping clip. Frames are decoded on first use, so that an episode starts at once."""
 
-    def __init__(self, path: Path, size: int) -> None:
-        self._frames: list[np.ndarray] = []
-        self._size = size
+    def __init__(self, path: Path, size: int, smooth: bool = False) -> None:
+        """With `smooth`, a far larger clip is averaged down, and not only sampled."""
+        self._frames: list[np.ndarray | av.VideoFrame] = []
+        self._path, self._size, self._smooth = path, size, smooth
         self._decoding = threading.Lock()
         # From memory, since a forked process would share an open file's position.
-        container = av.open(io.BytesIO(path.read_bytes()), "r")
-        container.streams.video[0].thread_count = 1
-        self._decoded = container.decode(video=0)
+        self._content = path.read_bytes()
+        with _reading(path):
+            container = av.open(io.BytesIO(self._content), "r")
+            container.streams.video[0].thread_count = 1
+        self._decoded = islice(container.decode(video=0), MOST_FRAMES)
+
+    def __len__(self) -> int:
+        return self._length
+
+    @cached_property
+    def _length(self) -> int:
+        with _reading(self._path), av.open(io.BytesIO(self._content), "r") as container:
+            return min(sum(packet.size > 0 for packet in container.demux(video=0)), MOST_FRAMES)
 
     def frame(self, step: int) -> np.ndarray:
         """(size, size, RGB). It is shared: do not change it."""
-        with self._decoding:
+        with self._decoding, _reading(self._path):
             while step >= len(self._frames) and (run := list(islice(self._decoded, _RUN))):
-                self._frames.extend(_resized_rgb(frame, self._size) for frame in run)
-        return self._frames[step % len(self._frames)]
+                is_skipped = step >= len(self._frames) + _RUN
+                waits = is_skipped and run[0].width * run[0].height <= 2 * self._size**2
+                self._frames.extend(run if waits else map(self._resized, run))
+            step %= len(self._frames)
+            if isinstance(frame := self._frames[step], av.VideoFrame):
+                frame = self._frames[step] = self._resized(frame)
+        return frame
+
+    def _resized(self, frame: av.VideoFrame) -> np.ndarray:
+        factor = min(frame.width, frame.height) // self._size if self._smooth else 1
+        if factor < 2:
+            return _resized_rgb(frame, self._size)
+        return np.asarray(Image.fromarray(_resized_rgb(frame, factor * self._size)).reduce(factor))
+
+
+class FrameFolder:
+    """A looping clip that is stored as images."""
+
+    def __init__(self, folder: Path, size: int) -> None:
+        self._files, self._size = frames_in(folder)[:MOST_FRAMES], size
+        self._frames: dict[int, np.ndarray] = {}
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def frame(self, step: int) -> np.ndarray:
+        if (step := step % len(self)) not in self._frames:
+            with _reading(self._files[step]), Image.open(self._files[step]) as file:
+                self._frames[step] = np.asarray(file.convert("RGB").resize((self._size,) * 2))
+        return self._frames[step]
 
 
 read_clip = lru_cache(maxsize=10)(Clip)
+
+
+@lru_cache(maxsize=5)  # as many as play in lock-step, since a texture's frames are large
+def read_smooth_clip(path: Path, size: int) -> Clip | FrameFolder:
+    return FrameFolder(path, size) if path.is_dir() else Clip(path, size, smooth=True)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (av.FFmpegError, OSError, IndexError, ZeroDivisionError):
+        raise InputError(
+            f"{path} is damaged, or holds no pictures. Remove or replace it."
+        ) from None
 
 
 def _resized_rgb(frame: av.VideoFrame, size: int) -> np.ndarray:

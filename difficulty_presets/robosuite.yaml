@@ -192,3 +192,19 @@ levels:
     quirks:
       - *unreachable
     camera: {position: 0.16, rotation: 0.16, fov: 20}
+
+  randomized:
+    version: 1
+    source: ours
+    training: true
+    description: For training. Each episode generates its colours, textures, lights, camera and background.
+    color: {tint: 0.5, robot: true}
+    texture:
+      folder: generated
+      scenes:
+        door: [{floor: any, table: any, table_legs: any, door: any, door_handle: any}]
+        lift: [{floor: any, table: any, table_legs: any, cube: any}]
+        two-arm-peg-in-hole: [{floor: any, plate: any, peg: any}]
+    background: {folder: generated, clips: 1, surfaces: [wall]}
+    light: {offset: [1, 1, 0.5], diffuse: 0.3, gain: [0.6, 1.4]}
+    camera: {position: 0.05, rotation: 0.05, fov: 5}

@@ -1,7 +1,8 @@
 """What a level may hold. Each factor is optional; a level with none is the training scene."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -10,6 +11,7 @@ from vigen import names
 FORMAT_VERSION = 1
 STOCK_PREFIX = "stock/"  # marks a texture that comes with the simulator and not with a pack
 EVERY_TASK = "all"  # the key, in a mapping by task, of the tasks that it does not name
+GENERATED = "generated"  # in place of a pack's folder or palette: drawn anew in each episode
 DRIVING_FACTORS = ("weather", "layout")  # CARLA's; the others are MuJoCo's
 FACTORS = ("color", "texture", "light", "background", "camera", "embodiment", *DRIVING_FACTORS)
 MAX_INTENSITY = 10
@@ -34,7 +36,13 @@ WeatherName = Annotated[
 Byte = Annotated[int, Field(ge=0, le=255)]
 Size = Annotated[float, Field(ge=0)]
 Percent = Annotated[float, Field(ge=0, le=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Scene = dict[SurfaceName, TextureName]
+_Value = TypeVar("_Value")
+
+
+def _of_task(by_task: Mapping[str, _Value], task: str) -> _Value | None:
+    return by_task.get(task, by_task.get(EVERY_TASK))
 
 
 class _Strict(BaseModel):
@@ -52,7 +60,8 @@ class Texture(_Strict):
         return self.scenes.get(task) or self.scenes.get(EVERY_TASK, [])
 
     def pack_file(self, texture: str) -> str | None:
-        return None if texture.startswith(STOCK_PREFIX) else f"{self.folder}/{texture}.png"
+        in_pack = not (texture.startswith(STOCK_PREFIX) or self.folder == GENERATED)
+        return f"{self.folder}/{texture}.png" if in_pack else None
 
 
 class Color(_Strict):
@@ -60,6 +69,7 @@ class Color(_Strict):
     robot: bool = False  # paint the whole robot one random colour
     palette: AssetName | None = None  # episode k gives `parts` the colours of its entry k
     parts: list[Annotated[Literal["body", "sky", "floor"], _TIDIED]] = []
+    drift: Share = 0  # how far each material's channels wander, as in Distracting Control
 
     @model_validator(mode="after")
     def _palette_has_parts(self) -> Self:
@@ -69,6 +79,8 @@ class Color(_Strict):
 
     @property
     def pack_file(self) -> str | None:
+        if self.palette == GENERATED:
+            return None
         return self.palette and f"palettes/{self.palette.replace('-', '_')}.pt"
 
 
@@ -114,6 +126,14 @@ class Light(_Strict):
         return self
 
 
+class Footage(_Strict):
+    """The user's clips, in place of a pack's."""
+
+    is_davis: bool
+    clips: tuple[str, ...]  # the paths of files, or of folders of frames
+    sha256: str
+
+
 class Background(_Strict):
     """Episode k plays clip `first` + k on `surfaces`, one frame an agent step."""
 
@@ -122,7 +142,13 @@ class Background(_Strict):
     surfaces: list[SurfaceName] = Field(min_length=1)
     first: int = Field(0, ge=0)
     paint: tuple[Byte, Byte, Byte] = (0, 0, 0)  # what the surfaces are painted
-    key: Annotated[Literal["exact", "green"], _TIDIED] = "exact"  # which pixels take the clip
+    # Which pixels take the clip. With none, it is the surfaces' texture, of `texture_size`.
+    key: Annotated[Literal["exact", "green", "none"], _TIDIED] = "exact"
+    texture_size: int = Field(256, ge=4, le=1024)
+    # To bounce is Distracting Control's way: a random clip, frame and direction, to and fro.
+    play: Annotated[Literal["loop", "bounce"], _TIDIED] = "loop"
+    floor_alpha: dict[TaskName, Share] = {}
+    footage: Footage | None = Field(None, exclude=True)  # it is among a protocol's assets
     upside_down: bool = False
     paper_clips_in_bgr: bool = False
 
@@ -138,6 +164,34 @@ class Background(_Strict):
     def pack_file(self, episode: int) -> str:
         return f"{self.folder}/video{(self.first + episode) % self.clips}.mp4"
 
+    @property
+    def pack_files(self) -> list[str]:
+        in_pack = not (self.footage or self.folder == GENERATED)
+        return [self.pack_file(episode) for episode in range(self.clips * in_pack)]
+
+    def floor_alpha_for(self, task: str) -> float | None:
+        return _of_task(self.floor_alpha, task)
+
+
+def _as_range(given: Any) -> Any:
+    return (-given, given) if type(given) in (int, float) else given
+
+
+Degrees = Annotated[float, Field(ge=-90, le=90)]
+_Span = Annotated[tuple[Degrees, Degrees], BeforeValidator(_as_range)]
+
+
+class Rectangle(_Strict):
+    """The least and the most degrees of a camera's two turns. One number means both ways."""
+
+    sideways: _Span = (0, 0)
+    vertical: _Span = (0, 0)
+
+
+def _for_every_task(given: Any) -> Any:
+    is_one = isinstance(given, dict) and given.keys() & Rectangle.model_fields.keys()
+    return {EVERY_TASK: given} if is_one else given
+
 
 class Camera(_Strict):
     """Half-widths of uniform draws, made once an episode."""
@@ -147,6 +201,14 @@ class Camera(_Strict):
     fov: float = Field(0.0, ge=0, lt=45)  # degrees
     quaternion: float = Field(0.0, ge=0, lt=0.5)  # added to each component
     whole_fov: tuple[int, int] = (0, 0)  # least and most whole degrees added
+
+    # DMC-GB2's. 100 episodes take evenly spaced rolls, and points on the rectangle's edge.
+    roll: float = Field(0.0, ge=0, le=180)  # degrees
+    shift: Annotated[dict[TaskName, Rectangle], BeforeValidator(_for_every_task)] = {}
+    orbit: Share = 0  # Distracting Control's intensity
+
+    def shift_for(self, task: str) -> Rectangle | None:
+        return _of_task(self.shift, task)
 
     @model_validator(mode="after")
     def _fov_in_order(self) -> Self:
@@ -227,7 +289,7 @@ class Level(_Strict):
     name: str
     suite: str
     version: int = Field(1, ge=1)
-    source: Literal["paper", "paper-2023", "dmc-gb", "ours", "user"] = "user"
+    source: Literal["paper", "paper-2023", "dmc-gb", "dmc-gb2", "dcs", "ours", "user"] = "user"
     description: str = ""
     quirks: list[str] = []
 
@@ -242,6 +304,7 @@ class Level(_Strict):
     layout: Annotated[dict[PlainName, Road], Field(min_length=1), _VARIANTS] | None = None
     carry_over: CarryOver | None = None
     intensity: float = Field(1, ge=0, le=MAX_INTENSITY)  # 0 is the training scene
+    training: bool = False  # whether its draws come from streams that no test uses
 
     # For another benchmark's protocol. Without them, each task's own hold.
     episodes: int | None = Field(None, ge=1, le=1_000_000)
@@ -274,6 +337,14 @@ class Level(_Strict):
     @property
     def custom(self) -> bool:
         return self.source == "user"
+
+    @property
+    def takes_footage(self) -> bool:
+        return self.background is not None and self.source in ("dcs", "user")
+
+    @property
+    def footage(self) -> Footage | None:
+        return self.background.footage if self.background else None
 
     @property
     def variants(self) -> tuple[str, ...]:
@@ -310,13 +381,17 @@ class Level(_Strict):
         surfaces = [set(scene) for scene in self.scenes(task) or [{}]]
         return set.union(*surfaces) - set.intersection(*surfaces)
 
+    def stock_textures(self, task: str) -> list[str]:
+        names = {name for scene in self.scenes(task) for name in scene.values()}
+        return sorted(name for name in names if name.startswith(STOCK_PREFIX))
+
     def pack_files(self, task: str) -> list[str]:
         files: set[str | None] = {self.color.pack_file if self.color else None}
         if self.texture:
             names = {name for scene in self.scenes(task) for name in scene.values()}
             files |= {self.texture.pack_file(name) for name in names}
         if self.background:
-            files |= {self.background.pack_file(k) for k in range(self.background.clips)}
+            files |= set(self.background.pack_files)
         return sorted(file for file in files if file)
 
     def factors(self, task: str) -> dict[str, Any]:
@@ -324,10 +399,13 @@ class Level(_Strict):
 
         Defaults are left out, so that a field added in a later release changes no protocol id.
         """
-        fields = {*FACTORS, "intensity", "carry_over"}
+        fields = {*FACTORS, "intensity", "carry_over", "training"}
         factors = self.model_dump(mode="json", include=fields, exclude_defaults=True)
         if self.texture:
             factors["texture"]["scenes"] = self.scenes(task)
+        for factor, by_task in (("camera", "shift"), ("background", "floor_alpha")):
+            if by_task in factors.get(factor, ()):
+                factors[factor][by_task] = _of_task(factors[factor][by_task], task)
         if self.sometimes_textured(task):
             factors["texture"]["restored"] = True  # the first release kept the last scene's
         return factors

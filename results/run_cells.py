@@ -157,7 +157,7 @@ def _conditions(protocol: ProtocolInfo) -> Conditions:
 
 def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
     # A task that needs no file of the pack still belongs with its level's other tasks.
-    packs = [p.parts.get("assets") for p in info.protocols if p.level == protocol.level]
+    packs = [_assets(p.parts) for p in info.protocols if p.level == protocol.level]
     # Leaderboards store these words and check them, so they are part of that format.
     labels = {
         "renderer": "renderer {}",
@@ -171,9 +171,13 @@ def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
         for name, label in labels.items()
         if protocol.parts.get(name) is not None
     ]
-    return Setup(
-        "measured", "; ".join(words), next((p["pack"] for p in packs if p), ""), protocol.track
-    )
+    return Setup("measured", "; ".join(words), max(packs, default=""), protocol.track)
+
+
+def _assets(parts: Mapping[str, Any]) -> str:
+    pack, videos = (parts.get("assets") or {}).get("pack"), parts.get("videos")
+    footage = videos and f"{'DAVIS' if videos['is_davis'] else 'videos'} {videos['sha256'][:6]}"
+    return ", ".join(filter(None, [pack, footage]))
 
 
 def _words(part: Any) -> str:

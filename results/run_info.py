@@ -23,12 +23,18 @@ class _Assets(_Fields):
     pack: str
 
 
+class _Videos(_Fields):
+    is_davis: bool
+    sha256: str
+
+
 class _Parts(_Fields):
     """The parts that tables read."""
 
     episodes: int | None = None
     variants: list[str] = []
     assets: _Assets | None = None
+    videos: _Videos | None = None
     task_version: int = 1
     level_version: int = 1
     options: dict[str, str] = {}
@@ -68,6 +74,8 @@ class AgentInfo(_Fields):
     weights: str | None = None  # the file that a factory was given
     weights_sha256: str | None = None  # where `sha256` covers more than that one file
     repeatable: bool = True
+    trained_on: str | None = None  # the level, where its checkpoint says
+    train_frames: int | None = None
 
     @property
     def identity(self) -> tuple[object, ...]:

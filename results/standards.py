@@ -32,6 +32,8 @@ def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list
     ]
     if level is None or level.custom:
         reasons.append(f"level {parts.get('level')} is not one of the benchmark's")
+    elif parts.get("videos") and not parts["videos"]["is_davis"]:
+        reasons.append("its footage is not DAVIS")
     return reasons
 
 

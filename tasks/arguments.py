@@ -1,5 +1,6 @@
 """Check what an environment is given."""
 
+import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
@@ -18,19 +19,33 @@ _OPTIONS_OF_MAKE = ("level", "factor", "intensity", "variant", "assets", "action
 
 
 def find_level(
-    suite: str, level: str | Path | Level | None, factor: str | None, intensity: float | None
+    suite: str,
+    level: str | Path | Level | None,
+    factor: str | None,
+    intensity: float | None,
+    videos: str | Path | None = None,
 ) -> Level:
-    chosen = map(_as_list, (level, factor, intensity))
-    [found] = select_levels(suite, *chosen) or select_levels(suite, ["train"], [], [])
+    levels, factors, intensities = map(_as_list, (level, factor, intensity))
+    levels = levels if levels or factors or intensities else ["train"]
+    [found] = select_levels(suite, levels, factors, intensities, videos)
     check_task_names(found)
+    if found.source == "dcs" and not (found.footage or isinstance(level, Level)):
+        warnings.warn(
+            "Distracting Control plays the pack's clips. For DAVIS, give videos=DIR.", stacklevel=2
+        )
     return found
 
 
 def check_task_names(level: Level) -> None:
     """Refuse a setting for a task that the suite lacks, which no task would get."""
     known = [EVERY_TASK, *(task.scene for task in tasks_of(level.suite))]
-    scenes = level.texture.scenes if level.texture else {}
-    for field, by_task in (("action_repeat", level.action_repeat), ("texture.scenes", scenes)):
+    mappings: dict[str, Mapping[str, object]] = {
+        "action_repeat": level.action_repeat,
+        "texture.scenes": level.texture.scenes if level.texture else {},
+        "camera.shift": level.camera.shift if level.camera else {},
+        "background.floor_alpha": level.background.floor_alpha if level.background else {},
+    }
+    for field, by_task in mappings.items():
         for name in (name for name in by_task if name not in known):
             try:
                 spelling = find_task(name, level.suite).scene

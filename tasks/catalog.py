@@ -21,6 +21,18 @@ _DMC_OTHERS: dict[str, tuple[int, tuple[str, ...]]] = {
     "reacher-easy": (2, ("fixed", "hand")),
     "hopper-stand": (4, ("cam0", "back")),
     "quadruped-walk": (12, ("global", "x", "y", "egocentric")),
+    "acrobot-swingup": (1, ("fixed", "lookat")),
+    "pendulum-swingup": (1, ("fixed", "lookat")),
+    "cartpole-balance-sparse": (1, ("fixed", "lookatcart")),
+    "cartpole-swingup-sparse": (1, ("fixed", "lookatcart")),
+    "finger-turn-easy": (2, ("cam0", "cam1")),
+    "finger-turn-hard": (2, ("cam0", "cam1")),
+    "hopper-hop": (4, ("cam0", "back")),
+    "reacher-hard": (2, ("fixed", "hand")),
+    "quadruped-run": (12, ("global", "x", "y", "egocentric")),
+    "humanoid-stand": (21, ("back", "side", "egocentric")),
+    "humanoid-walk": (21, ("back", "side", "egocentric")),
+    "humanoid-run": (21, ("back", "side", "egocentric")),
 }
 
 # Name: actions, control steps, camera.

@@ -10,6 +10,7 @@ import numpy as np
 
 from vigen.errors import InputError, RunError
 from vigen.tasks import dmc_walker
+from vigen.tasks.dmc_screen import screen_surfaces, with_screen
 from vigen.tasks.engine import mujoco, without_opengl
 from vigen.tasks.simulation import GRADIENT_SKY, Outcome, SceneParts, Surface
 
@@ -26,7 +27,7 @@ _OBJECTS = {"cup": ("ball",), "finger": ("spinner",), "reacher": ("target",)}
 
 class DmcSimulation:
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
-        stock = load_stock(scene)
+        stock = load_stock(scene, slots)
         self._physics, self._task = stock.physics, stock.task
         self.model: mujoco.MjModel = stock.physics.model.ptr
         self.data: mujoco.MjData = stock.physics.data.ptr
@@ -43,8 +44,9 @@ class DmcSimulation:
     def parts(scene: str) -> SceneParts:
         sky = Surface("", "sky", "skybox", GRADIENT_SKY)
         floor = Surface("grid", "2d", "grid", _CHECKER)
-        objects = _OBJECTS.get(scene.partition("-")[0], ())
-        return SceneParts({"sky": sky, "floor": floor}, paint_body=_paint_body, objects=objects)
+        domain = scene.partition("-")[0]
+        surfaces = {"sky": sky, "floor": floor} | screen_surfaces(domain)
+        return SceneParts(surfaces, paint_body=_paint_body, objects=_OBJECTS.get(domain, ()))
 
     def reset(self, seed: int) -> None:
         self._task.random.seed(seed)
@@ -64,10 +66,15 @@ class DmcSimulation:
         return Outcome(float(self._reward()))
 
 
-def load_stock(scene: str) -> Any:
+def load_stock(scene: str, slots: tuple[str, ...] = ()) -> Any:
     """dm_control's environment for a task such as `walker-walk`."""
     domain, _, task = scene.partition("-")
-    return _suite().load(_DOMAINS.get(domain, domain), task.replace("-", "_"))
+    module = getattr(_suite(), _DOMAINS.get(domain, domain))
+    env = module.SUITE[task.replace("-", "_")]()
+    if "screen" in slots:
+        xml, assets = module.get_model_and_assets()
+        env.physics.reload_from_xml_string(with_screen(xml, domain), assets)
+    return env
 
 
 def _paint_body(model: mujoco.MjModel, color: np.ndarray) -> None:

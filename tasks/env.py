@@ -18,13 +18,14 @@ from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
 from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
 from vigen.tasks.engine import mujoco
+from vigen.tasks.leaks import warn_of_long_run
 from vigen.tasks.registry import find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer, open_renderer
 from vigen.tasks.roles import Roles
 from vigen.tasks.sensors import Sensors
 from vigen.tasks.shifts.checks import changed_surfaces, check_level
 from vigen.tasks.simulation import SceneParts
-from vigen.tasks.streams import random_stream
+from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 from vigen.tasks.viewer import Viewer
 
 _DIVERGED = [
@@ -41,7 +42,9 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     observations are black, for agents that do not look. `factor` runs one factor of the level
     alone, and `intensity` scales it; with either, the level defaults to the hardest that fits.
     With other `modalities` than `rgb`, or several `cameras`, the observation is a dict.
-    `options` are the task's own, such as `camera`.
+    `videos` is a folder of footage, for Distracting Control or a level of your own. With
+    `training`, no seed gives the test's start states. `options` are the task's own, such as
+    `camera`.
 
     A copy, or a pickle, is built anew and plays the episode's actions again.
     """
@@ -65,10 +68,13 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         frame_stack: int | None = None,
         modalities: str | Sequence[str] | None = None,
         cameras: str | Sequence[str] | None = None,
+        videos: str | Path | None = None,
+        training: bool = False,
         **options: object,
     ) -> None:
         self._task = spec = find_task(task)
-        self._level = level = find_level(spec.suite, level, factor, intensity)
+        self.level = level = find_level(spec.suite, level, factor, intensity, videos)
+        self._training = training
         self._variant = find_variant(level, variant)
         size = whole("image_size", image_size, spec.image_size, 1, limits.IMAGE_SIZE)
         repeat = spec.action_repeat_at(level)
@@ -87,6 +93,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             action_repeat=self._repeat,
             pixels=pixels,
             render_mode=render_mode,
+            training=training,
             **sensors.changed(),
             **changed,
         )
@@ -116,14 +123,15 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._viewer = None
         if pixels:
             opener, cameras = partial(open_renderer, renderer), sensors.cameras or [camera]
-            self._viewer = Viewer(
-                self.model, spec, level, opener, assets, cameras, size, sensors.modalities
-            )
+            drawn = level.model_copy(update={"training": True}) if training else level
+            seen = cameras, size, sensors.modalities, self._repeat
+            self._viewer = Viewer(self.model, spec, drawn, opener, assets, *seen)
 
         self._keys = sensors.image_keys()
         self._frames: deque[dict[str, np.ndarray]] = deque(maxlen=sensors.frame_stack)
         self._seed: int | None = None
         self._episode = -1
+        self._plain_resets = 0  # that named no episode, as a trainer's do
         self._steps_left = 0
         self._solved = False
         self._actions: list[np.ndarray] = []  # of the present episode
@@ -137,13 +145,18 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             self._episode = -1
         self._episode = episode_option(options, self._episode + 1)
         self._actions = []
+        self._plain_resets += not options
+        if self._plain_resets == self._task.episodes + 2:  # a test may end with one more
+            warn_of_long_run(self._task, self.level, None if self._training else self._seed)
         if self._viewer:
             self._viewer.start(self._seed, self._episode)
-        start = random_stream(self._seed, self._episode, "start state")
+        start = random_stream(
+            self._seed, self._episode, TRAINING_PREFIX * self._training + "start state"
+        )
         self._simulation.reset(int(start.integers(2**32)))
         self._steps_left, self._solved = self._task.horizon, False
         self._frames.extend([self._planes()] * self.sensors.frame_stack)
-        scene = self._episode % len(self._level.scenes(self._task.scene))
+        scene = self._episode % len(self.level.scenes(self._task.scene))
         return self._observation(), {"scene": scene, "variant": self._variant, "success": False}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -174,6 +187,12 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     def render(self) -> Any:
         """The present state as the agent would see it: (height, width, RGB)."""
         return np.ascontiguousarray(self._draw())
+
+    def warm_up(self) -> None:
+        """Load all that a step needs, and leave the environment as unseeded as it was."""
+        self.reset(seed=0, options={"episode": 0})
+        self.step(np.zeros(self._task.action_size))
+        self._seed, self._np_random, self._np_random_seed, self._steps_left = None, None, None, 0
 
     def close(self) -> None:
         if self._viewer:

@@ -42,6 +42,7 @@ def describe(
         "renderer_version": describe_renderer(renderer),
         "simulators": {name: metadata.version(name) for name in spec.simulators},
         **({"options": changed} if changed else {}),
+        **({"videos": level.footage.model_dump(exclude={"clips"})} if level.footage else {}),
     }
 
 

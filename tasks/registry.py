@@ -87,9 +87,9 @@ def make(task: str, level: "str | Path | Level | None" = None, **options: Any) -
     """Build the environment of `task` at `level`, a name or the path of a YAML file.
 
     Options: `factor`, `intensity`, `variant`, `renderer`, `assets`, `image_size`, `action_repeat`,
-    `frame_stack`, `modalities`, `cameras`, `pixels`, `render_mode` and the task's own; see
-    `vigen.tasks.env.PixelEnv`. For CARLA, also `carla`, `carla_root` and `reload`; see
-    `vigen.tasks.carla.env.CarlaEnv`.
+    `frame_stack`, `modalities`, `cameras`, `videos`, `training`, `pixels`, `render_mode` and the
+    task's own; see `vigen.tasks.env.PixelEnv`. For CARLA, also `carla`, `carla_root` and
+    `reload`; see `vigen.tasks.carla.env.CarlaEnv`.
     """
     gymnasium_id = _gymnasium_id(find_task(task))
     return gymnasium.make(gymnasium_id, disable_env_checker=True, level=level, **options)

@@ -10,6 +10,7 @@ import numpy as np
 from vigen.tasks.engine import mujoco
 
 TextureKind = Literal["2d", "cube", "sky"]
+UNSEEN_GROUP = 5  # MuJoCo draws groups 0 to 2
 GRADIENT_SKY = (  # dm_control's, with its stars
     'builtin="gradient" rgb2="0 0 0" width="800" height="800" mark="random" markrgb="1 1 1"'
 )
@@ -23,6 +24,8 @@ class Surface(NamedTuple):
     texture: str = ""  # the model's own, to overwrite; without one it needs `add_slots`
     pattern: str = 'builtin="flat" width="4" height="4"'  # MJCF of what a palette colours
     hides: tuple[str, ...] = ()  # geoms that stand in front of it, and go once it changes
+    site: str = ""  # one that is drawn only once the surface changes
+    follow: Callable[[mujoco.MjData], None] | None = None  # moves that site before each frame
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ import zlib
 
 import numpy as np
 
+TRAINING_PREFIX = "training "  # of the purposes that no test draws for
+
 
 def random_stream(seed: int, episode: int, purpose: str) -> np.random.Generator:
     """A stream for each purpose, so that adding a factor changes no other draw."""

@@ -33,12 +33,14 @@ class Viewer:
         cameras: Sequence[str] = (),
         image_size: int | None = None,
         modalities: Sequence[str] = ("rgb",),
+        action_repeat: int | None = None,
     ) -> None:
         self._model, self._intensity = model, level.intensity
         self._unmixed = None
         if level.intensity != 1 and (scaled := _scaled_factors(level)) != level:
             twin = copy.copy(model)
-            self._unmixed = Viewer(twin, task, scaled, open_renderer, assets, cameras, image_size)
+            given = twin, task, scaled, open_renderer, assets, cameras, image_size
+            self._unmixed = Viewer(*given, action_repeat=action_repeat)
         parts, size = task.simulation_class().parts(task.scene), image_size or task.image_size
         self._cameras = tuple(model.camera(name).id for name in cameras or [task.camera])
         self._modalities = modalities
@@ -53,7 +55,8 @@ class Viewer:
             keeps_nearest=not {"depth", "segmentation"}.isdisjoint(modalities),
         )
         self.renderer = open_renderer(model, view)
-        stage = Stage(model, parts, self._cameras, self.renderer)
+        repeat = action_repeat or task.action_repeat_at(level)
+        stage = Stage(model, parts, self._cameras, self.renderer, size, repeat)
         self.scenery = Scenery(stage, level, task.scene, assets)
 
     def start(self, seed: int, episode: int) -> None:
@@ -92,7 +95,7 @@ class Viewer:
             self._unmixed.close()
 
     def _draw_alone(self, data: mujoco.MjData, camera: int) -> np.ndarray:
-        mujoco.mj_camlight(self._model, data)
+        self.scenery.pose(data)
         return self.scenery.paint(self.renderer.render(data, self._cameras[camera]))
 
 

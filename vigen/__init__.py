@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from vigen.benchmark.api import evaluate
     from vigen.difficulty_presets.loader import register_levels
     from vigen.tasks.simulation import Outcome, SceneParts, Surface
+    from vigen.tasks.time_steps import make_dm_env
+    from vigen.tasks.vector import make_vec
 
 __all__ = [
     "DrQV2",
@@ -26,6 +28,8 @@ __all__ = [
     "evaluate",
     "load_agent",
     "make",
+    "make_dm_env",
+    "make_vec",
     "register_levels",
     "register_task",
 ]
@@ -35,6 +39,8 @@ _LAZY = {
     "DrQV2": "vigen.baselines.algorithms.drqv2",
     "load_agent": "vigen.baselines.loading",
     "evaluate": "vigen.benchmark.api",
+    "make_dm_env": "vigen.tasks.time_steps",
+    "make_vec": "vigen.tasks.vector",
     "register_levels": "vigen.difficulty_presets.loader",
     **dict.fromkeys(("Outcome", "SceneParts", "Surface"), "vigen.tasks.simulation"),
 }
@@ -44,3 +50,7 @@ def __getattr__(name: str) -> Any:
     if name in _LAZY:
         return getattr(import_module(_LAZY[name]), name)
     raise AttributeError(f"module 'vigen' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -30,6 +30,7 @@ class DrQ(DrQV2):
         return DrQPolicy(self.action_size, **{n: getattr(self.settings, n) for n in shared})
 
     def build_extras(self) -> None:
+        super().build_extras()
         self.log_temperature = nn.Parameter(torch.tensor(math.log(self.settings.temperature)))
 
     def start(self, device: torch.device) -> None:

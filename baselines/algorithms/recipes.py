@@ -10,6 +10,10 @@ VERSION = 2  # of the recipes. A run that began under an earlier one keeps it
 _Rows = list[tuple[str, str, dict[str, Any]]]
 _QUICK_NOISE = {"noise_steps": 100_000}
 _DMC_MEDIUM = "dmc/cheetah-run dmc/walker-run dmc/reacher-easy dmc/quadruped-walk"
+_DMC_MORE_MEDIUM = (
+    "dmc/acrobot-swingup dmc/cartpole-swingup-sparse dmc/finger-turn-* dmc/hopper-hop "
+    "dmc/quadruped-run dmc/reacher-hard"
+)
 _PAPER: _Rows = [
     ("dmc/*", "*", {"frames": 1_000_000, **_QUICK_NOISE}),
     (_DMC_MEDIUM, "*", {"frames": 3_000_000, "noise_steps": 500_000}),
@@ -51,6 +55,14 @@ _PAPER_SINCE_2: _Rows = [
     (_DMC_MEDIUM, "*", {"frames": 3_100_000}),
     ("locomotion/unitree-walk", "DrQ", {"n_step": 3}),
     ("adroit/*", "*", {"eval_episodes": 25}),
+    # DrQ-v2's settings for these.
+    (_DMC_MORE_MEDIUM, "*", {"frames": 3_100_000, "noise_steps": 500_000}),
+    ("dmc/quadruped-run", "*", {"replay_size": 100_000}),
+    ("dmc/humanoid-*", "*", {"frames": 30_100_000, "noise_steps": 2_000_000}),
+    ("dmc/humanoid-*", "*", {"learning_rate": 8e-5}),
+    ("dmc/humanoid-*", "DrQ-v2 CURL", {"feature_size": 100}),
+    ("*", "SADA", {"learning_rate": 5e-4, "n_step": 1, "batch_size": 256}),
+    ("dmc/*", "SADA", {"frames": 1_000_000}),
 ]
 
 _SMALL_SINCE_2: _Rows = [

@@ -21,6 +21,7 @@ SHIPPED = {
     "pieg": "Pieg",
     "sgqn": "Sgqn",
     "vrl3": "Vrl3",
+    "sada": "Sada",
 }
 _VRL3_SUITE = "adroit"
 
@@ -28,7 +29,7 @@ _VRL3_SUITE = "adroit"
 def algorithms_of(suite: str) -> list[str]:
     """Those that the paper trains there."""
     absent = ("drqv2", "drq") if suite == _VRL3_SUITE else ("vrl3",)
-    return [name for name in SHIPPED if name not in absent]
+    return [name for name in SHIPPED if name not in (*absent, "sada")]
 
 
 def canonical(source: str) -> str:
@@ -44,12 +45,12 @@ def find_algorithm(source: str, suite: str) -> "type[DrQV2]":
     source = canonical(source)
     if source not in SHIPPED:
         found: object = _import(source)
-    elif source in algorithms_of(suite):
+    elif source in algorithms_of(suite) or (source == "sada" and suite != _VRL3_SUITE):
         found = resolve_name(f"{__package__}.{source}:{SHIPPED[source]}")
     else:
         raise InputError(
             f"{source} is not for {suite}: on Adroit, and only there, VRL3 takes the place of "
-            f"DrQ-v2 and DrQ. Choose from: {', '.join(algorithms_of(suite))}."
+            f"DrQ-v2, DrQ and SADA. Choose from: {', '.join(algorithms_of(suite))}."
         )
     if not (isinstance(found, type) and issubclass(found, DrQV2)):
         raise InputError(f"The algorithm {source} must be a subclass of vigen.DrQV2.")

@@ -23,6 +23,7 @@ class Settings(BaseModel):
     frames: Count = setting(1_000_000, "length of the run")
     action_repeat: Count = setting(2, "frames per step")
     episode_frames: Count | None = setting(None, "training episodes are cut to this length")
+    level: str = setting("train", "the level that it trains on, such as randomized")
     renderer: Literal["portable", "gl"] = setting("portable", "what draws the training scene")
     image_size: int = setting(84, "pixels a side, as the task is drawn", ge=8, le=512)
     shrink: Count = setting(1, "the network averages squares of this many pixels a side")

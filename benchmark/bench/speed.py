@@ -1,9 +1,9 @@
 """Agent steps a second on one core, ours beside the stock stack."""
 
-from dataclasses import replace
 import argparse
 import os
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from typing import Any
 

@@ -39,7 +39,7 @@ def _robosuite(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock
 def _dmc(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock:
     from vigen.tasks.dmc import load_stock
 
-    env = load_stock(task.scene)
+    env = load_stock(task.scene, slots)
     env.task.random.seed(0)
     env.reset()
     return Stock(env.physics.model.ptr, env.physics.data.ptr, env.step)

@@ -2,7 +2,17 @@
 
 import argparse
 
-from vigen.benchmark.bench import agents, cluster, packs, pixels, report, speed, training, updates, workers
+from vigen.benchmark.bench import (
+    agents,
+    cluster,
+    packs,
+    pixels,
+    report,
+    speed,
+    training,
+    updates,
+    workers,
+)
 
 _BENCHMARKS = {
     "speed": speed,

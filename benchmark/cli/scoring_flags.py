@@ -46,7 +46,8 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_code_flags(parser: argparse.ArgumentParser) -> None:
-    """Those for an agent that is the user's own code."""
+    """Those that name the user's own code and data."""
+    parser.add_argument("--videos", metavar="DIR", help="DAVIS or other footage, for dcs levels")
     add_several(parser, "--weights", "W", "files, folders or globs for a factory; a file is a seed")
     parser.add_argument("--python", metavar="PATH", help="run the factory under this interpreter")
     parser.add_argument(
@@ -59,7 +60,8 @@ def add_code_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def code_fields(args: argparse.Namespace) -> dict[str, Any]:
-    return {"weights": args.weights or (), "python": args.python, "timeout": args.timeout}
+    given = {name: getattr(args, name) for name in ("python", "timeout", "videos")}
+    return given | {"weights": args.weights or ()}
 
 
 def scoring_fields(args: argparse.Namespace) -> dict[str, Any]:

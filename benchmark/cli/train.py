@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _SETTING_FLAGS = {
     "--frames": ("frames", "N", "control steps to train for (default: the profile's)"),
+    "--level": ("level", "L", "train on this level, such as randomized (default: train)"),
     "--demos": ("demonstrations", "DIR", "episodes from `vigen record`; Adroit needs them"),
     "--overlays": ("overlays", "DIR", "images to blend in, such as Places365 (default: generated)"),
     "--resnet": ("resnet", "MODEL|FILE", "PIE-G's ResNet-18, from the Hugging Face hub or a file"),

@@ -11,7 +11,7 @@ from vigen.baselines.agents import Observation
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.demonstrations import Episode
 from vigen.baselines.encoders import ENCODERS
-from vigen.benchmark.training.runs import TRAINING_LEVEL, Run
+from vigen.benchmark.training.runs import Run
 from vigen.errors import InputError
 from vigen.tasks.registry import make
 
@@ -28,11 +28,12 @@ class Slot:
     evaluates_aside: bool = False  # whether a core and memory are left for a second process
 
 
-def make_env(run: Run, slot: Slot, level: str = TRAINING_LEVEL) -> gymnasium.Env:
+def make_env(run: Run, slot: Slot, level: str | None = None) -> gymnasium.Env:
+    """By default, at the level that the run trains on."""
     options = {name: run.values[name] for name in ("image_size", "action_repeat", "renderer")}
     if run.spec.needs_server:
         options |= {"carla": slot.carla, "carla_root": slot.carla_root, "reload": False}
-    return make(run.task, level, **options)
+    return make(run.task, level or run.level, **options)
 
 
 def make_learner(run: Run, device: torch.device) -> DrQV2:

@@ -78,7 +78,7 @@ class Evaluator:
         """Those of one level at a time, since five of Robosuite's take a gigabyte."""
         for other in set(self._envs) - {level}:
             self._close(other)
-        lent = [self._training_env] if self._training_env and level == TRAINING_LEVEL else []
+        lent = [self._training_env] if self._training_env and level == self._run.level else []
         own = self._envs.setdefault(level, [])
         while len(lent + own) < count:
             own.append(inputs.make_env(self._run, self._slot, level))

@@ -25,6 +25,7 @@ from vigen.benchmark.training.runs import (
 from vigen.difficulty_presets.loader import UPSTREAM_NAMES, levels_of
 from vigen.errors import InputError
 from vigen.files import file_sha256, short_id
+from vigen.tasks.leaks import level_leak
 from vigen.tasks.registry import find_task
 from vigen.tasks.spec import TaskSpec
 
@@ -71,23 +72,28 @@ def plan(request: TrainingRequest) -> list[Run]:
     given = {setting_name(key, list(known)): value for key, value in request.settings.items()}
     for (_, task), kind in classes.items():
         note_replaced_defaults(kind, task, settings_of(kind, task, profile, given), given)
+    trained_on = {task: _training_level(str(given.get("level", "train")), task) for task in tasks}
     code = {a: _code_hash(a, tasks[0].suite, classes[a, tasks[0]]) for a in algorithms}
     runs: dict[Path, Run] = {}
     for seed in dict.fromkeys(request.seeds):
         for (algorithm, task), kind in classes.items():
-            name = request.name or kind.name + ("" if profile == "paper" else f" ({profile})")
+            level = trained_on[task]
+            unusual = ", ".join(word for word in (profile, level) if word not in ("paper", "train"))
+            name = request.name or kind.name + f" ({unusual})" * bool(unusual)
             folder = request.out / _slug(name) / task.id.replace("/", "-") / f"seed-{seed}"
             if folder in runs:
                 raise InputError(f"Two of the algorithms are named {name}. Rename one.")
             version = _recipes_version(folder)
-            values = settings_of(kind, task, profile, given, version)
+            values = settings_of(kind, task, profile, given | {"level": level}, version)
             runs[folder] = Run(
                 *(algorithm, name, task.id, seed, profile, values, folder),
                 *(request.video, request.tensorboard, request.wandb, levels[task]),
                 code_sha256=code[algorithm],
                 recipes_version=version,
             )
-            if version < VERSION and values != settings_of(kind, task, profile, given):
+            if version < VERSION and values != settings_of(
+                kind, task, profile, given | {"level": level}
+            ):
                 note(f"{folder} keeps the settings of the release that began it.")
             runs[folder].check_folder()
     return list(runs.values())
@@ -121,11 +127,22 @@ def _recipes_version(folder: Path) -> int:
     return recipes_version_of(read_settings_file(saved)) if saved.is_file() else VERSION
 
 
-def _eval_levels(given: Sequence[str], task: TaskSpec) -> tuple[str, ...]:
+def _training_level(given: str, task: TaskSpec) -> str:
+    if names.fold(given) == "train":
+        return "train"
+    [name] = _eval_levels([given], task, "--level")
+    if leak := level_leak(task, levels_of(task.suite)[name]):
+        note(f"Warning: {leak}")
+    return name
+
+
+def _eval_levels(
+    given: Sequence[str], task: TaskSpec, flag: str = "--eval-level"
+) -> tuple[str, ...]:
     from vigen.tasks.identity import describe
 
     if given and task.needs_server:
-        raise InputError("A CARLA server holds one scene at a time. Leave --eval-level out.")
+        raise InputError(f"A CARLA server holds one scene at a time. Leave {flag} out.")
     known = levels_of(task.suite)
     levels = [
         known[names.resolve(name, known, f"{task.suite} level", UPSTREAM_NAMES)] for name in given

@@ -74,6 +74,10 @@ class Run:
         return math.ceil(frames / self.values["action_repeat"])
 
     @property
+    def level(self) -> str:
+        return self.values["level"]
+
+    @property
     def curve_levels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([TRAINING_LEVEL, *self.eval_levels]))
 
@@ -115,6 +119,7 @@ class Run:
             return
         saved, own = read_settings_file(self.folder / SETTINGS_FILE), self.document()
         self._check_code(saved.pop("code_sha256", self.code_sha256))
+        saved.setdefault("level", TRAINING_LEVEL)  # the first release had no other
         # Data may have moved; a resumed run compares its hashes.
         changed = [k for k in saved if k not in PATH_SETTINGS and saved[k] != own.get(k)]
         changed += [k for k in PATH_SETTINGS if bool(saved.get(k)) != bool(own.get(k))]

@@ -1,43 +1,100 @@
-"""Play a clip in place of some surfaces: paint them one colour, and key on it."""
+"""Play a clip on some surfaces: as their texture, or by painting them one colour to key on."""
 
-from pathlib import Path
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
-from vigen.difficulty_presets.media import read_clip
 from vigen.difficulty_presets.schema import Background
+from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift, Stage
-from vigen.tasks.shifts.surfaces import cover
+from vigen.tasks.shifts.surfaces import cover, largest_side
+
+# From this many texels a pixel of the image on, a camera reads only the smaller mipmaps.
+_MOST_TEXELS_A_PIXEL = 4.5
 
 
-class BackgroundShift(Shift):
-    def __init__(self, stage: Stage, background: Background, clips: list[Path], bgr: bool) -> None:
-        self._stage = stage
-        self._background = background
-        self._clips = clips
+class Frames(Protocol):
+    def __len__(self) -> int: ...
+
+    def frame(self, step: int) -> np.ndarray:
+        """(size, size, RGB)."""
+
+
+# Opens a clip at a size, for an episode with these draws.
+OpenClip = Callable[[int, np.random.Generator, int], Frames]
+
+
+class _ClipShift(Shift):
+    def __init__(
+        self, stage: Stage, background: Background, task: str, open_clip: OpenClip, bgr: bool
+    ) -> None:
+        self._stage, self._background, self._open_clip = stage, background, open_clip
+        self._floor_alpha = background.floor_alpha_for(task)
         self._rows = slice(None, None, -1 if background.upside_down else 1)
         self._channels = slice(None, None, -1 if bgr else 1)
-        self._episode = self._step = 0
+        self._size = stage.image_size
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        for surface in self._background.surfaces:
-            cover(self._stage, surface, np.full((4, 4, 3), self._background.paint, np.uint8))
-        self._episode, self._step = episode, 0
+        self._clip, self._step = self._open_clip(episode, random, self._size), 0
+        if self._background.play == "bounce":
+            self._first, self._direction = random.integers(len(self._clip)), random.choice([-1, 1])
+        if self._floor_alpha is not None:
+            floor = self._stage.parts.surfaces["floor"].material
+            self._stage.model.material(floor).rgba[3] = self._floor_alpha
 
     def advance(self) -> None:
         self._step += 1
 
+    def frame_number(self) -> int:
+        if self._background.play == "loop":
+            return self._step
+        last = len(self._clip) - 1
+        travelled = self._first + self._direction * self._stage.distractions_by(self._step)
+        return int(last - abs(travelled % max(2 * last, 1) - last))
+
+    def _picture(self) -> np.ndarray:
+        return self._clip.frame(self.frame_number())[self._rows, :, self._channels]
+
+
+class KeyedClipShift(_ClipShift):
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        super().start(episode, random)
+        for surface in self._background.surfaces:
+            cover(self._stage, surface, np.full((4, 4, 3), self._background.paint, np.uint8))
+
     def paint(self, frame: np.ndarray) -> np.ndarray:
-        clip = read_clip(self._clips[self._episode % len(self._clips)], len(frame))
         planes = frame.transpose(2, 0, 1).copy()  # NumPy is slow along an axis of three
         if self._background.key == "green":
             keyed = is_green(frame)
         else:
             red, green, blue = self._background.paint
             keyed = (planes[0] == red) & (planes[1] == green) & (planes[2] == blue)
-        picture = clip.frame(self._step)[self._rows, :, self._channels].transpose(2, 0, 1)
+        picture = self._picture().transpose(2, 0, 1)
         planes += (picture - planes) * keyed  # wraps around, to the picture's own bytes
         return planes.transpose(1, 2, 0)
+
+
+class TextureClipShift(_ClipShift):
+    """The clip is part of the scene, so it is lit, shadowed and seen in perspective."""
+
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        stage, background = self._stage, self._background
+        rooms = (largest_side(stage, surface) for surface in background.surfaces)
+        self._size = min(background.texture_size, *rooms)
+        while self._size >= max(_MOST_TEXELS_A_PIXEL * stage.image_size, 64):
+            self._size //= 2
+        super().start(episode, random)
+        self._shown = -1
+
+    def pose(self, data: mujoco.MjData) -> None:
+        if self._shown != self.frame_number():
+            self._shown = self.frame_number()
+            for surface in self._background.surfaces:
+                cover(self._stage, surface, self._picture())
+        for surface in self._background.surfaces:
+            if follow := self._stage.parts.surfaces[surface].follow:
+                follow(data)
 
 
 def is_green(frame: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What every shift works on, and the three moments at which it can act."""
+"""What every shift works on, and the moments at which it can act."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,12 @@ class Stage:
     parts: SceneParts
     cameras: tuple[int, ...]
     renderer: Renderer
+    image_size: int
+    action_repeat: int
+
+    def distractions_by(self, agent_steps: int) -> int:
+        """How often Distracting Control has changed by then: at every second control step."""
+        return agent_steps * self.action_repeat // 2
 
 
 class Shift:
@@ -26,6 +32,9 @@ class Shift:
 
     def advance(self) -> None:
         """Change the model before an agent step."""
+
+    def pose(self, data: mujoco.MjData) -> None:
+        """Before each frame, move what MuJoCo has placed and physics never reads."""
 
     def paint(self, frame: np.ndarray) -> np.ndarray:
         """Change a rendered (height, width, RGB) frame."""

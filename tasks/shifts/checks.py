@@ -23,21 +23,30 @@ def check_level(level: Level, task: str, parts: SceneParts) -> None:
         raise InputError(f"Level '{level.name}' changes {driving[0]}, which only CARLA has.")
     if level.texture and not level.texture.scenes_of(task):
         raise InputError(f"Level '{level.name}' lists no scenes for '{task}' under texture.scenes.")
-    used = {name for scene in level.scenes(task) for name in scene.values()}
-    stock = sorted(name for name in used if name.startswith(STOCK_PREFIX))
+    if level.camera and level.camera.shift and not level.camera.shift_for(task):
+        raise InputError(
+            f"Level '{level.name}' lists no rectangle for '{task}' under camera.shift."
+        )
+    if level.source == "dmc-gb2" and level.background and "screen" not in parts.surfaces:
+        raise InputError(
+            f"DMC-GB2 has no video for {task}, only for the walker, cheetah, cartpole, finger and "
+            f"cup. Leave '{level.name}' out there."
+        )
+    has_alpha = level.background and level.background.floor_alpha_for(task) is not None
+    needed = covered_surfaces(level, task) | ({"floor"} if has_alpha else set())
     files = sorted(parts.stock_textures().glob("*.png")) if parts.stock_textures else []
     colorable = [
         name for name, surface in parts.surfaces.items() if name == "sky" or surface.texture
     ]
     for kind, given, valid in (
-        ("surface", sorted(covered_surfaces(level, task)), parts.surfaces),
+        ("surface", sorted(needed), parts.surfaces),
         (
             "part",
             level.color.parts if level.color else (),
             colorable + ["body"] * bool(parts.paint_body),
         ),
         ("arm", level.embodiment.arms if level.embodiment else (), parts.arms),
-        ("texture", stock, [STOCK_PREFIX + path.stem for path in files]),
+        ("texture", level.stock_textures(task), [STOCK_PREFIX + path.stem for path in files]),
     ):
         for name in given:
             spelling = names.resolve(name, valid, f"{kind} for {task} in level '{level.name}':")

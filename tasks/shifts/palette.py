@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from vigen.difficulty_presets.generated import generated_palette
 from vigen.difficulty_presets.palettes import Palette
 from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift, Stage
@@ -18,7 +19,9 @@ class PaletteShift(Shift):
         self._parts = parts
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        stage, palette = self._stage, self._palettes[episode % len(self._palettes)]
+        """Without any palettes, each episode generates its own."""
+        stage, listed = self._stage, self._palettes
+        palette = listed[episode % len(listed)] if listed else generated_palette(random)
         if "body" in self._parts and stage.parts.paint_body:
             stage.parts.paint_body(stage.model, palette.body)
         if "sky" in self._parts:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Stage
-from vigen.tasks.simulation import SceneParts
+from vigen.tasks.simulation import UNSEEN_GROUP, SceneParts
 
 SLOT_SIDE = 1024  # texels; holds the paper's 1000x1000 images unchanged
 _KINDS = {
@@ -15,7 +15,6 @@ _KINDS = {
     "cube": mujoco.mjtTexture.mjTEXTURE_CUBE,
     "sky": mujoco.mjtTexture.mjTEXTURE_SKYBOX,
 }
-_UNSEEN_GROUP = 5  # MuJoCo draws groups 0 to 2
 
 
 def add_slots(spec: mujoco.MjSpec, parts: SceneParts, surfaces: Iterable[str]) -> None:
@@ -55,7 +54,9 @@ def set_texels(stage: Stage, surface: str, image: np.ndarray) -> int:
     texture = model.texture(_texture_name(stage.parts, surface)).id
     model.tex_height[texture], model.tex_width[texture], model.tex_nchannel[texture] = image.shape
     start = model.tex_adr[texture]
-    model.tex_data[start : start + image.size] = image.ravel()
+    texels = model.tex_data[start : start + image.size].reshape(image.shape)
+    for channel in range(image.shape[2]) if image.strides[2] > 1 else [slice(None)]:
+        texels[..., channel] = image[..., channel]  # NumPy is slow along an axis of three
     stage.renderer.reload_texture(texture)
     return texture
 
@@ -67,7 +68,9 @@ def cover(stage: Stage, surface: str, image: np.ndarray) -> None:
     if named.material:
         model.material(named.material).texid[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture
     for geom in named.hides:
-        model.geom(geom).group = _UNSEEN_GROUP
+        model.geom(geom).group = UNSEEN_GROUP
+    if named.site:
+        model.site(named.site).group = 0
 
 
 def _texture_name(parts: SceneParts, surface: str) -> str:

@@ -9,13 +9,18 @@ import vigen
 from vigen.difficulty_presets.loader import levels_of
 from vigen.tasks import registry
 
-CASES = [
-    pytest.param(task, level, variant, id=f"{task.suite}-{task.name}-{level.name}-{variant}")
-    for task in registry.all_tasks()
-    if not task.needs_server  # tests/tasks/carla holds CARLA to its own contract
-    for level in levels_of(task.suite).values()
-    for variant in level.variants
-]
+
+def cases():
+    """DMC has 800. CI takes each task at `hard`, and each level on the walker and one more task."""
+    tasks = [task for task in registry.all_tasks() if not task.needs_server]  # CARLA has its own
+    dmc = registry.tasks_of("dmc")
+    for task in tasks:
+        for place, level in enumerate(levels_of(task.suite).values()):
+            is_quick = task.suite != "dmc" or task in (dmc[0], dmc[1 + place % (len(dmc) - 1)])
+            marks = [] if is_quick or level.name == "hard" else [pytest.mark.slow]
+            for variant in level.variants:
+                name = f"{task.suite}-{task.name}-{level.name}-{variant}"
+                yield pytest.param(task, level, variant, id=name, marks=marks)
 
 
 def play(env, episode, steps=4, between=lambda: None):
@@ -49,11 +54,16 @@ def in_training_scene():
 
 
 @pytest.mark.filterwarnings("ignore:.*Box observation space m")  # joint limits are soft
-@pytest.mark.parametrize(("task", "level", "variant"), CASES)
+@pytest.mark.parametrize(("task", "level", "variant"), list(cases()))
 def test_contract(task, level, variant, in_training_scene):
+    has_screen = "screen" in task.simulation_class().parts(task.scene).surfaces
+    if level.source == "dmc-gb2" and level.background and not has_screen:
+        with pytest.raises(vigen.InputError, match="DMC-GB2 has no video"):
+            vigen.make(task.id, level.name)
+        return
     clean_frames, clean_physics = in_training_scene(task)
     same_control = {"variant": variant, "action_repeat": task.action_repeat}
-    fresh, used = (vigen.make(task.id, level.name, **same_control) for _ in range(2))
+    fresh, used = (vigen.make(task.id, level, **same_control) for _ in range(2))
     check_env(used.unwrapped, skip_render_check=True, skip_close_check=True)
     frames, physics = play(fresh, 3)
 
@@ -68,7 +78,7 @@ def test_contract(task, level, variant, in_training_scene):
 
     assert (physics == clean_physics) == (level.embodiment is None)
     change = abs(frames - clean_frames.astype(int)).mean()
-    sees_no_sky = task.name == "reacher-easy" and level.name.endswith("video-easy")
+    sees_no_sky = task.name.startswith("reacher") and level.name.endswith("video-easy")
     assert change > 0.5 if level.factor_names and not sees_no_sky else change == 0
 
 

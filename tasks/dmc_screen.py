@@ -1,0 +1,56 @@
+"""The screen that DMC-GB2 stands behind the body, and plays its clips on."""
+
+from functools import partial
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from vigen.tasks.engine import mujoco
+from vigen.tasks.simulation import UNSEEN_GROUP, Surface
+
+_NAME = "vigen_screen"
+
+
+class _Screen(NamedTuple):
+    half_size: float  # m
+    position: tuple[float, float, float]
+    tilt: float  # degrees
+    offset: tuple[float, float] | None = None  # x and z from the torso's subtree, if it follows
+
+
+_SCREENS = {
+    "walker": _Screen(1.86, (0, 1.96, -0.7), -30, (0, -1.07)),
+    "cheetah": _Screen(1.86, (0, 1.6, -0.7), 0, (-0.05, 0.15)),
+    "cartpole": _Screen(1.86, (0, 0.5, 1), 0),
+    **dict.fromkeys(("finger", "cup"), _Screen(0.66, (0, 0.5, 0.05), -27)),
+}
+
+
+def screen_surfaces(domain: str) -> dict[str, Surface]:
+    """None in a domain that DMC-GB2 does not have."""
+    if domain not in _SCREENS:
+        return {}
+    offset = _SCREENS[domain].offset
+    follow = partial(_follow, offset) if offset else None
+    return {"screen": Surface(_NAME, "cube", _NAME, site=_NAME, follow=follow)}
+
+
+def with_screen(xml: str | bytes, domain: str) -> bytes:
+    """The model's MJCF with a screen, which stays unseen until a level covers it."""
+    screen, model = _SCREENS[domain], ElementTree.fromstring(xml)
+    additions = f"""<mujoco>
+      <asset>
+        <texture name="{_NAME}" type="cube" builtin="flat" width="512" height="512"/>
+        <material name="{_NAME}" texture="{_NAME}" specular="0" shininess="0"/>
+      </asset>
+      <worldbody>
+        <site name="{_NAME}" material="{_NAME}" type="box" group="{UNSEEN_GROUP}"
+          size="{screen.half_size} 0.1 {screen.half_size}" euler="{screen.tilt} 0 0"
+          pos="{" ".join(map(str, screen.position))}"/>
+      </worldbody>
+    </mujoco>"""
+    model.extend(ElementTree.fromstring(additions))
+    return ElementTree.tostring(model)
+
+
+def _follow(offset: tuple[float, float], data: mujoco.MjData) -> None:
+    data.site(_NAME).xpos[::2] = data.body("torso").subtree_com[::2] + offset

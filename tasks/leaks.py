@@ -1,0 +1,53 @@
+"""Keep the test out of training, or else say that it is in."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from vigen.difficulty_presets.schema import Level
+from vigen.errors import InputError
+from vigen.tasks.registry import find_task, make
+from vigen.tasks.spec import TaskSpec
+
+_TEST_SEED = 0
+_warned: set[str] = set()
+
+
+def make_for_training(task: str, level: str | Path | None, **options: Any) -> gymnasium.Env:
+    if find_task(task).needs_server:
+        raise InputError(f"{task} needs a server for each environment. Use vigen.make.")
+    env = make(task, level, training=True, **options)
+    _warn_once(level_leak(find_task(task), env.get_wrapper_attr("level")))
+    return env
+
+
+def level_leak(task: TaskSpec, level: Level) -> str | None:
+    """Words for what training on this level shows of the test, if anything."""
+    if level.pack_files(task.scene) or level.stock_textures(task.scene):
+        shown = "the test's own clips, textures or palettes"
+    elif level.factor_names and not (level.custom or level.training):
+        shown = "a test level"
+    else:
+        return None
+    return (
+        f"Training on '{level.name}' shows the agent {shown}, so its scores are not zero-shot. "
+        "For domain randomization, use the level 'randomized'."
+    )
+
+
+def warn_of_long_run(task: TaskSpec, level: Level, seed: int | None) -> None:
+    """`seed` is None where the start states are training's own."""
+    _warn_once(level_leak(task, level))
+    if seed == _TEST_SEED:
+        _warn_once(
+            f"Seed {_TEST_SEED} plays the test's start states. If this is training, give "
+            "vigen.make training=True, or use another seed."
+        )
+
+
+def _warn_once(message: str | None) -> None:
+    if message and message not in _warned:
+        _warned.add(message)
+        warnings.warn(message, stacklevel=4)

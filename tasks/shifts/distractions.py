@@ -1,0 +1,126 @@
+"""Distracting Control's colours and camera (Stone et al., 2021), which wander within an episode."""
+
+import math
+
+import numpy as np
+
+from vigen.tasks.engine import mujoco
+from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.turn import X, Z, rotation, turned
+
+_BODY = 1  # the first of the model, whose subtree's centre of mass a camera tracks
+
+
+class _Wandering(Shift):
+    """Takes one random step at each of Distracting Control's changes."""
+
+    def __init__(self, stage: Stage, strength: float) -> None:
+        self._stage, self._strength = stage, strength
+
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        self._random, self._steps = random, 0
+
+    def advance(self) -> None:
+        self._steps += 1
+        changes_by = self._stage.distractions_by
+        for _ in range(changes_by(self._steps - 1), changes_by(self._steps)):
+            self._wander()
+
+    def _wander(self) -> None:
+        raise NotImplementedError
+
+
+class ColorDrift(_Wandering):
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        super().start(episode, random)
+        self._colors = colors = self._stage.model.mat_rgba[:, :3]
+        self._range = (colors - self._strength).clip(0, 1), (colors + self._strength).clip(0, 1)
+        colors[:] = random.uniform(*self._range)
+
+    def _wander(self) -> None:
+        step = self._random.normal(0, 0.03 * self._strength, self._colors.shape)
+        self._colors[:] = (self._colors + step).clip(*self._range)
+
+
+class CameraOrbit(_Wandering):
+    """Its place is a radius, an azimuth and a polar angle, about the origin or a tracked body."""
+
+    def __init__(self, stage: Stage, number: int, strength: float) -> None:
+        super().__init__(stage, min(strength, 1))
+        model, self._number = stage.model, number
+        is_fixed = model.cam_mode[number] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED
+        self._tracks = not is_fixed or model.cam_bodyid[number] > 0
+
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        super().start(episode, random)
+        self._is_placed = False  # until the start state is known
+
+    def pose(self, data: mujoco.MjData) -> None:
+        if not self._strength:
+            return
+        centre = data.subtree_com[_BODY] if self._tracks else np.zeros(3)
+        position, axes = data.cam_xpos[self._number], data.cam_xmat[self._number].reshape(3, 3)
+        if self._tracks or not self._is_placed:
+            self._target = position - math.dist(position, data.subtree_com[_BODY]) * axes[:, 2]
+        if not self._is_placed:
+            self._place_near(_spherical(position - centre, 0))
+        position[:] = centre + _cartesian(self.place)
+        axes[:] = turned(self._looking_along(self._target - position), rotation(Z, self.roll))
+
+    def _place_near(self, own: np.ndarray) -> None:
+        strength, random, (radius, azimuth, polar) = self._strength, self._random, own
+        self._reach = math.pi / 2 * strength
+        self._low = np.array([1 - 0.5 * strength, 1, 1]) * own - [0, self._reach, self._reach]
+        self._high = np.array([1 + 1.5 * strength, 1, 1]) * own + [0, self._reach, self._reach]
+        self._is_overhead = polar < 1e-6
+        if not self._is_overhead:
+            self._low[2], self._high[2] = np.clip([self._low[2], self._high[2]], 0, math.pi / 2)
+            if -math.pi < azimuth < 0:  # it stays on its own side of a planar scene
+                self._low[1], self._high[1] = max(self._low[1], -math.pi), min(self._high[1], 0)
+        self._scale, self._azimuth = radius / 4, azimuth
+        self.place = random.uniform(self._low, self._high)
+        self.roll = random.uniform(-self._reach, self._reach)
+        heading = random.normal(size=3)
+        self._velocity = heading / math.hypot(*heading) * random.uniform(0, 0.4 * strength)
+        self._spin = random.uniform(-1, 1) * math.pi / 50 * strength
+        self._is_placed = True
+        self._wander()
+
+    def _wander(self) -> None:
+        if not self._is_placed:
+            return
+        strength, random = self._strength, self._random
+        top_speed, top_spin = 0.4 * strength * self._scale, math.pi / 50 * strength
+        velocity = self._velocity + random.normal(0, 0.1 * strength * self._scale, 3)
+        velocity *= top_speed / max(math.hypot(*velocity), top_speed)
+        before = _cartesian(self.place)
+        self.place = _spherical(before + velocity, self._azimuth).clip(self._low, self._high)
+        self._velocity = _cartesian(self.place) - before
+        spin = _within(self._spin + random.normal(0, math.pi / 300 * strength), top_spin)
+        roll = _within(self.roll + spin, self._reach)
+        self.roll, self._spin = roll, roll - self.roll
+
+    def _looking_along(self, line: np.ndarray) -> np.ndarray:
+        """Upright. An overhead camera takes the least turn instead, or it would spin."""
+        x, y, z = line
+        across = math.hypot(x, y)
+        tilt = math.atan2(across, -z)
+        if self._is_overhead:
+            return rotation(np.array([y, -x, 0]) / (across or 1), tilt)
+        return turned(rotation(Z, -math.atan2(x, y)), rotation(X, tilt))
+
+
+def _within(value: float, limit: float) -> float:
+    return max(-limit, min(value, limit))
+
+
+def _spherical(point: np.ndarray, near_azimuth: float) -> np.ndarray:
+    x, y, z = point
+    azimuth = near_azimuth + math.remainder(math.atan2(y, x) - near_azimuth, math.tau)
+    return np.array([math.hypot(x, y, z), azimuth, math.atan2(math.hypot(x, y), z)])
+
+
+def _cartesian(place: np.ndarray) -> np.ndarray:
+    radius, azimuth, polar = place
+    out = radius * math.sin(polar)
+    return np.array([out * math.cos(azimuth), out * math.sin(azimuth), radius * math.cos(polar)])

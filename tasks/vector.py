@@ -1,0 +1,49 @@
+"""Many training environments at once, which share one's meshes and textures."""
+
+import gc
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, VectorEnv
+
+from vigen.tasks.arguments import whole
+from vigen.tasks.leaks import make_for_training
+from vigen.tasks.render import DEFAULT_RENDERER, find_renderer
+
+_MOST_ENVIRONMENTS = 4096
+
+
+def make_vec(
+    task: str,
+    num_envs: int = 1,
+    level: str | Path | None = None,
+    *,
+    autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+    **options: Any,
+) -> VectorEnv:
+    """A Gymnasium vector environment for training, with a process for each of `num_envs`.
+
+    No seed gives the test's start states. `autoreset_mode` is Gymnasium's, and `options` are those
+    of `vigen.make`.
+    """
+    count = whole("num_envs", num_envs, 1, 1, _MOST_ENVIRONMENTS)
+    first = make_for_training(task, level, **options)
+    renderer = find_renderer(options.get("renderer", DEFAULT_RENDERER))
+    if renderer == "gl" or sys.platform != "linux":  # where a fork cannot draw
+        with first:
+            build = partial(_same, first)  # each process unpickles its own
+            return AsyncVectorEnv([build] * count, context="spawn", autoreset_mode=autoreset_mode)
+    # A fork shares every page that it does not write. One frame loads all that they would each.
+    first.get_wrapper_attr("warm_up")()
+    gc.freeze()  # or else each process's collector writes to every object
+    try:
+        build = partial(_same, first)
+        return AsyncVectorEnv([build] * count, context="fork", autoreset_mode=autoreset_mode)
+    finally:
+        gc.unfreeze()
+
+
+def _same(env: Any) -> Any:
+    return env
