@@ -74,7 +74,9 @@ def task_in_path(file: Path, spellings: Mapping[str, str]) -> str | None:
         words = re.findall(r"[^\W_]+", part)
         spans = ("".join(words[a:b]) for a, b in combinations(range(len(words) + 1), 2))
         if tasks := {known[fold(span)] for span in spans if fold(span) in known}:
-            return tasks.pop() if len(tasks) == 1 else None
+            # cartpole-swingup-sparse also spells cartpole-swingup.
+            longest = max(tasks, key=len)
+            return longest if all(longest.startswith(task) for task in tasks) else None
     return None
 
 
@@ -94,13 +96,22 @@ def without_seeds(checkpoint: Path) -> Path:
 
 def claims_of_config(checkpoint: Path) -> Claims:
     """Read Hydra's config (RL-ViGen, DrQ-v2) or `info.log` (DMC-GB)."""
+    for path in _configs(checkpoint):
+        if (claims := _claims(path)) != Claims(claims.origin):
+            return claims
+    return Claims("no config")
+
+
+def settings_beside(file: Path) -> dict[str, str]:
+    """Those of the run's first config that has any, under folded keys."""
+    return next(filter(None, map(_settings, _configs(file))), {})
+
+
+def _configs(checkpoint: Path) -> list[Path]:
     folders = [checkpoint.parent]
     if checkpoint.parent.name.casefold() in _CHECKPOINT_FOLDERS:
         folders.append(checkpoint.parent.parent)
-    for path in (folder / name for folder in folders for name in CONFIG_FILES):
-        if path.is_file() and (claims := _claims(path)) != Claims(claims.origin):
-            return claims
-    return Claims("no config")
+    return [f / name for f in folders for name in CONFIG_FILES if (f / name).is_file()]
 
 
 def _claims(path: Path) -> Claims:

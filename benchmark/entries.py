@@ -102,7 +102,7 @@ def _entries_of_files(
                 raise InputError(f"{candidate.manifest.origin}: {error}") from None
             raise
     if not entries:
-        raise InputError(str(passed_over[0]))
+        raise passed_over[0]
     for skipped in passed_over:
         note(f"Left out: {skipped}")
     return entries

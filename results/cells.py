@@ -7,8 +7,9 @@ import numpy as np
 
 from vigen.results.run_info import STANDARD_TRACK
 
-# Who vouches for a number: the paper's authors, this harness, or the user whose table it is.
-Source = Literal["published", "measured", "supplied"]
+# Who vouches for a number: the paper's authors, this harness, the user whose table it is, or a
+# paper of which only a mean and a deviation are known.
+Source = Literal["published", "measured", "supplied", "cited"]
 Metric = Literal["return", "success_percent"]
 
 UNSTATED_PROTOCOL = "unstated"
@@ -52,7 +53,9 @@ class Setup:
     """What the tasks of one aggregate must share."""
 
     source: Source
-    description: str = ""  # renderer, simulator versions, episodes and evaluation seed
+    description: str = (
+        ""  # renderer, simulator versions, episodes and evaluation seed; or a citation
+    )
     assets: str = ""  # the pack's name; empty where the level draws on none
     track: str = STANDARD_TRACK
 
@@ -99,6 +102,9 @@ class Cell:
     network: str = ""  # a hash of a checkpoint's architecture, where it is known
     raised_to_zero: bool = False  # whether negative returns count as 0
     notes: tuple[str, ...] = ()  # that concern this cell, without a full stop
+    deviation: float | None = None  # of a cited score, which stands for all of its seeds
+    cited_seeds: int | None = None
+    trained_on: str = ""  # the level, where its checkpoint says
 
 
 @dataclass

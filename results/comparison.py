@@ -1,5 +1,6 @@
 """The difference between two methods, on each test that both have taken."""
 
+import json
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
@@ -10,6 +11,7 @@ from vigen.errors import InputError
 from vigen.results import statistics, text_tables
 from vigen.results.cells import MARK_NOTES, UNSTATED_PROTOCOL, Evidence
 from vigen.results.scores import OVER_EPISODES, LevelScores, Score, level_scores
+from vigen.results.spreadsheet_text import csv_text
 from vigen.results.statistics import Interval, Sample, Stratum
 from vigen.results.text_tables import interval_text, number_text, share_text
 
@@ -49,6 +51,25 @@ class Comparison:
         return {"format_version": FORMAT_VERSION} | asdict(self)
 
     def to_text(self) -> str:
+        names = text_tables.terminal_notes([f"A: {self.a}", f"B: {self.b}"])
+        table = text_tables.terminal_table(*self._grid())
+        return f"{names}\n\n{table}\n\n{text_tables.terminal_notes(self.notes)}".rstrip()
+
+    def files(self) -> dict[str, str]:
+        words = " ".join([f"A: {self.a}. B: {self.b}.", *self.notes])
+        rows = (
+            [self.a, self.b, *(vars(row) | {"marks": "; ".join(row.marks)}).values()]
+            for row in self.rows
+        )
+        markdown = text_tables.markdown_table(*self._grid()), text_tables.markdown_text(words)
+        return {
+            "compare.md": "\n\n".join(markdown) + "\n",
+            "compare.tex": text_tables.latex_table(*self._grid(), words, wide=True),
+            "compare.csv": csv_text([["method_a", "method_b", *vars(self.rows[0])], *rows]),
+            "compare.json": json.dumps(self.to_json(), indent=2) + "\n",
+        }
+
+    def _grid(self) -> tuple[list[str], list[list[str]]]:
         headings = ["suite", "level", "task", "A", "B", "A - B", "95% interval", "over"]
         headings += ["P(A > B)", "verdict", "protocol", "marks"]
         rows = [
@@ -66,13 +87,12 @@ class Comparison:
             ]
             for row in self.rows
         ]
-        names = text_tables.terminal_notes([f"A: {self.a}", f"B: {self.b}"])
-        table = text_tables.terminal_table(headings, rows)
-        return f"{names}\n\n{table}\n\n{text_tables.terminal_notes(self.notes)}".rstrip()
+        return headings, rows
 
 
 def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Comparison:
     """Each side holds one method."""
+    a, b = _without_citations(a), _without_citations(b)
     (levels_a, notes_a), (levels_b, notes_b) = level_scores(a), level_scores(b)
     label_a, label_b = _label(levels_a), _label(levels_b)
     rows, left_out = [], []
@@ -97,6 +117,19 @@ def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Compari
         tests = dict.fromkeys(f"{score.task} at {score.first.level}" for score in left_out)
         notes.append(f"Left out where the protocols differ: {', '.join(tests)}.")
     return Comparison(label_a, label_b, rows, list(dict.fromkeys(notes)))
+
+
+def is_tie(a: Score, b: Score) -> bool:
+    """Where no interval can tell, scores within one deviation of each other are tied."""
+    if (verdict := _difference(a, b).verdict) != "unknown":
+        return verdict == "tie"
+    return abs(a.mean - b.mean) <= max(a.deviation or 0, b.deviation or 0)
+
+
+def _without_citations(side: Evidence) -> Evidence:
+    """A name such as SGQN has scores by seed in one suite, and cited ones in another."""
+    by_seed = [cell for cell in side.cells if cell.setup.source != "cited"]
+    return Evidence(by_seed or side.cells, side.notes)
 
 
 def _label(levels: list[LevelScores]) -> str:

@@ -33,6 +33,10 @@ class Floors:
         found = ([self._on_protocol(agent, *key, level) for key in keys] for agent in AGENTS)
         return [Score(tuple(filter(None, cells))) for cells in found if cells and all(cells)]
 
+    def tasks_of(self, suite: str) -> tuple[str, ...]:
+        """Those that make the suite's score."""
+        return next((own[0].suite_tasks for key, own in self._cells.items() if key[1] == suite), ())
+
     def highest_under(self, score: Score) -> float | None:
         """The better of both floors on the score's own test, if both were measured there."""
         means = []
@@ -41,7 +45,9 @@ class Floors:
             cells = [self._under(agent, cell) for cell in tests.values()]
             if not all(floor and floor.metric == score.first.metric for floor in cells):
                 return None
-            means.append(Score(tuple(filter(None, cells))).mean)
+            found = filter(None, cells)
+            alike = map(paper.as_published, found) if score.first.raised_to_zero else found
+            means.append(Score(tuple(alike)).mean)
         return max(means)
 
     def _under(self, agent: str, cell: Cell) -> Cell | None:

@@ -35,6 +35,7 @@ def parse(text: str, decimal_mark: Callable[[], str | None]) -> float:
 
 def evident_mark(text: str) -> str | None:
     """The decimal mark of a number that can be read in one way only."""
+    text = text.partition("±")[0].strip()
     readings = _readings(text.removesuffix("%")) if "." in text or "," in text else {}
     return next(iter(readings)) if len(readings) == 1 else None
 

@@ -1,4 +1,4 @@
-"""The published RL-ViGen scores, and the names that they use."""
+"""The published scores of RL-ViGen, the names that they use, and those cited for DMC-GB."""
 
 import csv
 from dataclasses import replace
@@ -13,6 +13,7 @@ CREDIT = "Yuan et al., RL-ViGen, NeurIPS 2023"
 ALGORITHMS = ("SGQN", "PIE-G", "SRM", "SVEA", "DrQ-v2", "CURL", "DrQ", "VRL3")
 CLIPPED_SUITES = ("locomotion",)  # where the authors raised negative episode returns to 0
 _FOLDER = Path(__file__).with_name("published")
+DMC_GB_TABLE = _FOLDER / "dmc-gb.csv"
 
 
 @cache

@@ -137,6 +137,7 @@ def _described_cells(run: Run) -> Iterator[Cell]:
             kind=agent.kind,
             conditions=conditions[protocol.id],
             network=agent.network or "",
+            trained_on=agent.trained_on or "",
             notes=(*(f"Off-protocol: {r.rstrip('.')}" for r in protocol.off_protocol), *altered),
             marks=frozenset(mark for mark, applies in marks.items() if applies),
         )

@@ -1,10 +1,12 @@
 """A user's own table of scores, in the columns of `published/scores.csv`."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from vigen.errors import InputError
+from vigen.files import short_id
 from vigen.names import fold
 from vigen.results import paper, ranges
 from vigen.results.catalog import Catalog
@@ -19,10 +21,17 @@ from vigen.results.cells import (
 )
 from vigen.results.scores import grouped
 from vigen.results.spellings import HEADING_ALIASES, Spellings
-from vigen.results.table_reader import Row, Table, read_table
+from vigen.results.table_reader import MissingColumnsError, Row, Table, read_table
 
-_REQUIRED = ("algorithm", "suite", "task", "level", "seed", "value")
-_OPTIONAL = ("variant", "metric", "protocol")
+_REQUIRED = ("algorithm", "suite", "task", "level", "value")
+_OPTIONAL = ("variant", "metric", "protocol", "seed", "mean", "std", "seeds", "source")
+_ALIASES = (
+    HEADING_ALIASES
+    | {"score": "value"}
+    | dict.fromkeys(("sd", "stdev", "stddev", "deviation", "standard deviation"), "std")
+    | dict.fromkeys(("citation", "paper", "reference"), "source")
+)
+_PLUS_MINUS = re.compile(r"±|\+/?-|\$?\\pm\$?")
 _LARGEST_SCORE = 1e50  # the statistics take its fourth power
 _METRICS: dict[str, Metric] = {
     **dict.fromkeys(("return", "reward", "episodereturn", "episodereward"), "return"),
@@ -31,7 +40,17 @@ _METRICS: dict[str, Metric] = {
 
 
 def read_score_table(path: Path) -> Table:
-    table = read_table(path, _REQUIRED, _OPTIONAL, HEADING_ALIASES | {"score": "value"})
+    try:
+        table = read_table(path, _REQUIRED, _OPTIONAL, _ALIASES)
+    except MissingColumnsError as no_values:
+        try:
+            table = read_table(path, (*_REQUIRED[:-1], "mean"), _OPTIONAL, _ALIASES)
+        except MissingColumnsError:
+            raise no_values from None
+    if table.rows and "seed" not in table.columns and not any(map(_is_cited, table)):
+        raise MissingColumnsError(
+            f"{path} has no column 'seed'. Give a row for each seed, or mean and std."
+        )
     if not table.rows:
         raise InputError(f"{path} has a header but no scores.")
     return table
@@ -43,7 +62,7 @@ def evidence_of_score_tables(tables: Sequence[Table], catalog: Catalog) -> Evide
     cells = []
     for (row, cell), *repeats in grouped(read, lambda pair: _identity(pair[1])).values():
         for other_row, other in repeats:
-            if other.score != cell.score:
+            if (other.score, other.deviation) != (cell.score, cell.deviation):
                 raise other_row.error(
                     f"{cell.method} already has another score for this task, level, variant and "
                     f"seed ({row.table.path}, line {row.line}). Delete one, or correct its seed."
@@ -65,15 +84,17 @@ def _cell(row: Row, spellings: Spellings) -> Cell:
         raise row.error(
             f"'metric' is '{row['metric']}'. Write return, or success_percent (0 to 100)."
         )
-    score = row.number("value", percent=metric == "success_percent")
+    cited, is_percent = _is_cited(row), metric == "success_percent"
+    row = _with_deviation_apart(row) if cited else row
+    score = row.number("value" if "value" in row.cells else "mean", percent=is_percent)
     if metric == "success_percent" and not 0 <= score <= 100:
         raise row.error(f"a success_percent of {score:g} is not between 0 and 100.")
     if abs(score) > _LARGEST_SCORE:
         raise row.error(f"{score:g} is too large for a score. Correct it, or delete the line.")
     low, high = ranges.possible(suite, metric)
-    return Cell(
+    cell = Cell(
         method=spellings.method(row.text("algorithm")),
-        seed=spellings.seed(row),
+        seed="" if cited else spellings.seed(row),
         suite=suite,
         task=task,
         level=spellings.level(row.text("level"), suite),
@@ -87,6 +108,34 @@ def _cell(row: Row, spellings: Spellings) -> Cell:
         if low <= score <= high
         else (f"Impossible: some scores lie outside {suite}'s {low:g} to {high:g}",),
     )
+    if not cited:
+        return cell
+    deviation = row.optional_number("std", percent=is_percent)
+    seeds = row.optional_integer("seeds")
+    if not 0 <= (deviation or 0) <= _LARGEST_SCORE or (seeds is not None and seeds < 1):
+        raise row.error("a deviation is 0 or more, and 'seeds' 1 or more. Correct it.")
+    # Two papers can disagree by far more than their deviations, so their rows never share an id.
+    source = " ".join(row["source"].split())
+    test = short_id([source, row["protocol"], suite, task, cell.level])
+    setup = Setup("cited", source)
+    return replace(cell, setup=setup, protocol_id=test, deviation=deviation, cited_seeds=seeds)
+
+
+def _is_cited(row: Row) -> bool:
+    """Whether it has a mean over seeds, in place of one seed's score."""
+    has_deviation = "std" in row.table.columns or _PLUS_MINUS.search(row["value"] + row["mean"])
+    return bool(has_deviation) and not row["seed"]
+
+
+def _with_deviation_apart(row: Row) -> Row:
+    column = "mean" if row["mean"] or "value" not in row.table.columns else "value"
+    mean, *deviation = (
+        part.strip("$ ") for part in _PLUS_MINUS.split(row.text(column), maxsplit=1)
+    )
+    if deviation and row["std"]:
+        raise row.error(f"'{column}' has a deviation, and so has 'std'. Keep one.")
+    cells = {"value": mean, "std": deviation[0]} if deviation else {"value": row.cells[column]}
+    return replace(row, cells={**row.cells, **cells})
 
 
 def _identity(c: Cell) -> tuple[str, ...]:

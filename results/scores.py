@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -96,6 +96,32 @@ class Score:
         """The fewest and the most training seeds of a task."""
         counts = [len(seeds) for seeds in self.seed_scores.values()]
         return min(counts), max(counts)
+
+    @property
+    def is_cited(self) -> bool:
+        return self.first.setup.source == "cited"
+
+    @property
+    def seeds(self) -> int | None:
+        """Of the task that has the fewest. A cited score may not say."""
+        if not self.is_cited:
+            return self.seed_counts[0]
+        stated = [cell.cited_seeds for cell in self.cells]
+        return min(filter(None, stated)) if all(stated) else None
+
+    @property
+    def seed_means(self) -> tuple[float, ...]:
+        """Each seed's mean over the tasks, if all have the same seeds."""
+        tasks = list(self.seed_scores.values())
+        seeds = tasks[0] if all(task.keys() == tasks[0].keys() for task in tasks) else {}
+        return tuple(fmean(task[seed] for task in tasks) for seed in seeds)
+
+    @property
+    def deviation(self) -> float | None:
+        """The sample's standard deviation over seeds, or the one that is cited."""
+        if self.is_cited:
+            return self.first.deviation if len(self.cells) == 1 else None
+        return stdev(self.seed_means) if len(self.seed_means) > 1 else None
 
     @property
     def episode_count(self) -> int:

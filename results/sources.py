@@ -19,7 +19,7 @@ from vigen.results.scores import one_checkpoint_a_seed
 from vigen.results.spellings import Spellings
 from vigen.results.table_reader import MissingColumnsError
 
-PUBLISHED = "published"  # in place of a path: the paper's scores
+PUBLISHED = "published"  # in place of a path: the paper's scores, and those cited for DMC-GB
 
 _Item = TypeVar("_Item")
 
@@ -37,6 +37,7 @@ def load_evidence(sources: Sequence[str], catalog: Catalog) -> Evidence:
                 episode_tables[path] = _respelled(read_episode_table(path), spellings)
             except MissingColumnsError:
                 raise no_scores from None
+    score_tables += [read_score_table(paper.DMC_GB_TABLE)] if PUBLISHED in sources else []
     episodes = evidence_of_episode_tables(episode_tables)
     evidence = (
         Evidence(list(paper.cells()) if PUBLISHED in sources else [])

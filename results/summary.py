@@ -12,6 +12,7 @@ from vigen.results.cells import (
     MARK_NOTES,
     METRIC_LABELS,
     PARTIAL,
+    Cell,
     Conditions,
     Evidence,
     Setup,
@@ -27,7 +28,6 @@ from vigen.results.statistics import IntervalMethod, as_interval
 from vigen.results.text_tables import interval_text, number_text, share_text
 
 FORMAT_VERSION = 1
-_MOST_LATEX_ROWS = 30  # that fit a page with their caption
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class SummaryRow:
     assets: str | None
     setup: str | None
     metric: str
-    seeds: int  # of the task that has the fewest
+    seeds: int | None  # of the task that has the fewest; a cited score may not say
     episodes: int | None
     mean: float
     ci_low: float | None
@@ -60,6 +60,7 @@ class SummaryRow:
     distance: float | None = None  # m an episode
     collisions: float | None = None
     track: str = STANDARD_TRACK
+    std: float | None = None  # over training seeds
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Summary:
 
     def to_latex(self) -> str:
         tables = [
-            text_tables.latex_table(headings, rows, title, long=len(rows) > _MOST_LATEX_ROWS)
+            text_tables.latex_table(headings, rows, title, wide=True)
             for title, (headings, rows) in self._tables()
         ]
         notes = [rf"{{\footnotesize {text_tables.latex_text(note)}\par}}" for note in self.notes]
@@ -111,22 +112,35 @@ def summarize(runs: Sequence[Run]) -> Summary:
     return summarize_evidence(evidence_of_runs(runs))
 
 
-def summarize_evidence(evidence: Evidence, interval_method: IntervalMethod = "t") -> Summary:
+def summarize_evidence(
+    evidence: Evidence, interval_method: IntervalMethod = "t", only: Evidence | None = None
+) -> Summary:
+    """With `only`, the rows of its cells. The others still give floors and `train` scores."""
     levels, grouping_notes = level_scores(evidence, interval_method)
     shown = [(score, _stands_alone(level)) for level in levels for score in _shown(level)]
     floors = Floors(evidence.cells)
     training = grouped((s for s, _ in shown if s.first.level == "train"), _same_agents)
+    only = only or evidence
+    wanted = {cell.episodes or _scored(cell) for cell in only.cells}
     rows = [
-        _row(score, alone, floors, training.get(_same_agents(score), [])) for score, alone in shown
+        _row(score, alone, floors, training.get(_same_agents(score), []))
+        for score, alone in shown
+        if (score.first.episodes or _scored(score.first)) in wanted
     ]
     published = _published_beside(rows, interval_method)
-    notes = [*evidence.all_notes, *grouping_notes, *_notes(rows, published, interval_method)]
+    notes = [*only.all_notes, *grouping_notes, *_notes(rows, published, interval_method)]
     return Summary(rows, published, list(dict.fromkeys(notes)), interval_method)
+
+
+def _scored(cell: Cell) -> tuple[str, ...]:
+    return cell.method, cell.suite, cell.level
 
 
 def source_text(setup: Setup) -> str:
     if setup.source == "published":
         return f"published ({paper.CREDIT})"
+    if setup.source == "cited":
+        return f"cited ({setup.description or 'no source is given'}), not measured here"
     if setup.source == "supplied":
         return "supplied in a table, not measured here"
     return f"measured ({setup.description})" if setup.description else "measured"
@@ -182,7 +196,7 @@ def _row(score: Score, alone: bool, floors: Floors, training: list[Score]) -> Su
         assets=first.setup.assets or None,
         setup=source_text(first.setup),
         metric=first.metric,
-        seeds=score.seed_counts[0],
+        seeds=score.seeds,
         episodes=score.episode_count or None,
         mean=score.mean,
         ci_low=ci_low,
@@ -199,6 +213,7 @@ def _row(score: Score, alone: bool, floors: Floors, training: list[Score]) -> Su
         distance=score.mean_of("distances"),
         collisions=score.mean_of("collisions"),
         track=first.setup.track,
+        std=score.deviation,
     )
 
 
@@ -206,7 +221,7 @@ def _published_beside(rows: list[SummaryRow], interval_method: IntervalMethod) -
     tests = {
         (row.suite, task, row.level)
         for row in rows
-        if PARTIAL in row.marks and row.source != "published"
+        if PARTIAL in row.marks and row.source not in ("published", "cited")
         for task in row.tasks
     }
     cells = [cell for cell in paper.cells() if (cell.suite, cell.task, cell.level) in tests]
@@ -233,16 +248,17 @@ def _means_grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
 
 
 def _cells(row: SummaryRow) -> dict[str, str]:
-    iqm_interval = as_interval(row.iqm_low, row.iqm_high)
+    iqm_interval, is_cited = as_interval(row.iqm_low, row.iqm_high), row.source == "cited"
     return {
         "agent": labelled(row.agent, row.kind),
         "level": row.level,
         "task": row.task,
         "track": "-" if row.track == STANDARD_TRACK else row.track,
-        "seeds": str(row.seeds),
+        "seeds": str(row.seeds or "-"),
         "episodes": str(row.episodes or "-"),
         "mean": number_text(row.mean),
-        "95% interval": interval_text(as_interval(row.ci_low, row.ci_high)),
+        "std": number_text(row.std) if is_cited else "-",
+        "95% interval": "-" if is_cited else interval_text(as_interval(row.ci_low, row.ci_high)),
         "over": row.ci_over or "-",
         "IQM": number_text(row.iqm),
         "IQM interval": interval_text(iqm_interval) if iqm_interval else "-",
@@ -274,7 +290,7 @@ def _notes(
             row.ci_over == OVER_EPISODES for row in trained
         ),
         "No interval: too few training seeds. It takes two on every task, or two episodes of a "
-        "lone checkpoint.": any(row.ci_over is None for row in rows),
+        "lone checkpoint.": any(row.ci_over is None and row.source != "cited" for row in rows),
         "An interval of no width means that all its scores were equal, not that the mean is "
         "certain.": any(row.ci_low is not None and row.ci_low == row.ci_high for row in rows),
         "These are percentile bootstrap intervals, which cover well under 95% at few "

@@ -30,22 +30,34 @@ Lines = Iterator[tuple[int, Sequence[Content]]]
 
 def readings(path: Path) -> list[tuple[str, str, Lines]]:
     """Each way to read the file, as (sheet, delimiter, lines)."""
-    try:
-        content = _bounded_content(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    content = _content_of(path)
     if content.startswith(_ZIP_MAGIC):
         return _sheets(path, content)
     if content.startswith(_OLD_EXCEL_MAGIC):
         raise InputError(f"{path} is an old or encrypted Excel file. Save it as XLSX or CSV.")
+    content = _text(path, content).encode()  # a StringIO would take four bytes a letter, each time
+    return [("", delimiter, _csv_lines(path, content, delimiter)) for delimiter in _DELIMITERS]
+
+
+def text_of(path: Path) -> str:
+    return _text(path, _content_of(path))
+
+
+def _text(path: Path, content: bytes) -> str:
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")  # Excel's plain "CSV"
     if not text.strip():
         raise InputError(f"{path} is empty.")
-    content = _tidied(text).encode()  # a StringIO would take four bytes a letter, for each reading
-    return [("", delimiter, _csv_lines(path, content, delimiter)) for delimiter in _DELIMITERS]
+    return _tidied(text)
+
+
+def _content_of(path: Path) -> bytes:
+    try:
+        return _bounded_content(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _bounded_content(path: Path) -> bytes:

@@ -8,12 +8,14 @@ from vigen.results.statistics import Interval
 
 _Rows = Sequence[Sequence[str]]
 _NOTE_WIDTH = 100
-_NUMERIC = re.compile(r"\[?-?\d[\d.,%\]\- ]*|-?")
+_MOST_LATEX_ROWS = 30  # that fit a page with their caption
+_NUMERIC = re.compile(r"[*\[]?-?\d[\d.,%±\[\]\- ]*|-?")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's end these would be its options
     | {
         "\\": r"\textbackslash{}",
+        "±": r"$\pm$",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
@@ -76,28 +78,34 @@ def latex_text(text: str) -> str:
     return one_line(text).translate(_LATEX).replace("--", "-{}-")
 
 
-def latex_table(headings: Sequence[str], rows: _Rows, caption: str, *, long: bool = False) -> str:
-    """Needs `booktabs` and `graphicx`; a `long` table needs `longtable`, and runs over pages."""
+def latex_table(headings: Sequence[str], rows: _Rows, caption: str, *, wide: bool = False) -> str:
+    """More rows than a page holds go on in further floats, which a two-column class allows."""
     alignment = "".join("r" if right else "l" for right in _numeric_columns(headings, rows))
     head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in [headings, *rows])
-    caption = rf"\caption{{{latex_text(caption)}}}"
-    if long:
-        lines = [
-            r"% \usepackage{booktabs,longtable}",
-            r"{\scriptsize\setlength{\tabcolsep}{3pt}",
-            *(rf"\begin{{longtable}}{{{alignment}}}", rf"{caption} \\"),
-            *(r"\toprule", head, r"\midrule", r"\endfirsthead"),
-            *(r"\toprule", head, r"\midrule", r"\endhead"),
-            *(*body, r"\bottomrule", r"\end{longtable}}"),
-        ]
-    else:
-        lines = [
-            r"% \usepackage{booktabs,graphicx}",
-            *(r"\begin{table}[htbp]", r"\centering", caption),
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule"),
-            *(*body, r"\bottomrule", r"\end{tabular}}", r"\end{table}"),
-        ]
+    floats = []
+    for start in range(0, len(body) or 1, _MOST_LATEX_ROWS):
+        lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule"]
+        lines += [*body[start : start + _MOST_LATEX_ROWS], r"\bottomrule", r"\end{tabular}"]
+        words = "The table before, continued." if start else latex_text(caption)
+        floats.append(latex_float(lines, words, wide=wide))
+    return "".join(floats)
+
+
+def latex_float(
+    tabular: Sequence[str], caption: str, *, label: str = "", wide: bool = False
+) -> str:
+    """It shrinks to the line, if it must. A `wide` one spans both of a page's columns."""
+    kind = "table*" if wide else "table"
+    lines = [
+        r"% \usepackage{booktabs,graphicx}",
+        rf"\begin{{{kind}}}[{'tbp' if wide else 'htbp'}]",
+        *(r"\centering", rf"\caption{{{caption}}}", *[rf"\label{{{label}}}"] * bool(label)),
+        r"\small\setlength{\tabcolsep}{4pt}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        *tabular[:-1],
+        tabular[-1] + "}",
+        rf"\end{{{kind}}}",
+    ]
     return "\n".join(lines) + "\n"
 
 

@@ -43,6 +43,12 @@ def opengl():
 
 
 @pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
 def paper_cache(tmp_path, monkeypatch):
     """An empty cache for the paper pack, which can download from nowhere."""
     monkeypatch.setattr(paper_pack, "folder", lambda: tmp_path / "paper")

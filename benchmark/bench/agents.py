@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from vigen.benchmark.bench import options
+from vigen.benchmark.cli.flags import positive
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 
@@ -30,7 +31,7 @@ def make(observation_space, action_space, weights):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
-    parser.add_argument("--steps", type=options.positive, default=250, help="(default: 250)")
+    parser.add_argument("--steps", type=positive, default=250, help="(default: 250)")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,8 +8,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from vigen.benchmark.bench import options
 from vigen.benchmark.bench.loopback import LoopbackCluster
+from vigen.benchmark.cli.flags import positive
 from vigen.errors import RunError
 
 _MOST_RATIO = 1.15
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--action-repeat", 1, "a larger one shortens the episodes"),
     ):
         parser.add_argument(
-            flag, type=options.positive, default=default, help=f"{text} (default: {default})"
+            flag, type=positive, default=default, help=f"{text} (default: {default})"
         )
 
 

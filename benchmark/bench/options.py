@@ -12,12 +12,6 @@ if TYPE_CHECKING:
     from vigen.difficulty_presets.schema import Level
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
-    return int(text)
-
-
 def add_selection(
     parser: argparse.ArgumentParser, tasks: Sequence[str] = (), levels: list[str] | None = None
 ) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vigen.benchmark.bench.options import positive
+from vigen.benchmark.cli.flags import positive
 from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec

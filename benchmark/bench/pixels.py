@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vigen.benchmark.bench import options
+from vigen.benchmark.cli.flags import positive
 
 if TYPE_CHECKING:
     from vigen.benchmark.bench.fidelity import PixelError
@@ -17,7 +18,7 @@ _DIFFERENCE_GAIN = 16
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser)
-    parser.add_argument("--states", type=options.positive, default=50, help="(default: 50)")
+    parser.add_argument("--states", type=positive, default=50, help="(default: 50)")
     parser.add_argument("--sheet", type=Path, metavar="PNG", help="save frames side by side")
 
 

@@ -8,6 +8,7 @@ from multiprocessing import get_context
 from typing import Any
 
 from vigen.benchmark.bench import options
+from vigen.benchmark.cli.flags import positive
 from vigen.errors import InputError
 from vigen.tasks.catalog import shipped_tasks
 
@@ -26,8 +27,8 @@ _DEFAULT_TASKS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
-    parser.add_argument("--steps", type=options.positive, default=100, help="(default: 100)")
-    parser.add_argument("--image-size", type=options.positive, metavar="N", help="(default: 84)")
+    parser.add_argument("--steps", type=positive, default=100, help="(default: 100)")
+    parser.add_argument("--image-size", type=positive, metavar="N", help="(default: 84)")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,7 +5,8 @@ import csv
 import tempfile
 from pathlib import Path
 
-from vigen.benchmark.bench import options, other_release
+from vigen.benchmark.bench import other_release
+from vigen.benchmark.cli.flags import positive
 
 _LEAST_GAIN = 1.5  # over the first release, on Door
 _EPISODE = 500  # frames; each release's episodes end at a multiple of it
@@ -15,7 +16,7 @@ _TRAIN = "import sys; from vigen.benchmark.cli import train_main; sys.exit(train
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--algo", default="drqv2", metavar="A", help="(default: %(default)s)")
     parser.add_argument(
-        "--episodes", type=options.positive, default=2, help=f"of {_EPISODE} frames (default: 2)"
+        "--episodes", type=positive, default=2, help=f"of {_EPISODE} frames (default: 2)"
     )
     parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="for both")
     other_release.add_argument(parser)

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from vigen.baselines.algorithms.registry import SHIPPED, canonical
-from vigen.benchmark.bench import options, other_release
+from vigen.benchmark.bench import other_release
+from vigen.benchmark.cli.flags import positive
 
 _LEAST_GAIN = 1.4
 _MOST_HOST_SHARE = 0.2  # of the first release's
@@ -19,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--algo", nargs="+", default=[*SHIPPED], metavar="A", help="(default: all)")
     parser.add_argument("--profile", default="paper", metavar="paper|small")
     parser.add_argument("--device", default="cpu", metavar="D", help="cpu (default), cuda, cuda:N")
-    parser.add_argument("--updates", type=options.positive, default=3, help="(default: 3)")
-    parser.add_argument("--batch-size", type=options.positive, help="(default: the profile's)")
+    parser.add_argument("--updates", type=positive, default=3, help="(default: 3)")
+    parser.add_argument("--batch-size", type=positive, help="(default: the profile's)")
     parser.add_argument("--compile", action="store_true", help="as vigen-train --compile")
     other_release.add_argument(parser)
 

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from vigen.benchmark.bench import options
+from vigen.benchmark.cli.flags import positive
 from vigen.errors import RunError
 
 _LEAST_GAIN, _MOST_GIGABYTES, _MOST_GROWTH, _MOST_START_SECONDS = 1.7, 2.0, 1.05, 10.0
@@ -23,7 +23,7 @@ Ledger.receive = lambda self, job, answer: os._exit(not isinstance(answer, Progr
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--episodes", type=options.positive, default=60, help="(default: 60)")
+    parser.add_argument("--episodes", type=positive, default=60, help="(default: 60)")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -11,6 +11,7 @@ from vigen.benchmark.bench import (
     speed,
     training,
     updates,
+    vector,
     workers,
 )
 
@@ -19,6 +20,7 @@ _BENCHMARKS = {
     "pixels": pixels,
     "workers": workers,
     "agents": agents,
+    "vector": vector,
     "updates": updates,
     "training": training,
     "cluster": cluster,

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import sys
+from pathlib import Path
 
 from vigen.tasks import registry
 
@@ -22,11 +24,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--across-protocols", action="store_true", help="compare scores from different tests too"
     )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="also write compare.md, .tex, .csv and .json here"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
 
 
 def run(args: argparse.Namespace) -> int:
     from vigen.results.comparison import compare
+    from vigen.results.output import write_files
     from vigen.results.sources import PUBLISHED, load_evidence, method_evidence, narrowed
 
     pool = load_evidence(args.runs or [PUBLISHED], registry)
@@ -37,5 +43,7 @@ def run(args: argparse.Namespace) -> int:
     for side in sides:
         side.cells = narrowed(side.cells, registry, suite=args.suite, level=args.level)
     comparison = compare(sides[0], sides[1], args.across_protocols)
+    if args.out:
+        print("Wrote", *write_files(args.out, comparison.files()), file=sys.stderr)
     print(json.dumps(comparison.to_json(), indent=2) if args.json else comparison.to_text())
     return 0

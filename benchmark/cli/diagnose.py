@@ -6,7 +6,7 @@ import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
-from vigen.benchmark.cli.flags import add_several
+from vigen.benchmark.cli.flags import add_several, add_style, look_of
 from vigen.benchmark.cli.scoring_flags import add_scoring_flags, scoring_fields
 
 if TYPE_CHECKING:
@@ -15,42 +15,52 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
+    add_several(
+        parser,
         "--agent",
+        "A",
+        "as for vigen-eval; several give a line for each method",
         required=True,
-        metavar="A",
-        help="one checkpoint, a manifest of one, file.py:factory, module:factory or reference:NAME",
     )
-    add("--task", metavar="T", help="such as dmc/walker-walk (default: the agent's own)")
+    add_several(parser, "--task", "T", "such as dmc/walker-walk (default: the agent's own)")
     add("--suite", metavar="S", help="needed only where two suites have the task")
     add("--level", metavar="L", help="take the factors from it (default: each from its hardest)")
-    add_several(parser, "--factor", "F", "only these factors, such as light camera (default: all)")
+    add_several(parser, "--factor", "F", "only these factors, such as light roll distraction")
     add_several(parser, "--intensity", "X", "the strengths (default: 0.25 0.5 1)", type=float)
     add("--episodes", type=int, metavar="N", help="start states (default: 10, or 5 in CARLA)")
     add("--out", metavar="DIR", help="the report's folder (default: under figures/)")
     add("--json", action="store_true", help="print the findings as JSON")
+    add_style(parser)
     add_scoring_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from vigen.benchmark.diagnosis.conditions import CLEAN
-    from vigen.benchmark.diagnosis.procedure import diagnose
+    from vigen.benchmark.diagnosis.procedure import diagnose, find_agents
+    from vigen.benchmark.diagnosis.several import diagnose_several
     from vigen.benchmark.request import EvaluationRequest
 
     request = EvaluationRequest(
-        agents=[args.agent],
+        agents=args.agent,
         suite=args.suite or "",
         levels=[args.level or CLEAN],
-        tasks=[args.task] if args.task else None,
+        tasks=args.task,
         factors=args.factor or (),
         intensities=args.intensity or (),
         episodes=args.episodes,
         out=args.out,
         **scoring_fields(args),
     )
+    look = look_of(args)
     with redirect_stdout(sys.stderr):  # an agent's code may print
-        diagnosis = diagnose(request)
-    print(_as_json(diagnosis) if args.json else _as_text(diagnosis))
+        first, *others = subjects = find_agents(request)
+        if others:
+            sweep = diagnose_several(request, [subject.entry for subject in subjects], look)
+            as_json = json.dumps({"folder": str(sweep.folder), "rows": sweep.rows}, indent=2)
+            text = as_json if args.json else sweep.to_text()
+        else:
+            text = (_as_json if args.json else _as_text)(diagnose(request, first, look))
+    print(text)
 
 
 def _as_text(diagnosis: "Diagnosis") -> str:

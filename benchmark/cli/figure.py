@@ -1,10 +1,12 @@
 """`vigen figure`: draw one of the paper's figures, with the user's own scores beside it."""
 
 import argparse
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vigen.benchmark.cli.flags import add_several
+from vigen import names
+from vigen.benchmark.cli.flags import add_selection, add_several, add_style, look_of, positive
 from vigen.benchmark.cli.train import add_settings, given_settings
 from vigen.errors import InputError
 from vigen.results.figures.catalog import BAR_FIGURES, CURVE_FIGURES, CURVE_SUITES, BarFigure
@@ -13,18 +15,21 @@ from vigen.tasks.registry import default_tasks, find_task, local_suites, suites
 from vigen.tasks.spec import TaskSpec
 
 _ALL = "all"
+_AGGREGATES = ("intervals", "profiles", "improvement")
 _NUMBERS = sorted([*BAR_FIGURES, *CURVE_FIGURES])
 _PASSED_ON = ("episodes", "workers", "assets", "renderer", "device")
 _SERVER_FLAGS = ("carla", "carla_root")
+_LOG_FLAGS = ("name", "counts", "action_repeat", "column", "credit")
 _PAPER_SEEDS = (1, 2, 3, 4, 5)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "figure",
-        choices=[*map(str, _NUMBERS), _ALL],
+        choices=[*map(str, _NUMBERS), _ALL, *_AGGREGATES],
         metavar="N",
-        help=f"{', '.join(map(str, _NUMBERS))}, or 'all' for every bar figure",
+        help=f"{', '.join(map(str, _NUMBERS))}, 'all' for every bar figure, or "
+        f"{', '.join(_AGGREGATES)}",
     )
     parser.add_argument(
         "--runs",
@@ -38,6 +43,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, default=Path("figures"), metavar="DIR", help="default: figures"
     )
+    add_style(parser)
+    add_selection(parser)
+    logs = parser.add_argument_group(
+        "for what a training log does not say; see also --task, --seed"
+    )
+    logs.add_argument("--name", help="the method's")
+    logs.add_argument("--counts", choices=["frames", "steps"], help="what its steps are")
+    logs.add_argument("--action-repeat", type=positive, metavar="N", help="frames per step")
+    logs.add_argument("--column", help="that of the returns")
+    logs.add_argument("--credit", help="'ours', for a log that only looks like a published one")
     scoring = parser.add_argument_group("to run the figure's experiment, as vigen-eval would")
     scoring.add_argument("--agents", nargs="+", action="extend", default=[], metavar="A")
     scoring.add_argument("--episodes", type=int, metavar="N", help="off-protocol")
@@ -51,9 +66,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     training.add_argument("--train", action="store_true", help="into runs/train; it resumes")
     training.add_argument("--dry-run", action="store_true", help="print the runs and their time")
     add_several(training, "--algo", "A", "(default: the paper's)")
-    add_several(training, "--task", "T", "(default: the figure's)")
+    add_several(training, "--task", "T", "also without --train (default: the figure's)")
     add_several(training, "--seed", "N", "(default: 1 to 5)", type=int)
-    add_settings(training)
+    add_settings(training, level_flag="--train-level")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -61,14 +76,27 @@ def run(args: argparse.Namespace) -> int:
     if unused and not (args.agents or args.train):
         flag = unused[0].replace("_", "-")
         raise InputError(f"--{flag} applies to an experiment. Add --agents, or drop it.")
+    is_curves = args.figure in map(str, CURVE_FIGURES)
+    if args.figure in _AGGREGATES and (args.train or args.agents or not args.runs):
+        raise InputError(f"The figure '{args.figure}' is of finished scores. Give only --runs.")
+    for name in _LOG_FLAGS if not is_curves else ():
+        if getattr(args, name):
+            raise InputError(f"--{name.replace('_', '-')} is for training curves. Drop it.")
+    if (args.suite or args.level) and args.figure not in _AGGREGATES:
+        raise InputError(f"Figure {args.figure} has its own suite and levels. Drop those flags.")
+    look_of(args)  # refuse a bad width before any training
     if args.train:
         _train(args)
-    elif any((args.dry_run, args.algo, args.task, args.seed, args.profile, given_settings(args))):
+    elif any(
+        (args.dry_run, args.algo, args.seed and not is_curves, args.profile, given_settings(args))
+    ):
         raise InputError("A flag of training is given. Add --train (TRAIN=1 for make), or drop it.")
     if args.dry_run:
         return 0
-    if args.figure != _ALL and int(args.figure) in CURVE_FIGURES:
+    if is_curves:
         _draw_curves(int(args.figure), args)
+    elif args.figure in _AGGREGATES:
+        _draw_aggregates(args)
     else:
         _draw_bars(args)
     return 0
@@ -119,23 +147,50 @@ def _training_tasks(args: argparse.Namespace) -> list[TaskSpec]:
 
 
 def _draw_curves(number: int, args: argparse.Namespace) -> None:
-    from vigen.results.figures.curves import curve_files, read_curves
+    from vigen.benchmark.logs.reading import Stated, read_logs
+    from vigen.results.figures.curves import curve_files
 
     if args.agents or not args.runs:
         raise InputError(
             f"Figure {number} shows training curves, of which no data was published. Give your "
-            "own logs with --runs (RUNS= for make): CSV with algorithm, task, seed, frame, return. "
+            "own logs with --runs (RUNS= for make), such as curve.csv, eval.csv or eval.log. "
             "Or add --train (TRAIN=1)."
         )
-    curves, notes = read_curves([Path(log).expanduser() for log in args.runs], registry)
-    _write(args.out, number, curve_files(number, curves, notes))
+    if not args.train and max(len(args.task or ()), len(args.seed or ())) > 1:
+        raise InputError("Here --task and --seed say what logs lack. For several, use a manifest.")
+    task, seed = (str(given[0]) if given else None for given in (args.task, args.seed))
+    flags = Stated(args.name, task, seed, args.counts, args.action_repeat, args.column, args.credit)
+    logs, notes = read_logs([Path(log).expanduser() for log in args.runs], flags)
+    if methods := _methods(args, (name.algorithm for name in logs)):
+        logs = {name: seeds for name, seeds in logs.items() if name.algorithm in methods}
+    _write(args.out, number, curve_files(number, logs, notes, look_of(args)))
+
+
+def _draw_aggregates(args: argparse.Namespace) -> None:
+    from vigen.results.figures.aggregates import aggregate_files
+    from vigen.results.floors import Floors
+    from vigen.results.normalised import normalise
+    from vigen.results.selection import select
+    from vigen.results.sources import load_evidence
+
+    everything = load_evidence(args.runs, registry)
+    chosen = select(everything, registry, args.suite, args.level, args.methods, args.task)
+    methods, notes = normalise(chosen.of_one_suite(), Floors(everything.cells), chosen.methods)
+    _write(args.out, args.figure, aggregate_files(args.figure, methods, notes, look_of(args)))
+
+
+def _methods(args: argparse.Namespace, known: Iterable[str]) -> list[str]:
+    known = list(known)
+    return list(dict.fromkeys(names.resolve(name, known, "method") for name in args.methods or ()))
 
 
 def _draw_bars(args: argparse.Namespace) -> None:
     from vigen.results.cells import Evidence
     from vigen.results.figures.bar_drawing import draw_bars
     from vigen.results.figures.bar_tables import bar_csv, bar_latex
-    from vigen.results.figures.panels import bar_chart, cells_for
+    from vigen.results.figures.panels import bar_chart, cells_for, with_methods
+    from vigen.results.figures.paper_bars import draw_paper_bars, paper_caption
+    from vigen.results.figures.style import latex_figure
     from vigen.results.output import write_files
     from vigen.results.sources import load_evidence
 
@@ -159,14 +214,41 @@ def _draw_bars(args: argparse.Namespace) -> None:
                 f"Figures {', '.join(numbers)}; for others, give a table of scores with --runs."
             )
         write_files(args.out, {})  # find an unusable folder before hours of scoring
-        evidence = load_evidence([*args.runs, *(str(_score(f, args)) for f in runnable)], registry)
-    for figure in figures:
-        chart = bar_chart(figure, evidence, args.per_task)
-        tables = {"tex": bar_latex(chart), "csv": bar_csv(chart)}
-        _write(args.out, figure.number, {**draw_bars(chart), **tables})
+        evidence = load_evidence([*args.runs, *_scored(runnable, args)], registry)
+    charts = [bar_chart(f, evidence, args.per_task, _tasks(f, args)) for f in figures]
+    methods = _methods(args, (bar.algorithm for c in charts for p in c.panels for bar in p.bars))
+    for chart in (with_methods(chart, methods) if methods else chart for chart in charts):
+        number, look = chart.figure.number, look_of(args)
+        files: dict[str, bytes | str] = {"tex": bar_latex(chart), "csv": bar_csv(chart)}
+        if look.in_paper:
+            files["tex"] = latex_figure(f"figure-{number}", paper_caption(chart), look)
+        images = draw_paper_bars(chart, look) if look.in_paper else draw_bars(chart)
+        _write(args.out, number, {**images, **files})
     if args.figure == _ALL:
         numbers = list(map(str, CURVE_FIGURES))
         print(f"Figures {', '.join(numbers)} need your training logs: vigen figure 5 --runs LOGS")
+
+
+def _tasks(figure: BarFigure, args: argparse.Namespace) -> list[str]:
+    if args.task and (args.figure == _ALL or figure.suite not in suites()):
+        raise InputError("--task takes one figure, of a suite that vigen has.")
+    return [find_task(name, figure.suite).name for name in args.task or ()]
+
+
+def _scored(figures: list[BarFigure], args: argparse.Namespace) -> list[str]:
+    """The runs' folders. Among several figures, those of the agents' own suites are run."""
+    from vigen.benchmark.task_fit import OtherTask
+
+    folders, refusals = [], []
+    for figure in figures:
+        try:
+            folders.append(str(_score(figure, args)))
+        except OtherTask as refusal:
+            refusals.append(refusal)
+            print(f"Figure {figure.number}: no agent is for {figure.suite}.", file=sys.stderr)
+    if not folders:
+        raise refusals[0]
+    return folders
 
 
 def _score(figure: BarFigure, args: argparse.Namespace) -> Path:
@@ -178,14 +260,18 @@ def _score(figure: BarFigure, args: argparse.Namespace) -> Path:
     options = {"assets": "paper" if local else "builtin", "command": args.argv} | chosen
     folder = run_evaluation(
         EvaluationRequest(
-            agents=args.agents, suite=figure.suite, levels=list(figure.levels), **options
+            agents=args.agents,
+            suite=figure.suite,
+            levels=list(figure.levels),
+            tasks=args.task,
+            **options,
         )
     )
     print(f"Episodes: {folder}")
     return folder
 
 
-def _write(folder: Path, number: int, files: Mapping[str, bytes | str]) -> None:
+def _write(folder: Path, number: int | str, files: Mapping[str, bytes | str]) -> None:
     from vigen.results.output import write_files
 
     named = {f"figure-{number}.{suffix}": content for suffix, content in files.items()}

@@ -26,14 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write one self-contained page (default: results/leaderboard.html)",
     )
     parser.add_argument("--suite", help="show this suite only")
-    parser.add_argument("--level", help="show this level only")
-    parser.add_argument("--task", help="show this task only; 'all' is the mean over a suite")
+    parser.add_argument("--level", help="show this level's rankings, with intervals")
+    parser.add_argument("--task", help="show this task's rankings; 'all' is the mean over a suite")
 
 
 def run(args: argparse.Namespace) -> int:
     from vigen.results.leaderboard.board import DEFAULT_PATH, SHIPPED_PATH
     from vigen.results.leaderboard.checking import Sources, check_board
-    from vigen.results.leaderboard.display import rankings_page, rankings_text
+    from vigen.results.leaderboard.display import overview_text, rankings_text
+    from vigen.results.leaderboard.page import leaderboard_page
     from vigen.results.output import write_files
     from vigen.results.sources import narrowed
 
@@ -51,8 +52,8 @@ def run(args: argparse.Namespace) -> int:
             raise InputError("--html takes the page to write, such as leaderboard.html.")
         print(
             "Wrote",
-            *write_files(args.html.parent, {args.html.name: rankings_page(entries, outdated)}),
+            *write_files(args.html.parent, {args.html.name: leaderboard_page(entries, outdated)}),
         )
     if not (args.check or args.html):
-        print(rankings_text(entries, outdated))
+        print((rankings_text if args.level or args.task else overview_text)(entries, outdated))
     return 0

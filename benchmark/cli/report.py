@@ -5,17 +5,14 @@ import json
 import sys
 from pathlib import Path
 
+from vigen.benchmark.cli.flags import add_selection, add_sources
 from vigen.errors import InputError
 from vigen.tasks import registry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "sources",
-        nargs="+",
-        metavar="RUN_OR_TABLE",
-        help="a run, a folder of runs, a CSV or XLSX table of scores, or 'published'",
-    )
+    add_sources(parser)
+    add_selection(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -34,10 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from vigen.results.output import write_files
     from vigen.results.records import EPISODES_FILE, INFO_FILE, episodes_csv
+    from vigen.results.selection import select
     from vigen.results.sources import load_evidence, runs_among
     from vigen.results.summary import summarize_evidence
 
-    summary = summarize_evidence(load_evidence(args.sources, registry), args.interval)
+    evidence = load_evidence(args.sources, registry)
+    chosen = select(evidence, registry, args.suite, args.level, args.methods)
+    summary = summarize_evidence(evidence, args.interval, chosen.evidence)
     as_json = json.dumps(summary.to_json(), indent=2) if args.json or args.out else ""
     if args.out:
         files = {

@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from vigen import names
+from vigen.benchmark.cli.flags import positive
 from vigen.errors import InputError
 from vigen.tasks import registry
 
@@ -28,10 +29,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--replace", action="store_true", help="replace this name's rows of the same protocols"
     )
+    for name in ("paper", "code", "weights"):
+        parser.add_argument(f"--{name}-url", type=_link, metavar="URL", help=f"of its {name}")
+    unsaid = "where the checkpoints do not say"
+    parser.add_argument("--trained-on", metavar="LEVEL", help=f"such as train, {unsaid}")
+    parser.add_argument("--train-frames", type=positive, metavar="N", help=f"of a seed, {unsaid}")
+
+
+def _link(text: str) -> str:
+    from vigen.results.leaderboard.board import is_web_link
+
+    if not is_web_link(text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} must start with https:// or http://")
+    return text.strip()
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.results.leaderboard.board import DEFAULT_PATH, SHIPPED_PATH
+    from vigen.results.leaderboard.board import DEFAULT_PATH, SHIPPED_PATH, STATED
+    from vigen.results.leaderboard.checking import with_stated
     from vigen.results.leaderboard.entries import measured_entries, published_entries
     from vigen.results.leaderboard.submission import submit
     from vigen.results.records import read_run
@@ -45,6 +60,13 @@ def run(args: argparse.Namespace) -> int:
         runs = [read_run(folder) for folder in distinct(folders)]
         found = sorted({agent.agent for run in runs for agent in run.info.agents})
         entries = measured_entries(runs, _chosen_agents(found, args.agent), name, registry)
+        stated = {column: getattr(args, column) for column in STATED}
+        stated["trained_on"] = " ".join((args.trained_on or "").split())
+        entries = [with_stated(entry, stated) for entry in entries]
+        for column, value in stated.items():
+            if value and (own := {getattr(entry, column) for entry in entries} - {value}):
+                flag = column.replace("_", "-")
+                raise InputError(f"The checkpoints state {own.pop()} for --{flag}. Leave it out.")
     path = args.leaderboard or DEFAULT_PATH
     start_from = None if args.leaderboard else SHIPPED_PATH
     added = submit(path, entries, runs, registry, may_replace=args.replace, start_from=start_from)

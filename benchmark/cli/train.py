@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 _SETTING_FLAGS = {
     "--frames": ("frames", "N", "control steps to train for (default: the profile's)"),
-    "--level": ("level", "L", "train on this level, such as randomized (default: train)"),
     "--demos": ("demonstrations", "DIR", "episodes from `vigen record`; Adroit needs them"),
     "--overlays": ("overlays", "DIR", "images to blend in, such as Places365 (default: generated)"),
     "--resnet": ("resnet", "MODEL|FILE", "PIE-G's ResNet-18, from the Hugging Face hub or a file"),
@@ -55,7 +54,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_settings(parser: Any) -> None:
+def add_settings(parser: Any, level_flag: str = "--level") -> None:
+    parser.add_argument(
+        level_flag, dest="train_level", metavar="L", help="to train on, such as randomized"
+    )
     parser.add_argument("--profile", metavar="paper|small", help="(default: paper)")
     for flag, (name, metavar, text) in _SETTING_FLAGS.items():
         parser.add_argument(flag, dest=name, metavar=metavar, help=text)
@@ -73,7 +75,7 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
             raise InputError(f"--set {word}: write NAME=VALUE, with no spaces.")
         settings[name] = None if fold(value) in ("none", "null") else value
     flagged = {name: getattr(args, name) for name, _, _ in _SETTING_FLAGS.values()}
-    flagged["compile"] = args.compile or None
+    flagged |= {"compile": args.compile or None, "level": args.train_level}
     return settings | {name: value for name, value in flagged.items() if value is not None}
 
 

@@ -1,7 +1,8 @@
-"""The figures of a diagnosis. Each is returned as PNG, for the page, and as PDF."""
+"""The figures of a diagnosis. Each comes as PNG for the page, as PDF, and in a paper as LaTeX."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from vigen.benchmark.diagnosis.conditions import TOGETHER
+from vigen.benchmark.diagnosis.conditions import DISTRACTION, TOGETHER
 from vigen.benchmark.diagnosis.findings import Findings
 from vigen.benchmark.diagnosis.scores import Estimate
 from vigen.benchmark.diagnosis.suspects import Inquiry
-from vigen.results.figures.style import INK, images, page
+from vigen.results.figures.style import INK, SCREEN, Look, add_legend, images, latex_figure, page
 
 Images = dict[str, bytes]  # by suffix
 
@@ -25,6 +26,9 @@ _LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
     "light": ("#56B4E9", "^"),
     "background": ("#D55E00", "D"),
     "camera": ("#0072B2", "v"),
+    "roll": ("#332288", "<"),
+    "shift": ("#882255", ">"),
+    DISTRACTION: ("#999933", "*"),
     "embodiment": ("#CC79A7", "P"),
     "weather": ("#56B4E9", "^"),
     "layout": ("#CC79A7", "P"),
@@ -32,85 +36,87 @@ _LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
 }
 
 
-def draw_figures(findings: Findings) -> dict[str, Images]:
+def draw_figures(findings: Findings, look: Look = SCREEN) -> dict[str, Images]:
     notes = [f"{findings.title}."]
     if not findings.beats_floors:
         notes.append("It does not clearly beat the floors in the clean scene.")
     intervals = f"95% intervals over {len(findings.clean)} start states."
     figures = {}
+
+    def draw(name: str, title: str, remark: str, fill: Callable[[Figure], None]) -> None:
+        width, height = (_WIDTH + 1, 3.2) if name == "suspects" else (_WIDTH, _HEIGHT)
+        height *= 0.75 if look.in_paper else 1
+        with page(title, [*notes, remark], width, height, look) as figure:
+            fill(figure)
+            handles, labels = figure.axes[0].get_legend_handles_labels()
+            if handles:
+                add_legend(figure, list(zip(handles, labels, strict=True)), look)
+            figures[name] = _saved(figure)
+        if look.in_paper:
+            figures[name]["tex"] = latex_figure(name, [f"{title}.", *notes, remark], look).encode()
+
     if findings.results:
-        figures["drops"] = _drops(findings, [*notes, intervals])
+        draw("drops", "Drop from the clean scene", intervals, partial(_drops, findings))
         if any(result.condition.strength for result in findings.results):
-            figures["strength"] = _strength(findings, [*notes, intervals])
-        figures["scenes"] = _scenes(findings, [*notes, "A mark is one scene or variant."])
+            draw("strength", "Score against strength", intervals, partial(_strength, findings))
+        remark = "A mark is one scene or variant."
+        draw("scenes", "Scores by scene", remark, partial(_scenes, findings))
     if findings.inquiry:
-        figures["suspects"] = _suspects(findings, findings.inquiry, [*notes, "95% intervals."])
+        title, fill = "Changes to the input, in the clean scene", partial(_suspects, findings)
+        draw("suspects", title, "95% intervals.", partial(fill, findings.inquiry))
     return figures
 
 
-def _drops(findings: Findings, notes: Sequence[str]) -> Images:
+def _drops(findings: Findings, figure: Figure) -> None:
     strongest = findings.strongest
-    with page("Drop from the clean scene", notes, _WIDTH, _HEIGHT) as figure:
-        axes = figure.subplots()
-        drops = [result.drop for result in strongest.values()]
-        _bars(axes, list(strongest), drops, [_LOOKS[factor][0] for factor in strongest])
-        if findings.beats_floors:
-            lead = (findings.clean - findings.floor).mean()
-            axes.axvline(lead, color=_GREY, linestyle="--", linewidth=1)
-            axes.text(
-                lead, -0.55, "down to the floor", color=_GREY, size=7.5, ha="right", va="bottom"
-            )
-        axes.set_xlabel(f"paired drop in {findings.metric}, at the highest strength")
-        return _saved(figure)
+    axes = figure.subplots()
+    drops = [result.drop for result in strongest.values()]
+    _bars(axes, list(strongest), drops, [_LOOKS[factor][0] for factor in strongest])
+    if findings.beats_floors:
+        lead = (findings.clean - findings.floor).mean()
+        axes.axvline(lead, color=_GREY, linestyle="--", linewidth=1)
+        axes.text(lead, -0.55, "down to the floor", color=_GREY, size=7.5, ha="right", va="bottom")
+    axes.set_xlabel(f"paired drop in {findings.metric}, at the highest strength")
 
 
-def _strength(findings: Findings, notes: Sequence[str]) -> Images:
-    with page("Score against strength", notes, _WIDTH, _HEIGHT) as figure:
-        axes = figure.subplots()
-        for factor, results in findings.series.items():
-            strengths = [0, *filter(None, (result.condition.strength for result in results))]
-            if len(strengths) == 1:
-                continue
-            scores = [findings.clean_score, *(result.score for result in results)]
-            means, lows, highs = np.array([(score.mean, *score.ends) for score in scores]).T
-            colour, marker = _LOOKS[factor]
-            axes.plot(strengths, means, color=colour, marker=marker, markersize=4, label=factor)
-            axes.fill_between(strengths, lows, highs, color=colour, alpha=0.1, linewidth=0)
-            axes.set_xticks(strengths, [f"{strength:g}" for strength in strengths])
-        for (name, floor), style in zip(findings.floors.items(), (":", "--"), strict=True):
-            axes.axhline(floor.mean(), color=_GREY, linestyle=style, linewidth=1, label=name)
-        axes.set(xlabel="strength (1 is the level's own)", ylabel=findings.metric)
-        axes.grid(axis="y")
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
-        return _saved(figure)
+def _strength(findings: Findings, figure: Figure) -> None:
+    axes = figure.subplots()
+    for factor, results in findings.series.items():
+        strengths = [0, *filter(None, (result.condition.strength for result in results))]
+        if len(strengths) == 1:
+            continue
+        scores = [findings.clean_score, *(result.score for result in results)]
+        means, lows, highs = np.array([(score.mean, *score.ends) for score in scores]).T
+        colour, marker = _LOOKS[factor]
+        axes.plot(strengths, means, color=colour, marker=marker, markersize=4, label=factor)
+        axes.fill_between(strengths, lows, highs, color=colour, alpha=0.1, linewidth=0)
+    for (name, floor), style in zip(findings.floors.items(), (":", "--"), strict=True):
+        axes.axhline(floor.mean(), color=_GREY, linestyle=style, linewidth=1, label=name)
+    axes.set(xlabel="strength (1 is the level's own)", ylabel=findings.metric)
+    axes.grid(axis="y")
 
 
-def _scenes(findings: Findings, notes: Sequence[str]) -> Images:
-    with page("Scores by scene", notes, _WIDTH, _HEIGHT) as figure:
-        axes = figure.subplots()
-        for row, (factor, result) in enumerate(findings.strongest.items()):
-            means = [scene.score.mean for scene in result.scenes]
-            colour, marker = _LOOKS[factor]
-            rows = row + np.linspace(-0.2, 0.2, len(means))  # so that equal scores all show
-            axes.scatter(means, rows, 16, color=colour, marker=marker, alpha=0.8, linewidths=0)
-        axes.axvline(findings.clean.mean(), color=INK, linewidth=1, label="clean")
-        axes.axvline(findings.floor.mean(), color=_GREY, linestyle="--", linewidth=1, label="floor")
-        _rows(axes, list(findings.strongest))
-        axes.set_xlabel(f"{findings.metric}, at the highest strength")
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
-        return _saved(figure)
+def _scenes(findings: Findings, figure: Figure) -> None:
+    axes = figure.subplots()
+    for row, (factor, result) in enumerate(findings.strongest.items()):
+        means = [scene.score.mean for scene in result.scenes]
+        colour, marker = _LOOKS[factor]
+        rows = row + np.linspace(-0.2, 0.2, len(means))  # so that equal scores all show
+        axes.scatter(means, rows, 16, color=colour, marker=marker, alpha=0.8, linewidths=0)
+    axes.axvline(findings.clean.mean(), color=INK, linewidth=1, label="clean")
+    axes.axvline(findings.floor.mean(), color=_GREY, linestyle="--", linewidth=1, label="floor")
+    _rows(axes, list(findings.strongest))
+    axes.set_xlabel(f"{findings.metric}, at the highest strength")
 
 
-def _suspects(findings: Findings, inquiry: Inquiry, notes: Sequence[str]) -> Images:
+def _suspects(findings: Findings, inquiry: Inquiry, figure: Figure) -> None:
     scores = {"as given": findings.clean_score}
     scores |= {str(trial.suspect): trial.score for trial in inquiry.trials if trial.score}
     colours = ["#009E73" if name == str(inquiry.culprit) else "#BBBBBB" for name in scores]
-    with page("The usual suspects, in the clean scene", notes, _WIDTH + 1, 3.2) as figure:
-        axes = figure.subplots()
-        _bars(axes, list(scores), list(scores.values()), colours)
-        axes.axvline(findings.floor.mean(), color=_GREY, linestyle="--", linewidth=1)
-        axes.set_xlabel(f"{findings.metric}; dashed: the highest floor")
-        return _saved(figure)
+    axes = figure.subplots()
+    _bars(axes, list(scores), list(scores.values()), colours)
+    axes.axvline(findings.floor.mean(), color=_GREY, linestyle="--", linewidth=1)
+    axes.set_xlabel(f"{findings.metric}; dashed: the highest floor")
 
 
 def _saved(figure: Figure) -> Images:

@@ -16,7 +16,7 @@ from vigen.benchmark.diagnosis.frame_check import note_frame_differences
 from vigen.benchmark.diagnosis.page import report_page
 from vigen.benchmark.diagnosis.pictures import take_pictures
 from vigen.benchmark.diagnosis.scores import by_episode, scores_of
-from vigen.benchmark.diagnosis.subject import Subject, find_subject
+from vigen.benchmark.diagnosis.subject import Subject, find_subjects
 from vigen.benchmark.diagnosis.tables import records_csv
 from vigen.benchmark.diagnosis.verdict import Statement, verdict
 from vigen.benchmark.entry import Entry
@@ -31,6 +31,7 @@ from vigen.difficulty_presets.packs import find_pack
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.files import short_id
+from vigen.results.figures.style import SCREEN, Look
 from vigen.results.output import write_files
 from vigen.results.records import INFO_FILE, read_run
 from vigen.results.statistics import MIN_DRAWS
@@ -50,19 +51,27 @@ class Diagnosis:
     statements: list[Statement]
 
 
-def diagnose(request: EvaluationRequest) -> Diagnosis:
-    """`request` has one agent, and may have an empty suite. The same request resumes.
-
-    Its one level is where the factors come from; with `CLEAN`, they come from the whole suite.
-    """
+def find_agents(request: EvaluationRequest) -> list[Subject]:
+    """Those of the request, which may have an empty suite."""
     if request.episodes is not None and request.episodes < MIN_DRAWS:
         raise InputError(f"An interval needs {MIN_DRAWS} episodes or more. Raise --episodes.")
     with _agents_folder_last():
-        subject = find_subject(request)
+        return find_subjects(request)
+
+
+def diagnose(request: EvaluationRequest, subject: Subject, look: Look = SCREEN) -> Diagnosis:
+    """The same request resumes.
+
+    Its one level is where the factors come from; with `CLEAN`, they come from the whole suite.
+    """
     entry, [level] = subject.entry, request.levels
     suite = entry.task.suite
     conditions = plan_conditions(
-        suite, None if level == CLEAN else level, request.factors, request.intensities
+        suite,
+        None if level == CLEAN else level,
+        request.factors,
+        request.intensities,
+        request.videos,
     )
     clean = load_level(suite, CLEAN)
     levels = [clean, *(condition.level for condition in conditions)]
@@ -72,19 +81,20 @@ def diagnose(request: EvaluationRequest) -> Diagnosis:
         suite=suite,
         factors=(),
         intensities=(),
+        videos=None,
         episodes=request.episodes or (DRIVES if entry.task.needs_server else EPISODES),
         renderer=find_renderer(request.renderer),
         assets=find_pack(request.assets),
     )
     if any(entry.action_repeat_at(other) != repeat for other in levels):
         request = replace(request, action_repeat=repeat)  # or the twins would differ in it too
-    folder = _folder(entry, levels, request, repeat)
+    folder = default_folder([entry], levels, request, repeat)
     with each_note_once():
         for line in subject.notes:
             note(line)
         replayer = Replayer(entry, request, repeat)
         findings = _examine(subject, replayer, clean, conditions, folder)
-        return _report(findings, replayer, clean, folder)
+        return _report(findings, replayer, clean, folder, look)
 
 
 @contextmanager
@@ -97,13 +107,18 @@ def _agents_folder_last() -> Iterator[None]:
         sys.path.sort(key=lambda folder: folder not in before)
 
 
-def _folder(entry: Entry, levels: Sequence[Level], request: EvaluationRequest, repeat: int) -> Path:
-    """Also checks every level, and fetches its assets, before any work."""
-    protocols = sorted(protocol_of(entry, level, request).id for level in levels)
+def default_folder(
+    entries: Sequence[Entry], levels: Sequence[Level], request: EvaluationRequest, repeat: int = 0
+) -> Path:
+    """Or else that of `--out`. Also checks every level, and fetches its assets, before any work."""
+    protocols = sorted({protocol_of(e, level, request).id for e in entries for level in levels})
     if not request.out:
-        agent = [entry.name, entry.train_seed, entry.agent.sha256, entry.task_guessed, repeat]
-        agent += ["flipped"] * entry.agent.flipped
-        return _FOLDER / file_name(f"diagnosis-{entry.task.id}-{short_id([agent, protocols])}")
+        agents: list[object] = []
+        for entry in entries:
+            agents += [entry.name, entry.train_seed, entry.agent.sha256, entry.task_guessed, repeat]
+            agents += ["flipped"] * entry.agent.flipped
+        name = f"diagnosis-{entries[0].task.id}-{short_id([agents, protocols])}"
+        return _FOLDER / file_name(name)
     folder = Path(request.out).expanduser()
     if (folder / INFO_FILE).exists():
         raise InputError(f"{folder} holds a run of vigen-eval. Choose another --out.")
@@ -161,12 +176,18 @@ def _examine(
     return replace(findings, results=results)
 
 
-def _report(findings: Findings, replayer: Replayer, clean: Level, folder: Path) -> Diagnosis:
+def _report(
+    findings: Findings, replayer: Replayer, clean: Level, folder: Path, look: Look
+) -> Diagnosis:
     if findings.results:
         note("Filming the worst episodes.")
     pictures = take_pictures(findings, replayer, clean)
-    figures, statements = draw_figures(findings), verdict(findings, folder)
-    files: dict[str, bytes | str] = {f"{name}.pdf": f["pdf"] for name, f in figures.items()}
+    figures, statements = draw_figures(findings, look), verdict(findings, folder)
+    files: dict[str, bytes | str] = {
+        f"{name}.{suffix}": figure[suffix]
+        for name, figure in figures.items()
+        for suffix in figure.keys() - {"png"}
+    }
     culprit = findings.inquiry.culprit if findings.inquiry else None
     if culprit and culprit.alteration:
         files |= suspects.wrapper_files(culprit.alteration, replayer.entry, replayer.action_repeat)

@@ -1,12 +1,12 @@
-"""Find the one agent and task that a diagnosis is about, with as few flags as can be."""
+"""Find the agents and tasks that a diagnosis is about, with as few flags as can be."""
 
 import io
-from collections.abc import Sequence
 from contextlib import redirect_stderr, suppress
 from dataclasses import dataclass, replace
 
 from vigen.baselines.agent_process import find_python
 from vigen.baselines.agents import Description
+from vigen.baselines.loading import is_factory
 from vigen.benchmark.agent_values import expand
 from vigen.benchmark.entries import find_entries
 from vigen.benchmark.entry import Entry
@@ -17,8 +17,6 @@ from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 
-_MOST_NAMED = 6
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -26,7 +24,7 @@ class Subject:
     notes: list[str]  # what was read or assumed about it
 
 
-def find_subject(request: EvaluationRequest) -> Subject:
+def find_subjects(request: EvaluationRequest) -> list[Subject]:
     """`request.suite` may be empty."""
     found: list[Subject] = []
     refusals = []
@@ -40,13 +38,17 @@ def find_subject(request: EvaluationRequest) -> Subject:
                 found += [Subject(entry, notes.getvalue().splitlines()) for entry in entries]
     if not found:
         raise refusals[0]
-    if len(found) > 1:
-        raise InputError(_too_many(without_home(str(request.agents[0])), found))
-    if found[0].entry.adapts or "rgb" not in found[0].entry.sensors.modalities:
+    entries = [subject.entry for subject in found]
+    tasks = list(dict.fromkeys(entry.task.id for entry in entries))
+    is_doubtful = any(entry.task_guessed for entry in entries) and len(tasks) > 1
+    if is_doubtful or len({entry.task.suite for entry in entries}) > 1:
+        agent = without_home(str(request.agents[0]))
+        raise InputError(f"{agent} may be for {', '.join(tasks)}. Choose one with --task.")
+    if any(entry.adapts or "rgb" not in entry.sensors.modalities for entry in entries):
         raise InputError(
             "A diagnosis is of a zero-shot agent that sees RGB. Use vigen-eval --factor."
         )
-    return found[0]
+    return found
 
 
 def _possible_suites(request: EvaluationRequest) -> list[str]:
@@ -54,14 +56,9 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
         return [registry.find_suite(request.suite)]
     value = str(request.agents[0])
     with redirect_stderr(io.StringIO()):  # `find_entries` says it all again
-        candidates = expand(value)
+        candidates = [each for given in request.agents for each in expand(str(given))]
     tasks = _tasks_named(request.tasks[0]) if request.tasks else registry.all_tasks()
-    if len(candidates) > 1 and not request.tasks:
-        raise InputError(
-            f"{without_home(value)} holds {len(candidates)} agents, and a diagnosis is of one. "
-            "Name one file, or choose among them with --task."
-        )
-    if len(candidates) == 1:
+    if len(candidates) == 1 and not request.weights:
         python = find_python(request.python) if request.python else None
         agent, manifest = (
             describe_apart(candidates[0].source, request.timeout, python),
@@ -76,6 +73,8 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
             )
         # If none fits, `find_entries` says which would.
         tasks = [task for task in tasks if _fits(agent, task)] or tasks[:1]
+    elif not request.tasks and any(is_factory(str(each.source)) for each in candidates):
+        raise InputError(f"{without_home(value)} names no task. Give --task, or --suite.")
     return list(dict.fromkeys(task.suite for task in tasks))
 
 
@@ -91,14 +90,3 @@ def _tasks_named(name: str) -> list[TaskSpec]:
 def _fits(agent: Description, task: TaskSpec) -> bool:
     shapes = agent.action_size, task.joint_size if agent.options else agent.joint_size
     return agent.action_size is None or shapes == (task.action_size, task.joint_size)
-
-
-def _too_many(value: str, found: Sequence[Subject]) -> str:
-    tasks = list(dict.fromkeys(subject.entry.task.id for subject in found))
-    if len(tasks) > 1:
-        return f"{value} may be for {', '.join(tasks)}. Choose one with --task."
-    files = ", ".join(without_home(subject.entry.agent.source) for subject in found[:_MOST_NAMED])
-    return (
-        f"{value} holds {len(found)} agents of {tasks[0]}, and a diagnosis is of one. "
-        f"Name one, such as {files}."
-    )

@@ -18,7 +18,7 @@ _LEAST_WIDTH = 7.0
 _LABEL_CHARACTERS = 21
 _LABEL_HEIGHT = 0.075  # of a value, as a share of its axis
 _OWN_SLOT = 2.7  # a user's bar has a longer label than a published one
-_HATCHES = {"published": "", "measured": "////", "supplied": "...."}
+HATCHES = {"published": "", "measured": "////", "supplied": "....", "cited": "xxxx"}
 _FLOOR_DASHES = ("--", ":", "-.")
 _MOST_IN_A_ROW = 3
 
@@ -65,12 +65,12 @@ def _label(bar: Bar) -> str:
     return f"{name}\n{textwrap.fill(', '.join(facts), _LABEL_CHARACTERS, break_on_hyphens=False)}"
 
 
-def _extent(bar: Bar) -> list[float]:
-    return [0, bar.mean, *(bar.interval or ()), *bar.seed_means]
+def bar_extent(bar: Bar, seeds: bool = True) -> list[float]:
+    return [0, bar.mean, *(bar.interval or ()), *(bar.seed_means if seeds else ())]
 
 
 def _limits(panels: list[Panel]) -> tuple[float, float]:
-    values = [value for panel in panels for bar in panel.bars for value in _extent(bar)]
+    values = [value for panel in panels for bar in panel.bars for value in bar_extent(bar)]
     values += [floor.mean for panel in panels for floor in panel.floors]
     low, high = min(values, default=0), max(values, default=0)
     span = high - low or 1
@@ -80,9 +80,10 @@ def _limits(panels: list[Panel]) -> tuple[float, float]:
 
 def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, float]) -> None:
     slots = np.array([_slot(bar) for bar in panel.bars])
+    colours = style.colours(bar.algorithm for each in chart.panels for bar in each.bars)
     centres = slots.cumsum() - slots / 2
     for centre, bar in zip(centres, panel.bars, strict=True):
-        _draw_bar(axes, centre, bar, _value_height(bar, panel, limits))
+        _draw_bar(axes, centre, bar, colours[bar.algorithm], _value_height(bar, panel, limits))
     if 0 < (published := sum(bar.source == "published" for bar in panel.bars)) < len(panel.bars):
         axes.axvline(published, color="#999999", linewidth=0.8, ymax=0.85)
     axes.axhline(0, color=style.INK, linewidth=0.8)
@@ -107,22 +108,22 @@ def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, 
 
 def _value_height(bar: Bar, panel: Panel, limits: tuple[float, float]) -> float:
     """Above the bar's interval and dots, and above any floor that would strike the value out."""
-    height = max(_extent(bar))
+    height = max(bar_extent(bar))
     for floor in sorted(floor.mean for floor in panel.floors):
         if 0 < floor - height < _LABEL_HEIGHT * (limits[1] - limits[0]):
             height = floor
     return height
 
 
-def _draw_bar(axes: Axes, centre: float, bar: Bar, value_height: float) -> None:
+def _draw_bar(axes: Axes, centre: float, bar: Bar, colour: str, value_height: float) -> None:
     axes.bar(
         centre,
         bar.mean,
         0.76,
-        color=style.colour(bar.algorithm),
+        color=colour,
         edgecolor="white",
         linewidth=0,
-        hatch=_HATCHES[bar.source],
+        hatch=HATCHES[bar.source],
     )
     if bar.interval:
         reach = [[bar.mean - bar.interval[0]], [bar.interval[1] - bar.mean]]

@@ -1,8 +1,7 @@
 """Decide what a bar figure holds. Bars share a panel only if they cover the same tasks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, replace
 
 from vigen.results import paper
 from vigen.results.cells import (
@@ -85,27 +84,43 @@ def cells_for(figure: BarFigure, evidence: Evidence) -> list[Cell]:
     ]
 
 
-def bar_chart(figure: BarFigure, evidence: Evidence, per_task: bool = False) -> BarChart:
+def bar_chart(
+    figure: BarFigure, evidence: Evidence, per_task: bool = False, tasks: Sequence[str] = ()
+) -> BarChart:
+    """With `tasks`, every bar is over those alone."""
+    evidence = Evidence([c for c in evidence.cells if not tasks or c.task in tasks], evidence.notes)
     if figure.number == SPEED_FIGURE:
         bars = [Bar(name, speed, "published") for name, speed in PRINTED_FRAMES_A_SECOND.items()]
         panel = Panel("", "all", bars, [])
         return BarChart(figure, "training frames a second", [[panel]], _notes(figure, [panel], []))
     levels, grouping_notes = level_scores(Evidence(cells_for(figure, evidence)))
     own = [level.overall for level in levels]
-    whole = _Scope(paper.tasks(figure.suite))
+    whole = _Scope(tuple(sorted(tasks)) or paper.tasks(figure.suite))
     scopes = {_scope(score) for score in own}
     if per_task:
         own += [score for level in levels if len(level.tasks) > 1 for score in level.tasks]
         scopes |= {_Scope((task,)) for task in whole.tasks} | {_scope(score) for score in own}
     floors = Floors()
     rows = [
-        [_panel(figure, level, scope, own, floors, per_task) for level in figure.levels]
+        [_panel(figure, level, scope, own, floors, per_task, whole) for level in figure.levels]
         for scope in [whole, *sorted(scopes - {whole})]
     ]
     notes = _notes(figure, [panel for row in rows for panel in row], own)
     shown = Evidence(cells_for(figure, evidence), evidence.notes if own else [])
-    notes += [*_errata(figure, rows[0]), *grouping_notes, *shown.all_notes]
+    notes += [*_errata(figure, [] if tasks else rows[0]), *grouping_notes, *shown.all_notes]
     return BarChart(figure, METRIC_LABELS[paper.metric(figure.suite)], rows, notes)
+
+
+def with_methods(chart: BarChart, methods: Sequence[str]) -> BarChart:
+    """Only these methods' bars, in this order."""
+
+    def kept(panel: Panel) -> Panel:
+        return replace(
+            panel, bars=[b for name in methods for b in panel.bars if b.algorithm == name]
+        )
+
+    rows = [list(map(kept, row)) for row in chart.rows]
+    return replace(chart, rows=[row for row in rows if any(p.bars for p in row)] or rows)
 
 
 def _scope(score: Score) -> _Scope:
@@ -114,7 +129,13 @@ def _scope(score: Score) -> _Scope:
 
 
 def _panel(
-    figure: BarFigure, level: str, scope: _Scope, own: list[Score], floors: Floors, per_task: bool
+    figure: BarFigure,
+    level: str,
+    scope: _Scope,
+    own: list[Score],
+    floors: Floors,
+    per_task: bool,
+    asked: _Scope,
 ) -> Panel:
     published_variants = paper.variants(figure.suite, level)
     variants = scope.variants or published_variants
@@ -137,7 +158,8 @@ def _panel(
     for score in own:
         if (score.first.level, _scope(score)) == (level, scope):
             whole = score.covers_suite or (per_task and _has_whole(score, own))
-            bars.append(_bar(score, score.marks if whole else score.marks | {PARTIAL}))
+            marks = score.marks - {PARTIAL} if scope == asked else score.marks
+            bars.append(_bar(score, marks if whole or scope == asked else score.marks | {PARTIAL}))
     lines = [
         _bar(Score(tuple(map(paper.as_published, floor.cells))), frozenset())
         for floor in floors.at(figure.suite, level, scope.tasks, variants)
@@ -153,9 +175,6 @@ def _has_whole(score: Score, own: Sequence[Score]) -> bool:
 
 def _bar(score: Score, marks: frozenset[str]) -> Bar:
     track = score.first.setup.track
-    tasks = list(score.seed_scores.values())
-    # A dot is one seed's mean over the tasks, so it needs the same seeds on each.
-    seeds = tasks[0] if all(task.keys() == tasks[0].keys() for task in tasks) else {}
     return Bar(
         algorithm=score.first.method,
         mean=score.mean,
@@ -163,7 +182,7 @@ def _bar(score: Score, marks: frozenset[str]) -> Bar:
         interval=score.interval,
         interval_over=score.interval_over,
         seeds=score.seed_counts[0],
-        seed_means=tuple(fmean(task[seed] for task in tasks) for seed in seeds),
+        seed_means=score.seed_means,
         kind=score.first.kind,
         protocol_id=score.protocol_id,
         assets=score.first.setup.assets,
@@ -184,7 +203,7 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
         "A measured bar of one seed has an interval over episodes, which describes that "
         "checkpoint only.": any(bar.interval_over == OVER_EPISODES for bar in bars),
         "A bar without an interval has too few seeds for one.": any(
-            bar.seeds and not bar.interval for bar in bars
+            bar.seeds and not bar.interval and bar.source != "cited" for bar in bars
         ),
         "Floors: agents that do nothing (zero) or act at random, measured by vigen on the same "
         "tasks.": any(panel.floors for panel in panels),
@@ -197,6 +216,11 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
         "Supplied: from the user's table, not measured by vigen.": any(
             bar.source == "supplied" for bar in bars
         ),
+        **{
+            f"Cited from {s.first.setup.description or 'another paper'}, without an interval: "
+            f"{s.first.method}.": s.is_cited
+            for s in own
+        },
         DISTILLED_NOTE: any(bar.kind == "reference" for bar in bars),
         **{note: mark in marks for mark, note in MARK_NOTES.items()},
     }

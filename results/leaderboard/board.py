@@ -49,6 +49,11 @@ class Entry:
     weights_sha256: str = ""  # of the files alone, without any code
     track: str = STANDARD_TRACK
     marks: str = ""
+    trained_on: str = ""  # these two come from the records, or else from the submitter
+    train_frames: int | None = None
+    paper_url: str = ""
+    code_url: str = ""
+    weights_url: str = ""
     remarks: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
     format_version: int = FORMAT_VERSION
 
@@ -82,13 +87,19 @@ class Entry:
 COLUMNS = tuple(
     column.name for column in fields(Entry) if column.name not in ("remarks", "format_version")
 )
-SINCE_2 = ("weights_sha256", "track", "marks")
+LINKS = {"paper": "paper_url", "code": "code_url", "weights": "weights_url"}
+STATED = ("trained_on", "train_frames", *LINKS.values())  # where the records do not say
+SINCE_2 = ("weights_sha256", "track", "marks", *STATED)
 _OPTIONAL_NUMBERS = ("ci_low", "ci_high", "iqm", "iqm_low", "iqm_high", "success")
 _CASELESS = ("source", "kind", "suite", "level", "task", "protocol_id", "metric", "ci_over")
 
 
 def records_folder(leaderboard: Path) -> Path:
     return leaderboard.with_name(f"{leaderboard.stem}-records")
+
+
+def is_web_link(text: str) -> bool:
+    return text.isprintable() and bool(re.fullmatch(r"(?i:https?)://[^\s/]\S*", text))
 
 
 def read_board(path: Path) -> list[Entry]:
@@ -142,6 +153,7 @@ def _entry(row: Row, others: Sequence[str]) -> Entry:
     values["track"] = values["track"] or STANDARD_TRACK
     values |= {"method": row.text("method"), "score": row.number("score")}
     values |= {"seeds": row.integer("seeds"), "episodes": row.optional_integer("episodes")}
+    values["train_frames"] = row.optional_integer("train_frames")
     entry = Entry(
         **values, remarks={column: row[column] for column in others}, format_version=version
     )

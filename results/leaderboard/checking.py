@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from vigen.errors import InputError
 from vigen.results.catalog import Catalog
@@ -15,6 +16,7 @@ from vigen.results.leaderboard.board import (
     DECIMALS,
     FORMAT_VERSION,
     SINCE_2,
+    STATED,
     Entry,
     read_board,
     records_folder,
@@ -54,7 +56,7 @@ class Sources:
             rows = self._measured(entry.records, entry.agents, entry.method)
         if entry.key not in rows:
             raise InputError("its source has no such row.")
-        return rows[entry.key]
+        return with_stated(rows[entry.key], {name: getattr(entry, name) for name in STATED})
 
     def outdated(self, entries: Sequence[Entry]) -> set[str]:
         """The protocol ids among `entries` whose task or level has since been corrected."""
@@ -88,6 +90,11 @@ class Sources:
         if not runs:
             raise InputError("it names no records.")
         return {e.key: e for e in measured_entries(runs, _names(agents), method, self._catalog)}
+
+
+def with_stated(entry: Entry, stated: Mapping[str, Any]) -> Entry:
+    """With what its submitter says, where its records say nothing."""
+    return replace(entry, **{k: v for k, v in stated.items() if v and not getattr(entry, k)})
 
 
 def check_board(path: Path, catalog: Catalog) -> tuple[int, list[str]]:

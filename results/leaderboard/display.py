@@ -1,13 +1,19 @@
-"""Show rankings in a terminal, or as one self-contained page."""
+"""Show the leaderboard in a terminal."""
 
 from collections.abc import Collection, Sequence
-from html import escape
-from pathlib import Path
-from string import Template
 
 from vigen.results import paper
-from vigen.results.cells import DISTILLED_NOTE, MARK_NOTES, METRIC_LABELS, OUTDATED, labelled
+from vigen.results.cells import (
+    DISTILLED_NOTE,
+    FLOOR,
+    MARK_NOTES,
+    METRIC_LABELS,
+    OUTDATED,
+    labelled,
+)
 from vigen.results.leaderboard.board import Entry, rank, rankings
+from vigen.results.leaderboard.overview import Overview, overviews
+from vigen.results.scores import ALL_TASKS
 from vigen.results.statistics import as_interval
 from vigen.results.text_tables import (
     interval_text,
@@ -19,46 +25,76 @@ from vigen.results.text_tables import (
 )
 
 _HEADINGS = ("rank", "method", "score", "95% interval", "over", "IQM", "success", "seeds")
-_FACETS = ("suite", "level", "task", "track", "source")
-_NOTES = (
+_COLUMNS = 100  # of a terminal
+_EMPTY = "No method has a score here yet."
+_FLOOR_NOTE = "Floor: the better of an agent that does nothing and one that acts at random."
+_RANKING_NOTES = (
     "Each ranking is one protocol. Scores from different rankings cannot be compared.",
     "Rows whose intervals overlap may be tied; vigen compare tests a pair. An interval over "
     "episodes describes one checkpoint, not its method.",
-    "Floor: an agent that does nothing (zero) or acts at random.",
+)
+OVERVIEW_NOTE = (
+    f"Published: by {paper.CREDIT}, with their own code and assets. Measured: by vigen. These are "
+    "different tests, so compare across them with care."
 )
 
 
+def overview_text(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
+    shown = [each for each in overviews(entries, outdated) if each.adds_methods]
+    more = "For intervals and single tasks, add --level or --task."
+    notes = [OVERVIEW_NOTE, *notes_on([e for each in shown for e in each.entries], outdated), more]
+    return "\n\n".join([*map(_overview, shown), terminal_notes(notes)]) if shown else _EMPTY
+
+
 def rankings_text(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
-    tables = [
-        f"{one_line(_title(ranking[0], outdated))}\n{terminal_notes([_provenance(ranking[0])])}\n"
-        + terminal_table(_HEADINGS, [_cells(entry, ranking) for entry in ranking])
-        for ranking in _ordered(entries, outdated)
-    ]
-    return "\n\n".join([*tables, terminal_notes(_notes(entries, outdated))])
+    tables = []
+    for ranking in sorted(rankings(entries), key=lambda each: each[0].protocol_id in outdated):
+        if not (methods := [entry for entry in ranking if entry.kind != FLOOR]):
+            continue
+        first, floors = methods[0], [entry.score for entry in ranking if entry.kind == FLOOR]
+        title = f"{first.test} ({OUTDATED})" if first.protocol_id in outdated else first.test
+        table = terminal_table(_HEADINGS, [_cells(entry, methods) for entry in methods])
+        floor = f"\nfloor: {number_text(max(floors))}" if floors else ""
+        tables.append(f"{one_line(title)}\n{terminal_notes([_provenance(first)])}\n{table}{floor}")
+    notes = terminal_notes([*_RANKING_NOTES, *notes_on(entries, outdated)])
+    return "\n\n".join([*tables, notes]) if tables else _EMPTY
 
 
-def rankings_page(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
-    ordered = _ordered(entries, outdated)
-    template = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-    return template.substitute(
-        notes="".join(f"<li>{escape(note)}</li>" for note in _notes(entries, outdated)),
-        filters="\n".join(_filter(name, ordered) for name in _FACETS),
-        rankings="\n".join(_section(each, _title(each[0], outdated)) for each in ordered),
-    )
+def notes_on(entries: Sequence[Entry], outdated: Collection[str]) -> list[str]:
+    shown = [entry for entry in entries if entry.kind != FLOOR]
+    marks = {entry.marks for entry in shown}
+    marks |= {OUTDATED for entry in shown if entry.protocol_id in outdated}
+    distilled = [DISTILLED_NOTE] * any(entry.kind == "reference" for entry in shown)
+    return [_FLOOR_NOTE, *distilled, *(MARK_NOTES[mark] for mark in MARK_NOTES if mark in marks)]
 
 
-def _ordered(entries: Sequence[Entry], outdated: Collection[str]) -> list[list[Entry]]:
-    return sorted(rankings(entries), key=lambda ranking: ranking[0].protocol_id in outdated)
+def heading_of(overview: Overview) -> str:
+    metric = overview.entries[0].metric
+    task = "all tasks" if overview.task == ALL_TASKS else overview.task
+    return f"{task}, {METRIC_LABELS.get(metric, metric)}"
 
 
-def _title(entry: Entry, outdated: Collection[str]) -> str:
-    return f"{entry.test} ({OUTDATED})" if entry.protocol_id in outdated else entry.test
-
-
-def _notes(entries: Sequence[Entry], outdated: Collection[str]) -> list[str]:
-    distilled = [DISTILLED_NOTE] * any(entry.kind == "reference" for entry in entries)
-    marks = [note for mark, note in MARK_NOTES.items() if any(e.marks == mark for e in entries)]
-    return [*_NOTES, *distilled, *marks, *[MARK_NOTES[OUTDATED]] * bool(outdated)]
+def _overview(overview: Overview) -> str:
+    names = [[m.name, ", ".join([m.first.source, *m.tags])] for m in overview.methods]
+    names += [["floor", "measured"]] * bool(overview.floors)
+    room = _COLUMNS - sum(max(map(len, column)) + 2 for column in zip(*names, strict=True))
+    parts: list[list[str]] = [[]]
+    for level in overview.levels:  # those that do not fit go on below
+        if parts[-1] and sum(max(len(each), 6) + 2 for each in (*parts[-1], level)) > room:
+            parts.append([])
+        parts[-1].append(level)
+    tables = []
+    for levels in parts:
+        cells = [[m.at(level, overview.task) for level in levels] for m in overview.methods]
+        scores = [[entry and entry.score for entry in row] for row in cells]
+        scores.append(list(map(overview.floors.get, levels)))
+        rows = [
+            [*name, *map(number_text, row)]
+            for name, row in zip(names, scores, strict=False)
+            if any(score is not None for score in row)
+        ]
+        tables.append(terminal_table(["method", "source", *levels], rows))
+    return one_line(f"{overview.suite}: {heading_of(overview)}") + "\n" + "\n\n".join(tables)
 
 
 def _provenance(entry: Entry) -> str:
@@ -79,46 +115,3 @@ def _cells(entry: Entry, ranking: Sequence[Entry]) -> list[str]:
         share_text(entry.success),
         str(entry.seeds),
     ]
-
-
-def _filter(name: str, ordered: Sequence[Sequence[Entry]]) -> str:
-    values = dict.fromkeys(escape(getattr(ranking[0], name)) for ranking in ordered)
-    options = "".join(f'<option value="{value}">{value}</option>' for value in values)
-    options = f'<option value="">any</option>{options}'
-    return f'<label>{name} <select name="{name}">{options}</select></label>'
-
-
-def _section(ranking: Sequence[Entry], title: str) -> str:
-    first = ranking[0]
-    ends = [end for e in ranking for end in (0, e.score, e.ci_low, e.ci_high) if end is not None]
-    headings = "".join(
-        f'<th scope="col"><button>{escape(name)}</button></th>' for name in _HEADINGS
-    )
-    rows = "\n".join(_row(entry, ranking, min(ends), max(ends)) for entry in ranking)
-    facets = " ".join(f'data-{name}="{escape(getattr(first, name))}"' for name in _FACETS)
-    return (
-        f'<section {facets}>\n<h2>{escape(title)} <span class="{first.source}">'
-        f"{first.source}</span></h2>\n<p>{escape(_provenance(first))}</p>\n"
-        f'<div class="scroll"><table><thead><tr>{headings}<th scope="col" class="axis">'
-        f"<span>{number_text(min(ends))}</span><span>{number_text(max(ends))}</span></th></tr>"
-        f"</thead>\n<tbody>\n{rows}\n</tbody></table></div></section>"
-    )
-
-
-def _row(entry: Entry, ranking: Sequence[Entry], low: float, high: float) -> str:
-    def place(value: float) -> float:
-        return 100 * (value - low) / (high - low or 1)
-
-    numbers = {2: entry.score, 3: entry.ci_low, 5: entry.iqm, 6: entry.success}
-    numbers |= {0: rank(entry, ranking), 7: entry.seeds}
-    cells = [
-        f'<td data-number="{"" if numbers[i] is None else numbers[i]}">{escape(text)}</td>'
-        if i in numbers
-        else f"<td>{escape(text)}</td>"
-        for i, text in enumerate(_cells(entry, ranking))
-    ]
-    marks = f'<i class="mean" style="left:{place(entry.score):.1f}%"></i>'
-    if interval := as_interval(entry.ci_low, entry.ci_high):
-        left, right = map(place, interval)
-        marks += f'<i class="interval" style="left:{left:.1f}%;width:{right - left:.1f}%"></i>'
-    return f'<tr>{"".join(cells)}<td class="plot" aria-hidden="true"><div>{marks}</div></td></tr>'

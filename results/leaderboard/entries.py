@@ -39,26 +39,25 @@ def measured_entries(
             raise InputError(f"{agent} is incomplete: {task} at {level} was not scored. Finish it.")
     holdings = [(run, _holdings(run, agents)) for run in runs]
     _check_no_overlap(cells, runs, agents)
-    hashes = {agent.checkpoint: agent.sha256 for run in runs for agent in run.info.agents}
-    weights = {
-        agent.checkpoint: _weights_sha256(agent) for run in runs for agent in run.info.agents
-    }
+    about = {agent.checkpoint: agent for run in runs for agent in run.info.agents}
     entries = []
     for score in _ranked_scores([replace(cell, method=method) for cell in cells]):
         tests = {(cell.checkpoint, cell.protocol_id) for cell in score.cells}
         # With the other shards, since the check finds a part of an evaluation incomplete.
         holders = [run for run, held in holdings if tests & held]
         used = sorted(with_other_shards(holders, runs), key=record_id)
+        own = [about[checkpoint] for checkpoint, _ in tests]
+        frames = [agent.train_frames for agent in own]
         entries.append(
             Entry.of(
                 score,
                 agents=json.dumps(sorted(agents), ensure_ascii=False),
                 records=" ".join(map(record_id, used)),
                 records_sha256=" ".join(run.info.episodes_sha256 or "" for run in used),
-                checkpoints_sha256=" ".join(
-                    sorted({hashes[checkpoint] for checkpoint, _ in tests})
-                ),
-                weights_sha256=" ".join(sorted({weights[each] for each, _ in tests})).strip(),
+                checkpoints_sha256=" ".join(sorted({agent.sha256 for agent in own})),
+                weights_sha256=" ".join(sorted(set(map(_weights_sha256, own)))).strip(),
+                trained_on=", ".join(sorted({agent.trained_on or "" for agent in own} - {""})),
+                train_frames=max(filter(None, frames), default=None),
             )
         )
     return entries

@@ -11,7 +11,7 @@ from vigen.errors import InputError, RunError
 from vigen.results.catalog import Catalog
 from vigen.results.leaderboard import board
 from vigen.results.leaderboard.board import Entry
-from vigen.results.leaderboard.checking import Sources, differences, same_checkpoint
+from vigen.results.leaderboard.checking import Sources, differences, same_checkpoint, with_stated
 from vigen.results.leaderboard.entries import record_id
 from vigen.results.output import write_files
 from vigen.results.records import EPISODES_FILE, INFO_FILE, Run
@@ -20,6 +20,7 @@ from vigen.results.scores import ALL_TASKS
 _LOCK_SECONDS = 120
 # The same episodes, scored again in another folder, are the same result.
 _RESULT_COLUMNS = [c for c in board.COLUMNS if c not in ("agents", "records", "records_sha256")]
+_MEASURED_COLUMNS = [column for column in _RESULT_COLUMNS if column not in board.STATED]
 
 
 def submit(
@@ -61,16 +62,22 @@ def _merge(
     for entry in entries:
         _check_not_listed(entry, stored)
         old = earlier.get(entry.key)
+        if old:  # what is not said again stays
+            is_same = old.checkpoints_sha256 == entry.checkpoints_sha256
+            lasting = board.STATED if is_same else board.LINKS.values()
+            entry = with_stated(entry, {name: getattr(old, name) for name in lasting})
         if old and not differences(old, entry, _RESULT_COLUMNS):
             continue
-        if old and not may_replace:
+        if old and not may_replace and differences(old, entry, _MEASURED_COLUMNS):
             raise InputError(
                 f"{old.method} already has another result for {old.test}. Choose another --name, "
                 "or submit all of the method's runs with --replace."
             )
         added.append(replace(entry, remarks=old.remarks) if old else entry)
-    replaced = [earlier[entry.key] for entry in added if entry.key in earlier]
-    kept = [old for old in stored if not any(_rests_on(old, gone) for gone in replaced)]
+    pairs = [(earlier[entry.key], entry) for entry in added if entry.key in earlier]
+    rescored = [old for old, new in pairs if differences(old, new, _MEASURED_COLUMNS)]
+    gone = {old.key for old, _ in pairs}
+    kept = [e for e in stored if e.key not in gone and not any(_rests_on(e, o) for o in rescored)]
     return kept, added
 
 
@@ -81,7 +88,7 @@ def _rests_on(entry: Entry, replaced: Entry) -> bool:
         return e.method, e.source, e.suite, e.level, e.setup, e.assets, e.track
 
     whole_suite = entry.task == ALL_TASKS and entry.source == "measured"
-    return entry.key == replaced.key or (whole_suite and level(entry) == level(replaced))
+    return whole_suite and level(entry) == level(replaced)
 
 
 def _check_not_listed(entry: Entry, stored: Sequence[Entry]) -> None:

@@ -17,7 +17,8 @@ TASKS = {"robosuite": "robosuite/door", "adroit": "adroit/door"}
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "task"), [(a, task) for s, task in TASKS.items() for a in algorithms_of(s)]
+    ("algorithm", "task"),
+    [*((a, task) for s, task in TASKS.items() for a in algorithms_of(s)), ("sada", "cheetah-run")],
 )
 def test_an_update_at_the_papers_size_stays_on_its_device(algorithm, task, monkeypatch):
     monkeypatch.setattr(nn.init, "orthogonal_", lambda *_: None)

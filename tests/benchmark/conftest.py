@@ -10,12 +10,6 @@ from vigen.tasks import registry
 
 
 @pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-@pytest.fixture
 def short_task(monkeypatch):
     """The real Lift, cut to four steps."""
     monkeypatch.setattr(registry, "_TASKS", dict(registry._TASKS))

@@ -35,6 +35,12 @@ def test_agents_prints_both_ratios(capsys):
     assert re.search(r"dmc/walker-walk +train +[\d.]+ +[\d.]+x +[\d.]+x", capsys.readouterr().out)
 
 
+@pytest.mark.slow
+def test_vector_prints_both_ratios(capsys):
+    main(["bench", "vector", "--task", "cartpole-swingup", "--envs", "2", "--turns", "1"])
+    assert re.search(r"Memory [\d.]+x .* speed [\d.]+x", capsys.readouterr().out)
+
+
 @pytest.mark.parametrize("name", ["lift", "walker-walk", "unitree-walk", "adroit/door"])
 def test_a_stock_step_moves_the_drawn_state_for_as_long_as_ours(name):
     task = registry.find_task(name)

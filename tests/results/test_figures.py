@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from scipy import stats
 
+from vigen.benchmark.task_fit import OtherTask
 from vigen.errors import InputError
 from vigen.results import paper
 from vigen.results.cells import Evidence
@@ -92,13 +93,15 @@ assert not {"torch", "mujoco", "robosuite", "numba"} & set(sys.modules)
     assert {path.name for path in Path("figures").iterdir()} == expected
     pixels = Image.open("figures/figure-9.png").convert("RGB")
     areas = {"#{:02X}{:02X}{:02X}".format(*rgb): n for n, rgb in pixels.getcolors(1 << 24)}
-    ratio = areas[style.colour("DrQ-v2")] / areas[style.colour("PIE-G")]
+    colours = style.colours(paper.ALGORITHMS)
+    ratio = areas[colours["DrQ-v2"]] / areas[colours["PIE-G"]]
     assert ratio == pytest.approx(76.5 / 103, abs=0.04)
 
 
 def test_each_algorithm_has_one_colour_of_its_own():
-    assert len({style.colour(name) for name in (*paper.ALGORITHMS, "mine")}) == 9
-    assert style.colour("drqv2") == style.colour("DrQ-v2")
+    names = [*paper.ALGORITHMS, *(f"mine {number}" for number in range(14))]
+    assert len(set(style.colours(names).values())) == len(names)
+    assert style.colours(["drqv2"])["drqv2"] == style.colours(names)["DrQ-v2"]
 
 
 @pytest.mark.usefixtures("with_floors")
@@ -189,6 +192,31 @@ def test_all_figures_drive_only_when_given_a_server(monkeypatch, cli, flags, dri
     seen = [(request.suite == "carla", request.carla_root, request.assets) for request in requests]
     assert seen.count((True, "folder", "builtin")) == driven
     assert seen.count((False, None, "paper")) == len(seen) - driven > 0
+
+
+def test_agents_of_one_suite_give_its_figures_and_the_published_rest(monkeypatch, make_run, cli):
+    def score(request):
+        if request.suite != "robosuite":
+            raise OtherTask("It is for robosuite/door.")
+        return make_run(levels=request.levels)
+
+    monkeypatch.setattr("vigen.benchmark.evaluation.run_evaluation", score)
+    monkeypatch.setattr("vigen.results.figures.bar_drawing.draw_bars", lambda _: {})
+    cli("figure", "all", "--agents", "checkpoints")
+    tables = {path.stem: "mine" in path.read_text() for path in Path("figures").glob("*.csv")}
+    assert len(tables) == 9 and {name for name in tables if tables[name]} == {
+        "figure-9",
+        "figure-19",
+    }
+    assert "robosuite/door" in cli("figure", 6, "--agents", "checkpoints", status=2)
+
+
+def test_a_figure_can_keep_to_some_tasks_and_methods(make_run, cli, read_csv):
+    cli("figure", 19, "--runs", make_run(), "--task", "Lift", "--methods", "mine", "svea")
+    rows = [row for row in read_csv("figures/figure-19.csv") if row["level"] == "hard"]
+    assert [(r["algorithm"], r["task"], r["marks"]) for r in rows] == [
+        (name, "lift", "") for name in ("mine", "SVEA")
+    ]
 
 
 def test_requests_that_cannot_be_met_are_refused(make_run, cli):

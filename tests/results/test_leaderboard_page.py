@@ -8,52 +8,74 @@ from pathlib import Path
 
 import pytest
 
+from vigen.difficulty_presets.loader import levels_of
+from vigen.results.leaderboard.page import PICTURES
+from vigen.tasks import registry
+
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 NAMES = ["=1+1", "<b>x</b>", "a_b & 50%", '"><img src=x>']
-# Uses the page as a reader would, and leaves what it saw in the document.
+BOARD = ["--leaderboard", "board.csv"]
+# Uses the page as a reader would, in a frame of each width, and leaves what it saw in the document.
 READER = """
-<script>
-const shown = selector => [...document.querySelectorAll(selector)].filter(e => e.checkVisibility());
-const names = () => shown("tbody tr").map(row => row.cells[1].textContent);
-const click = label => shown("th button").find(b => b.textContent === label).click();
-function choose(name, value) {
-  const field = document.querySelector(`[name=${name}]`);
-  field.value = value;
-  field.dispatchEvent(new Event("input", {bubbles: true}));
+<body><script>
+const seen = {};
+function read(frame) {
+  const page = frame.contentDocument, saw = seen[frame.width] = {};
+  const shown = (selector, within = page) =>
+    [...within.querySelectorAll(selector)].filter(each => each.checkVisibility());
+  const overview = page.querySelector("table");
+  const names = () => shown(".name", overview).map(name => name.textContent);
+  const fits = each => each.getBoundingClientRect().right <= frame.width;
+  saw.opening = shown("summary").filter(s => s.parentElement.open).map(s => s.textContent);
+  saw.names = names();
+  saw.fits = page.documentElement.scrollWidth <= frame.width && fits(overview);
+  saw.pictures = shown(".picture", overview).filter(
+    each => frame.contentWindow.getComputedStyle(each).backgroundImage.includes("webp")).length;
+  saw.floor = shown(".floor", overview).length;
+  saw.markup = page.querySelectorAll("b, img").length;
+  shown("thead button", overview).find(button => button.textContent === "hard").click();
+  saw.sorted = shown("tbody tr", overview).map(row => Number(row.cells[3].dataset.score));
+  shown(".name").find(name => name.textContent === "=1+1").click();
+  const [card] = shown("[popover]");
+  saw.card = card.innerText;
+  saw.cardFits = fits(card);
+  saw.links = [...page.querySelectorAll("main a")].map(link => link.href);
+  card.hidePopover();
+  const search = page.querySelector("input");
+  search.value = "A_B";
+  search.dispatchEvent(new Event("input"));
+  saw.found = names();
+  saw.requests = frame.contentWindow.performance.getEntriesByType("resource").length;
+  document.body.dataset.seen = JSON.stringify(seen);
 }
-const seen = {rankings: shown("section").length, markup: shown("main b, main img").length};
-choose("source", "measured");
-choose("task", "lift");
-seen.ranked = names();
-seen.marks = shown("tbody tr").map(row => {
-  const [mean, interval] = [...row.querySelectorAll("i")].map(i => i.getBoundingClientRect());
-  return [interval.left, (mean.left + mean.right) / 2, interval.right];
-});
-click("score");
-seen.ascending = names();
-click("score");
-seen.descending = names();
-choose("search", "A_B");
-seen.found = names();
-choose("suite", "adroit");
-seen.empty = shown("#empty").length;
-seen.requests = performance.getEntriesByType("resource").length;
-document.body.dataset.seen = JSON.stringify(seen);
 </script>
+<iframe width="1280" height="800" onload="read(this)" srcdoc="PAGE"></iframe>
+<iframe width="390" height="800" onload="read(this)" srcdoc="PAGE"></iframe>
 """
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH: apt-get install chromium")
-def test_the_page_sorts_filters_and_keeps_names_as_text(tmp_path, full_run, cli):
-    board = ["--leaderboard", "board.csv"]
-    cli("submit", "published", *board)
-    for name, base in zip(NAMES, [400, 90, 30, 4], strict=True):  # not in order as text
+@pytest.fixture
+def board(full_run, cli):
+    """The paper's rows, floors, and four methods with awkward names. One link was edited by hand."""
+    cli("submit", "published", *BOARD)
+    floor = full_run(
+        "zero", kind="floor", seeds=[None], score=lambda _: 3, levels=["train", "hard"]
+    )
+    cli("submit", floor, "--name", "zero", *BOARD)
+    for name, base in zip(NAMES, [400, 90, 30, 4], strict=True):
         run = full_run(name, score=lambda e, base=base: base + 2 * e.seed)
-        cli("submit", run, "--name", name, *board)
-    cli("leaderboard", "--html", *board)
+        links = ["--paper-url", 'https://example.org/"><b>', "--code-url", "http://code"]
+        about = ["--trained-on", "randomized", "--train-frames", 500000, *links]
+        cli("submit", run, "--name", name, *(about if base == 400 else ()), *BOARD)
+    file = Path("board.csv")
+    file.write_text(file.read_text().replace("http://code", "javascript:alert(1)"))
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH: apt-get install chromium")
+def test_the_page_reads_at_a_desk_and_on_a_phone(tmp_path, board, cli):
+    cli("leaderboard", "--check", "--html", *BOARD)
     page = Path("results/leaderboard.html").read_text()
-    assert "http" not in page
-    (tmp_path / "used.html").write_text(page.replace("</body>", f"{READER}</body>"))
+    (tmp_path / "used.html").write_text(READER.replace("PAGE", html.escape(page)))
     command = [
         *(CHROMIUM, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
         *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -63,9 +85,51 @@ def test_the_page_sorts_filters_and_keeps_names_as_text(tmp_path, full_run, cli)
     ]
     document = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True)
     seen = json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', document.stdout)[1]))
-    assert seen["rankings"] == page.count("<section") > 40
-    assert seen["ranked"] == seen["descending"] == seen["ascending"][::-1] == NAMES
-    assert all(low < mean < high for low, mean, high in seen["marks"])
-    assert seen["marks"] == sorted(seen["marks"], reverse=True)
-    assert (seen["found"], seen["empty"]) == (["a_b & 50%"], 1)
-    assert (seen["markup"], seen["requests"]) == (0, 0)
+    assert seen.keys() == {"1280", "390"}
+    for width, saw in seen.items():
+        assert len(saw["opening"]) == 5 and saw["opening"][0] == "all tasks, return"
+        assert saw["names"][:4] == NAMES and len(saw["names"]) == 11
+        assert saw["pictures"] == 4 and saw["floor"] == 11
+        assert saw["fits"] and saw["cardFits"], width
+        assert saw["sorted"] == sorted(saw["sorted"], reverse=True)
+        for words in (
+            "randomized",
+            "500,000",
+            "standard",
+            "lift\t404.0\t[399.0, 409.0]",
+            "javascript:",
+        ):
+            assert words in saw["card"]
+        assert saw["links"] == ["https://example.org/%22%3E%3Cb%3E"]
+        assert (saw["found"], saw["markup"], saw["requests"]) == (["a_b & 50%"], 0, 0)
+
+
+def test_the_terminal_has_the_same_overview_and_no_floor_is_ranked(board, cli):
+    overview = cli("leaderboard", "--suite", "robosuite", *BOARD)
+    assert "=1+1 measured, builtin assets, trained on randomized - - 404.0" in overview
+    assert "SGQN published 257.5" in overview and "floor measured - - 3.0" in overview
+    assert "zero" not in overview + cli("leaderboard", "--level", "hard", *BOARD)
+    assert "No method has a score" in cli("leaderboard", "--level", "train", *BOARD)
+
+
+def test_links_can_be_added_later_and_the_records_word_on_training_stands(full_run, cli, read_csv):
+    run = full_run()
+    info = json.loads((run / "run.json").read_text())
+    for agent in info["agents"]:
+        agent |= {"trained_on": "randomized", "train_frames": 9}
+    (run / "run.json").write_text(json.dumps(info))
+    submit = "submit", run, "--name", "A", *BOARD
+    assert "state randomized" in cli(*submit, "--trained-on", "train", status=2)
+    cli(*submit), cli(*submit, "--code-url", "https://a"), cli(*submit, "--paper-url", "https://b")
+    about = ("trained_on", "train_frames", "code_url", "paper_url")
+    rows = [[row[column] for column in about] for row in read_csv("board.csv")]
+    assert rows == [["randomized", "9", "https://a", "https://b"]] * 4
+    Path("board.csv").write_text(Path("board.csv").read_text().replace("randomized", "train"))
+    assert "trained_on is 'train'" in cli("leaderboard", "--check", *BOARD, status=1)
+    with pytest.raises(SystemExit, match="2"):
+        cli(*submit, "--weights-url", "javascript:alert(1)")
+
+
+def test_every_level_has_its_picture():
+    levels = {f"{suite}/{name}" for suite in registry.local_suites() for name in levels_of(suite)}
+    assert {f"{p.parent.name}/{p.stem}" for p in PICTURES.glob("*/*")} == levels

@@ -36,7 +36,7 @@ def diagnose(here, capsys):
     def run(*flags, figures=False):
         with pytest.MonkeyPatch.context() as patch:
             if not figures:  # they take longer than the episodes
-                patch.setattr("vigen.benchmark.diagnosis.procedure.draw_figures", lambda _: {})
+                patch.setattr("vigen.benchmark.diagnosis.procedure.draw_figures", lambda *_: {})
             assert cli.main(["diagnose", "--json", *map(str, flags)]) == 0
         return json.loads(capsys.readouterr().out)
 

@@ -13,7 +13,6 @@ from vigen.baselines.networks import DrQV2Policy, SmallPolicy
 from vigen.benchmark import cli, jobs
 from vigen.benchmark.diagnosis.conditions import TOGETHER, plan_conditions
 from vigen.benchmark.diagnosis.scores import estimate_score
-from vigen.benchmark.diagnosis.subject import find_subject
 from vigen.benchmark.diagnosis.training_frames import capture
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import levels_of
@@ -205,3 +204,18 @@ def test_bad_input_is_refused_before_any_work(own_checkpoint, capsys, flags, mes
     assert cli.main(["diagnose", *flags.split()]) == 2
     assert message in capsys.readouterr().err
     assert not list(Path().rglob("episodes.csv"))
+
+
+def test_several_methods_and_seeds_give_a_line_each_against_strength(rocking, diagnose, here):
+    _, planted, *flags = rocking("NeedsItsCamera")
+    for seed in (1, 2):
+        torch.manual_seed(seed)
+        facts = {"task": "dmc/rocking", "train_seed": seed, "action_repeat": 2}
+        save_checkpoint(here / f"nets/{seed}.pt", SmallPolicy(1), algorithm="net", **facts)
+    sweep = "--factor", "distraction", "--intensity", 0.1, 0.5, "--style", "paper", "--out", "out"
+    rows = diagnose("--agent", planted, "nets", *flags, "--episodes", 2, *sweep)["rows"]
+    lines = {(row["method"], row["seeds"], row["ci_over"]) for row in rows}
+    assert lines == {("planted.py:NeedsItsCamera", 1, "episodes"), ("net", 2, "training seeds")}
+    own = {row["strength"]: row["mean"] for row in rows if row["seeds"] == 1}
+    assert list(own) == [0, 0.1, 0.5] and own[0] == 16 > own[0.5]
+    assert {"strength.pdf", "strength.tex", "strength.csv"} < {p.name for p in here.glob("out/*")}

@@ -8,8 +8,10 @@ import pytest
 import torch
 import yaml
 
+import vigen
 from vigen.benchmark.training import study
 from vigen.benchmark.training.planning import TrainingRequest, plan
+from vigen.results.records import read_run
 
 RUN = "drqv2-small/dmc-cartpole-swingup/seed-1"
 SUBCLASS = """
@@ -109,3 +111,14 @@ def test_compiled_networks_train_to_nearly_the_same_weights(train):
     train(*flags, "--compile", "--out", "compiled")
     assert yaml.safe_load(Path("compiled", RUN, "settings.yaml").read_text())["compile"]
     assert (final_weights("eager") - final_weights("compiled")).abs().mean() < 1e-5
+
+
+def test_a_run_on_randomized_says_so_in_its_name_and_its_scores(train, here):
+    assert "Warning" not in train("--algo", "drqv2", "--level", "Randomized", "--frames", 1000)
+    [final] = here.glob("runs/train/drqv2-small-randomized/*/*/final.pt")
+    vigen.evaluate(final, "dmc", "train", episodes=1, workers=1, out="run", progress=False)
+    [agent] = read_run(here / "run").info.agents
+    assert (agent.agent, agent.trained_on, agent.train_frames) == (
+        *("DrQ-v2 (small, randomized)", "randomized", 1000),
+    )
+    assert "the test's own clips" in train("--algo", "sada", "--level", "hard", "--frames", 1000)

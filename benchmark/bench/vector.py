@@ -1,0 +1,59 @@
+"""Memory and speed of `make_vec`, beside Gymnasium's AsyncVectorEnv over `vigen.make`."""
+
+import argparse
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+from vigen.benchmark.cli.flags import positive
+from vigen.tasks import registry
+
+_MOST_MEMORY, _LEAST_SPEED = 0.5, 1.0
+_TURN = 10  # steps that each takes before the other goes on
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--task", default="robosuite/lift", help="(default: %(default)s)")
+    parser.add_argument("--level", default="train", help="(default: %(default)s)")
+    parser.add_argument("--envs", type=positive, default=16, help="(default: 16)")
+    parser.add_argument("--turns", type=positive, default=30, help="of 10 steps (default: 30)")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Wall-clock times: run it on an idle Linux machine."""
+    import psutil
+    from gymnasium.vector import AsyncVectorEnv
+
+    from vigen.tasks.vector import make_vec
+
+    def gigabytes(*processes: Any) -> float:
+        """A page that several share counts for each by its share."""
+        return sum(psutil.Process(each.pid).memory_full_info().pss for each in processes) / 2**30
+
+    with ExitStack() as stack:
+        make = partial(registry.make, args.task, args.level)
+        theirs = stack.enter_context(closing(AsyncVectorEnv([make] * args.envs)))
+        ours: Any = stack.enter_context(closing(make_vec(args.task, args.envs, args.level)))
+        both = {"AsyncVectorEnv": theirs, "make_vec": ours}
+        seconds = dict.fromkeys(both, 0.0)
+        for envs in both.values():
+            envs.reset(seed=1)
+            envs.action_space.seed(0)
+        for turn in range(1 + args.turns):  # the first loads compiled code
+            for name, envs in both.items():
+                start = time.perf_counter()
+                for _ in range(_TURN):
+                    envs.step(envs.action_space.sample())
+                seconds[name] += (time.perf_counter() - start) * bool(turn)
+        # This process counts for both, since either needs one.
+        memory = {n: gigabytes(psutil.Process(), *envs.processes) for n, envs in both.items()}
+    for name in both:
+        speed = args.turns * _TURN * args.envs / seconds[name]
+        print(f"{name:15} {memory[name]:5.1f} GB {speed:6.0f} steps/s")
+    share = memory["make_vec"] / memory["AsyncVectorEnv"]
+    gain = seconds["AsyncVectorEnv"] / seconds["make_vec"]
+    print(
+        f"Memory {share:.2f}x (at most {_MOST_MEMORY}), speed {gain:.2f}x (at least {_LEAST_SPEED})."
+    )
+    return 0 if share <= _MOST_MEMORY and gain >= _LEAST_SPEED else 1

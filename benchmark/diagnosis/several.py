@@ -1,0 +1,130 @@
+"""Diagnose several methods and seeds at once: score against strength, a line for each method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vigen.benchmark.diagnosis.conditions import CLEAN, Condition, plan_conditions
+from vigen.benchmark.diagnosis.procedure import EPISODES, default_folder
+from vigen.benchmark.entry import Entry
+from vigen.benchmark.evaluation import run_evaluation
+from vigen.benchmark.messages import each_note_once
+from vigen.benchmark.request import EvaluationRequest
+from vigen.difficulty_presets.loader import load_level
+from vigen.errors import InputError
+from vigen.results import paper
+from vigen.results.cells import METRIC_LABELS, Evidence
+from vigen.results.figures import style
+from vigen.results.figures.lines import Line, LineChart, draw_lines
+from vigen.results.floors import Floors
+from vigen.results.output import write_files
+from vigen.results.records import read_run
+from vigen.results.run_cells import evidence_of_runs
+from vigen.results.scores import Score, grouped, one_checkpoint_a_seed
+from vigen.results.spreadsheet_text import csv_text
+from vigen.results.text_tables import number_text, terminal_notes, terminal_table
+
+FIGURE = "strength"
+_COLUMNS = (
+    "method",
+    "factor",
+    "strength",
+    "level",
+    "mean",
+    "ci_low",
+    "ci_high",
+    "ci_over",
+    "seeds",
+)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    chart: LineChart
+    rows: list[dict[str, object]]
+
+    def to_text(self) -> str:
+        tables = [
+            terminal_table(
+                [factor, *(f"{x:g}" for x in lines[0].xs)],
+                [[line.label, *map(number_text, line.means)] for line in lines],
+            )
+            for factor, lines in self.chart.panels.items()
+        ]
+        figure = f"Figure: {self.folder / FIGURE}.pdf"
+        return "\n\n".join([*tables, terminal_notes(self.chart.notes), figure])
+
+
+def diagnose_several(
+    request: EvaluationRequest, entries: Sequence[Entry], look: style.Look
+) -> Sweep:
+    """Each method is averaged over its seeds and tasks. The same request resumes."""
+    suite, [level] = entries[0].task.suite, request.levels
+    tasks = {name: {e.task.name for e in own} for name, own in grouped(entries, _name).items()}
+    if len(set(map(frozenset, tasks.values()))) > 1 or any(e.task_guessed for e in entries):
+        listed = "; ".join(f"{name}: {', '.join(sorted(own))}" for name, own in tasks.items())
+        raise InputError(f"The methods need the same, known tasks ({listed}). Choose with --task.")
+    source = None if level == CLEAN else level
+    planned = plan_conditions(suite, source, request.factors, request.intensities, request.videos)
+    conditions = [condition for condition in planned if condition.strength]
+    if not conditions:
+        raise InputError("Those factors have no strength. Use vigen-eval, and then vigen table.")
+    clean = load_level(suite, CLEAN)
+    levels = [clean, *(condition.level for condition in conditions)]
+    request = replace(request, suite=suite, levels=levels, factors=(), intensities=(), videos=None)
+    request = replace(request, episodes=request.episodes or EPISODES)
+    if any(each.action_repeat for each in levels) and not request.action_repeat:
+        # Or else an agent that states none would have another in the clean scene.
+        levels[0] = clean.model_copy(
+            update={"action_repeat": levels[1].action_repeat, "source": "user"}
+        )
+    folder = default_folder(entries, levels, request)
+    with each_note_once():
+        run = read_run(run_evaluation(replace(request, out=folder / "episodes")))
+    evidence = evidence_of_runs([run])
+    cells, notes = one_checkpoint_a_seed(evidence.cells)
+    by_test = grouped(cells, lambda cell: (Score((cell,)).label, cell.level))
+    scores = {test: Score(tuple(same)) for test, same in by_test.items()}
+    chart, rows = _chart(scores, conditions, [*Evidence([], evidence.notes).all_notes, *notes])
+    files: dict[str, bytes | str] = {**draw_lines(chart, look)}
+    files["csv"] = csv_text([_COLUMNS, *(list(row.values()) for row in rows)])
+    if look.in_paper:
+        files["tex"] = style.latex_figure(FIGURE, [f"{chart.title}.", *chart.notes], look)
+    write_files(folder, {f"{FIGURE}.{suffix}": content for suffix, content in files.items()})
+    return Sweep(folder, chart, rows)
+
+
+def _name(entry: Entry) -> str:
+    return entry.name
+
+
+def _chart(
+    scores: dict[tuple[str, str], Score], conditions: Sequence[Condition], remarks: Sequence[str]
+) -> tuple[LineChart, list[dict[str, object]]]:
+    methods = {label: score for (label, level), score in scores.items() if level == CLEAN}
+    panels: dict[str, list[Line]] = {}
+    rows = []
+    for factor, own in grouped(conditions, lambda condition: condition.factor).items():
+        points = {0.0: CLEAN} | {each.strength or 0: each.level.name for each in own}
+        for method in methods:
+            along = [scores[method, level] for level in points.values()]
+            line = Line(method, [*points], [s.mean for s in along], [s.interval for s in along])
+            panels.setdefault(factor, []).append(line)
+            for (strength, level), score in zip(points.items(), along, strict=True):
+                numbers = score.mean, *(score.interval or (None, None)), score.interval_over
+                values = method, factor, strength, level, *numbers, score.seeds
+                rows.append(dict(zip(_COLUMNS, values, strict=True)))
+    first = next(iter(methods.values()))
+    floors = {Floors().highest_under(score) for score in methods.values()}
+    floor = floors.pop() if len(floors) == 1 else None
+    over = " or ".join(dict.fromkeys(score.varies_over for score in methods.values()))
+    episodes = len(first.first.episodes.indices) if first.first.episodes else 0
+    notes = [
+        f"Measured with vigen on {', '.join(first.tasks)}, with {episodes} episodes for each seed "
+        f"and strength. Bands are 95% intervals over {over}.",
+        *remarks,
+    ]
+    metric = METRIC_LABELS[paper.metric(first.first.suite)]
+    lines = dict.fromkeys(panels, floor) if floor is not None else None
+    return LineChart("Score against strength", notes, panels, "strength", metric, lines), rows

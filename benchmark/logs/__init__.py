@@ -1,0 +1,1 @@
+"""Read training curves from the logs that people have."""

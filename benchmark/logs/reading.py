@@ -1,0 +1,171 @@
+"""Find logs, and settle each curve's method, task, seed and frames."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from vigen import names
+from vigen.baselines.known_classes import ALGORITHMS
+from vigen.benchmark import claims
+from vigen.benchmark.logs.layouts import FRAMES, LOG_FILES, STEPS, TEST_LEVEL, Series, read_log
+from vigen.benchmark.messages import note, without_home
+from vigen.errors import InputError
+from vigen.results.figures.curves import TRAINING_LEVEL, CurveName, Logs
+from vigen.results.spellings import HEADING_ALIASES, Spellings
+from vigen.results.table_reader import MissingColumnsError, read_table
+from vigen.tasks import registry
+
+_UNNAMED = "our method"
+_OWN = "ours"  # as a credit, for a log that only looks published
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of a log. Flags fill a file's gaps, and a manifest overrules the file."""
+
+    algorithm: str | None = None
+    task: str | None = None
+    seed: str | None = None
+    counts: str | None = None
+    action_repeat: int | None = None
+    column: str | None = None
+    credit: str | None = None
+
+
+def read_logs(paths: Sequence[Path], flags: Stated) -> tuple[Logs, list[str]]:
+    """The points, and notes for the figure. A path is a log, a folder of logs, or a manifest."""
+    spellings, remarks = Spellings(registry), {}
+    logs: dict[CurveName, dict[str, dict[int, float]]] = defaultdict(dict)
+    files = {file.resolve(): (file, listed) for path in paths for file, listed in _files(path)}
+    for file, listed in files.values():
+        said: dict[str, None] = {}
+        for series in read_log(file, spellings, listed.column or flags.column):
+            if not series.points:
+                continue
+            series = _settled(series, file, listed, flags, said)
+            suite, task = spellings.task(series.task, "")
+            if "/" not in series.task and spellings.is_in_two_suites(task):
+                remarks[
+                    f"'{series.task}' is taken as {suite}/{task}. To change that, name its suite."
+                ] = 0
+            level = spellings.level(series.level or TRAINING_LEVEL, suite)
+            task, method = "/".join(filter(None, [suite, task])), spellings.method(series.algorithm)
+            points = logs[CurveName(task, level, method, series.credit)].setdefault(series.seed, {})
+            if any(points.setdefault(k, value) != value for k, value in series.points.items()):
+                raise InputError(
+                    f"{file} and another log differ on seed {series.seed} of {method} on {task}. "
+                    "Keep one, or give each its method and seed in a manifest."
+                )
+        if said:
+            note(f"{without_home(file)}: {'; '.join(said)}.")
+    if not logs:
+        raise InputError("The logs have no rows yet. Wait for the first evaluation.")
+    return logs, list(remarks)
+
+
+def _settled(
+    series: Series, file: Path, listed: Stated, flags: Stated, said: dict[str, None]
+) -> Series:
+    """With every name, and its points by frame."""
+    config = _of_config(file) if not (series.algorithm and series.task and series.seed) else {}
+    origins = {
+        "the manifest": vars(listed),
+        "": vars(series),
+        "a flag": vars(flags),
+        "its config": config,
+        "its path": _of_path(file.with_name(series.run.replace("/", " ")) if series.run else file),
+    }
+
+    def take(name: str) -> str:
+        origin = next((origin for origin in origins if origins[origin].get(name)), "")
+        value = str(origins[origin].get(name) or "")
+        if origin:
+            said[f"{name.replace('_', ' ')} {value} from {origin}"] = None
+        return value
+
+    task, counts = take("task"), take("counts")
+    if not task:
+        raise InputError(f"{file} does not say which task it is of. Give --task.")
+    if not counts:
+        raise InputError(
+            f"Does the step of {file} count frames, or steps of the agent? Give --counts frames, "
+            "or --counts steps with --action-repeat."
+        )
+    repeat = take("action_repeat") if counts == STEPS else "1"
+    if not repeat:
+        raise InputError(f"{file} counts steps of the agent. Give its --action-repeat.")
+    if not (algorithm := take("algorithm")):
+        said[f"shown as '{_UNNAMED}' (else give --name)"] = None
+    if not (seed := take("seed")):
+        said["a seed of its own"] = None
+    credit = listed.credit or (series.credit and (flags.credit or series.credit))
+    if credit == series.credit != "":
+        said[f"taken as published by {credit} (else give --credit {_OWN})"] = None
+    return replace(
+        series,
+        algorithm=algorithm or _UNNAMED,
+        task=task,
+        level=config.get("level", TEST_LEVEL) if series.level == TEST_LEVEL else series.level,
+        seed=seed or f"{file.resolve()} {series.run}",
+        credit="" if names.fold(credit) == _OWN else credit,
+        points={x * int(repeat): value for x, value in series.points.items()},
+    )
+
+
+def _of_config(file: Path) -> dict[str, str]:
+    found, settings = claims.claims_of_config(file), claims.settings_beside(file)
+    known = {
+        "task": found.task,
+        "seed": found.train_seed,
+        "action_repeat": found.action_repeat,
+        "algorithm": ALGORITHMS.get(found.agent_class or "") or settings.get("algorithm"),
+        "level": settings.get("evalmode") and f"gb-{settings['evalmode']}",  # DMC-GB's
+    }
+    return {name: str(value) for name, value in known.items() if value is not None}
+
+
+def _of_path(file: Path) -> dict[str, str]:
+    """DMC-GB keeps a log in TASK/ALGORITHM/SEED, and Hydra names a folder by its overrides."""
+    file, tasks = file.absolute(), registry.all_tasks()
+    spellings = {name: task.name for task in tasks for name in (task.name, *task.aliases)}
+    found = {
+        "task": claims.task_in_path(file, spellings),
+        "seed": claims.claims_of_path(file).train_seed,
+    }
+    if file.name == "eval.log" and file.parent.name.isdecimal():
+        found |= {"seed": int(file.parent.name), "algorithm": file.parent.parent.name}
+    return {name: str(value) for name, value in found.items() if value is not None}
+
+
+def _files(path: Path) -> Iterator[tuple[Path, Stated]]:
+    if path.is_dir():
+        yield from ((file, Stated()) for file in _logs_under(path))
+        return
+    try:
+        aliases = HEADING_ALIASES | {"name": "algorithm", "file": "path", "source": "credit"}
+        manifest = read_table(path, ["path"], [field.name for field in fields(Stated)], aliases)
+    except MissingColumnsError:
+        yield path, Stated()
+        return
+    for row in manifest:
+        repeat = row.optional_integer("action_repeat")
+        if repeat is not None and repeat < 1:
+            raise row.error(f"'action_repeat' is {repeat}. Write a whole number from 1 up.")
+        stated = Stated(
+            *(row["algorithm"], row["task"], row["seed"]),
+            row["counts"] and names.resolve(row["counts"], (FRAMES, STEPS), "value of counts"),
+            *(repeat, row["column"], row["credit"]),
+        )
+        listed = path.parent / Path(row.text("path").replace("\\", "/")).expanduser()
+        yield from (
+            (file, stated) for file in (_logs_under(listed) if listed.is_dir() else [listed])
+        )
+
+
+def _logs_under(folder: Path) -> list[Path]:
+    # RL-ViGen's and DMC-GB's runs may hold several kinds, and one run is one seed.
+    logs = {file.parent: file for name in LOG_FILES[::-1] for file in folder.rglob(name)}
+    if not logs:
+        raise InputError(f"{folder} holds no {' or '.join(LOG_FILES)}. Name the logs' own files.")
+    return sorted(logs.values())

@@ -1,0 +1,75 @@
+"""Draw panels with a line and a band for each method."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from vigen.results.figures import style
+from vigen.results.statistics import Interval
+from vigen.results.text_tables import one_line
+
+_MOST_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    xs: Sequence[float]
+    means: Sequence[float]
+    intervals: Sequence[Interval | None]
+
+
+@dataclass(frozen=True)
+class LineChart:
+    title: str
+    notes: Sequence[str]
+    panels: Mapping[str, Sequence[Line]]  # by title
+    x_label: str
+    y_label: str
+    floors: Mapping[str, float] | None = None  # by panel
+
+
+def draw_lines(chart: LineChart, look: style.Look) -> dict[str, bytes]:
+    labels = list(dict.fromkeys(line.label for lines in chart.panels.values() for line in lines))
+    colours, markers = style.colours(labels), dict(zip(labels, cycle("osD^vPX*<>"), strict=False))
+    columns = min(len(chart.panels), 2 if look.is_narrow else _MOST_COLUMNS)
+    rows = math.ceil(len(chart.panels) / columns)
+    width = max(3.6 * columns, 5.5) + 1.5
+    height = rows * (min(max(0.62 * look.inches / columns, 1.35), 2.3) if look.inches else 2.9)
+    handles: dict[str, Artist] = {}
+    with style.page(chart.title, chart.notes, width, height, look) as figure:
+        for place, (title, lines) in enumerate(chart.panels.items()):
+            axes = figure.add_subplot(rows, columns, place + 1)
+            for line in lines:
+                colour = colours[line.label]
+                [handles[line.label]] = axes.plot(
+                    line.xs,
+                    line.means,
+                    color=colour,
+                    marker=markers[line.label],
+                    markersize=3 if look.in_paper else 4,
+                    path_effects=[withStroke(linewidth=1.8, foreground="#555555")],  # for yellow
+                    markevery=max(1, len(line.xs) // 8),
+                )
+                if all(line.intervals):
+                    low, high = np.array(line.intervals).T
+                    axes.fill_between(line.xs, low, high, color=colour, alpha=0.18, lw=0)
+            if title in (floors := chart.floors or {}):
+                handles["floor"] = axes.axhline(floors[title], color=style.INK, ls="--", lw=0.8)
+            is_lowest = place + columns >= len(chart.panels)
+            axes.set_title(one_line(title))
+            axes.set_xlabel(chart.x_label * (is_lowest or not look.in_paper))
+            axes.set_ylabel(chart.y_label * (place % columns == 0 or not look.in_paper))
+            axes.xaxis.set_major_locator(MaxNLocator(4 if look.in_paper else 6))
+            if max(max(line.xs) for line in lines) >= 1000:
+                axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.grid()
+        order = [*labels, *(handles.keys() - labels)]
+        style.add_legend(figure, [(handles[label], label) for label in order], look)
+        return style.images(figure)

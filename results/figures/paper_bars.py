@@ -1,0 +1,98 @@
+"""Draw a bar chart at a paper's size: a group of bars for each level, and names in a legend."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from vigen.results.cells import labelled
+from vigen.results.figures import style
+from vigen.results.figures.bar_drawing import HATCHES, bar_extent
+from vigen.results.figures.panels import Bar, BarChart, Panel
+
+_GAP = 1.0  # between levels, in bars
+_LEAST_INCHES_FOR_A_VALUE = 0.11  # of a bar's width, for a number that stands on end
+_LEAST_INCHES_LYING = 0.24
+
+
+def draw_paper_bars(chart: BarChart, look: style.Look) -> dict[str, bytes]:
+    bars = [bar for panel in chart.panels for bar in panel.bars]
+    colours = style.colours(bar.algorithm for bar in bars)
+    is_mixed = len({bar.source for bar in bars}) > 1
+    entries: dict[str, Artist] = {
+        _label(bar, is_mixed): Patch(**_paint(bar, colours)) for bar in bars
+    }
+    with style.page("", [], 0, 1.65 * len(chart.rows), look) as figure:
+        column = figure.subplots(len(chart.rows), squeeze=False)[:, 0]
+        for axes, row in zip(column, chart.rows, strict=True):
+            entries |= _draw_row(axes, row, colours, (look.inches or 0) - 0.5)
+            scope = "all tasks" if row[0].scope == "all" else row[0].scope
+            axes.set_title(scope if len(chart.rows) > 1 else "")
+            axes.set_ylabel(chart.metric)
+        style.add_legend(figure, [(handle, label) for label, handle in entries.items()], look)
+        return style.images(figure)
+
+
+def paper_caption(chart: BarChart) -> list[str]:
+    sources = dict.fromkeys(bar.source for panel in chart.panels for bar in panel.bars)
+    patterns = {
+        "published": "solid",
+        "measured": "striped",
+        "supplied": "dotted",
+        "cited": "crossed",
+    }
+    key = ", ".join(f"{patterns[source]} bars are {source}" for source in sources)
+    scopes = {panel.scope for panel in chart.panels}
+    only = f", on {scopes.pop()}" if len(scopes) == 1 and scopes != {"all"} else ""
+    marked = {
+        f"{bar.algorithm}: {', '.join(bar.marks)}.": None
+        for panel in chart.panels
+        for bar in panel.bars
+        if bar.marks
+    }
+    return [f"{chart.figure.title}{only}.", f"{key.capitalize()}.", *marked, *chart.notes]
+
+
+def _label(bar: Bar, is_mixed: bool) -> str:
+    name = labelled(bar.algorithm, bar.kind)
+    return f"{name}, {bar.source}" if is_mixed and bar.source != "published" else name
+
+
+def _paint(bar: Bar, colours: dict[str, str]) -> dict:
+    colour = colours[bar.algorithm]
+    return {"facecolor": colour, "edgecolor": "white", "lw": 0, "hatch": HATCHES[bar.source]}
+
+
+def _draw_row(
+    axes: Axes, row: list[Panel], colours: dict[str, str], inches: float
+) -> dict[str, Artist]:
+    """Returns the floor's entry in the legend, if it has one."""
+    sizes = [max(len(panel.bars), 1) for panel in row]
+    starts = np.cumsum([0] + [size + _GAP for size in sizes])
+    bar_inches, legend = inches / starts[-1], {}
+    for panel, start, size in zip(row, starts, sizes, strict=False):
+        floor = max((floor.mean for floor in panel.floors), default=None)
+        if floor is not None:
+            ends = [start - 0.7, start + size - 0.3]
+            [legend["floor"]] = axes.plot(ends, [floor] * 2, color=style.INK, ls="--", lw=0.8)
+        for place, bar in enumerate(panel.bars, int(start)):
+            axes.bar(place, bar.mean, 0.86, **_paint(bar, colours))
+            if bar.interval:
+                axes.plot([place] * 2, bar.interval, color=style.INK, lw=0.7)
+            if bar_inches >= _LEAST_INCHES_FOR_A_VALUE:
+                axes.annotate(
+                    f"{bar.mean:z.0f}",
+                    (place, max(*bar_extent(bar, seeds=False), floor or 0)),
+                    (0, 1.5),
+                    textcoords="offset points",
+                    rotation=0 if bar_inches >= _LEAST_INCHES_LYING else 90,
+                    ha="center",
+                    va="bottom",
+                    fontsize=6.5,
+                )
+    centres = [start + (size - 1) / 2 for start, size in zip(starts, sizes, strict=False)]
+    axes.set_xticks(centres, [panel.level for panel in row])
+    axes.tick_params(axis="x", length=0)
+    axes.margins(x=0.01, y=0.14)
+    axes.grid(axis="y")
+    return dict(legend)

@@ -1,0 +1,118 @@
+"""Training curves from other tools' logs, as those tools write them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+EVAL_CSV = "episode,episode_reward,frame,step\n0.0,20.5,0,0.0\n10.0,{},10000,5000.0\n"
+TENSORBOARD = "Wall time,Step,Value\n1767000000.5,0,21.5\n1767000410.7,100,48\n"
+WANDB = (
+    '"Step","red-1 - eval/r","red-1 - eval/r__MIN","red-1 - eval/r__MAX","blue-2 - _step",'
+    '"blue-2 - eval/r"\n"0","1","1","1","0","3"\n"50","","","","50","4"\n"100","5","5","5","",""\n'
+)
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+    return name
+
+
+@pytest.fixture
+def curves(cli):
+    def read(*arguments):
+        cli("figure", 5, "--runs", *arguments)
+        points = pd.read_csv("figures/figure-5.csv").groupby(
+            ["algorithm", "task", "level", "seeds"]
+        )
+        return {key: dict(zip(p["frame"], p["mean"], strict=True)) for key, p in points}
+
+    return read
+
+
+def test_a_users_curve_lies_over_drqv2s_published_one(shared, cli, read_csv):
+    logs = shared / "assets/logs"
+    for seed in (1, 2):
+        config = f"task_name: walker_walk\nseed: {seed}\nagent:\n  _target_: drqv2.DrQV2Agent\n"
+        write(f"exp/{seed}/.hydra/config.yaml", config)
+        shutil.copy(logs / "drqv2-eval.csv", f"exp/{seed}/eval.csv")
+    published = logs / "drqv2-published-walker_walk.csv"
+    cli("figure", 5, "--runs", "exp", published, "--style", "paper")
+    rows = read_csv("figures/figure-5.csv")
+    assert {
+        (r["algorithm"], r["task"], r["source"], r["seeds"], r["credit"][:6]) for r in rows
+    } == {
+        ("DrQ-v2", "dmc/walker-walk", "measured", "2", ""),
+        ("DrQ-v2", "dmc/walker-walk", "published", "10", "Yarats"),
+    }
+    theirs = pd.read_csv(published).query("frame == 500000")["episode_reward"].mean()
+    assert [float(r["mean"]) for r in rows if r["frame"] == "500000"] == [pytest.approx(theirs)]
+    caption = Path("figures/figure-5.tex").read_text()
+    assert "own training runs: DrQ-v2. Published by Yarats et al." in caption
+    cli("figure", 5, "--runs", published, "--credit", "ours")
+    assert {r["source"] for r in read_csv("figures/figure-5.csv")} == {"measured"}
+
+
+def test_every_sample_is_read(shared, curves):
+    flags = "--task", "walker-walk", "--counts", "steps", "--action-repeat", 4
+    last = {
+        name: [
+            max(points.items()) for points in curves(shared / "assets/logs" / name, *flags).values()
+        ]
+        for name in ("drqv2-eval.csv", "dmc-gb-eval.log", "tensorboard-export.csv")
+    }
+    assert last == {
+        "drqv2-eval.csv": [(20000, 130)],
+        "dmc-gb-eval.log": [(80000, 77), (80000, 120.25)],
+        "tensorboard-export.csv": [(40000, 48.25)],
+    }
+    [key] = curves(
+        shared / "assets/logs/walker-walk.csv", "--counts", "frames", "--name", "TD-MPC2"
+    )
+    assert key == ("TD-MPC2", "dmc/walker-walk", "train", 2)
+
+
+def test_hydras_folder_names_give_the_task_and_seed(curves):
+    for seed, value in ((1, 30), (2, 50)):
+        write(f"exp/1203_task=cartpole_swingup_sparse,seed={seed}/eval.csv", EVAL_CSV.format(value))
+    expected = {("Mine", "dmc/cartpole-swingup-sparse", "train", 2): {0: 20.5, 10000: 40}}
+    assert curves("exp", "--name", "Mine") == expected
+
+
+def test_dmc_gbs_steps_become_frames_and_its_test_curve_gets_its_level(curves):
+    args = "Namespace(domain_name='cartpole', task_name='swingup', action_repeat=8, "
+    args += "algorithm='svea', eval_mode='color_hard', seed=3)"
+    write("logs/a/info.log", json.dumps({"args": args}))
+    line = {"episode_reward": 800, "episode_reward_test_env": 300, "step": 1000}
+    write("logs/a/eval.log", f"\ufeff{json.dumps(line)}\r\n\r\n")
+    assert curves("logs") == {
+        ("SVEA", "dmc/cartpole-swingup", "train", 1): {8000: 800},
+        ("SVEA", "dmc/cartpole-swingup", "gb-color-hard", 1): {8000: 300},
+    }
+
+
+def test_each_run_of_a_wandb_export_is_a_seed_and_a_manifest_names_several_methods(curves):
+    write("exports/w.csv", WANDB), write("exports/t.csv", TENSORBOARD)
+    manifest = "Path;Method;Counts;Action repeat\nw.csv;A;frames;\nt.csv;B;Steps;2\n"
+    assert curves(write("exports/logs.csv", manifest), "--task", "lift") == {
+        ("A", "robosuite/lift", "train", 2): {0: 2, 50: 3.5},
+        ("B", "robosuite/lift", "train", 1): {0: 21.5, 200: 48},
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "flags", "question"),
+    [
+        ("lift.csv", TENSORBOARD, [], "count frames, or steps"),
+        ("lift.csv", TENSORBOARD, ["--counts", "steps"], "Give its --action-repeat"),
+        ("a.csv", TENSORBOARD, ["--counts", "frames"], "Give --task"),
+        ("lift.csv", WANDB.replace("blue-2 - eval/r", "blue-2 - loss"), [], "with --column"),
+        ("lift.csv", "a,b\n1,2\n", [], "no column of frames or steps"),
+        ("eval.log", "| eval | E: 0 |\n", [], "line 1 is not one of DMC-GB's"),
+    ],
+)
+def test_what_a_log_leaves_open_is_asked(cli, name, content, flags, question):
+    assert question in cli("figure", 5, "--runs", write(name, content), *flags, status=2)
