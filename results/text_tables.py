@@ -100,7 +100,7 @@ def latex_float(
         r"% \usepackage{booktabs,graphicx}",
         rf"\begin{{{kind}}}[{'tbp' if wide else 'htbp'}]",
         *(r"\centering", rf"\caption{{{caption}}}", *[rf"\label{{{label}}}"] * bool(label)),
-        r"\small\setlength{\tabcolsep}{4pt}",
+        r"\smallskip\small\setlength{\tabcolsep}{4pt}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         *tabular[:-1],
         tabular[-1] + "}",

@@ -11,6 +11,7 @@ from vigen.tasks.render import Renderer, View
 from vigen.tasks.roles import Roles
 from vigen.tasks.sensors import SCENERY
 from vigen.tasks.shifts.base import Stage
+from vigen.tasks.shifts.checks import covered_surfaces
 from vigen.tasks.shifts.scenery import Scenery
 from vigen.tasks.spec import TaskSpec
 
@@ -52,6 +53,7 @@ class Viewer:
             parts.hidden_geom_groups,
             parts.coplanar_faces,
             parts.planes_from_below,
+            shadowless_planes="screen" in covered_surfaces(level, task.scene),
             keeps_nearest=not {"depth", "segmentation"}.isdisjoint(modalities),
         )
         self.renderer = open_renderer(model, view)

@@ -53,7 +53,5 @@ def run(args: argparse.Namespace) -> int:
         print(f"{name:15} {memory[name]:5.1f} GB {speed:6.0f} steps/s")
     share = memory["make_vec"] / memory["AsyncVectorEnv"]
     gain = seconds["AsyncVectorEnv"] / seconds["make_vec"]
-    print(
-        f"Memory {share:.2f}x (at most {_MOST_MEMORY}), speed {gain:.2f}x (at least {_LEAST_SPEED})."
-    )
+    print(f"Memory {share:.2f}x (at most {_MOST_MEMORY}), speed {gain:.2f}x (at least 1).")
     return 0 if share <= _MOST_MEMORY and gain >= _LEAST_SPEED else 1

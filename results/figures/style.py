@@ -24,8 +24,11 @@ _PAPER_COLOURS = (
     *("#E69F00", "#56B4E9", "#009E73", "#F0E442"),
     *("#0072B2", "#D55E00", "#CC79A7", "#999999"),
 )
-_OTHER_COLOURS = ("#332288", "#882255", "#44AA99", "#999933", "#AA4499", "#117733", "#CC6677")
-_SPARE_COLOURS = ("#661100", "#000000", "#DDCC77", "#6699CC", "#EE3377", "#555555", "#BBCC33")
+_OTHER_COLOURS = ("#332288", "#882255", "#117733", "#999933", "#661100")
+_SPARE_COLOURS = (
+    *("#44AA99", "#AA4499", "#000000", "#CC6677", "#DDCC77"),
+    *("#6699CC", "#EE3377", "#555555", "#BBCC33"),
+)
 _COLOURS = dict(zip(map(fold, paper.ALGORITHMS), _PAPER_COLOURS, strict=True))
 _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,

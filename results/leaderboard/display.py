@@ -75,7 +75,13 @@ def heading_of(overview: Overview) -> str:
 
 
 def _overview(overview: Overview) -> str:
-    names = [[m.name, ", ".join([m.first.source, *m.tags])] for m in overview.methods]
+    names = [[method.name, method.first.source] for method in overview.methods]
+    keys = {
+        tags: k
+        for k, tags in enumerate(dict.fromkeys(m.tags for m in overview.methods if m.tags), 1)
+    }
+    for name, method in zip(names, overview.methods, strict=True):
+        name[1] += f" [{keys[method.tags]}]" if method.tags else ""
     names += [["floor", "measured"]] * bool(overview.floors)
     room = _COLUMNS - sum(max(map(len, column)) + 2 for column in zip(*names, strict=True))
     parts: list[list[str]] = [[]]
@@ -94,7 +100,9 @@ def _overview(overview: Overview) -> str:
             if any(score is not None for score in row)
         ]
         tables.append(terminal_table(["method", "source", *levels], rows))
-    return one_line(f"{overview.suite}: {heading_of(overview)}") + "\n" + "\n\n".join(tables)
+    key = [f"[{number}] {', '.join(tags)}" for tags, number in keys.items()]
+    title = one_line(f"{overview.suite}: {heading_of(overview)}")
+    return "\n".join([title, "\n\n".join(tables), *map(one_line, key)])
 
 
 def _provenance(entry: Entry) -> str:

@@ -27,7 +27,9 @@ class Method:
 
     @property
     def name(self) -> str:
-        return labelled(self.first.method, self.first.kind, self.first.track)
+        first = self.first
+        name = first.method.removeprefix("reference:" * (first.kind == "reference"))
+        return labelled(name, first.kind, first.track)
 
     def at(self, level: str, task: str) -> Entry | None:
         return next((e for e in self.entries if (e.level, e.task) == (level, task)), None)

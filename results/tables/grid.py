@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 from vigen.errors import InputError
 from vigen.results import paper
@@ -86,7 +85,7 @@ def grid_of(
     blocks = []
     for level, rows in by_level.items():
         rows = _with_best([_with_average(row, averaged) for row in rows])
-        blocks.append(Block(level, rows, _floors(rows, floors, averaged)))
+        blocks.append(Block(level, rows, _floors(rows, floors)))
     notes = Evidence(cells, evidence.notes).all_notes + notes
     return Grid(suite, metric, tasks, averaged, blocks, list(dict.fromkeys(notes)))
 
@@ -102,7 +101,7 @@ def _rows(cells: Sequence[Cell], methods: Sequence[str]) -> list[Row]:
         chosen = [k for k, name in enumerate(methods) if cell.method.startswith(name)]
         exact = [k for k in chosen if methods[k] == cell.method] or chosen
         source = _SOURCE_ORDER.index(cell.setup.source), cell.setup
-        return exact[:1], source, method_order(cell.method), cell.kind
+        return tuple(exact[:1]), source, method_order(cell.method), cell.kind
 
     rows = []
     for _, group in sorted(grouped(cells, place).items()):
@@ -156,14 +155,12 @@ def _with_best(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def _floors(rows: Sequence[Row], floors: Floors, averaged: Sequence[str]) -> dict[str, float]:
-    """None on a task whose rows have different floors, as under two action repeats."""
+def _floors(rows: Sequence[Row], floors: Floors) -> dict[str, float]:
+    """None in a column whose rows have different floors, as under two action repeats."""
     found = {}
-    on_tasks = [(task, s) for row in rows for task, s in row.scores.items() if task != AVERAGE]
-    for task, scores in grouped(on_tasks, lambda pair: pair[0]).items():
-        own = [floors.highest_under(score) for _, score in scores]
+    scores = [pair for row in rows for pair in row.scores.items()]
+    for column, pairs in grouped(scores, lambda pair: pair[0]).items():
+        own = [floors.highest_under(score) for _, score in pairs]
         if len(set(map(number_text, own))) == 1 and own[0] is not None:
-            found[task] = own[0]
-    if averaged and found.keys() >= set(averaged):
-        found[AVERAGE] = fmean(found[task] for task in averaged)
+            found[column] = own[0]
     return found

@@ -42,7 +42,9 @@ def caption(grid: Grid, spread: str) -> str:
         f"The average is over {_listed(grid.averaged)}.": 0 < len(grid.averaged) < len(grid.tasks),
         "Bold: the best, and those tied with it.": any(row.best for row in rows),
         "Each track has its own best.": len({row.first.setup.track for row in rows}) > 1,
-        "Floor: the better of zero and random actions.": any(b.floors for b in grid.blocks),
+        "Floor: the better of zero and random actions, in each column.": any(
+            b.floors for b in grid.blocks
+        ),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
@@ -79,7 +81,8 @@ def _measured(scores: list[Score]) -> str:
         f"{level}: {Score(tuple(same)).protocol_id}"
         for (level, _), same in grouped(cells, lambda c: (c.level, c.setup)).items()
     ]
-    how = "" if any("adaptive" in track for track in tracks) else " zero-shot"
+    saw_a_test = {cell.trained_on for cell in cells} - {"", "train", "randomized"}
+    how = "" if saw_a_test or any("adaptive" in track for track in tracks) else " zero-shot"
     return " ".join(
         [
             f"We scored {_listed(score.label for score in scores)}{how} with vigen, an "

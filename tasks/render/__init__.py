@@ -26,6 +26,8 @@ class View:
     coplanar_faces: bool = False
     # The paper's MuJoCo shows a plane from below as a veil. Today's does not show it at all.
     planes_from_below: bool = False
+    # In DMC-GB2's MuJoCo a plane casts no shadow, so its screen is lit below the floor too.
+    shadowless_planes: bool = False
     keeps_nearest: bool = False  # for depth and masks
 
 

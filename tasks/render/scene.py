@@ -3,23 +3,26 @@
 import numpy as np
 
 from vigen.tasks.engine import mujoco
-from vigen.tasks.render import View
+from vigen.tasks.render import View, native
 
 _SPARE_GEOMS = 500  # for tendon segments and the like
 OPAQUE = 0.995  # the least alpha that MuJoCo draws without blending
 _VEIL_OPACITY = 0.3
+_PLANE, _DECOR = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtCatBit.mjCAT_DECOR)
 
 
 class SceneView:
     def __init__(self, model: mujoco.MjModel, view: View) -> None:
         self._model = model
         self.scene = mujoco.MjvScene(model, maxgeom=model.ngeom + model.nsite + _SPARE_GEOMS)
+        self._geoms = native.records(self.scene.geoms, native.GEOM)
         self._options = mujoco.MjvOption()
         self._options.geomgroup[list(view.hidden_geom_groups)] = 0
         self._camera = mujoco.MjvCamera()
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._own_camera = view.camera
         self._planes_from_below = view.planes_from_below
+        self._shadowless_planes = view.shadowless_planes
         self.veils: list[mujoco.MjvGeom] = []  # the planes that the camera sees from below
 
     def update(self, data: mujoco.MjData, camera: int | None = None) -> mujoco.MjvScene:
@@ -32,6 +35,9 @@ class SceneView:
         )
         if self._planes_from_below:
             self._veil_planes(data.cam_xpos[self._camera.fixedcamid])
+        if self._shadowless_planes:
+            geoms = self._geoms[: self.scene.ngeom]
+            geoms["category"][geoms["type"] == _PLANE] = _DECOR
         return self.scene
 
     def metres(self, depth: np.ndarray) -> np.ndarray:

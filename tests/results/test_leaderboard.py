@@ -194,7 +194,7 @@ def test_each_protocol_has_its_own_ranking(full_run, submit, cli):
     submit(full_run("ref", kind="reference", tasks=["lift"], seeds=[None]), name="ref")
     submit(full_run("old", mujoco="3.2.0"), name="old")
     lift = cli("leaderboard", "--leaderboard", BOARD, "--task", "Lift")
-    assert all(line in lift for line in ("1 ref (distilled)", "2 zero (floor)", "1 old"))
+    assert all(line in lift for line in ("1 ref (distilled)", "floor:", "1 old"))
     assert "ref (distilled)" not in cli("leaderboard", "--leaderboard", BOARD, "--task", "all")
 
 

@@ -56,7 +56,7 @@ function read(frame) {
 
 @pytest.fixture
 def board(full_run, cli):
-    """The paper's rows, floors, and four methods with awkward names. One link was edited by hand."""
+    """The paper's rows, a floor, and methods with awkward names. One link was edited by hand."""
     cli("submit", "published", *BOARD)
     floor = full_run(
         "zero", kind="floor", seeds=[None], score=lambda _: 3, levels=["train", "hard"]
@@ -106,7 +106,8 @@ def test_the_page_reads_at_a_desk_and_on_a_phone(tmp_path, board, cli):
 
 def test_the_terminal_has_the_same_overview_and_no_floor_is_ranked(board, cli):
     overview = cli("leaderboard", "--suite", "robosuite", *BOARD)
-    assert "=1+1 measured, builtin assets, trained on randomized - - 404.0" in overview
+    assert "=1+1 measured [1] - - 404.0" in overview
+    assert "[1] builtin assets, trained on randomized" in overview
     assert "SGQN published 257.5" in overview and "floor measured - - 3.0" in overview
     assert "zero" not in overview + cli("leaderboard", "--level", "hard", *BOARD)
     assert "No method has a score" in cli("leaderboard", "--level", "train", *BOARD)

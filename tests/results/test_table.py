@@ -78,8 +78,10 @@ def test_bold_marks_the_best_and_those_that_cannot_be_told_from_it(make_run, cli
     [
         f"{HEADER}A,dmc,walker_walk,video_hard,819.5,71,,Them 2024",
         "Method;Suite;Task;Level;Score;Paper\nA;DMC;walker-walk;video-hard;819,5 ± 71;Them 2024",
-        "algorithm,suite,task,level,seed,value,source\nA,dmc,walker-walk,video-hard,,819.5+/-71,Them 2024",
-        "algorithm,suite,task,level,mean,source\nA,dmc,walker-walk,video-hard,$819.5 \\pm 71$,Them 2024",
+        "algorithm,suite,task,level,seed,value,source\n"
+        "A,dmc,walker-walk,video-hard,,819.5+/-71,Them 2024",
+        "algorithm,suite,task,level,mean,source\n"
+        "A,dmc,walker-walk,video-hard,$819.5 \\pm 71$,Them 2024",
     ],
 )
 def test_a_mean_and_a_deviation_are_cited_and_get_no_interval(content, cli_json, table):

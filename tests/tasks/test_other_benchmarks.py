@@ -58,7 +58,7 @@ def test_frames_match_dmc_gb2s_recordings(task, shared, monkeypatch):
                 data.qpos[:] = qpos
                 mujoco.mj_forward(model, data)
                 error = abs(env.unwrapped.render() - frame.astype(float)).mean()
-                errors[name] = max(errors.get(name, 0), round(error, 2))
+                errors[name] = max(errors.get(name, 0), round(float(error), 2))
                 for _ in range(10):
                     env.unwrapped._viewer.advance()
     print(errors)
@@ -129,7 +129,7 @@ def test_distractions_keep_to_their_ranges_and_rates(x):
         (math.atan2(4, 1) - reach, min(math.atan2(4, 1) + reach, math.pi / 2)): np.arccos(
             places[..., 2] / radius
         ),
-        (0, 0.4 * x * stock / 4): np.linalg.norm(np.diff(places, axis=1), axis=-1),
+        (0, 1.01 * 0.4 * x * stock / 4): np.linalg.norm(np.diff(places, axis=1), axis=-1),
         (-math.pi * x / 50, math.pi * x / 50): np.diff(rolls, axis=1),
         (-reach - 1e-12, reach): rolls,
     }

@@ -128,7 +128,10 @@ def test_time_steps_are_those_that_drqv2s_replay_stores():
 
 def test_a_dropped_pen_has_no_discount():
     env = vigen.make_dm_env("adroit/pen", seed=1, pixels=False)
-    step = env.reset()
-    while not step.last():
-        step = env.step(-np.ones(24))
-    assert step.discount == 0 and set(env.observation_spec()) == {"pixels", "joints"}
+    env.reset()
+    assert env.step(np.zeros(24)).discount == 1
+    env.env.unwrapped.data.joint("OBJTx").qpos = 0.2  # down
+    step = env.step(np.zeros(24))
+    assert (
+        step.last() and step.discount == 0 and set(env.observation_spec()) == {"pixels", "joints"}
+    )

@@ -13,6 +13,7 @@ from vigen.baselines.networks import DrQV2Policy, SmallPolicy
 from vigen.benchmark import cli, jobs
 from vigen.benchmark.diagnosis.conditions import TOGETHER, plan_conditions
 from vigen.benchmark.diagnosis.scores import estimate_score
+from vigen.benchmark.diagnosis.subject import find_subjects
 from vigen.benchmark.diagnosis.training_frames import capture
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import levels_of
@@ -166,12 +167,13 @@ def foreign(name, action_size):
 def test_the_task_comes_from_the_checkpoint_or_from_its_shapes(here):
     def task_of(agent, task=None, suite=""):
         request = EvaluationRequest([agent], suite, ["train"], tasks=task and [task])
-        return find_subject(request).entry.task.id
+        [subject] = find_subjects(request)
+        return subject.entry.task.id
 
     assert task_of("reference:adroit-door") == "adroit/door"
     assert task_of("reference:adroit-door", "door") == "adroit/door"
     assert task_of(foreign("seven.pt", 7), "Door") == "robosuite/door"
-    assert task_of(foreign("four.pt", 4)) == "dmc/hopper-stand"
+    assert task_of(foreign("four.pt", 4), "hopper_hop") == "dmc/hopper-hop"
     assert task_of("zero", "door", "adroit") == "adroit/door"
     Path("config.yaml").write_text("task_name: Lift")
     assert task_of("seven.pt") == "robosuite/lift"
