@@ -1,5 +1,7 @@
 # Every target sets up .venv first if it is missing or out of date.
-PYTHON ?= python3
+FITS := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+PYTHON ?= $(or $(shell for name in python3 python3.11 python3.12 python3.13; do \
+	$$name -c '$(FITS)' 2>/dev/null && echo $$name && break; done),python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 # Needed from Python 3.13 on: see pyproject.toml.
@@ -13,7 +15,7 @@ FIGURE_INPUTS = $(if $(AGENTS),--agents $(call paths,$(AGENTS))) \
 	$(if $(RUNS),--runs $(call paths,$(RUNS))) \
 	$(if $(filter-out 0,$(TRAIN)),--train) $(FLAGS)
 
-.PHONY: setup demo test test-carla test-slow test-full-size lint bench reproduce opengl
+.PHONY: setup demo test test-carla test-slow test-full-size lint docs bench reproduce opengl
 
 setup: .venv/installed
 
@@ -41,6 +43,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
+
 bench: setup opengl
 	$(BIN)/vigen bench $(FLAGS)
 
@@ -55,8 +60,8 @@ opengl:
 	@sh tools/system_packages.sh $(OPENGL)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
-		echo "vigen needs Python 3.11 or newer. Run: make PYTHON=python3.11 $(MAKECMDGOALS)"; exit 2; }
+	@$(PYTHON) -c '$(FITS)' || { \
+		echo "vigen needs Python 3.11, 3.12 or 3.13. Install one, and run: make PYTHON=python3.11 $(MAKECMDGOALS)"; exit 2; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh tools/system_packages.sh python3-venv
 	$(PYTHON) -m venv .venv
 

@@ -1,6 +1,7 @@
 """An evaluation's progress bar."""
 
 import sys
+import time
 from typing import Any
 
 from tqdm import tqdm
@@ -21,7 +22,12 @@ class EpisodeBar(tqdm):
             disable=hidden,
         )
 
+    def update(self, n: float | None = 1) -> bool | None:
+        if not (self.n or self.disable):  # the time until now was start-up, and perhaps compiling
+            self.start_t = self.last_print_t = time.time()
+        return super().update(n)
+
     @property
     def format_dict(self) -> Any:
-        """No time left before the first episode, whose steps are mostly start-up and compiling."""
+        """No time left before the first episode, whose few steps would mislead."""
         return dict(super().format_dict) | ({"rate": 0} if self.n < 1 else {})

@@ -2,18 +2,18 @@
 
 import csv
 import hashlib
-import http.client
 import shutil
-import urllib.error
 import urllib.parse
-import urllib.request
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from http import HTTPStatus
 from pathlib import Path
 
+import requests
 from filelock import FileLock
 from tqdm import tqdm
+from urllib3 import Retry
 
 from vigen.errors import InputError, RunError
 from vigen.files import cache_dir
@@ -22,6 +22,7 @@ MANIFEST = Path(__file__).with_name("paper-manifest.csv")
 ORIGIN = "https://raw.githubusercontent.com"
 TIMEOUT_SECONDS = 30
 ATTEMPTS = 3
+_BUSY = (429, 500, 502, 503, 504)  # these are tried again, after any wait that the server asks for
 
 
 @dataclass(frozen=True)
@@ -127,14 +128,11 @@ def _download(url: str, partial: Path) -> None:
     for _ in range(ATTEMPTS):
         try:
             return _append_rest(url, partial)
-        except urllib.error.HTTPError as error:
-            if error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-                return None  # the part is already whole
-            reason = f"HTTP {error.code}"
-            if error.code < http.HTTPStatus.INTERNAL_SERVER_ERROR:
-                break
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            reason = str(getattr(error, "reason", error))
+        except requests.HTTPError as error:
+            reason = f"HTTP {error.response.status_code}"
+            break
+        except requests.RequestException as error:  # the next try goes on from the same byte
+            reason = type(error).__name__
     raise RunError(
         f"Cannot download {url}: {reason}. The same command resumes. Without internet, run "
         "`vigen assets fetch --from DIR_OR_URL`, or use --assets builtin."
@@ -143,10 +141,14 @@ def _download(url: str, partial: Path) -> None:
 
 def _append_rest(url: str, partial: Path) -> None:
     have = partial.stat().st_size if partial.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={have}-"} if have else {})
-    with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-        continues = response.status == http.HTTPStatus.PARTIAL_CONTENT
-        with partial.open("ab" if continues else "wb") as file:
-            shutil.copyfileobj(response, file)
-        if response.length:  # urllib ends a cut-off body as if it were whole
-            raise ConnectionError("the connection closed early")
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    busy = Retry(ATTEMPTS, connect=0, read=0, status_forcelist=_BUSY, raise_on_status=False)
+    with requests.Session() as session:
+        session.mount(url, requests.adapters.HTTPAdapter(max_retries=busy))
+        with session.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+            if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return  # the part is already whole
+            response.raise_for_status()
+            continues = response.status_code == HTTPStatus.PARTIAL_CONTENT
+            with partial.open("ab" if continues else "wb") as file:
+                file.writelines(response.iter_content(2**16))

@@ -69,6 +69,7 @@ class Summary:
     published: list[SummaryRow]  # the paper's scores on the tasks of the partial `rows`
     notes: list[str]
     interval_method: IntervalMethod
+    warnings: list[str]  # those of the notes that a reader must act on
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION} | asdict(self)
@@ -76,6 +77,15 @@ class Summary:
     def to_text(self) -> str:
         tables = [f"{title}\n{text_tables.terminal_table(*grid)}" for title, grid in self._tables()]
         return "\n\n".join([*tables, text_tables.terminal_notes(self.notes)]).rstrip()
+
+    def to_brief(self) -> str:
+        """Levels side by side, with the warnings alone."""
+        groups = grouped(self.rows, lambda row: (row.suite, row.source, row.metric))
+        tables = [
+            f"{suite}, {source} {METRIC_LABELS[metric]}, with 95% intervals\n{_brief_table(rows)}"
+            for (suite, source, metric), rows in groups.items()
+        ]
+        return "\n\n".join([*tables, text_tables.terminal_notes(self.warnings)]).rstrip()
 
     def to_markdown(self) -> str:
         escape = text_tables.markdown_text
@@ -128,8 +138,13 @@ def summarize_evidence(
         if (score.first.episodes or _scored(score.first)) in wanted
     ]
     published = _published_beside(rows, interval_method)
-    notes = [*only.all_notes, *grouping_notes, *_notes(rows, published, interval_method)]
-    return Summary(rows, published, list(dict.fromkeys(notes)), interval_method)
+    marks = {mark for row in rows for mark in row.marks}
+    warnings = [*only.all_notes, *grouping_notes]
+    notes = [*warnings, *(MARK_NOTES[mark] for mark in MARK_NOTES if mark in marks)]
+    notes += _notes(rows, published, interval_method)
+    warnings += [MARK_NOTES[mark] for mark in MARK_NOTES if mark in marks - {PARTIAL}]
+    warnings += _cautions(rows)
+    return Summary(rows, published, list(dict.fromkeys(notes)), interval_method, warnings)
 
 
 def _scored(cell: Cell) -> tuple[str, ...]:
@@ -240,6 +255,25 @@ def _grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
     return headings, [[line[name] for name in headings] for line in lines]
 
 
+def _brief_table(rows: list[SummaryRow]) -> str:
+    levels = list(dict.fromkeys(row.level for row in rows))
+    lines: dict[tuple[str, str, int], dict[str, str]] = {}
+    for (name, task, level), same in grouped(
+        rows, lambda row: (labelled(row.agent, row.kind, row.track), row.task, row.level)
+    ).items():
+        for place, row in enumerate(same):  # more than one only under several protocols
+            interval = as_interval(row.ci_low, row.ci_high)
+            marks = (mark for mark in row.marks if mark != PARTIAL or len(row.tasks) > 1)
+            words = [number_text(row.mean), interval and interval_text(interval), *marks]
+            lines.setdefault((name, task, place), {})[level] = " ".join(filter(None, words))
+    for (task, level), same in grouped(rows, lambda row: (row.task, row.level)).items():
+        floors = {number_text(row.floor) for row in same if row.kind != FLOOR} - {"-"}
+        if floors:
+            lines.setdefault(("floor", task, 0), {})[level] = " or ".join(sorted(floors))
+    cells = [[*key[:2], *(line.get(level, "-") for level in levels)] for key, line in lines.items()]
+    return text_tables.folded_table(["agent", "task", *levels], cells, 2)
+
+
 def _means_grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
     """One line a test, and one column an algorithm."""
     tests = grouped(rows, lambda row: (row.level, row.task))
@@ -276,19 +310,9 @@ def _cells(row: SummaryRow) -> dict[str, str]:
 def _notes(
     rows: list[SummaryRow], published: list[SummaryRow], interval_method: IntervalMethod
 ) -> list[str]:
-    marks = {mark for row in rows for mark in row.marks}
-    tests = grouped(rows, lambda row: (row.suite, row.task, row.level))
     trained = [row for row in rows if row.kind != FLOOR]
-    single_tasks = grouped((row for row in rows if len(row.tasks) == 1), lambda row: row.agent)
-    clipped = {agent: sum(row.clipped for row in own) for agent, own in single_tasks.items()}
     has_train = {row.agent for row in trained if row.level == "train" and row.floor is not None}
     notes = {
-        "Assets are the builtin pack, not the paper's. For the paper's scenes, add "
-        "--assets paper.": any(row.assets == "builtin" for row in rows),
-        "One training seed is too few for an interval over seeds. An interval over episodes "
-        "describes that checkpoint, not its method.": any(
-            row.ci_over == OVER_EPISODES for row in trained
-        ),
         "No interval: too few training seeds. It takes two on every task, or two episodes of a "
         "lone checkpoint.": any(row.ci_over is None and row.source != "cited" for row in rows),
         "An interval of no width means that all its scores were equal, not that the mean is "
@@ -302,15 +326,29 @@ def _notes(
         "above the floor at train.": any(
             row.agent in has_train and row.level != "train" for row in trained
         ),
-        "Scores under different protocol ids come from different tests. Do not rank them "
-        "together.": any(len({row.protocol_id for row in same}) > 1 for same in tests.values()),
         "Measured locomotion returns are raw. The paper, and Figure 18, raise negative ones to "
         "0.": any(row.suite in paper.CLIPPED_SUITES and row.episodes for row in rows),
         "The published scores on the same task are shown for orientation. They come from the "
         "authors' own code and protocol.": bool(published),
     }
+    return [*_cautions(rows), *(note for note, applies in notes.items() if applies)]
+
+
+def _cautions(rows: list[SummaryRow]) -> list[str]:
+    tests = grouped(rows, lambda row: (row.suite, row.task, row.level))
+    single_tasks = grouped((row for row in rows if len(row.tasks) == 1), lambda row: row.agent)
+    clipped = {agent: sum(row.clipped for row in own) for agent, own in single_tasks.items()}
+    notes = {
+        "Assets are the builtin pack, not the paper's. For the paper's scenes, add "
+        "--assets paper.": any(row.assets == "builtin" for row in rows),
+        "One training seed is too few for an interval over seeds. An interval over episodes "
+        "describes that checkpoint, not its method.": any(
+            row.ci_over == OVER_EPISODES and row.kind != FLOOR for row in rows
+        ),
+        "Scores under different protocol ids come from different tests. Do not rank them "
+        "together.": any(len({row.protocol_id for row in same}) > 1 for same in tests.values()),
+    }
     return [
-        *(note for mark, note in MARK_NOTES.items() if mark in marks),
         *(note for note, applies in notes.items() if applies),
         *(f"{n} action values of {agent} were clipped." for agent, n in clipped.items() if n),
     ]

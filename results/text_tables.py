@@ -56,6 +56,23 @@ def terminal_table(headings: Sequence[str], rows: _Rows) -> str:
     )
 
 
+def folded_table(headings: Sequence[str], rows: _Rows, keys: int) -> str:
+    """Columns that do not fit a terminal go on below, each time beside the first `keys`."""
+    widths = [max(map(len, column)) + 2 for column in zip(headings, *rows, strict=True)]
+    parts: list[list[int]] = []
+    for column in range(keys, len(headings)):
+        if not parts or sum(widths[k] for k in (*parts[-1], column)) > _NOTE_WIDTH + 2:
+            parts.append([*range(keys)])
+        parts[-1].append(column)
+    return "\n\n".join(
+        terminal_table(
+            [headings[k] for k in part],
+            [[row[k] for k in part] for row in rows if any(row[k] != "-" for k in part[keys:])],
+        )
+        for part in parts
+    )
+
+
 def terminal_notes(notes: Sequence[str]) -> str:
     wrapper = textwrap.TextWrapper(
         _NOTE_WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False

@@ -31,7 +31,8 @@ class DmcSimulation:
         self._physics, self._task = stock.physics, stock.task
         self.model: mujoco.MjModel = stock.physics.model.ptr
         self.data: mujoco.MjData = stock.physics.data.ptr
-        self._substeps = round(stock.control_timestep() / self.model.opt.timestep)
+        self.control_seconds = stock.control_timestep()
+        self._substeps = round(self.control_seconds / self.model.opt.timestep)
         low, high = self.model.actuator_ctrlrange.T
         # Only the quadruped's differ from [-1, 1]. DrQ-v2, RL-ViGen and DMC-GB all scale them.
         self._scaling = (low, (high - low) / 2) if ((low != -1) | (high != 1)).any() else None

@@ -2,15 +2,18 @@
 
 import copy
 import hashlib
+import math
 import pickle
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from vigen import limits
 from vigen.difficulty_presets.packs import find_pack
@@ -28,6 +31,7 @@ from vigen.tasks.simulation import SceneParts
 from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 from vigen.tasks.viewer import Viewer
 
+_USUAL_CONTROL_SECONDS = 0.05
 _DIVERGED = [
     int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")
 ]
@@ -107,6 +111,8 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         check_level(level, spec.scene, simulation.parts(spec.scene))
         slots = changed_surfaces(level, spec.scene) if pixels else ()
         self._simulation: Any = simulation(spec.scene, level.arm(self._variant), slots, **changed)
+        seconds = getattr(self._simulation, "control_seconds", _USUAL_CONTROL_SECONDS)
+        self.metadata = self.metadata | {"render_fps": 1 / (seconds * self._repeat)}
         self.model, self.data = self._simulation.model, self._simulation.data
         known = (self.model.camera(number).name for number in range(self.model.ncam))
         self.sensors = sensors = sensors.with_cameras_of(known, camera)
@@ -135,6 +141,16 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._steps_left = 0
         self._solved = False
         self._actions: list[np.ndarray] = []  # of the present episode
+
+    @property  # type: ignore[override]
+    def spec(self) -> EnvSpec | None:
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """The horizon depends on the action repeat, so it cannot be registered."""
+        steps = math.ceil(self._task.horizon / self._repeat)
+        vars(self)["spec"] = spec and replace(spec, max_episode_steps=steps)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

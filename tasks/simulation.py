@@ -55,6 +55,7 @@ class Simulation(Protocol):
 
     A task with a `joint_size` also has `joints()`, which returns that many numbers. Any other may
     have it, to replace the angles of all of the robot's joints as the modality `proprio`.
+    `control_seconds` is the length of a control step, if that is not 0.05.
     """
 
     model: mujoco.MjModel

@@ -56,7 +56,8 @@ NOT_RUN = {
     r"vigen figure (?!.*--algo).*--train": "trains every algorithm, and downloads PIE-G's ResNet",
     r"python -m vigen\.benchmark\.distill": "trains for minutes, and test_distill.py runs it",
     r"python -m tools\.fuzz": "takes a minute, and test_readers.py runs it",
-    r"pytest|ruff|mypy|lint-imports|\.ci/run|sh tools/": "is what runs these tests",
+    r"python -m tools\.level_pictures": "writes into the package",
+    r"pytest|mkdocs|ruff|mypy|lint-imports|\.ci/run|sh tools/": "is what runs these tests",
     r"(python -m )?pip install": "needs the network, and would change the install",
     r"docker|\S*CarlaUE4\.sh": "needs CARLA and a GPU",
     r"sbatch|srun": "needs SLURM",
@@ -198,7 +199,7 @@ def example_table(page, first_column):
 
 
 def scores(path):
-    Path("scores.csv").write_text(example_table("docs/results.md", "algorithm,"))
+    Path("scores.csv").write_text(example_table("docs/tables.md", "algorithm,"))
     table = pd.read_csv("scores.csv").assign(algorithm="Theirs")
     table.to_excel(path, index=False) if path.suffix == ".xlsx" else table.to_csv(path, index=False)
 
@@ -246,8 +247,10 @@ class Reader:
     def follow(self, text):
         for language, block in blocks(text):
             named = re.match(r"(?:#!.*\n)?# ([\w./-]+\.\w+)\b(?:, scored with: (.*))?", block)
+            block = re.sub(r"(?m)^STEPS = .*", "STEPS = 8", block)
             if named:
                 Path(named[1]).write_text(block)
+                sys.modules.pop(Path(named[1]).stem, None)
             if language == "python":
                 self.python(block, scored_with=named and named[2])
             elif language == "yaml":
@@ -263,7 +266,7 @@ class Reader:
         elif scored_with:
             own_network(Path("my_model.py"))
             self.shell(f"vigen-eval --suite robosuite --level train {scored_with}")
-        else:
+        elif not block.startswith("# train.py"):  # which the page runs by its name
             self.provide(re.findall(r'"([^"]+)"', block))
             exec(compile(block, self.page, "exec"), self.names)
 
@@ -291,6 +294,8 @@ class Reader:
             parse(lambda: cli.main(words[1:]))
             if runs:
                 self.vigen(words)
+        elif words[0] == "python" and words[1].endswith(".py"):
+            runpy.run_path(words[1])
         elif words[0] == "dask":
             pytest.importorskip(f"distributed.cli.dask_{words[1]}").main.make_context("", words[2:])
         elif "pip install" in " ".join(words):
@@ -338,7 +343,7 @@ def small_world(tmp_path, monkeypatch):
         executors, "run_in_workers", lambda work, *_: executors.run_here(work, None)
     )
     monkeypatch.setattr(socket.socket, "connect", refuse)
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.delenv("CARLA_ROOT", raising=False)
     monkeypatch.chdir(tmp_path)

@@ -19,3 +19,20 @@ def test_every_choice_of_lanes_is_stored_in_order():
     values = (np.arange(1, len(chosen) + 1) * (2 * chosen - 1)).astype(np.float32)
     out = np.zeros(chosen.sum() + BATCH, np.float32)
     assert np.array_equal(out[: keep_positive(values, out)], values[values > 0])
+
+
+def test_code_whose_cache_was_cut_short_is_compiled_again(python, tmp_path, root):
+    (tmp_path / "kernels.py").write_text(
+        "from vigen.compiled import leaf\nprint(leaf(lambda x: x + 1, 'Compiling.')(1))"
+    )
+
+    def run():
+        done = python("import kernels", PYTHONPATH=f"{tmp_path}:{root}", NUMBA_CACHE_DIR=tmp_path)
+        return done.stdout + done.stderr
+
+    assert run() == "2\nCompiling.\n"
+    for kind in ("nbc", "nbi"):
+        [file] = tmp_path.rglob(f"*.{kind}")
+        file.write_bytes(file.read_bytes()[:40])
+        assert run() == "2\nCompiling.\n"
+    assert run() == "2\n"

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 from vigen.files import cache_dir
@@ -20,12 +23,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile without fast-math, so that no operation is fused or reordered."""
-    return _compile(function, cache=True)
+    return _compile(function)
 
 
-def leaf(function: Function) -> Function:
-    """A kernel that allocates nothing, and so can do without reference counts on its arrays."""
-    return _compile(function, cache=True, _nrt=False)
+def leaf(function: Function, notice: str = "") -> Function:
+    """A kernel that allocates nothing, and so can do without reference counts on its arrays.
+
+    `notice` is printed if it has to be compiled.
+    """
+    return _compile(function, notice, _nrt=False)
 
 
 def stage(function: Function) -> Function:
@@ -41,7 +47,9 @@ def inlined(function: Function) -> Function:
 def entry_point(function: Function, *arguments: Any) -> Function:
     """A kernel for arguments of exactly these types, which it no longer checks at each call."""
     types = tuple(map(numba.typeof, arguments))
-    return cast(Function, cast(Any, function).compile(types))
+    # Of several processes that start together, one compiles and the others read its code.
+    with FileLock(_code_cache() / f"{function.__name__}.lock"):
+        return cast(Function, cast(Any, function).compile(types))
 
 
 @contextmanager
@@ -55,9 +63,28 @@ def caching_compiled_code() -> Iterator[None]:
         numba.config.CACHE_DIR = previous
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    with caching_compiled_code():
-        return cast(Function, numba.njit(error_model="numpy", **options)(function))
+class _Cache(FunctionCache):
+    """numba's own fails for good on a file that was cut short."""
+
+    notice = ""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            code = super().load_overload(*arguments)
+        except Exception:  # a damaged pickle can fail in any way
+            code = self.flush()
+        if code is None and self.notice:
+            print(self.notice, file=sys.stderr, flush=True)
+        return code
+
+
+def _compile(function: Function, notice: str = "", **options: bool) -> Function:
+    compiled: Any = numba.njit(error_model="numpy", **options)(function)
+    if not numba.config.DISABLE_JIT:
+        with caching_compiled_code():
+            compiled._cache = _Cache(function)
+        compiled._cache.notice = notice
+    return cast(Function, compiled)
 
 
 @cache

@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the run's folder (default: under runs/)")
     parser.add_argument("--video", action="store_true", help="film the first ten episodes of each")
     parser.add_argument("--json", action="store_true", help="print the table as JSON")
+    parser.add_argument("--verbose", action="store_true", help="print every column and note")
     parser.add_argument("--name", help="the method's, in tables (default: the agent's own)")
     parser.add_argument("--train-seed", type=int, metavar="N", help="(default: the agent's own)")
     parser.add_argument(
@@ -90,20 +91,20 @@ def run(args: argparse.Namespace) -> int:
             folder = run_evaluation(request)
     except IncompleteRun as error:
         if error.folder:
-            _print_run(error.folder, as_json=args.json, complete=False)
+            _print_run(error.folder, args, complete=False)
         raise
-    _print_run(folder, as_json=args.json, complete=True)
+    _print_run(folder, args, complete=True)
     return 0
 
 
-def _print_run(folder: Path, *, as_json: bool, complete: bool) -> None:
+def _print_run(folder: Path, args: argparse.Namespace, *, complete: bool) -> None:
     from vigen.results.records import read_run
     from vigen.results.sources import run_folders
     from vigen.results.summary import summarize
 
     runs = [read_run(run) for run in run_folders(folder)]
     summary, shard = summarize(runs), runs[0].info.shard
-    if as_json:
+    if args.json:
         about_run: dict[str, object] = {"run": str(folder), "complete": complete}
         about_run |= {"shard": str(shard)} if shard else {}
         print(json.dumps(about_run | summary.to_json(), indent=2))
@@ -111,4 +112,5 @@ def _print_run(folder: Path, *, as_json: bool, complete: bool) -> None:
         episodes = sum(len(run.episodes) for run in runs)
         print(f"Shard {shard}: {episodes} episodes in {folder}. `vigen report` merges shards.")
     elif summary.rows:
-        print(f"{summary.to_text()}\n\nEpisodes: {folder}")
+        text = summary.to_text() if args.verbose else summary.to_brief()
+        print(f"{text}\n\nEpisodes: {folder}")

@@ -16,6 +16,7 @@ from vigen.results.leaderboard.overview import Overview, overviews
 from vigen.results.scores import ALL_TASKS
 from vigen.results.statistics import as_interval
 from vigen.results.text_tables import (
+    folded_table,
     interval_text,
     number_text,
     one_line,
@@ -25,7 +26,6 @@ from vigen.results.text_tables import (
 )
 
 _HEADINGS = ("rank", "method", "score", "95% interval", "over", "IQM", "success", "seeds")
-_COLUMNS = 100  # of a terminal
 _EMPTY = "No method has a score here yet."
 _FLOOR_NOTE = "Floor: the better of an agent that does nothing and one that acts at random."
 _RANKING_NOTES = (
@@ -83,26 +83,14 @@ def _overview(overview: Overview) -> str:
     for name, method in zip(names, overview.methods, strict=True):
         name[1] += f" [{keys[method.tags]}]" if method.tags else ""
     names += [["floor", "measured"]] * bool(overview.floors)
-    room = _COLUMNS - sum(max(map(len, column)) + 2 for column in zip(*names, strict=True))
-    parts: list[list[str]] = [[]]
-    for level in overview.levels:  # those that do not fit go on below
-        if parts[-1] and sum(max(len(each), 6) + 2 for each in (*parts[-1], level)) > room:
-            parts.append([])
-        parts[-1].append(level)
-    tables = []
-    for levels in parts:
-        cells = [[m.at(level, overview.task) for level in levels] for m in overview.methods]
-        scores = [[entry and entry.score for entry in row] for row in cells]
-        scores.append(list(map(overview.floors.get, levels)))
-        rows = [
-            [*name, *map(number_text, row)]
-            for name, row in zip(names, scores, strict=False)
-            if any(score is not None for score in row)
-        ]
-        tables.append(terminal_table(["method", "source", *levels], rows))
+    cells = [[m.at(level, overview.task) for level in overview.levels] for m in overview.methods]
+    scores = [[entry and entry.score for entry in row] for row in cells]
+    scores.append(list(map(overview.floors.get, overview.levels)))
+    rows = [[*name, *map(number_text, row)] for name, row in zip(names, scores, strict=False)]
+    table = folded_table(["method", "source", *overview.levels], rows, 2)
     key = [f"[{number}] {', '.join(tags)}" for tags, number in keys.items()]
     title = one_line(f"{overview.suite}: {heading_of(overview)}")
-    return "\n".join([title, "\n\n".join(tables), *map(one_line, key)])
+    return "\n".join([title, table, *map(one_line, key)])
 
 
 def _provenance(entry: Entry) -> str:

@@ -18,6 +18,8 @@ _GOAL_STEPS = 25
 class AdroitSimulation:
     parts = staticmethod(scenes.scene_parts)
 
+    control_seconds = 0.01
+
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
         self.model: mujoco.MjModel = copy.copy(scenes.compile_scene(scene, slots))
         self.data = mujoco.MjData(self.model)

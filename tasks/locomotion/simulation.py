@@ -15,6 +15,8 @@ _SUBSTEPS = 5  # of 2 ms
 class UnitreeSimulation:
     parts = staticmethod(scenes.scene_parts)
 
+    control_seconds = 0.01
+
     def __init__(
         self, scene: str, arm: str | None, slots: tuple[str, ...], actions: str = "scaled"
     ) -> None:

@@ -269,3 +269,14 @@ def test_the_benchmarks_run_is_a_valid_one(tmp_path, report, capsys):
     assert overall["marks"] == []
     report_benchmark.run(argparse.Namespace(rows=1))
     assert "60,000 rows" in capsys.readouterr().out
+
+
+def test_the_brief_table_sets_levels_side_by_side_within_100_columns(make_run, with_floors):
+    levels = ["train", "easy", "medium", "hard", "cross-embodiment"]
+    run = make_run("A method with a long name", tasks=["lift"], levels=levels)
+    lines = summarize([read_run(run)]).to_brief().splitlines()
+    assert max(map(len, lines)) <= 100
+    assert lines[1].split()[:4] == ["agent", "task", "train", "easy"]
+    assert " ".join(lines).count("121.5 [96.7, 146.3]") == 5
+    assert [line.split()[-1] for line in lines if line.startswith("floor")] == ["30.0", "24.0"]
+    assert "--assets paper" in lines[-1] and not any("Kept" in line for line in lines)

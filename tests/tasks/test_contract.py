@@ -158,3 +158,15 @@ def test_bad_options_name_the_fix(options, message):
 )
 def test_task_spellings(name):
     assert registry.find_task(name).id == "robosuite/two-arm-peg-in-hole"
+
+
+@pytest.mark.parametrize(
+    ("task", "repeat", "steps", "fps"),
+    [("walker-walk", 8, 125, 5), ("cartpole-swingup", None, 500, 50), ("adroit/pen", 1, 100, 100)],
+)
+def test_an_environment_states_its_own_horizon_and_rate(task, repeat, steps, fps):
+    env = vigen.make(task, action_repeat=repeat, pixels=False)
+    env.reset(seed=0), env.step(np.zeros(env.action_space.shape))
+    assert (env.spec.max_episode_steps, env.metadata["render_fps"]) == (steps, pytest.approx(fps))
+    assert env.unwrapped.data.time == pytest.approx(1 / fps)
+    assert set(vigen.__all__) <= set(dir(vigen))

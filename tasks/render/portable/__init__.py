@@ -1,8 +1,8 @@
 """A CPU rasteriser that draws what MuJoCo's OpenGL renderer draws, to the same bytes everywhere.
 
 Once a model:  shapes -> clusters -> geometry;  textures
-Each frame:    native -> draw_list, projection -> assembly -> visibility, backdrop -> packets
-               -> fragments, sampling -> lighting, shadows -> framebuffer
+Each frame:    draw_list, projection -> assembly -> visibility, backdrop -> packets
+               -> fragments, sampling -> lighting, shadows -> framebuffer;  nearest, for depth
 `passes` runs those in order, on `scratch` memory, and most of them compute in `lanes`.
 
 Kernels use only +, -, *, / and sqrt, which IEEE 754 defines exactly, and never a library's pow,

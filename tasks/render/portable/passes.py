@@ -3,6 +3,7 @@
 They are one kernel, since Python between them would take a fifth of a simple scene's time.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Scene(NamedTuple):
     keeps_nearest: bool
 
 
-@leaf
+@partial(leaf, notice="Compiling the renderer. This takes a minute or two, once.")
 def draw(
     scene: Scene, buffers: Buffers, front: Backdrop, behind: Backdrop, picture: np.ndarray
 ) -> None:
