@@ -59,7 +59,7 @@ def read_pickle(path: Path) -> object:
     replacements: dict[str, Any] = {name: _stand_in(name) for name in names}
     replacements["collections.defaultdict"] = _plain(dict)
     while True:
-        allowed = [(replacement, name) for name, replacement in replacements.items()]
+        allowed: list[Any] = [(replacement, name) for name, replacement in replacements.items()]
         with torch.serialization.safe_globals(allowed), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # torch's advice is about its own API
             try:

@@ -128,10 +128,10 @@ def _download(url: str, partial: Path) -> None:
     for _ in range(ATTEMPTS):
         try:
             return _append_rest(url, partial)
-        except requests.HTTPError as error:
-            reason = f"HTTP {error.response.status_code}"
-            break
-        except requests.RequestException as error:  # the next try goes on from the same byte
+        except requests.RequestException as error:  # the next try goes on from what has arrived
+            if error.response is not None:
+                reason = f"HTTP {error.response.status_code}"
+                break
             reason = type(error).__name__
     raise RunError(
         f"Cannot download {url}: {reason}. The same command resumes. Without internet, run "
@@ -151,4 +151,4 @@ def _append_rest(url: str, partial: Path) -> None:
             response.raise_for_status()
             continues = response.status_code == HTTPStatus.PARTIAL_CONTENT
             with partial.open("ab" if continues else "wb") as file:
-                file.writelines(response.iter_content(2**16))
+                file.writelines(response.iter_content(2**14))

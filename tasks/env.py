@@ -142,7 +142,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._solved = False
         self._actions: list[np.ndarray] = []  # of the present episode
 
-    @property  # type: ignore[override]
+    @property
     def spec(self) -> EnvSpec | None:
         return vars(self).get("spec")
 

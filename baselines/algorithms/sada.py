@@ -19,9 +19,9 @@ class SadaSettings(DrQSettings, OverlaySettings):
     strong_shift: int = setting(16, "pixels by which SADA's strong shift moves", ge=0, le=512)
 
 
-class Sada(DrQ, Overlaying):  # type: ignore[misc]
+class Sada(DrQ, Overlaying):
     name = "SADA"
-    Settings = SadaSettings
+    Settings = SadaSettings  # type: ignore[assignment]
 
     def build_policy(self) -> SacPolicy:  # type: ignore[override]
         shared = ("image_size", "shrink", "small_encoder", "feature_size", "hidden_size")

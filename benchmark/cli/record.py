@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from vigen.benchmark.bench.options import positive
-from vigen.benchmark.cli.flags import add_renderer
+from vigen.benchmark.cli.flags import add_renderer, positive
 from vigen.tasks.registry import find_task, make
 
 

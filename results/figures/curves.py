@@ -67,7 +67,8 @@ def curve_files(
         for c in curves
         for frame, mean, ends in zip(c.line.xs, c.line.means, c.line.intervals, strict=True)
     ]
-    files = {**draw_lines(chart, look), "csv": csv_text([[*_COLUMNS, "credit"], *points])}
+    table = csv_text([[*_COLUMNS, "credit"], *points])
+    files: dict[str, bytes | str] = {**draw_lines(chart, look), "csv": table}
     if look.in_paper:
         caption = ["Training curves.", *notes]
         return {**files, "tex": style.latex_figure(f"figure-{number}", caption, look)}

@@ -84,7 +84,7 @@ def _overview(overview: Overview) -> str:
         name[1] += f" [{keys[method.tags]}]" if method.tags else ""
     names += [["floor", "measured"]] * bool(overview.floors)
     cells = [[m.at(level, overview.task) for level in overview.levels] for m in overview.methods]
-    scores = [[entry and entry.score for entry in row] for row in cells]
+    scores = [[entry.score if entry else None for entry in row] for row in cells]
     scores.append(list(map(overview.floors.get, overview.levels)))
     rows = [[*name, *map(number_text, row)] for name, row in zip(names, scores, strict=False)]
     table = folded_table(["method", "source", *overview.levels], rows, 2)

@@ -3,6 +3,7 @@ import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -40,6 +41,11 @@ def server():
         def do_GET(self):
             if self.path not in site.files:
                 return self.send_error(404)
+            if site.busy:
+                site.busy -= 1
+                self.send_response(429)
+                self.send_header("Retry-After", "7")
+                return self.end_headers()
             asked = self.headers.get("Range")
             site.log.append(asked)
             start = int(asked[6:-1]) if asked and site.ranges else 0
@@ -50,13 +56,14 @@ def server():
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             site.cuts -= 1
-            return self.wfile.write(body[:1000] if site.cuts >= 0 else body)
+            return self.wfile.write(body[: 2**14] if site.cuts >= 0 else body)
 
         def log_message(self, *_):
             pass
 
     site = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     site.files, site.log, site.cuts, site.ranges = {}, [], 0, True
+    site.busy = 0
     site.url = f"http://127.0.0.1:{site.server_port}"
     threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
     yield site
@@ -88,7 +95,15 @@ def test_a_broken_download_resumes_with_the_same_command(server, one_file):
     assert not one_file.exists()
     paper_pack.fetch(["a/b.png"])
     assert one_file.read_bytes() == CONTENT
-    assert server.log == [None, *(f"bytes={k}000-" for k in (1, 2, 3, 4))]
+    assert server.log == [None, *(f"bytes={k * 2**14}-" for k in (1, 2, 3, 4))]
+
+
+def test_a_busy_server_is_waited_for_as_long_as_it_asks(server, one_file, monkeypatch):
+    waits = []
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=waits.append))
+    server.busy = 2
+    assert paper_pack.fetch(["a/b.png"])["a/b.png"].read_bytes() == CONTENT
+    assert waits == [7, 7]
 
 
 @pytest.mark.parametrize("ranges", [True, False])
