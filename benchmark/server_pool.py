@@ -9,7 +9,7 @@ from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
 from vigen.tasks.carla.levels import check_level, road_of
-from vigen.tasks.carla.link import Link, Unreachable, connect, wait_until_free
+from vigen.tasks.carla.link import Link, ServerGone, Unreachable, wait_until_free
 from vigen.tasks.carla.servers import HOW_TO_START, OwnedServer, Server, find_servers
 
 
@@ -78,7 +78,6 @@ class ServerPool:
     def _revive(self, server: Server) -> None:
         try:
             server.start()
-            connect(server.address).close()
         except RunError as error:
             server.stop()
             self._servers.remove(server)
@@ -90,12 +89,20 @@ class ServerPool:
     def _checked(self, server: Server) -> str:
         if isinstance(server, OwnedServer):
             note(f"Starting CARLA from {without_home(server.root)}.")
-        server.start()
         try:
-            link = Link(server.address)
+            server.start()
         except Unreachable as error:
             raise InputError(f"{error} {HOW_TO_START}") from None
-        with closing(link):
+        try:
+            return self._version_after_checks(server)
+        except ServerGone as error:  # CARLA is known to crash now and then as it loads a town
+            note(f"{error} Trying once more.")
+            server.stop()
+            server.start()
+            return self._version_after_checks(server)
+
+    def _version_after_checks(self, server: Server) -> str:
+        with closing(Link(server.address)) as link:
             link.take_over()
             for level in self._levels:
                 link.call("check", dict(road_of(level, variant) for variant in level.variants))

@@ -250,6 +250,12 @@ class Weather(_Strict):
     wetness: Percent = 0
     sun_altitude_angle: float = Field(0, ge=-90, le=90)
     sun_azimuth_angle: float = Field(0, ge=0, le=360)
+    # The paper's levels state none of these. They take the values of CARLA's own day presets,
+    # since the client's default of 0 turns the sky's haze and the fog's glow off.
+    fog_falloff: float = Field(0.1, ge=0, le=5)
+    scattering_intensity: Size = 1
+    mie_scattering_scale: Size = 0.03
+    rayleigh_scattering_scale: Size = 0.0331
 
 
 class Road(_Strict):

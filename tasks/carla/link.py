@@ -34,6 +34,10 @@ class Unreachable(RunError):
     """Nothing accepts connections at the address."""
 
 
+class ServerGone(RunError):
+    """The server closed the connection, as it does when it crashes."""
+
+
 class Link:
     """The one client of a server. `call` runs a method of `vigen.tasks.carla.session.Session`."""
 
@@ -127,7 +131,7 @@ class Link:
         if isinstance(answer, InputError):
             raise answer
         if self._server_is_gone():
-            raise RunError(f"The CARLA server at {self.address} closed the connection.")
+            raise ServerGone(f"The CARLA server at {self.address} closed the connection.")
         if answer is None:
             raise RunError(f"CARLA's client crashed on {self.address}.{last_words(self._log)}")
         raise RunError(f"CARLA at {self.address} failed: {str(answer).rstrip('.')}.")

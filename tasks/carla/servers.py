@@ -1,7 +1,10 @@
 """A server that the user runs, or one that we start and stop."""
 
+import itertools
+import logging
 import os
 import random
+import shlex
 import signal
 import socket
 import subprocess
@@ -15,9 +18,11 @@ import psutil
 
 from vigen.errors import InputError, RunError
 from vigen.tasks.carla.addresses import LOADING_TICKS, Address, claim, tick_seconds
-from vigen.tasks.carla.link import Link
+from vigen.tasks.carla.link import Link, Unreachable, connect
 from vigen.tasks.carla.logs import last_words
 from vigen.tasks.carla.versions import RELEASE, check_client
+
+_log = logging.getLogger(__name__)
 
 SCRIPT = "CarlaUE4.sh"
 FLAGS = ("-RenderOffScreen", "-nosound", "-quality-level=Epic")
@@ -27,6 +32,8 @@ HOW_TO_START = (
     "--carla localhost:2000. In Python they are carla_root= and carla=. A server needs a GPU but "
     "no display; docs/carla.md has the steps, also for Docker."
 )
+RESTART_TICKS = LOADING_TICKS  # time-outs of a tick that a user's server may take to come back
+_FIXED_FLAGS = ("-quality-level", "-carla-rpc-port", "-carla-port", "-world-port")
 _PORTS = range(20000, 32000, 3)  # a server takes three; Linux hands out none of these by itself
 # Ends the whole process group when the server exits, or when our end of standard input closes,
 # as it does even after `kill -9`.
@@ -38,9 +45,28 @@ class Server:
 
     def __init__(self, address: Address) -> None:
         self.address = address
+        self._has_answered = False
 
     def start(self) -> None:
-        """Return once `address` can be used."""
+        """Return once `address` can be used. A server that answered before may be restarting."""
+        seconds = RESTART_TICKS * tick_seconds() if self._has_answered else 0
+        deadline = time.monotonic() + seconds
+        for attempt in itertools.count():
+            try:
+                connect(self.address).close()
+            except Unreachable:
+                if time.monotonic() > deadline:
+                    raise
+                if not attempt:
+                    _log.info(
+                        f"Waiting {seconds:g} s for CARLA at {self.address} to restart."
+                    )
+                time.sleep(0.2)
+            else:
+                break
+        self._has_answered = True
+        if attempt:
+            Link(self.address, starting=True).close()  # it listens long before it answers
 
     def stop(self) -> None:
         pass
@@ -59,8 +85,11 @@ class OwnedServer(Server):
         self.address = Address("127.0.0.1", self._free_ports())
         log = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         port = f"-carla-rpc-port={self.address.port}"
+        flags = [port, *FLAGS, *_users_flags()]
+        if not any(flag.lower().startswith("-graphicsadapter") for flag in flags):
+            flags += self._least_used_gpu()
         self._keeper = subprocess.Popen(
-            ["/bin/sh", "-c", _KEEPER, "carla", self.root / SCRIPT, port, *FLAGS],
+            ["/bin/sh", "-c", _KEEPER, "carla", self.root / SCRIPT, *flags],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -114,6 +143,17 @@ class OwnedServer(Server):
                         return True
         return False
 
+    def _least_used_gpu(self) -> list[str]:
+        """The flag that chooses a GPU, since Vulkan ignores CUDA_VISIBLE_DEVICES."""
+        gpus = _gpu_numbers()
+        for sharers in itertools.count() if gpus else ():
+            for gpu in gpus:
+                if lock := claim(f"gpu-{gpu}-{sharers}"):
+                    self._held.enter_context(lock)
+                    _log.info(f"The CARLA server at {self.address} draws on GPU {gpu}.")
+                    return [f"-graphicsadapter={gpu}"]
+        return []
+
     def _free_ports(self) -> int:
         # Our own generator: the global one may be an agent's, and seeded alike in each process.
         for first in random.SystemRandom().sample(_PORTS, 100):
@@ -144,7 +184,32 @@ def find_servers(addresses: Sequence[str], root: str | Path | None, owned: int =
         raise InputError(f"{folder} has no {SCRIPT}. Name the folder that CARLA was unpacked in.")
     if not os.access(folder / SCRIPT, os.X_OK):
         raise InputError(f"{folder / SCRIPT} may not be run. Allow it with chmod +x.")
+    _users_flags()
     return [OwnedServer(folder) for _ in range(owned)]
+
+
+def _users_flags() -> list[str]:
+    try:
+        flags = shlex.split(os.environ.get("VIGEN_CARLA_FLAGS", ""))
+    except ValueError as error:
+        raise InputError(f"VIGEN_CARLA_FLAGS cannot be read: {error}. Check its quotes.") from None
+    for flag in flags:
+        if flag.lower().startswith(_FIXED_FLAGS):
+            raise InputError(f"Drop {flag} from VIGEN_CARLA_FLAGS: vigen sets quality and ports.")
+    return flags
+
+
+def _gpu_numbers() -> list[int]:
+    """The GPUs that CUDA_VISIBLE_DEVICES numbers, or else all of NVIDIA's."""
+    import pynvml
+
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(" ", "").split(",")
+    if all(map(str.isdecimal, listed)):
+        return list(map(int, listed))
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        return list(range(pynvml.nvmlDeviceGetCount()))
+    return []
 
 
 def _connections(process: psutil.Process) -> list:

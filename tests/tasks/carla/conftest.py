@@ -35,6 +35,7 @@ def traffic_log(tmp_path_factory):
         patch.setenv("CARLA_CACHE_DIR", str(folder))
         patch.delenv("CARLA_ROOT", raising=False)
         patch.setenv("VIGEN_CARLA_TIMEOUT", "60")  # a busy machine must not pass for a hung server
+        patch.setattr("vigen.tasks.carla.servers.RESTART_TICKS", 0)
         yield take
 
 

@@ -1,8 +1,11 @@
 """Whole evaluations. Their folders are temporary, and their scores are off-protocol."""
 
 import json
+import threading
+from contextlib import ExitStack
 
 import av
+import carla
 import pandas as pd
 import pytest
 import torch
@@ -15,6 +18,7 @@ from vigen.benchmark import cli, resources
 from vigen.difficulty_presets.loader import levels_of
 from vigen.results import paper
 from vigen.results.records import read_episode_table, read_run
+from vigen.tasks.carla import servers
 
 pytestmark = pytest.mark.usefixtures("short_highway")
 TWELVE_TICKS = 0.05 * 0.2 * sum(range(1, 13))  # m, at full throttle
@@ -92,11 +96,11 @@ def test_a_checkpoint_on_two_servers_of_which_one_dies(serve, here, capsys, monk
     torch.manual_seed(0)
     facts = {"algorithm": "mine", "task": "carla/highway", "train_seed": 1, "action_repeat": 2}
     save_checkpoint(here / "ckpt.pt", SmallPolicy(2), **facts)
-    servers = serve(script=Script(die=3)), serve()
-    episodes = evaluate("ckpt.pt", "train", carla=[server.address for server in servers])
+    both = serve(script=Script(die=3)), serve()
+    episodes = evaluate("ckpt.pt", "train", carla=[server.address for server in both])
     assert "The other servers go on" in capsys.readouterr().err
-    assert [len(drive) for server in servers for drive in server.drives] == [3, 12, 12]
-    assert episodes["length"].tolist() == [6, 6] and servers[1].is_tidy
+    assert [len(drive) for server in both for drive in server.drives] == [3, 12, 12]
+    assert episodes["length"].tolist() == [6, 6] and both[1].is_tidy
 
 
 def test_a_run_whose_server_dies_is_incomplete_and_resumes_on_another(serve, here):
@@ -127,3 +131,43 @@ def test_each_worker_gets_a_server_and_one_that_hangs_is_replaced(carla_root, ca
     assert "time-out" in capsys.readouterr().err and episodes["length"].tolist() == [6, 6]
     assert len({launch["flags"][0] for launch in carla_root.launches[:2]}) == 2
     assert len(carla_root.launches) == 3 and not carla_root.running
+
+
+@pytest.mark.parametrize("load", [1, 2], ids=["in the checks", "in an episode"])
+def test_a_users_server_that_crashes_on_loading_a_town_is_waited_for(serve, monkeypatch, load):
+    monkeypatch.setattr(servers, "RESTART_TICKS", 1)
+    first, restarted = serve(script=Script(die_in_load=load)), []
+
+    def restart():
+        first.close()
+        restarted.append(serve(port=int(first.address.split(":")[1])))
+
+    crash, restarting = first.die, threading.Timer(2, restart)
+    first.die = lambda: (crash(), restarting.start())
+    episodes = evaluate("zero", "train", carla=first.address, episodes=1)
+    assert episodes["length"].tolist() == [6] and len(restarted[0].drives) == 1
+
+
+def test_our_servers_are_spread_over_the_gpus_and_take_further_flags(carla_root, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2, 5")
+    monkeypatch.setenv("VIGEN_CARLA_FLAGS", "-fps=20 -log='a b'")
+    with ExitStack() as running:
+        for server in servers.find_servers([], carla_root.folder, 3):
+            running.callback(server.stop)
+            server.start()
+    assert [launch["flags"][-3:] for launch in carla_root.launches] == [
+        ["-fps=20", "-log=a b", f"-graphicsadapter={gpu}"] for gpu in (2, 5, 2)
+    ]
+    monkeypatch.setenv("VIGEN_CARLA_FLAGS", "-Quality-Level=Low")
+    with pytest.raises(vigen.InputError, match="Drop -Quality-Level=Low"):
+        servers.find_servers([], carla_root.folder)
+
+
+def test_a_weather_has_the_haze_of_carlas_presets_unless_its_level_says_otherwise(serve, here):
+    (here / "mine.yaml").write_text("extends: train\nweather: {haze: {mie_scattering_scale: 0.5}}")
+    server = serve()
+    evaluate("zero", "mine.yaml", carla=server.address, episodes=1)
+    shown = server.drives[0][0]["weather"]
+    assert shown["mie_scattering_scale"] == 0.5
+    for name in ("fog_falloff", "scattering_intensity", "rayleigh_scattering_scale"):
+        assert shown[name] == pytest.approx(getattr(carla.WeatherParameters.ClearNoon, name))

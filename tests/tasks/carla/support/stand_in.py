@@ -36,7 +36,8 @@ OWN_SETTINGS = (False, True, [False], True, 0.02, 7, 50.0, True, 1000.0, 900.0, 
 WEATHER = (
     *("cloudiness", "precipitation", "precipitation_deposits", "wind_intensity"),
     *("sun_azimuth_angle", "sun_altitude_angle", "fog_density", "fog_distance", "fog_falloff"),
-    "wetness",
+    *("wetness", "scattering_intensity", "mie_scattering_scale", "rayleigh_scattering_scale"),
+    "dust_storm",
 )
 
 # Places in the client's lists of sensors, commands and kinds of attribute.
@@ -103,6 +104,7 @@ class Script:
     # The rest happen once.
     drop_image: int = 0
     die: int = 0
+    die_in_load: int = 0
     hang: int = 0
     extra_tick: int = 0
     in_drive: int = 1
@@ -198,6 +200,8 @@ class StandIn:
     def rpc_load_new_episode(self, town, reset_settings, layers):
         assert town in self.towns and not reset_settings
         self.loads.append((town, self.settings["synchronous_mode"]))
+        if len(self.loads) == self.script.die_in_load:
+            self.die()
         self.town, self._new_map, self._episode = town, True, self._episode + 1
         self.actors, self.spawned, self.weather = {}, [], {}
 
@@ -219,7 +223,7 @@ class StandIn:
         ]
 
     def rpc_set_weather_parameters(self, values):
-        self.weather = dict(zip(WEATHER, values, strict=False))
+        self.weather = dict(zip(WEATHER, values, strict=True))
 
     def rpc_get_actors_by_id(self, ids):
         return [self._described(self.actors[i]) for i in ids if i in self.actors]
