@@ -30,7 +30,7 @@ class Agent(Protocol):
 
 
 @dataclass(frozen=True)
-class Description:
+class AgentSpec:
     """What a source says about its agent. None means that it does not say."""
 
     source: str  # as `load_agent` takes it, from any working directory
@@ -99,7 +99,7 @@ class Description:
         other = UPRIGHT if self.orientation == BOTTOM_UP else BOTTOM_UP
         return other if self.flipped else self.orientation
 
-    def oriented(self, orientation: str | None) -> "Description":
+    def oriented(self, orientation: str | None) -> "AgentSpec":
         """The agent, if it was trained on frames of this orientation. None leaves the file's."""
         if orientation is None or self.kind == "floor":
             return self
@@ -148,7 +148,7 @@ def observation_space_of(image_size: int, joint_size: int = 0) -> spaces.Space:
 class BuiltAgent:
     """The agents that `load_agent` builds itself."""
 
-    description: Description
+    description: AgentSpec
 
     def __init__(self, observation_space: spaces.Space | None, action_size: int) -> None:
         self.observation_space = observation_space

@@ -10,7 +10,7 @@ import pydantic
 import torch
 from torch import Tensor
 
-from vigen.baselines.network_checks import check_network
+from vigen.baselines.loading.network_checks import check_network
 from vigen.baselines.networks import POLICIES, Policy
 from vigen.errors import InputError
 from vigen.files import write_atomically
@@ -51,7 +51,7 @@ def save_checkpoint(
 ) -> None:
     """Write `policy` atomically. `notes` holds anything that JSON can.
 
-    `training_frames` is what `vigen.benchmark.diagnosis.training_frames.capture` returns.
+    `training_frames` is what `vigen.benchmark.evaluation.training_frames.capture` returns.
     """
     metadata = Metadata(
         algorithm=algorithm,

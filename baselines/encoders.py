@@ -66,10 +66,8 @@ def _changes(pixels: Tensor) -> Tensor:
 def _convolve(layers: nn.Module, pixels: Tensor, small: bool) -> Tensor:
     prepare, count = _changes if small else _centred, len(pixels)
     if layers.training and pixels.is_cpu and not torch.compiler.is_compiling():
-        from vigen.baselines import convolutions, small_convolutions  # numba is slow to import
+        from vigen.baselines.cpu_kernels import small_convolutions  # numba is slow to import
 
-        if not small and convolutions.can_convolve(layers, pixels):
-            return convolutions.convolve(layers, pixels)
         if small and small_convolutions.can_convolve(layers, pixels):
             return small_convolutions.convolve(layers, pixels, np.array(_CHANGES, np.float32) / 255)
         count = max(_PIECE_PIXELS // pixels.shape[-1] ** 2, 1)

@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 from vigen.baselines.agent_host.messages import describe_space
 from vigen.baselines.agent_process import AgentProcess
-from vigen.baselines.agents import Description, Observation
+from vigen.baselines.agents import AgentSpec, Observation
 
-FILE_FACTORY = "vigen.baselines.loading:agent_of_file"
+FILE_FACTORY = "vigen.baselines.loading.load:agent_of_file"
 _TRIAL_STEPS = 2
 
 
@@ -25,7 +25,7 @@ class HostedAgent:
 
     def __init__(
         self,
-        description: Description,
+        description: AgentSpec,
         observation_space: spaces.Space,
         action_space: spaces.Space,
         offered: dict[str, Any],
@@ -104,7 +104,7 @@ class HostedAgent:
         return type(answer, (), {})() if isinstance(answer, str) else answer  # of the same name
 
 
-def declared_options(description: Description) -> Any:
+def declared_options(description: AgentSpec) -> Any:
     """The `vigen_options` of a factory, which is imported and not called."""
     process = AgentProcess(description.python, description.timeout)
     try:

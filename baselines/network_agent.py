@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vigen.baselines import inference
 from vigen.baselines.agents import BuiltAgent, Observation, observation_space_of
+from vigen.baselines.cpu_kernels import inference
 from vigen.baselines.devices import full_precision
 from vigen.baselines.networks import Policy
 from vigen.errors import InputError

@@ -72,7 +72,7 @@ class PatchPolicy(Policy):
         )
         side = (image_size // 4 - 1) // 2 - 2
         self.trunk = nn.Sequential(nn.Linear(48 * side**2, 128), nn.LayerNorm(128), nn.ReLU())
-        self.head = perceptron(128 + joint_size, 192, action_size)
+        self.head = mlp(128 + joint_size, 192, action_size)
 
     def forward(self, pixels: Tensor, joints: Tensor | None = None) -> Tensor:
         # Taking differences of the filters is the same as of the frames, and far less work.
@@ -91,7 +91,7 @@ def projection(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.Tanh())
 
 
-def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(
         nn.Linear(inputs, hidden),
         nn.ReLU(),
@@ -138,7 +138,7 @@ class DrQV2Policy(Policy):
         self.encoder = encoders.build_encoder(encoder, image_size // shrink, small_encoder)
         self.actor = named_layers(
             trunk=projection(self.encoder.output_size + joint_size, feature_size),
-            policy=perceptron(feature_size, hidden_size, action_size),
+            policy=mlp(feature_size, hidden_size, action_size),
         )
 
     def forward(self, pixels: Tensor, joints: Tensor | None = None) -> Tensor:
@@ -183,9 +183,7 @@ class DrQPolicy(Policy):
         )
         self.shrink = shrink
         self.encoder = encoders.ShallowEncoder(image_size // shrink, small_encoder)
-        self.actor = named_layers(
-            trunk=perceptron(self.encoder.output_size, hidden_size, 2 * action_size)
-        )
+        self.actor = named_layers(trunk=mlp(self.encoder.output_size, hidden_size, 2 * action_size))
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.actor(self.encoder(shrunk(pixels, self.shrink)))[:, : self.action_size].tanh()
@@ -232,7 +230,7 @@ class DmcGbPolicy(Policy):
                 flatten=nn.Flatten(),
                 projection=named_layers(projection=trunk),
             ),
-            mlp=perceptron(feature_size, hidden_size, 2 * action_size),
+            mlp=mlp(feature_size, hidden_size, 2 * action_size),
         )
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from vigen.baselines.pickles import read_pickle
+from vigen.baselines.loading.pickles import read_pickle
 from vigen.errors import InputError
 from vigen.files import file_sha256
 

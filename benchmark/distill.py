@@ -18,9 +18,9 @@ from vigen.baselines.augmentations import Patterns, random_shift, strong_augment
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.dapg import DapgExpert
 from vigen.baselines.experts import EXPERTS, Expert
-from vigen.baselines.loading import describe_agent
+from vigen.baselines.loading.load import describe_agent
 from vigen.baselines.networks import POLICIES, Policy
-from vigen.benchmark.diagnosis.training_frames import capture
+from vigen.benchmark.evaluation.training_frames import capture
 from vigen.errors import InputError
 from vigen.files import file_sha256
 from vigen.tasks import registry

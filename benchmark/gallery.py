@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vigen.benchmark import video
+from vigen.benchmark.evaluation import video
 from vigen.benchmark.request import PROTOCOL_SEED
 from vigen.difficulty_presets.schema import Level
 from vigen.tasks.registry import make

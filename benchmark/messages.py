@@ -1,35 +1,49 @@
-"""What an evaluation tells the user while it works. Standard output is kept for results."""
+"""What a command tells the user while it works."""
 
+import logging
 import math
 import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 
-from tqdm import tqdm
-
+from vigen.log import log
 from vigen.results.text_tables import one_line
-
-_SAID: ContextVar[set[str]] = ContextVar("said")
 
 
 def note(text: str) -> None:
-    said, line = _SAID.get(set()), one_line(text)
-    if line not in said:
-        said.add(line)
-        tqdm.write(line, file=sys.stderr)
+    log.info(one_line(text))
 
 
 @contextmanager
 def each_note_once() -> Iterator[None]:
     """For a command that runs several evaluations of the same agents."""
-    token = _SAID.set(set())
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        before = len(said)
+        said.add(record.getMessage())
+        return len(said) > before
+
+    with _filtered(is_new):
+        yield
+
+
+@contextmanager
+def held_notes() -> Iterator[list[str]]:
+    """Collect the notes, and show none."""
+    notes: list[str] = []
+    with _filtered(lambda record: bool(notes.append(record.getMessage()))):  # type: ignore[func-returns-value]
+        yield notes
+
+
+@contextmanager
+def _filtered(is_shown: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log.filters.insert(0, is_shown)  # the innermost block sees a note first
     try:
         yield
     finally:
-        _SAID.reset(token)
+        log.removeFilter(is_shown)
 
 
 def without_home(text: str | Path) -> str:

@@ -9,7 +9,7 @@ from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.names import fold
-from vigen.results.standards import PROTOCOL_SEED
+from vigen.results.runs.standards import PROTOCOL_SEED
 from vigen.tasks.render import DEFAULT_RENDERER
 
 ALL_SUITES = "all"

@@ -5,6 +5,7 @@ from numbers import Real
 from pathlib import Path
 
 from vigen import names
+from vigen.difficulty_presets.added_shifts import REGISTERED
 from vigen.difficulty_presets.footage import with_footage
 from vigen.difficulty_presets.loader import levels_of, load_level
 from vigen.difficulty_presets.schema import DRIVING_FACTORS, FACTORS, MAX_INTENSITY, Camera, Level
@@ -45,7 +46,8 @@ def select_levels(
 
 
 def find_factor(name: str, *others: str) -> str:
-    return names.resolve(str(name), (*FACTORS, *CAMERA_PARTS, *others), "factor", _OTHER_NAMES)
+    known = *FACTORS, *CAMERA_PARTS, *REGISTERED, *others
+    return names.resolve(str(name), known, "factor", _OTHER_NAMES)
 
 
 def factors_of(level: Level) -> tuple[str, ...]:
@@ -94,7 +96,7 @@ def _narrowed(level: Level, factor: str, intensity: float) -> Level:
         raise InputError("Another arm has no intensity. Leave the intensity out.")
     if set(kept) & set(DRIVING_FACTORS) and intensity != 1:
         raise InputError("A weather or a layout has no intensity. Leave the intensity out.")
-    dropped: dict[str, Camera | None] = {n: None for n in level.factor_names if n not in kept}
+    dropped = level.only(kept)
     if whole != factor and level.camera != (
         part := Camera(**{factor: getattr(level.camera, factor)})
     ):

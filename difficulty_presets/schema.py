@@ -1,12 +1,13 @@
 """What a level may hold. Each factor is optional; a level with none is the training scene."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from vigen import names
+from vigen.difficulty_presets.added_shifts import AddedShift, added_shifts
 
 FORMAT_VERSION = 1
 STOCK_PREFIX = "stock/"  # marks a texture that comes with the simulator and not with a pack
@@ -252,7 +253,7 @@ class Weather(_Strict):
     sun_azimuth_angle: float = Field(0, ge=0, le=360)
     # The paper's levels state none of these. They take the values of CARLA's own day presets,
     # since the client's default of 0 turns the sky's haze and the fog's glow off.
-    fog_falloff: float = Field(0.1, ge=0, le=5)
+    fog_falloff: float = Field(default=0.1, ge=0, le=5)
     scattering_intensity: Size = 1
     mie_scattering_scale: Size = 0.03
     rayleigh_scattering_scale: Size = 0.0331
@@ -308,6 +309,7 @@ class Level(_Strict):
     # Each of these is a variant. The roads of a layout share one weather.
     weather: Annotated[dict[WeatherName, Weather], Field(min_length=1), _VARIANTS] | None = None
     layout: Annotated[dict[PlainName, Road], Field(min_length=1), _VARIANTS] | None = None
+    shifts: Annotated[dict[str, AddedShift], BeforeValidator(added_shifts)] = {}  # plug-ins'
     carry_over: CarryOver | None = None
     intensity: float = Field(1, ge=0, le=MAX_INTENSITY)  # 0 is the training scene
     training: bool = False  # whether its draws come from streams that no test uses
@@ -332,7 +334,13 @@ class Level(_Strict):
 
     @property
     def factor_names(self) -> tuple[str, ...]:
-        return tuple(factor for factor in FACTORS if getattr(self, factor))
+        return *(factor for factor in FACTORS if getattr(self, factor)), *self.shifts
+
+    def only(self, factors: Collection[str]) -> dict[str, Any]:
+        """The changes to its fields that drop every other factor."""
+        shifts = {name: shift for name, shift in self.shifts.items() if name in factors}
+        dropped = {name: None for name in FACTORS if getattr(self, name) and name not in factors}
+        return dropped | ({"shifts": shifts} if shifts != self.shifts else {})
 
     def episodes_for(self, default: int) -> int:
         return self.episodes or default
@@ -412,6 +420,8 @@ class Level(_Strict):
         for factor, by_task in (("camera", "shift"), ("background", "floor_alpha")):
             if by_task in factors.get(factor, ()):
                 factors[factor][by_task] = _of_task(factors[factor][by_task], task)
+        if self.shifts:
+            factors["shifts"] = {n: [s.code_sha256, s.settings] for n, s in self.shifts.items()}
         if self.sometimes_textured(task):
             factors["texture"]["restored"] = True  # the first release kept the last scene's
         return factors

@@ -1,6 +1,5 @@
 """Read a level's or a run's YAML as people save it, and refuse what could be misread."""
 
-import codecs
 import re
 import unicodedata
 from itertools import chain
@@ -11,6 +10,7 @@ import yaml
 
 from vigen import limits
 from vigen.errors import InputError
+from vigen.files import decoded
 
 _SIZE_LIMIT = f"the limit of {limits.in_megabytes(limits.YAML_BYTES)} for a YAML file"
 
@@ -119,9 +119,7 @@ def read_yaml(path: Path, kind: str = "level", manual: str = "docs/levels.md") -
 
 def _text(content: bytes) -> str:
     """Undo what editors and pasting add: no-break spaces, a Markdown fence, tabs for indents."""
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
-    text = re.sub(r"(?m)^```.*", "", unicodedata.normalize("NFKC", text))
+    text = re.sub(r"(?m)^```.*", "", unicodedata.normalize("NFKC", decoded(content)))
     mixed = re.search(r"(?m)^ +\S", text)  # then a tab's width is anyone's guess
     return text if mixed else text.expandtabs(2)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from vigen.errors import InputError
 from vigen.results import statistics, text_tables
-from vigen.results.cells import MARK_NOTES, UNSTATED_PROTOCOL, Evidence
-from vigen.results.scores import OVER_EPISODES, LevelScores, Score, level_scores
+from vigen.results.scoring.cells import MARK_NOTES, UNSTATED_PROTOCOL, Evidence
+from vigen.results.scoring.scores import OVER_EPISODES, LevelScores, Score, level_scores
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.statistics import Interval, Sample, Stratum
 from vigen.results.text_tables import interval_text, number_text, share_text

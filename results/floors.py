@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from vigen.results import paper
-from vigen.results.cells import ALTERED, FLOOR, INCOMPLETE, OFF_PROTOCOL, Cell
-from vigen.results.records import INFO_FILE, read_run
-from vigen.results.run_cells import evidence_of_runs
-from vigen.results.scores import Score, grouped
+from vigen.results.runs.records import INFO_FILE, read_run
+from vigen.results.scoring.cells import ALTERED, FLOOR, INCOMPLETE, OFF_PROTOCOL, Cell
+from vigen.results.scoring.run_cells import evidence_of_runs
+from vigen.results.scoring.scores import Score, grouped
 
 FOLDER = Path(__file__).with_name("floors")
 AGENTS = ("zero", "random")

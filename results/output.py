@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import jinja2
+
 from vigen.errors import InputError
 from vigen.files import write_atomically
+from vigen.results.text_tables import number_text
 
 
 def write_files(folder: Path, files: Mapping[str, bytes | str]) -> list[Path]:
@@ -17,3 +20,16 @@ def write_files(folder: Path, files: Mapping[str, bytes | str]) -> list[Path]:
             f"Cannot write to {folder}: {error.strerror}. Choose another place."
         ) from None
     return [folder / name for name in files]
+
+
+def page_environment(folder: Path) -> jinja2.Environment:
+    """For the HTML templates in `folder`, in which users' text stays text."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = number_text
+    return environment

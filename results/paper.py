@@ -4,10 +4,10 @@ import csv
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from vigen.files import short_id
-from vigen.results.cells import Cell, Metric, Setup
+from vigen.results.scoring.cells import Cell, Metric, Setup
 
 CREDIT = "Yuan et al., RL-ViGen, NeurIPS 2023"
 ALGORITHMS = ("SGQN", "PIE-G", "SRM", "SVEA", "DrQ-v2", "CURL", "DrQ", "VRL3")
@@ -53,8 +53,9 @@ def variants(suite: str, level: str) -> tuple[str, ...]:
     return names("variant", suite=suite, level=level)
 
 
-def metric(suite: str) -> Metric:
-    return "success_percent" if names("metric", suite=suite) == ("success_percent",) else "return"
+def metric(suite: str, otherwise: Metric = "return") -> Metric:
+    """That of the published scores, if the suite has any."""
+    return cast(Metric, next(iter(names("metric", suite=suite)), otherwise))
 
 
 def as_published(cell: Cell) -> Cell:

@@ -5,7 +5,10 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from vigen.results import paper, text_tables
-from vigen.results.cells import (
+from vigen.results.floors import Floors
+from vigen.results.runs.records import Run
+from vigen.results.runs.run_info import STANDARD_TRACK
+from vigen.results.scoring.cells import (
     DISTILLED_NOTE,
     FLOOR,
     INCOMPLETE,
@@ -18,11 +21,8 @@ from vigen.results.cells import (
     Setup,
     labelled,
 )
-from vigen.results.floors import Floors
-from vigen.results.records import Run
-from vigen.results.run_cells import evidence_of_runs
-from vigen.results.run_info import STANDARD_TRACK
-from vigen.results.scores import OVER_EPISODES, LevelScores, Score, grouped, level_scores
+from vigen.results.scoring.run_cells import evidence_of_runs
+from vigen.results.scoring.scores import OVER_EPISODES, LevelScores, Score, grouped, level_scores
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.statistics import IntervalMethod, as_interval
 from vigen.results.text_tables import interval_text, number_text, share_text

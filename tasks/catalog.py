@@ -134,5 +134,6 @@ def _adroit() -> Iterator[TaskSpec]:
             episodes=100,
             camera=camera,
             joint_size=24,
+            metric="success_percent",
             aliases=(f"{name}-v0",),
         )

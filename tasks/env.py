@@ -22,6 +22,7 @@ from vigen.errors import InputError, RunError
 from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
 from vigen.tasks.engine import mujoco
 from vigen.tasks.leaks import warn_of_long_run
+from vigen.tasks.observations import ObservationRenderer
 from vigen.tasks.registry import find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer, open_renderer
 from vigen.tasks.roles import Roles
@@ -29,7 +30,6 @@ from vigen.tasks.sensors import Sensors
 from vigen.tasks.shifts.checks import changed_surfaces, check_level
 from vigen.tasks.simulation import SceneParts
 from vigen.tasks.streams import TRAINING_PREFIX, random_stream
-from vigen.tasks.viewer import Viewer
 
 _USUAL_CONTROL_SECONDS = 0.05
 _DIVERGED = [
@@ -131,7 +131,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             opener, cameras = partial(open_renderer, renderer), sensors.cameras or [camera]
             drawn = level.model_copy(update={"training": True}) if training else level
             seen = cameras, size, sensors.modalities, self._repeat
-            self._viewer = Viewer(self.model, spec, drawn, opener, assets, *seen)
+            self._viewer = ObservationRenderer(self.model, spec, drawn, opener, assets, *seen)
 
         self._keys = sensors.image_keys()
         self._frames: deque[dict[str, np.ndarray]] = deque(maxlen=sensors.frame_stack)

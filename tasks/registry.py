@@ -1,7 +1,6 @@
 """Every task by name, and the one way to build its environment."""
 
 import re
-import sys
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -11,6 +10,7 @@ import gymnasium
 
 from vigen import names
 from vigen.errors import InputError
+from vigen.log import log
 from vigen.tasks.catalog import shipped_tasks
 from vigen.tasks.spec import TaskSpec
 
@@ -111,10 +111,9 @@ def _load_plugins() -> None:
             if callable(loaded):
                 loaded()
         except Exception as error:  # another package's fault must not stop our own tasks
-            print(
+            log.warning(
                 f"vigen: plug-in '{plugin.name}' ({plugin.value}) failed to load: {error}. "
                 "Repair or uninstall its package.",
-                file=sys.stderr,
             )
 
 

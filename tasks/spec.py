@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -45,6 +45,7 @@ class TaskSpec:
     aliases: tuple[str, ...] = ()
     needs_server: bool = False  # CARLA's; then `simulation` names the whole environment
     measures: tuple[str, ...] = ()  # of `info`, recorded beside an episode's return
+    metric: Literal["return", "success_percent"] = "return"  # its suite's
 
     @property
     def id(self) -> str:

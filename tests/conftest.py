@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from vigen.benchmark.resources import keep_freed_memory
+from vigen.benchmark.parallel.resources import keep_freed_memory
 from vigen.difficulty_presets import paper_pack
 from vigen.errors import RunError
 from vigen.tasks.render import describe_renderer

@@ -30,7 +30,8 @@ import yaml
 import vigen
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import PatchPolicy, SmallPolicy
-from vigen.benchmark import cli, executors
+from vigen.benchmark import cli
+from vigen.benchmark.parallel import local
 from vigen.difficulty_presets.loader import load_level
 from vigen.tasks import registry
 
@@ -339,9 +340,7 @@ def small_world(tmp_path, monkeypatch):
 
     tasks = {task.id: shortened(task) for task in registry.all_tasks()}
     monkeypatch.setattr(registry, "_TASKS", tasks)
-    monkeypatch.setattr(
-        executors, "run_in_workers", lambda work, *_: executors.run_here(work, None)
-    )
+    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

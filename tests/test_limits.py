@@ -15,7 +15,7 @@ from vigen import limits
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import DmcGbPolicy, DrQV2Policy
 from vigen.difficulty_presets.loader import load_level
-from vigen.results.score_table import read_score_table
+from vigen.results.reading.score_table import read_score_table
 
 HEADER = ["algorithm", "suite", "task", "level", "seed", "value"]
 ROW = ["a", "dmc", "walker-walk", "hard", 1, 5]
@@ -25,7 +25,7 @@ SPARE_MEMORY = 150 * limits.MEGABYTE
 CAPPED = """
 import contextlib, io, json, resource, sys, time
 import openpyxl, psutil, torch
-import vigen.baselines.layouts, vigen.benchmark.api, vigen.results.summary, vigen.tasks.dmc
+import vigen.baselines.loading.layouts, vigen.benchmark.evaluation.api, vigen.results.summary, vigen.tasks.dmc
 from vigen.benchmark.cli import main
 
 for kind, cap in {

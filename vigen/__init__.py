@@ -9,9 +9,10 @@ from vigen.tasks.spec import TaskSpec
 
 if TYPE_CHECKING:
     from vigen.baselines.algorithms.drqv2 import DrQV2
-    from vigen.baselines.loading import load_agent
-    from vigen.benchmark.api import evaluate
+    from vigen.baselines.loading.load import load_agent
+    from vigen.benchmark.evaluation.api import evaluate
     from vigen.difficulty_presets.loader import register_levels
+    from vigen.tasks.shifts.base import Shift, register_shift
     from vigen.tasks.simulation import Outcome, SceneParts, Surface
     from vigen.tasks.time_steps import make_dm_env
     from vigen.tasks.vector import make_vec
@@ -22,6 +23,7 @@ __all__ = [
     "Outcome",
     "RunError",
     "SceneParts",
+    "Shift",
     "Surface",
     "TaskSpec",
     "VigenError",
@@ -31,17 +33,19 @@ __all__ = [
     "make_dm_env",
     "make_vec",
     "register_levels",
+    "register_shift",
     "register_task",
 ]
 
 # Loaded on first use, so that importing vigen needs no simulator, torch or pandas.
 _LAZY = {
     "DrQV2": "vigen.baselines.algorithms.drqv2",
-    "load_agent": "vigen.baselines.loading",
-    "evaluate": "vigen.benchmark.api",
+    "load_agent": "vigen.baselines.loading.load",
+    "evaluate": "vigen.benchmark.evaluation.api",
     "make_dm_env": "vigen.tasks.time_steps",
     "make_vec": "vigen.tasks.vector",
     "register_levels": "vigen.difficulty_presets.loader",
+    **dict.fromkeys(("Shift", "register_shift"), "vigen.tasks.shifts.base"),
     **dict.fromkeys(("Outcome", "SceneParts", "Surface"), "vigen.tasks.simulation"),
 }
 

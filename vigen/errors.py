@@ -13,5 +13,11 @@ class InputError(VigenError, ValueError):
     exit_status = 2
 
 
+class UnknownName(InputError):
+    """`nearest` is the valid name that it is most like, if any is near."""
+
+    nearest: str | None = None
+
+
 class RunError(VigenError, RuntimeError):
     """A run that failed or is incomplete, although its input was valid."""

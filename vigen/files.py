@@ -15,6 +15,13 @@ def cache_dir() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("vigen")
 
 
+def decoded(content: bytes) -> str:
+    """A user's text file, by its byte-order mark, or as UTF-8, or as Windows saves it."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Write so that a reader, or a crash, finds the old file or the new one and never a part."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")

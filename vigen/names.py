@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 
-from vigen.errors import InputError
+from vigen.errors import InputError, UnknownName
 
 _SEPARATORS = re.compile(r"[\s_\-]+")
 
@@ -46,4 +46,8 @@ def resolve(
         return spelled[0] if spelled else others[fold(name)]
     near = nearest(name, [*others, *names])
     hint = f" Did you mean '{near if near in names else others[near]}'?" if near else ""
-    raise InputError(f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(names) or 'none'}.")
+    error = UnknownName(
+        f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(names) or 'none'}."
+    )
+    error.nearest = near
+    raise error

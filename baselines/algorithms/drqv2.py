@@ -13,7 +13,7 @@ from vigen.baselines.algorithms import settings as base
 from vigen.baselines.augmentations import random_shift
 from vigen.baselines.devices import to_device
 from vigen.baselines.encoders import orthogonal, takes_bytes
-from vigen.baselines.networks import DrQPolicy, DrQV2Policy, perceptron, projection
+from vigen.baselines.networks import DrQPolicy, DrQV2Policy, mlp, projection
 from vigen.baselines.replay import Batch
 
 _ACTION_LIMIT = 1 - 1e-6
@@ -26,7 +26,7 @@ class Critic(nn.Module):
         super().__init__()
         self.trunk = projection(inputs, settings.feature_size)
         width = settings.feature_size + action_size
-        self.heads = nn.ModuleList(perceptron(width, settings.hidden_size, 1) for _ in range(2))
+        self.heads = nn.ModuleList(mlp(width, settings.hidden_size, 1) for _ in range(2))
 
     def forward(self, features: Tensor, actions: Tensor) -> Tensor:
         inputs = torch.cat([self.trunk(features), actions], dim=1)

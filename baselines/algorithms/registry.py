@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from vigen import names
-from vigen.baselines import factories
+from vigen.baselines.loading import factories
 from vigen.errors import InputError
 
 if TYPE_CHECKING:

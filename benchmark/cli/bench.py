@@ -2,7 +2,7 @@
 
 import argparse
 
-from vigen.benchmark.bench import (
+from vigen.benchmark.perf import (
     agents,
     cluster,
     packs,

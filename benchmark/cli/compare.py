@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from vigen.results.comparison import compare
     from vigen.results.output import write_files
-    from vigen.results.sources import PUBLISHED, load_evidence, method_evidence, narrowed
+    from vigen.results.scoring.sources import PUBLISHED, load_evidence, method_evidence, narrowed
 
     pool = load_evidence(args.runs or [PUBLISHED], registry)
     sides = [

@@ -10,7 +10,7 @@ from vigen.benchmark.cli.flags import add_several, add_style, look_of
 from vigen.benchmark.cli.scoring_flags import add_scoring_flags, scoring_fields
 
 if TYPE_CHECKING:
-    from vigen.benchmark.diagnosis.procedure import Diagnosis
+    from vigen.benchmark.diagnosis.run import Diagnosis
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from vigen.benchmark.diagnosis.conditions import CLEAN
-    from vigen.benchmark.diagnosis.procedure import diagnose, find_agents
+    from vigen.benchmark.diagnosis.ablations import CLEAN
+    from vigen.benchmark.diagnosis.run import diagnose, find_agents
     from vigen.benchmark.diagnosis.several import diagnose_several
     from vigen.benchmark.request import EvaluationRequest
 
@@ -65,30 +65,30 @@ def run(args: argparse.Namespace) -> None:
 
 def _as_text(diagnosis: "Diagnosis") -> str:
     from vigen.benchmark.diagnosis import tables
-    from vigen.benchmark.diagnosis.procedure import REPORT_FILE
+    from vigen.benchmark.diagnosis.run import REPORT_FILE
     from vigen.results.text_tables import one_line, terminal_notes, terminal_table
 
     findings = diagnosis.findings
     parts = [one_line(findings.title), terminal_notes(list(map(str, diagnosis.statements)))]
-    if findings.inquiry and findings.inquiry.helping:
-        parts.append(terminal_table(*tables.suspect_table(findings.inquiry, findings.metric)))
+    if findings.input_check and findings.input_check.helping:
+        parts.append(terminal_table(*tables.transform_table(findings.input_check, findings.metric)))
     if findings.results:
         parts.append(terminal_table(*tables.factor_table(findings)))
     return "\n\n".join([*parts, f"Report: {diagnosis.folder / REPORT_FILE}"])
 
 
 def _as_json(diagnosis: "Diagnosis") -> str:
-    from vigen.benchmark.diagnosis.procedure import REPORT_FILE
+    from vigen.benchmark.diagnosis.run import REPORT_FILE
     from vigen.benchmark.diagnosis.tables import records
 
     findings = diagnosis.findings
-    culprit = findings.inquiry and findings.inquiry.culprit
+    best_fix = findings.input_check and findings.input_check.best_fix
     summary = {
         "report": str(diagnosis.folder / REPORT_FILE),
         "verdict": list(map(str, diagnosis.statements)),
         "beats_floors": findings.beats_floors,
         "harmful_factors": findings.harmful_factors,
-        "restored_by": str(culprit) if culprit else None,
+        "restored_by": str(best_fix) if best_fix else None,
         "frames_match": not findings.frames.problem if findings.frames else None,
         "rows": records(findings),
     }

@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import asdict
 
 from vigen.benchmark.cli.flags import add_several
-from vigen.benchmark.doctor import Finding, examine
+from vigen.benchmark.doctor.run import Finding, examine
 from vigen.errors import RunError
 
 _WIDTH = 100

@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.benchmark.evaluation import IncompleteRun, run_evaluation
+    from vigen.benchmark.evaluation.run import IncompleteRun, run_evaluation
     from vigen.benchmark.request import EvaluationRequest
 
     request = EvaluationRequest(
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
         **scoring_fields(args),
     )
     if args.dry_run:
-        from vigen.benchmark.estimate import estimate
+        from vigen.benchmark.evaluation.estimate import estimate
 
         with redirect_stdout(sys.stderr):
             expected = estimate(request)
@@ -98,8 +98,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_run(folder: Path, args: argparse.Namespace, *, complete: bool) -> None:
-    from vigen.results.records import read_run
-    from vigen.results.sources import run_folders
+    from vigen.results.runs.records import read_run
+    from vigen.results.scoring.sources import run_folders
     from vigen.results.summary import summarize
 
     runs = [read_run(run) for run in run_folders(folder)]

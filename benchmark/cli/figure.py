@@ -1,7 +1,6 @@
 """`vigen figure`: draw one of the paper's figures, with the user's own scores beside it."""
 
 import argparse
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from vigen import names
 from vigen.benchmark.cli.flags import add_selection, add_several, add_style, look_of, positive
 from vigen.benchmark.cli.train import add_settings, given_settings
 from vigen.errors import InputError
+from vigen.log import log
 from vigen.results.figures.catalog import BAR_FIGURES, CURVE_FIGURES, CURVE_SUITES, BarFigure
 from vigen.tasks import registry
 from vigen.tasks.registry import default_tasks, find_task, local_suites, suites
@@ -147,7 +147,7 @@ def _training_tasks(args: argparse.Namespace) -> list[TaskSpec]:
 
 
 def _draw_curves(number: int, args: argparse.Namespace) -> None:
-    from vigen.benchmark.logs.reading import Stated, read_logs
+    from vigen.benchmark.logs.reading import LogMetadata, read_logs
     from vigen.results.figures.curves import curve_files
 
     if args.agents or not args.runs:
@@ -159,8 +159,10 @@ def _draw_curves(number: int, args: argparse.Namespace) -> None:
     if not args.train and max(len(args.task or ()), len(args.seed or ())) > 1:
         raise InputError("Here --task and --seed say what logs lack. For several, use a manifest.")
     task, seed = (str(given[0]) if given else None for given in (args.task, args.seed))
-    flags = Stated(args.name, task, seed, args.counts, args.action_repeat, args.column, args.credit)
-    logs, notes = read_logs([Path(log).expanduser() for log in args.runs], flags)
+    flags = LogMetadata(
+        args.name, task, seed, args.counts, args.action_repeat, args.column, args.credit
+    )
+    logs, notes = read_logs([Path(each).expanduser() for each in args.runs], flags)
     if methods := _methods(args, (name.algorithm for name in logs)):
         logs = {name: seeds for name, seeds in logs.items() if name.algorithm in methods}
     _write(args.out, number, curve_files(number, logs, notes, look_of(args)))
@@ -169,9 +171,9 @@ def _draw_curves(number: int, args: argparse.Namespace) -> None:
 def _draw_aggregates(args: argparse.Namespace) -> None:
     from vigen.results.figures.aggregates import aggregate_files
     from vigen.results.floors import Floors
-    from vigen.results.normalised import normalise
-    from vigen.results.selection import select
-    from vigen.results.sources import load_evidence
+    from vigen.results.scoring.normalised import normalise
+    from vigen.results.scoring.selection import select
+    from vigen.results.scoring.sources import load_evidence
 
     everything = load_evidence(args.runs, registry)
     chosen = select(everything, registry, args.suite, args.level, args.methods, args.task)
@@ -185,14 +187,14 @@ def _methods(args: argparse.Namespace, known: Iterable[str]) -> list[str]:
 
 
 def _draw_bars(args: argparse.Namespace) -> None:
-    from vigen.results.cells import Evidence
     from vigen.results.figures.bar_drawing import draw_bars
     from vigen.results.figures.bar_tables import bar_csv, bar_latex
     from vigen.results.figures.panels import bar_chart, cells_for, with_methods
     from vigen.results.figures.paper_bars import draw_paper_bars, paper_caption
     from vigen.results.figures.style import latex_figure
     from vigen.results.output import write_files
-    from vigen.results.sources import load_evidence
+    from vigen.results.scoring.cells import Evidence
+    from vigen.results.scoring.sources import load_evidence
 
     figures = [f for number, f in BAR_FIGURES.items() if args.figure in (_ALL, str(number))]
     evidence = load_evidence(args.runs, registry) if args.runs else Evidence()
@@ -237,7 +239,7 @@ def _tasks(figure: BarFigure, args: argparse.Namespace) -> list[str]:
 
 def _scored(figures: list[BarFigure], args: argparse.Namespace) -> list[str]:
     """The runs' folders. Among several figures, those of the agents' own suites are run."""
-    from vigen.benchmark.task_fit import OtherTask
+    from vigen.benchmark.agents.task_fit import OtherTask
 
     folders, refusals = [], []
     for figure in figures:
@@ -245,14 +247,14 @@ def _scored(figures: list[BarFigure], args: argparse.Namespace) -> list[str]:
             folders.append(str(_score(figure, args)))
         except OtherTask as refusal:
             refusals.append(refusal)
-            print(f"Figure {figure.number}: no agent is for {figure.suite}.", file=sys.stderr)
+            log.info(f"Figure {figure.number}: no agent is for {figure.suite}.")
     if not folders:
         raise refusals[0]
     return folders
 
 
 def _score(figure: BarFigure, args: argparse.Namespace) -> Path:
-    from vigen.benchmark.evaluation import EvaluationRequest, run_evaluation
+    from vigen.benchmark.evaluation.run import EvaluationRequest, run_evaluation
 
     local = figure.suite in local_suites()
     flags = _PASSED_ON if local else (*_PASSED_ON, *_SERVER_FLAGS)

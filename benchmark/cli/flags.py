@@ -8,7 +8,7 @@ from vigen.errors import InputError
 from vigen.tasks.render import DEFAULT_RENDERER, RENDERERS
 
 if TYPE_CHECKING:
-    from vigen.results.figures.style import Look
+    from vigen.results.figures.style import FigureStyle
 
 
 def positive(text: str) -> int:
@@ -57,8 +57,8 @@ def add_style(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def look_of(args: argparse.Namespace) -> "Look":
-    from vigen.results.figures.style import INCHES, SCREEN, Look
+def look_of(args: argparse.Namespace) -> "FigureStyle":
+    from vigen.results.figures.style import INCHES, SCREEN, FigureStyle
 
     if args.style != "paper":
         if args.width:
@@ -67,5 +67,5 @@ def look_of(args: argparse.Namespace) -> "Look":
     width = (args.width or "column").lower().removesuffix("in")
     with suppress(ValueError):
         if 2 <= (inches := INCHES.get(width) or float(width)) <= 20:
-            return Look(inches)
+            return FigureStyle(inches)
     raise InputError(f"--width is '{args.width}'. Give column, page, or inches from 2 to 20.")

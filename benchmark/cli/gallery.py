@@ -1,7 +1,6 @@
 """`vigen gallery`: contact sheets and animations of what agents see."""
 
 import argparse
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from vigen.benchmark.cli.flags import add_renderer, add_several
 from vigen.errors import InputError
 from vigen.files import write_atomically
+from vigen.log import log
 from vigen.tasks import registry
 from vigen.tasks.render import find_renderer
 from vigen.tasks.spec import TaskSpec
@@ -122,7 +122,7 @@ def _overview_plan(args: argparse.Namespace) -> "Plan":
     if not plan:
         raise next(iter(problems.values()))
     for suite, problem in problems.items():
-        print(f"vigen: leaving out {suite}. {problem}", file=sys.stderr)
+        log.warning(f"vigen: leaving out {suite}. {problem}")
     return plan
 
 

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from vigen.results.leaderboard.display import overview_text, rankings_text
     from vigen.results.leaderboard.page import leaderboard_page
     from vigen.results.output import write_files
-    from vigen.results.sources import narrowed
+    from vigen.results.scoring.sources import narrowed
 
     path = args.leaderboard or (DEFAULT_PATH if DEFAULT_PATH.exists() else SHIPPED_PATH)
     sources = Sources(path, registry)

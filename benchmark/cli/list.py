@@ -7,7 +7,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from vigen.baselines.loading import REFERENCE_FOLDER, REFERENCE_PREFIX
+from vigen.baselines.loading.load import REFERENCE_FOLDER, REFERENCE_PREFIX
 from vigen.difficulty_presets.loader import levels_of
 from vigen.difficulty_presets.schema import Level
 from vigen.results.text_tables import terminal_table

@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from vigen.results.output import write_files
-    from vigen.results.records import EPISODES_FILE, INFO_FILE, episodes_csv
-    from vigen.results.selection import select
-    from vigen.results.sources import load_evidence, runs_among
+    from vigen.results.runs.records import EPISODES_FILE, INFO_FILE, episodes_csv
+    from vigen.results.scoring.selection import select
+    from vigen.results.scoring.sources import load_evidence, runs_among
     from vigen.results.summary import summarize_evidence
 
     evidence = load_evidence(args.sources, registry)

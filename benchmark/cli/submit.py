@@ -49,8 +49,8 @@ def run(args: argparse.Namespace) -> int:
     from vigen.results.leaderboard.checking import with_stated
     from vigen.results.leaderboard.entries import measured_entries, published_entries
     from vigen.results.leaderboard.submission import submit
-    from vigen.results.records import read_run
-    from vigen.results.sources import PUBLISHED, distinct, run_folders
+    from vigen.results.runs.records import read_run
+    from vigen.results.scoring.sources import PUBLISHED, distinct, run_folders
 
     if args.runs == [PUBLISHED]:
         runs, entries = [], published_entries()

@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from vigen.results.floors import Floors
     from vigen.results.output import write_files
-    from vigen.results.selection import select
-    from vigen.results.sources import load_evidence
+    from vigen.results.scoring.selection import select
+    from vigen.results.scoring.sources import load_evidence
     from vigen.results.tables.formats import FORMATS, Layout
     from vigen.results.tables.grid import grid_of
 

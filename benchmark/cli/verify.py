@@ -15,7 +15,7 @@ from vigen.benchmark.cli.scoring_flags import add_code_flags, code_fields
 from vigen.errors import InputError
 
 if TYPE_CHECKING:
-    from vigen.results.records import Run
+    from vigen.results.runs.records import Run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from vigen.benchmark.evaluation.verification import verify
     from vigen.benchmark.request import ALL_SUITES, EvaluationRequest
-    from vigen.benchmark.verification import verify
 
     runs, names = _records(args.records, args.leaderboard)
     request = EvaluationRequest(
@@ -64,8 +64,8 @@ def _records(given: str, leaderboard: Path | None) -> "tuple[list[Run], list[str
     """The runs, and the names that a leaderboard's method has in them."""
     from vigen import names
     from vigen.results.leaderboard import board
-    from vigen.results.records import read_run
-    from vigen.results.sources import runs_among
+    from vigen.results.runs.records import read_run
+    from vigen.results.scoring.sources import runs_among
 
     if Path(given).expanduser().exists() and not leaderboard:
         return runs_among([given]), []

@@ -10,11 +10,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from vigen.benchmark.diagnosis.conditions import DISTRACTION, TOGETHER
+from vigen.benchmark.diagnosis.ablations import DISTRACTION, TOGETHER
 from vigen.benchmark.diagnosis.findings import Findings
+from vigen.benchmark.diagnosis.input_checks import InputCheck
 from vigen.benchmark.diagnosis.scores import Estimate
-from vigen.benchmark.diagnosis.suspects import Inquiry
-from vigen.results.figures.style import INK, SCREEN, Look, add_legend, images, latex_figure, page
+from vigen.results.figures.style import (
+    INK,
+    SCREEN,
+    FigureStyle,
+    add_legend,
+    images,
+    latex_figure,
+    page,
+)
 
 Images = dict[str, bytes]  # by suffix
 
@@ -36,7 +44,7 @@ _LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
 }
 
 
-def draw_figures(findings: Findings, look: Look = SCREEN) -> dict[str, Images]:
+def draw_figures(findings: Findings, look: FigureStyle = SCREEN) -> dict[str, Images]:
     notes = [f"{findings.title}."]
     if not findings.beats_floors:
         notes.append("It does not clearly beat the floors in the clean scene.")
@@ -61,9 +69,9 @@ def draw_figures(findings: Findings, look: Look = SCREEN) -> dict[str, Images]:
             draw("strength", "Score against strength", intervals, partial(_strength, findings))
         remark = "A mark is one scene or variant."
         draw("scenes", "Scores by scene", remark, partial(_scenes, findings))
-    if findings.inquiry:
-        title, fill = "Changes to the input, in the clean scene", partial(_suspects, findings)
-        draw("suspects", title, "95% intervals.", partial(fill, findings.inquiry))
+    if findings.input_check:
+        title, fill = "Changes to the input, in the clean scene", partial(_input_checks, findings)
+        draw("suspects", title, "95% intervals.", partial(fill, findings.input_check))
     return figures
 
 
@@ -109,10 +117,10 @@ def _scenes(findings: Findings, figure: Figure) -> None:
     axes.set_xlabel(f"{findings.metric}, at the highest strength")
 
 
-def _suspects(findings: Findings, inquiry: Inquiry, figure: Figure) -> None:
+def _input_checks(findings: Findings, input_check: InputCheck, figure: Figure) -> None:
     scores = {"as given": findings.clean_score}
-    scores |= {str(trial.suspect): trial.score for trial in inquiry.trials if trial.score}
-    colours = ["#009E73" if name == str(inquiry.culprit) else "#BBBBBB" for name in scores]
+    scores |= {str(trial.transform): trial.score for trial in input_check.trials if trial.score}
+    colours = ["#009E73" if name == str(input_check.best_fix) else "#BBBBBB" for name in scores]
     axes = figure.subplots()
     _bars(axes, list(scores), list(scores.values()), colours)
     axes.axvline(findings.floor.mean(), color=_GREY, linestyle="--", linewidth=1)

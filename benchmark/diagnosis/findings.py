@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from vigen.benchmark.diagnosis.conditions import TOGETHER, Condition
-from vigen.benchmark.diagnosis.frame_check import FrameCheck
+from vigen.benchmark.diagnosis.ablations import TOGETHER, Condition
+from vigen.benchmark.diagnosis.input_checks import InputCheck
 from vigen.benchmark.diagnosis.scores import (
     Estimate,
     by_episode,
@@ -17,11 +17,10 @@ from vigen.benchmark.diagnosis.scores import (
     estimate_score,
 )
 from vigen.benchmark.diagnosis.subject import Subject
-from vigen.benchmark.diagnosis.suspects import Inquiry
+from vigen.benchmark.evaluation.frame_check import FrameCheck
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
-from vigen.results import paper
-from vigen.results.cells import METRIC_LABELS, labelled
+from vigen.results.scoring.cells import METRIC_LABELS, labelled
 from vigen.tasks.spec import TaskSpec
 
 MOST_SCENES_SHOWN = 10
@@ -100,10 +99,10 @@ def _scene_names(rows: pd.DataFrame, level: Level) -> pd.Series:
 def paired(
     task: TaskSpec, condition: Condition, rows: pd.DataFrame, clean: pd.DataFrame, floor: float
 ) -> Result:
-    twins = clean.set_index("episode").loc[rows["episode"]]
+    paired = clean.set_index("episode").loc[rows["episode"]]
     drops = {
-        "drop": twins["score"].to_numpy() - rows["score"],
-        "return_drop": twins["return"].to_numpy() - rows["return"],
+        "drop": paired["score"].to_numpy() - rows["score"],
+        "return_drop": paired["return"].to_numpy() - rows["return"],
     }
     return Result(task, condition, rows.assign(**drops), floor)
 
@@ -116,7 +115,7 @@ class Findings:
     frames: FrameCheck | None
     clean: np.ndarray  # by episode
     floors: dict[str, np.ndarray]
-    inquiry: Inquiry | None = None
+    input_check: InputCheck | None = None
     results: Sequence[Result] = ()
 
     @property
@@ -126,7 +125,7 @@ class Findings:
 
     @property
     def metric(self) -> str:
-        return METRIC_LABELS[paper.metric(self.subject.entry.task.suite)]
+        return METRIC_LABELS[self.subject.entry.task.metric]
 
     @property
     def clean_score(self) -> Estimate:

@@ -1,16 +1,16 @@
-"""What the agent saw: each scene's first frame, and the worst episodes beside their twins."""
+"""What the agent saw: each scene's first frame, and the worst episodes beside their clean pairs."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from vigen.baselines.loading import describe_agent
+from vigen.baselines.loading.load import describe_agent
 from vigen.benchmark.diagnosis.findings import Findings, Scene
 from vigen.benchmark.diagnosis.scores import score_of
-from vigen.benchmark.jobs import Job, Scored
+from vigen.benchmark.evaluation.jobs import Scored, ScoringJob
+from vigen.benchmark.evaluation.replays import Replayer, frames_of
 from vigen.benchmark.messages import note
-from vigen.benchmark.replays import Replayer, frames_of
-from vigen.benchmark.worker import Failure
+from vigen.benchmark.parallel.process import Failure
 from vigen.difficulty_presets.schema import Level
 
 FRAMES_A_STRIP = 10
@@ -24,7 +24,7 @@ class Strip:
 
 
 @dataclass(frozen=True)
-class Twins:
+class PairedRollout:
     factor: str
     variant: str
     episode: int
@@ -35,50 +35,50 @@ class Twins:
 @dataclass(frozen=True)
 class Pictures:
     scenes: dict[Scene, np.ndarray] = field(default_factory=dict)
-    twins: list[Twins] = field(default_factory=list)
+    paired: list[PairedRollout] = field(default_factory=list)
 
 
 def take_pictures(findings: Findings, replayer: Replayer, clean: Level) -> Pictures:
     """An episode depends only on its index, so the few that are shown are simply played again."""
     idle = replace(replayer, entry=replace(replayer.entry, agent=describe_agent("zero")))
-    glimpses: dict[Scene, Job] = {}
+    glimpses: dict[Scene, ScoringJob] = {}
     worst, shifted_jobs = {}, {}
     for factor, result in findings.strongest.items():
         level = result.condition.level
         for scene in result.scenes_shown:
             [glimpses[scene]] = idle.jobs(
-                level, [scene.first_episode], variant=scene.variant, filmed=True, most_steps=1
+                level, [scene.first_episode], variant=scene.variant, video=True, most_steps=1
             )
         if (row := result.worst_episode) is not None:
             worst[factor] = row
             [shifted_jobs[factor]] = replayer.jobs(
-                level, [int(row["episode"])], variant=row["variant"], filmed=True
+                level, [int(row["episode"])], variant=row["variant"], video=True
             )
     episodes = sorted({int(row["episode"]) for row in worst.values()})
-    clean_jobs = replayer.jobs(clean, episodes, filmed=True)
+    clean_jobs = replayer.jobs(clean, episodes, video=True)
     answers = replayer.play([*clean_jobs, *shifted_jobs.values(), *glimpses.values()])
     for reason in {answer.reason for answer in answers.values() if isinstance(answer, Failure)}:
         note(f"A picture is left out of the report: {reason}")
     played = {job: answer for job, answer in answers.items() if isinstance(answer, Scored)}
 
-    def film(job: Job, episode: int) -> tuple[float, list[np.ndarray]]:
+    def film(job: ScoringJob, episode: int) -> tuple[float, list[np.ndarray]]:
         [outcome] = (outcome for outcome in played[job].outcomes if outcome.episode == episode)
-        return score_of(job.setting.task, outcome), frames_of(played[job].videos[episode])
+        return score_of(job.env_spec.task, outcome), frames_of(played[job].videos[episode])
 
-    twins = []
+    paired = []
     for factor, row in worst.items():
         episode = int(row["episode"])
         pair = next(job for job in clean_jobs if episode in job.episodes), shifted_jobs[factor]
         if all(job in played for job in pair):
             films = [film(job, episode) for job in pair]
             strips = _strips(films, [findings.clean[episode], row["score"]])
-            twins.append(Twins(factor, row["variant"], episode, *strips))
+            paired.append(PairedRollout(factor, row["variant"], episode, *strips))
     first_frames = {
         scene: frames_of(played[job].videos[scene.first_episode])[0]
         for scene, job in glimpses.items()
         if job in played
     }
-    return Pictures(first_frames, twins)
+    return Pictures(first_frames, paired)
 
 
 def _strips(films: list[tuple[float, list[np.ndarray]]], scored: list[float]) -> list[Strip]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vigen.benchmark.rollout import Outcome
-from vigen.results import paper, ranges, statistics
+from vigen.benchmark.evaluation.rollout import EpisodeResult
+from vigen.results import paper, statistics
+from vigen.results.scoring import ranges
 from vigen.results.text_tables import interval_text, number_text
 from vigen.tasks.spec import TaskSpec
 
@@ -44,7 +45,7 @@ def estimate(values: Sequence[float] | np.ndarray) -> Estimate:
 def estimate_score(task: TaskSpec, scores: Sequence[float] | np.ndarray) -> Estimate:
     """With the interval that every other table would give."""
     found, sample = estimate(scores), statistics.independent_tasks([scores])
-    if paper.metric(task.suite) == "success_percent":
+    if task.metric == "success_percent":
         return replace(found, interval=statistics.success_interval(sample))
     return replace(
         found, interval=ranges.within(found.interval, ranges.possible(task.suite), sample)
@@ -53,7 +54,7 @@ def estimate_score(task: TaskSpec, scores: Sequence[float] | np.ndarray) -> Esti
 
 def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarray) -> Estimate:
     """The mean of paired differences of scores, with an interval that keeps to what is possible."""
-    found, metric = estimate(differences), paper.metric(task.suite)
+    found, metric = estimate(differences), task.metric
     interval, (low, high) = found.interval, ranges.possible(task.suite, metric)
     if metric == "success_percent" and interval and interval[0] == interval[1]:
         # So many episodes can all agree although this share of others would not.
@@ -64,10 +65,10 @@ def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarra
 
 
 def scores_of(task: TaskSpec, returns: Any, successes: Any) -> Any:
-    return returns if paper.metric(task.suite) == "return" else 100.0 * successes
+    return returns if task.metric == "return" else 100.0 * successes
 
 
-def score_of(task: TaskSpec, outcome: Outcome) -> float:
+def score_of(task: TaskSpec, outcome: EpisodeResult) -> float:
     return scores_of(task, outcome.total_reward, outcome.success)
 
 

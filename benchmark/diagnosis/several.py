@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from vigen.benchmark.diagnosis.conditions import CLEAN, Condition, plan_conditions
-from vigen.benchmark.diagnosis.procedure import EPISODES, default_folder
-from vigen.benchmark.entry import Entry
-from vigen.benchmark.evaluation import run_evaluation
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.diagnosis.ablations import CLEAN, Condition, plan_conditions
+from vigen.benchmark.diagnosis.run import EPISODES, default_folder
+from vigen.benchmark.evaluation.run import run_evaluation
 from vigen.benchmark.messages import each_note_once
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import load_level
 from vigen.errors import InputError
-from vigen.results import paper
-from vigen.results.cells import METRIC_LABELS, Evidence
 from vigen.results.figures import style
 from vigen.results.figures.lines import Line, LineChart, draw_lines
 from vigen.results.floors import Floors
 from vigen.results.output import write_files
-from vigen.results.records import read_run
-from vigen.results.run_cells import evidence_of_runs
-from vigen.results.scores import Score, grouped, one_checkpoint_a_seed
+from vigen.results.runs.records import read_run
+from vigen.results.scoring.cells import METRIC_LABELS, Evidence
+from vigen.results.scoring.run_cells import evidence_of_runs
+from vigen.results.scoring.scores import Score, grouped, one_checkpoint_a_seed
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.text_tables import number_text, terminal_notes, terminal_table
 
@@ -57,7 +56,7 @@ class Sweep:
 
 
 def diagnose_several(
-    request: EvaluationRequest, entries: Sequence[Entry], look: style.Look
+    request: EvaluationRequest, entries: Sequence[Entry], look: style.FigureStyle
 ) -> Sweep:
     """Each method is averaged over its seeds and tasks. The same request resumes."""
     suite, [level] = entries[0].task.suite, request.levels
@@ -125,6 +124,6 @@ def _chart(
         f"and strength. Bands are 95% intervals over {over}.",
         *remarks,
     ]
-    metric = METRIC_LABELS[paper.metric(first.first.suite)]
+    metric = METRIC_LABELS[first.first.metric]
     lines = dict.fromkeys(panels, floor) if floor is not None else None
     return LineChart("Score against strength", notes, panels, "strength", metric, lines), rows

@@ -1,17 +1,16 @@
 """Find the agents and tasks that a diagnosis is about, with as few flags as can be."""
 
-import io
-from contextlib import redirect_stderr, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from vigen.baselines.agent_process import find_python
-from vigen.baselines.agents import Description
-from vigen.baselines.loading import is_factory
-from vigen.benchmark.agent_values import expand
-from vigen.benchmark.entries import find_entries
-from vigen.benchmark.entry import Entry
-from vigen.benchmark.fingerprint import describe_apart
-from vigen.benchmark.messages import without_home
+from vigen.baselines.agents import AgentSpec
+from vigen.baselines.loading.load import is_factory
+from vigen.benchmark.agents.discovery import expand
+from vigen.benchmark.agents.entries import find_entries
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.agents.fingerprint import describe_apart
+from vigen.benchmark.messages import held_notes, without_home
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
 from vigen.tasks import registry
@@ -29,13 +28,13 @@ def find_subjects(request: EvaluationRequest) -> list[Subject]:
     found: list[Subject] = []
     refusals = []
     for suite in _possible_suites(request):
-        with redirect_stderr(io.StringIO()) as notes:
+        with held_notes() as notes:
             try:
                 entries = find_entries(replace(request, suite=suite))
             except InputError as refusal:
                 refusals.append(refusal)
             else:
-                found += [Subject(entry, notes.getvalue().splitlines()) for entry in entries]
+                found += [Subject(entry, notes) for entry in entries]
     if not found:
         raise refusals[0]
     entries = [subject.entry for subject in found]
@@ -55,7 +54,7 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
     if request.suite:
         return [registry.find_suite(request.suite)]
     value = str(request.agents[0])
-    with redirect_stderr(io.StringIO()):  # `find_entries` says it all again
+    with held_notes():  # `find_entries` says it all again
         candidates = [each for given in request.agents for each in expand(str(given))]
     tasks = _tasks_named(request.tasks[0]) if request.tasks else registry.all_tasks()
     if len(candidates) == 1 and not request.weights:
@@ -87,6 +86,6 @@ def _tasks_named(name: str) -> list[TaskSpec]:
     return tasks
 
 
-def _fits(agent: Description, task: TaskSpec) -> bool:
+def _fits(agent: AgentSpec, task: TaskSpec) -> bool:
     shapes = agent.action_size, task.joint_size if agent.options else agent.joint_size
     return agent.action_size is None or shapes == (task.action_size, task.joint_size)

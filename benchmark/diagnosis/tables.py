@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from vigen.benchmark.diagnosis.findings import Findings, Result
+from vigen.benchmark.diagnosis.input_checks import InputCheck
 from vigen.benchmark.diagnosis.scores import Estimate, estimate_difference, estimate_score
-from vigen.benchmark.diagnosis.suspects import Inquiry
-from vigen.results import paper
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.text_tables import interval_text, number_text, share_text
 
@@ -34,27 +33,27 @@ def factor_table(findings: Findings) -> Table:
     return headings, [row(result) for result in findings.strongest.values()]
 
 
-def suspect_table(inquiry: Inquiry, metric: str) -> Table:
+def transform_table(input_check: InputCheck, metric: str) -> Table:
     rows = [
         [
-            *(str(trial.suspect), str(trial.score.episodes), number_text(trial.score.mean)),
+            *(str(trial.transform), str(trial.score.episodes), number_text(trial.score.mean)),
             *(number_text(trial.gain.mean), interval_text(trial.gain.interval)),
         ]
         if trial.score and trial.gain
-        else [f"{trial.suspect} (failed)", "-", "-", "-", "-"]
-        for trial in inquiry.trials
+        else [f"{trial.transform} (failed)", "-", "-", "-", "-"]
+        for trial in input_check.trials
     ]
-    return ["suspect", "episodes", metric, "gain", "95% interval"], rows
+    return ["change", "episodes", metric, "gain", "95% interval"], rows
 
 
 def records(findings: Findings) -> list[dict[str, Any]]:
-    """Every number of the report. A suspect that raises the score has a negative drop."""
+    """Every number of the report. A change to the input that raises the score has a negative drop."""
     entry = findings.subject.entry
     shared = {
         "format_version": FORMAT_VERSION,
         "agent": entry.name,
         "task": entry.task.id,
-        "metric": paper.metric(entry.task.suite),
+        "metric": entry.task.metric,
     }
     return [dict.fromkeys(_COLUMNS) | shared | record for record in _records(findings)]
 
@@ -76,9 +75,9 @@ def _records(findings: Findings) -> Iterator[dict[str, Any]]:
         for scene in result.scenes:
             numbers = _numbers(scene.score, scene.drop)
             yield {"part": "scene", **_about(result), "scene": scene.name, **numbers}
-    for trial in findings.inquiry.trials if findings.inquiry else ():
+    for trial in findings.input_check.trials if findings.input_check else ():
         numbers = _numbers(trial.score, -trial.gain) if trial.score and trial.gain else {}
-        yield {"part": "suspect", "name": str(trial.suspect), **numbers}
+        yield {"part": "suspect", "name": str(trial.transform), **numbers}
 
 
 def _about(result: Result) -> dict[str, Any]:

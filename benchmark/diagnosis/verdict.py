@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vigen.benchmark.diagnosis.conditions import TOGETHER
+from vigen.benchmark.diagnosis.ablations import TOGETHER
 from vigen.benchmark.diagnosis.findings import Findings
+from vigen.benchmark.diagnosis.input_checks import MANIFEST_FILE, WRAPPER_FILE, InputCheck
 from vigen.benchmark.diagnosis.scores import estimate
-from vigen.benchmark.diagnosis.suspects import MANIFEST_FILE, WRAPPER_FILE, Inquiry
 from vigen.benchmark.messages import without_home
 from vigen.results.text_tables import number_text, share_text
 
@@ -27,8 +27,8 @@ def verdict(findings: Findings, folder: Path) -> list[Statement]:
     if findings.frames and findings.frames.problem:
         headline = "The checkpoint's training frames do not confirm this set-up."
         statements.append(Statement(headline, findings.frames.problem, is_warning=True))
-    if findings.inquiry and findings.inquiry.helping:
-        statements.append(_helping_suspect(findings.inquiry, folder))
+    if findings.input_check and findings.input_check.helping:
+        statements.append(_helping_transform(findings.input_check, folder))
     if not findings.beats_floors:
         headline = "The agent does not clearly beat the floors in the clean scene."
         meaning = (
@@ -39,9 +39,9 @@ def verdict(findings: Findings, folder: Path) -> list[Statement]:
         statements += _factors(findings)
     if findings.beats_floors:
         statements.append(Statement("It beats the floors in the clean scene.", _clean(findings)))
-    if findings.inquiry and not findings.inquiry.helping:
+    if findings.input_check and not findings.input_check.helping:
         detail = "No flip, channel order, input scale or action repeat clearly raises it."
-        statements.append(Statement("No usual suspect explains its low clean score.", detail))
+        statements.append(Statement("No change to its input explains its low clean score.", detail))
     return statements
 
 
@@ -50,25 +50,31 @@ def _clean(findings: Findings) -> str:
     return f"Its {findings.metric} is {findings.clean_score}, against {' and '.join(floors)}."
 
 
-def _helping_suspect(inquiry: Inquiry, folder: Path) -> Statement:
-    assert inquiry.helping
-    suspect, score, gain = inquiry.helping.suspect, inquiry.helping.score, inquiry.helping.gain
+def _helping_transform(input_check: InputCheck, folder: Path) -> Statement:
+    assert input_check.helping
+    transform, score, gain = (
+        input_check.helping.transform,
+        input_check.helping.score,
+        input_check.helping.gain,
+    )
     effect = f"With that, the clean score is {score}, a gain of {gain}."
-    if not inquiry.culprit:
+    if not input_check.best_fix:
         doubt = "That is too little to name it as the cause."
         if gain and not gain.is_positive:
             doubt = "That may be luck: more --episodes would tell."
-        return Statement(f"One change may help. {_named(suspect)}.", f"{effect} {doubt}")
-    fix = f"Run again with --action-repeat {suspect.action_repeat}."
-    if suspect.alteration:
+        return Statement(f"One change may help. {_named(transform)}.", f"{effect} {doubt}")
+    fix = f"Run again with --action-repeat {transform.action_repeat}."
+    if transform.alteration:
         manifest = shlex.quote(without_home(folder / MANIFEST_FILE))
         fix = f"{WRAPPER_FILE} applies it: run again with --agent {manifest}."
     detail = f"{effect} The factors were not run, since they would measure this mismatch. {fix}"
-    return Statement(f"One change restores the score. {_named(suspect)}.", detail, is_warning=True)
+    return Statement(
+        f"One change restores the score. {_named(transform)}.", detail, is_warning=True
+    )
 
 
-def _named(suspect: object) -> str:
-    return str(suspect)[0].upper() + str(suspect)[1:]
+def _named(transform: object) -> str:
+    return str(transform)[0].upper() + str(transform)[1:]
 
 
 def _factors(findings: Findings) -> Iterator[Statement]:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from vigen import names
 from vigen.errors import InputError
-from vigen.results.spellings import HEADING_ALIASES, Spellings
-from vigen.results.table_files import text_of
-from vigen.results.table_reader import MissingColumnsError, Row, Table, read_table
+from vigen.results.reading.spellings import HEADING_ALIASES, Spellings
+from vigen.results.reading.table_files import text_of
+from vigen.results.reading.table_reader import MissingColumnsError, Row, Table, read_table
 
 FRAMES, STEPS = "frames", "steps"
 TEST_LEVEL = "test"  # whichever a run's config names

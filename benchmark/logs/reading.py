@@ -6,14 +6,14 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from vigen import names
-from vigen.baselines.known_classes import ALGORITHMS
-from vigen.benchmark import claims
+from vigen.baselines.loading.known_classes import ALGORITHMS
+from vigen.benchmark.agents import metadata
 from vigen.benchmark.logs.layouts import FRAMES, LOG_FILES, STEPS, TEST_LEVEL, Series, read_log
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
 from vigen.results.figures.curves import TRAINING_LEVEL, CurveName, Logs
-from vigen.results.spellings import HEADING_ALIASES, Spellings
-from vigen.results.table_reader import MissingColumnsError, read_table
+from vigen.results.reading.spellings import HEADING_ALIASES, Spellings
+from vigen.results.reading.table_reader import MissingColumnsError, read_table
 from vigen.tasks import registry
 
 _UNNAMED = "our method"
@@ -21,7 +21,7 @@ _OWN = "ours"  # as a credit, for a log that only looks published
 
 
 @dataclass(frozen=True)
-class Stated:
+class LogMetadata:
     """What the user says of a log. Flags fill a file's gaps, and a manifest overrules the file."""
 
     algorithm: str | None = None
@@ -33,7 +33,7 @@ class Stated:
     credit: str | None = None
 
 
-def read_logs(paths: Sequence[Path], flags: Stated) -> tuple[Logs, list[str]]:
+def read_logs(paths: Sequence[Path], flags: LogMetadata) -> tuple[Logs, list[str]]:
     """The points, and notes for the figure. A path is a log, a folder of logs, or a manifest."""
     spellings, remarks = Spellings(registry), {}
     logs: dict[CurveName, dict[str, dict[int, float]]] = defaultdict(dict)
@@ -65,7 +65,7 @@ def read_logs(paths: Sequence[Path], flags: Stated) -> tuple[Logs, list[str]]:
 
 
 def _settled(
-    series: Series, file: Path, listed: Stated, flags: Stated, said: dict[str, None]
+    series: Series, file: Path, listed: LogMetadata, flags: LogMetadata, said: dict[str, None]
 ) -> Series:
     """With every name, and its points by frame."""
     config = _of_config(file) if not (series.algorithm and series.task and series.seed) else {}
@@ -114,7 +114,7 @@ def _settled(
 
 
 def _of_config(file: Path) -> dict[str, str]:
-    found, settings = claims.claims_of_config(file), claims.settings_beside(file)
+    found, settings = metadata.claims_of_config(file), metadata.settings_beside(file)
     known = {
         "task": found.task,
         "seed": found.train_seed,
@@ -130,29 +130,31 @@ def _of_path(file: Path) -> dict[str, str]:
     file, tasks = file.absolute(), registry.all_tasks()
     spellings = {name: task.name for task in tasks for name in (task.name, *task.aliases)}
     found = {
-        "task": claims.task_in_path(file, spellings),
-        "seed": claims.claims_of_path(file).train_seed,
+        "task": metadata.task_in_path(file, spellings),
+        "seed": metadata.claims_of_path(file).train_seed,
     }
     if file.name == "eval.log" and file.parent.name.isdecimal():
         found |= {"seed": int(file.parent.name), "algorithm": file.parent.parent.name}
     return {name: str(value) for name, value in found.items() if value is not None}
 
 
-def _files(path: Path) -> Iterator[tuple[Path, Stated]]:
+def _files(path: Path) -> Iterator[tuple[Path, LogMetadata]]:
     if path.is_dir():
-        yield from ((file, Stated()) for file in _logs_under(path))
+        yield from ((file, LogMetadata()) for file in _logs_under(path))
         return
     try:
         aliases = HEADING_ALIASES | {"name": "algorithm", "file": "path", "source": "credit"}
-        manifest = read_table(path, ["path"], [field.name for field in fields(Stated)], aliases)
+        manifest = read_table(
+            path, ["path"], [field.name for field in fields(LogMetadata)], aliases
+        )
     except MissingColumnsError:
-        yield path, Stated()
+        yield path, LogMetadata()
         return
     for row in manifest:
         repeat = row.optional_integer("action_repeat")
         if repeat is not None and repeat < 1:
             raise row.error(f"'action_repeat' is {repeat}. Write a whole number from 1 up.")
-        stated = Stated(
+        stated = LogMetadata(
             *(row["algorithm"], row["task"], row["seed"]),
             row["counts"] and names.resolve(row["counts"], (FRAMES, STEPS), "value of counts"),
             *(repeat, row["column"], row["credit"]),

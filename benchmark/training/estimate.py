@@ -12,8 +12,9 @@ import torch
 
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.replay import Replay, row_type
-from vigen.benchmark.training.inputs import Slot, make_env, make_learner
-from vigen.benchmark.training.runs import Run
+from vigen.benchmark.parallel.pool import WorkerSlot
+from vigen.benchmark.training.inputs import make_env, make_learner
+from vigen.benchmark.training.runs import TrainingRun
 from vigen.benchmark.training.sizes import sizes_of
 from vigen.benchmark.training.updates import Updater, repeatable
 
@@ -22,7 +23,7 @@ _NOISE_BYTES = 2**27  # of a replay that is timed: more than a processor's cache
 _NOISE_EPISODE = 100
 
 
-def estimate_seconds(runs: Sequence[Run], slots: Sequence[Slot]) -> float:
+def estimate_seconds(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot]) -> float:
     """CARLA's own time is left out, and a run that was interrupted counts in full."""
     slot, step_of, update_of, costs = slots[0], {}, {}, []
     for run in runs:
@@ -59,7 +60,7 @@ def noise_replay(learner: DrQV2, device: torch.device | None) -> Iterator[Replay
         yield replay
 
 
-def _learner_seconds(run: Run, slot: Slot) -> tuple[float, float]:
+def _learner_seconds(run: TrainingRun, slot: WorkerSlot) -> tuple[float, float]:
     """Of an action, and of an update with the sampling of its batch."""
     device = torch.device(slot.device)
     learner = make_learner(run, device)
@@ -77,7 +78,7 @@ def _learner_seconds(run: Run, slot: Slot) -> tuple[float, float]:
         return _seconds(act, warm_ups), _seconds(update, warm_ups)
 
 
-def _simulator_seconds(run: Run, slot: Slot) -> float:
+def _simulator_seconds(run: TrainingRun, slot: WorkerSlot) -> float:
     with make_env(run, slot) as env:
         env.reset(seed=0)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pydantic
 
-from vigen.baselines.algorithms.recipes import VERSION, recipe
+from vigen.baselines.algorithms.hyperparameters import VERSION, hyperparameters
 from vigen.baselines.algorithms.registry import paper_ancestor
 from vigen.benchmark.messages import note
 from vigen.errors import InputError
@@ -46,9 +46,12 @@ def note_replaced_defaults(
 def _recipe_of(kind: Any, task: TaskSpec, profile: str, version: int) -> dict[str, Any]:
     """A subclass takes its parent's recipe, but for the defaults that it states itself."""
     if version < 2:
-        return recipe(profile, task.id, kind.name, version)
-    inherited, own = recipe(profile, task.id, paper_ancestor(kind).name), _own_defaults(kind)
-    for_all = recipe(profile, task.id, "")
+        return hyperparameters(profile, task.id, kind.name, version)
+    inherited, own = (
+        hyperparameters(profile, task.id, paper_ancestor(kind).name),
+        _own_defaults(kind),
+    )
+    for_all = hyperparameters(profile, task.id, "")
     return for_all | {name: value for name, value in inherited.items() if name not in own}
 
 

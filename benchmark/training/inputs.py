@@ -1,7 +1,5 @@
 """Build what a run trains with: its environment, learner and demonstrations."""
 
-from dataclasses import dataclass
-
 import gymnasium
 import numpy as np
 import torch
@@ -11,24 +9,13 @@ from vigen.baselines.agents import Observation
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.demonstrations import Episode
 from vigen.baselines.encoders import ENCODERS
-from vigen.benchmark.training.runs import Run
+from vigen.benchmark.parallel.pool import WorkerSlot
+from vigen.benchmark.training.runs import TrainingRun
 from vigen.errors import InputError
 from vigen.tasks.registry import make
 
 
-@dataclass(frozen=True)
-class Slot:
-    """A run's share of the machine. Only the kind of device changes the weights."""
-
-    device: str = "cpu"
-    replay_bytes: int = 0  # of memory; a larger buffer is mapped from its file
-    carla: str | None = None
-    carla_root: str | None = None
-    device_replay_bytes: int = 0  # of a GPU's memory; a larger buffer stays on the host
-    evaluates_aside: bool = False  # whether a core and memory are left for a second process
-
-
-def make_env(run: Run, slot: Slot, level: str | None = None) -> gymnasium.Env:
+def make_env(run: TrainingRun, slot: WorkerSlot, level: str | None = None) -> gymnasium.Env:
     """By default, at the level that the run trains on."""
     options = {name: run.values[name] for name in ("image_size", "action_repeat", "renderer")}
     if run.spec.needs_server:
@@ -36,7 +23,7 @@ def make_env(run: Run, slot: Slot, level: str | None = None) -> gymnasium.Env:
     return make(run.task, level or run.level, **options)
 
 
-def make_learner(run: Run, device: torch.device) -> DrQV2:
+def make_learner(run: TrainingRun, device: torch.device) -> DrQV2:
     spec, settings = run.spec, run.settings
     torch.manual_seed(run.seed)
     random = np.random.default_rng(run.seed)
@@ -60,7 +47,7 @@ def make_learner(run: Run, device: torch.device) -> DrQV2:
     return learner
 
 
-def read_demonstrations(run: Run) -> list[Episode]:
+def read_demonstrations(run: TrainingRun) -> list[Episode]:
     source, wanted = run.values["demonstrations"], run.demonstrations_wanted
     files = demonstrations.find_episodes(source, wanted) if source else []
     episodes = [demonstrations.read_episode(file, wanted) for file in files]

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from vigen.benchmark.training.runs import TRAINING_LEVEL, Run
+from vigen.benchmark.training.runs import TRAINING_LEVEL, TrainingRun
 from vigen.errors import InputError
 from vigen.files import short_id, write_atomically
 from vigen.results.spreadsheet_text import csv_text
@@ -14,7 +14,9 @@ Rows = list[dict[str, Any]]
 class Logs:
     """`curve` has a row for each evaluation and level, and `train` one for each episode."""
 
-    def __init__(self, run: Run, rows: dict[str, Rows] | None = None, frame: int = 0) -> None:
+    def __init__(
+        self, run: TrainingRun, rows: dict[str, Rows] | None = None, frame: int = 0
+    ) -> None:
         self._run = run
         self.rows = rows or {"curve": [], "train": []}
         for row in self.rows["curve"]:
@@ -51,7 +53,7 @@ class Logs:
             self._wandb.finish()
 
 
-def _start_wandb(run: Run) -> Any:
+def _start_wandb(run: TrainingRun) -> Any:
     """A resumed run goes on in the same W&B run. W&B's own variables choose account and mode."""
     import wandb
 

@@ -16,13 +16,13 @@ from vigen.baselines.demonstrations import Episode
 from vigen.baselines.devices import to_device
 from vigen.baselines.networks import shrunk
 from vigen.baselines.replay import Replay
+from vigen.benchmark.evaluation.rollout import AgentError
 from vigen.benchmark.messages import note
-from vigen.benchmark.rollout import AgentError
+from vigen.benchmark.parallel.pool import WorkerSlot
 from vigen.benchmark.training import inputs
-from vigen.benchmark.training.inputs import Slot
 from vigen.benchmark.training.logs import Logs
 from vigen.benchmark.training.periodic import Evaluator, SideEvaluator
-from vigen.benchmark.training.runs import LATEST_FILE, SETTINGS_FILE, TRAINING_LEVEL, Run
+from vigen.benchmark.training.runs import LATEST_FILE, SETTINGS_FILE, TRAINING_LEVEL, TrainingRun
 from vigen.benchmark.training.saving import Store
 from vigen.benchmark.training.sizes import sizes_of
 from vigen.benchmark.training.updates import Updater, repeatable
@@ -33,7 +33,7 @@ _TRIES = 3  # in a row, after which a failing simulator ends the run
 _REPORT_SECONDS = 0.5
 
 
-class Progress(NamedTuple):
+class TrainingProgress(NamedTuple):
     step: int
     last_return: float | None  # of the periodic evaluation
     device: str | None = None  # that trains the run
@@ -43,7 +43,9 @@ class _SimulatorFailed(RunError):
     pass
 
 
-def train(run: Run, slot: Slot, report: Callable[[Progress], None] = lambda _: None) -> None:
+def train(
+    run: TrainingRun, slot: WorkerSlot, report: Callable[[TrainingProgress], None] = lambda _: None
+) -> None:
     """Train `run` to its end, from where it was last saved."""
     run.folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
@@ -66,11 +68,11 @@ def train(run: Run, slot: Slot, report: Callable[[Progress], None] = lambda _: N
 class _Trainer:
     def __init__(
         self,
-        run: Run,
-        slot: Slot,
+        run: TrainingRun,
+        slot: WorkerSlot,
         env: gymnasium.Env,
         evaluator: Evaluator | SideEvaluator,
-        report: Callable[[Progress], None],
+        report: Callable[[TrainingProgress], None],
     ) -> None:
         self.run, self.env, self.evaluator, self.report = run, env, evaluator, report
         self.settings, self.device = run.settings, torch.device(slot.device)
@@ -239,7 +241,7 @@ class _Trainer:
             self._reported = time.monotonic()
             curve = (row for row in self.logs.rows["curve"][::-1] if row["level"] == TRAINING_LEVEL)
             last = next((row["return"] for row in curve), None)
-            self.report(Progress(self.clock.step, last, self._device_name))
+            self.report(TrainingProgress(self.clock.step, last, self._device_name))
 
 
 @contextmanager

@@ -16,12 +16,12 @@ from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.baselines.agents import Observation
 from vigen.baselines.network_agent import NetworkAgent
 from vigen.baselines.networks import Policy
-from vigen.benchmark import video
-from vigen.benchmark.children import Child, Failure, serve
-from vigen.benchmark.rollout import BATCH_SIZE, Outcome, run_episodes
+from vigen.benchmark.evaluation import video
+from vigen.benchmark.evaluation.rollout import BATCH_SIZE, EpisodeResult, run_episodes
+from vigen.benchmark.parallel.pool import WorkerSlot
+from vigen.benchmark.parallel.process import Child, Failure, serve
 from vigen.benchmark.training import inputs
-from vigen.benchmark.training.inputs import Slot
-from vigen.benchmark.training.runs import TRAINING_LEVEL, Run
+from vigen.benchmark.training.runs import TRAINING_LEVEL, TrainingRun
 from vigen.errors import RunError, VigenError
 
 _CPU = torch.device("cpu")
@@ -36,7 +36,9 @@ class Evaluation(NamedTuple):
 class Evaluator:
     """Plays the policy as its checkpoint would act, in batches, on start states of its own."""
 
-    def __init__(self, run: Run, slot: Slot, training_env: gymnasium.Env | None = None) -> None:
+    def __init__(
+        self, run: TrainingRun, slot: WorkerSlot, training_env: gymnasium.Env | None = None
+    ) -> None:
         self._run, self._slot, self._training_env = run, slot, training_env
         self._envs: dict[str, list[gymnasium.Env]] = {}
         self._finished: list[Evaluation] = []
@@ -62,7 +64,9 @@ class Evaluator:
         for level in list(self._envs):
             self._close(level)
 
-    def _play(self, agent: NetworkAgent, level: str, frames: list[np.ndarray]) -> list[Outcome]:
+    def _play(
+        self, agent: NetworkAgent, level: str, frames: list[np.ndarray]
+    ) -> list[EpisodeResult]:
         def watch(episode: int, observation: Observation) -> None:
             if episode == 0:
                 frames.append(video.newest_frame(observation))
@@ -92,7 +96,7 @@ class Evaluator:
 class SideEvaluator:
     """An `Evaluator` in another process, so that training goes on meanwhile."""
 
-    def __init__(self, run: Run, slot: Slot) -> None:
+    def __init__(self, run: TrainingRun, slot: WorkerSlot) -> None:
         self._run, self._slot = run, slot
         self._answers: queue.SimpleQueue[Evaluation | Failure] = queue.SimpleQueue()
         self._child = Child(__name__, sys.path, self._answers.put)
@@ -119,7 +123,7 @@ class SideEvaluator:
         self._child.stop()
 
 
-def _means(outcomes: list[Outcome]) -> dict[str, float]:
+def _means(outcomes: list[EpisodeResult]) -> dict[str, float]:
     means = {"return": fmean(outcome.total_reward for outcome in outcomes)}
     if outcomes[0].success is not None:
         means["success"] = fmean(bool(outcome.success) for outcome in outcomes)
@@ -130,7 +134,9 @@ def main() -> None:
     """The side process. It serves one run, whose learner tells it how to build the policy."""
     ready: list[Any] = []
 
-    def evaluate(request: tuple[Run, Slot, int, bytes], _: object) -> Evaluation | Failure:
+    def evaluate(
+        request: tuple[TrainingRun, WorkerSlot, int, bytes], _: object
+    ) -> Evaluation | Failure:
         run, slot, frame, weights = request
         try:
             if not ready:

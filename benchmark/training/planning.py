@@ -11,14 +11,14 @@ from typing import Any
 
 from vigen import names
 from vigen.baselines.algorithms import registry
-from vigen.baselines.algorithms.recipes import PROFILES, VERSION
+from vigen.baselines.algorithms.hyperparameters import PROFILES, VERSION
 from vigen.benchmark.messages import note
-from vigen.benchmark.tracing import files_read_by
+from vigen.benchmark.parallel.isolated import files_read_by
 from vigen.benchmark.training.hyperparameters import note_replaced_defaults, settings_of
 from vigen.benchmark.training.runs import (
     MOST_SEED,
     SETTINGS_FILE,
-    Run,
+    TrainingRun,
     read_settings_file,
     recipes_version_of,
 )
@@ -53,7 +53,7 @@ class TrainingRequest:
     eval_levels: Sequence[str] = ()
 
 
-def plan(request: TrainingRequest) -> list[Run]:
+def plan(request: TrainingRequest) -> list[TrainingRun]:
     """A run for each seed, task and algorithm, in that order: a study cut short is balanced."""
     profile = names.resolve(request.profile, PROFILES, "profile")
     algorithms = list(dict.fromkeys(map(registry.canonical, request.algorithms)))
@@ -74,7 +74,7 @@ def plan(request: TrainingRequest) -> list[Run]:
         note_replaced_defaults(kind, task, settings_of(kind, task, profile, given), given)
     trained_on = {task: _training_level(str(given.get("level", "train")), task) for task in tasks}
     code = {a: _code_hash(a, tasks[0].suite, classes[a, tasks[0]]) for a in algorithms}
-    runs: dict[Path, Run] = {}
+    runs: dict[Path, TrainingRun] = {}
     for seed in dict.fromkeys(request.seeds):
         for (algorithm, task), kind in classes.items():
             level = trained_on[task]
@@ -85,7 +85,7 @@ def plan(request: TrainingRequest) -> list[Run]:
                 raise InputError(f"Two of the algorithms are named {name}. Rename one.")
             version = _recipes_version(folder)
             values = settings_of(kind, task, profile, given | {"level": level}, version)
-            runs[folder] = Run(
+            runs[folder] = TrainingRun(
                 *(algorithm, name, task.id, seed, profile, values, folder),
                 *(request.video, request.tensorboard, request.wandb, levels[task]),
                 code_sha256=code[algorithm],

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from vigen.baselines import factories
 from vigen.baselines.demonstrations import Episode, Wanted, save_episode
-from vigen.baselines.loading import load_agent
+from vigen.baselines.loading import factories
+from vigen.baselines.loading.load import load_agent
 from vigen.benchmark.distill import find_expert
-from vigen.benchmark.rollout import AgentError, Outcome, run_episodes
-from vigen.benchmark.seeding import agent_randomness
+from vigen.benchmark.evaluation.rollout import AgentError, EpisodeResult, run_episodes
+from vigen.benchmark.evaluation.seeding import agent_randomness
 from vigen.benchmark.training.inputs import parts
 from vigen.errors import InputError
 from vigen.results.output import write_files
@@ -75,7 +75,7 @@ def pixel_agent(source: str, wanted: Wanted, env: Any) -> Any:
     return agent
 
 
-def record(agent: Any, env: Any, wanted: Wanted, count: int, folder: Path) -> list[Outcome]:
+def record(agent: Any, env: Any, wanted: Wanted, count: int, folder: Path) -> list[EpisodeResult]:
     """Every episode is kept, failures too."""
     if any(folder.glob("*.npz")):
         raise InputError(f"{folder} holds demonstrations already. Choose another --out.")

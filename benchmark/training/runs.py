@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from vigen.baselines.algorithms import recipes
+from vigen.baselines.algorithms import hyperparameters
 from vigen.baselines.algorithms.registry import find_algorithm
 from vigen.baselines.demonstrations import Wanted
 from vigen.benchmark.messages import note, without_home
@@ -34,7 +34,7 @@ _FIRST_START_SEED = 2_000_000
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     """Plain data, so that another process or machine can take it."""
 
     algorithm: str  # as --algo takes it
@@ -49,7 +49,7 @@ class Run:
     wandb: bool = False
     eval_levels: tuple[str, ...] = ()  # of the periodic evaluation, beside the training scene
     code_sha256: str | None = None  # of a user's own algorithm, and of the files that it needs
-    recipes_version: int = recipes.VERSION
+    recipes_version: int = hyperparameters.VERSION
 
     @property
     def label(self) -> str:
@@ -153,7 +153,7 @@ def _last(path: str | None) -> str:
 def recipes_version_of(saved: dict[str, Any]) -> int:
     """The version of the recipes under which a run wrote these settings."""
     version = saved.get("recipes_version", 1)
-    if version not in range(1, recipes.VERSION + 1):
+    if version not in range(1, hyperparameters.VERSION + 1):
         raise InputError(f"This release has no recipes_version {version}. Upgrade rl-vigen.")
     return version
 

@@ -10,13 +10,13 @@ import torch
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.algorithms.sgqn import Sgqn
 from vigen.baselines.checkpoint import save_checkpoint
-from vigen.benchmark.diagnosis.training_frames import capture
+from vigen.benchmark.evaluation.training_frames import capture
 from vigen.benchmark.training.runs import (
     FINAL_FILE,
     LATEST_FILE,
     PATH_SETTINGS,
     RESUME_FOLDER,
-    Run,
+    TrainingRun,
 )
 from vigen.errors import InputError
 from vigen.files import write_atomically
@@ -33,7 +33,7 @@ class Clock:
 
 
 class Store:
-    def __init__(self, run: Run, learner: DrQV2) -> None:
+    def __init__(self, run: TrainingRun, learner: DrQV2) -> None:
         self._run, self._learner = run, learner
         self._state_file = run.folder / RESUME_FOLDER / "state.bin"
         self._state_file.parent.mkdir(exist_ok=True)
@@ -112,7 +112,7 @@ class Store:
         )
 
 
-def tidy(run: Run) -> None:
+def tidy(run: TrainingRun) -> None:
     """A finished run needs no replay."""
     (run.folder / LATEST_FILE).unlink(missing_ok=True)
     shutil.rmtree(run.folder / RESUME_FOLDER, ignore_errors=True)

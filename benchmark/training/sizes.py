@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vigen.baselines.replay import row_type
-from vigen.benchmark.resources import WORKER_BYTES
-from vigen.benchmark.training.runs import Run
+from vigen.benchmark.parallel.resources import WORKER_BYTES
+from vigen.benchmark.training.runs import TrainingRun
 
 _ACTIVATION_BYTES = 2000  # for each pixel of a batch; SGQN's decoder, the largest, stays below
 _OVERLAY_BYTES = 7  # for each pixel of a frame: an overlay is kept 1.5 times as wide
@@ -30,7 +30,7 @@ class Sizes:
         return WORKER_BYTES + self.update_bytes
 
 
-def sizes_of(run: Run, demonstration_rows: int) -> Sizes:
+def sizes_of(run: TrainingRun, demonstration_rows: int) -> Sizes:
     settings, spec = run.settings, run.spec
     rows = demonstration_rows + run.steps + math.ceil(run.steps / run.episode_steps)
     overlays = _OVERLAY_BYTES * run.values.get("overlay_count", 0)

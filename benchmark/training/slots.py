@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import torch
 
 from vigen.baselines.devices import find_device
-from vigen.benchmark import gpus
 from vigen.benchmark.messages import note
-from vigen.benchmark.resources import GIGABYTE, WORKER_BYTES, free_memory, usable_cores
-from vigen.benchmark.training.inputs import Slot, read_demonstrations
-from vigen.benchmark.training.runs import RESUME_FOLDER, Run
+from vigen.benchmark.parallel import gpus
+from vigen.benchmark.parallel.pool import WorkerSlot
+from vigen.benchmark.parallel.resources import GIGABYTE, WORKER_BYTES, free_memory, usable_cores
+from vigen.benchmark.training.inputs import read_demonstrations
+from vigen.benchmark.training.runs import RESUME_FOLDER, TrainingRun
 from vigen.benchmark.training.sizes import sizes_of
 from vigen.errors import InputError
 
@@ -38,7 +39,7 @@ class Machine:
 
 
 @contextmanager
-def find_slots(runs: Sequence[Run], machine: Machine) -> Iterator[list[Slot]]:
+def find_slots(runs: Sequence[TrainingRun], machine: Machine) -> Iterator[list[WorkerSlot]]:
     """One for each run at a time, with its GPU reserved. Refuses a run that cannot fit alone."""
     kinds = {(run.algorithm, run.task): run for run in runs}.values()
     sizes = [sizes_of(run, sum(len(e.pixels) for e in read_demonstrations(run))) for run in kinds]
@@ -81,7 +82,7 @@ def find_slots(runs: Sequence[Run], machine: Machine) -> Iterator[list[Slot]]:
             budget = min(budget, int(machine.replay_gigabytes * GIGABYTE))
         _note_replay(replay, budget, [room for name, room in places if name != "cpu"])
         yield [
-            Slot(name, budget, server, machine.carla_root, room, aside)
+            WorkerSlot(name, budget, server, machine.carla_root, room, aside)
             for (name, room), server in zip(places, servers, strict=False)
         ]
 
@@ -112,7 +113,7 @@ def _device(asked: str | None) -> str:
     return "cpu" if device.type == "cpu" else str(device)
 
 
-def _servers(runs: Sequence[Run], machine: Machine, wanted: int) -> list[str | None]:
+def _servers(runs: Sequence[TrainingRun], machine: Machine, wanted: int) -> list[str | None]:
     """Each run on CARLA has a server of its own. We start one, unless asked for more workers."""
     if not any(run.spec.needs_server for run in runs):
         if machine.carla or machine.carla_root:
@@ -124,7 +125,7 @@ def _servers(runs: Sequence[Run], machine: Machine, wanted: int) -> list[str | N
     return [str(server.address) if machine.carla else None for server in servers]
 
 
-def _free_disk(runs: Sequence[Run]) -> int:
+def _free_disk(runs: Sequence[TrainingRun]) -> int:
     """An interrupted run has its replay file already."""
     nearest = next(place for place in runs[0].folder.absolute().parents if place.exists())
     held = [file for run in runs for file in (run.folder / RESUME_FOLDER).glob("replay.*")]

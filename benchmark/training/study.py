@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import torch
 
 from vigen.benchmark.messages import duration, note
+from vigen.benchmark.parallel.local import InProcessPool, ProcessPool
+from vigen.benchmark.parallel.pool import WorkerSlot
 from vigen.benchmark.training.estimate import estimate_seconds
-from vigen.benchmark.training.inputs import Slot, make_learner
-from vigen.benchmark.training.launch import train_all
-from vigen.benchmark.training.runs import Run
+from vigen.benchmark.training.inputs import make_learner
+from vigen.benchmark.training.launch import TrainingQueue
+from vigen.benchmark.training.runs import TrainingRun
 from vigen.benchmark.training.saving import tidy
 from vigen.benchmark.training.slots import Machine, find_slots
 from vigen.results.output import write_files
@@ -16,26 +18,27 @@ from vigen.results.output import write_files
 SLOW_ON_A_CPU = "On a CPU the paper's settings take weeks a run. --profile small takes minutes."
 
 
-def unfinished(runs: Sequence[Run]) -> list[Run]:
+def unfinished(runs: Sequence[TrainingRun]) -> list[TrainingRun]:
     left = [run for run in runs if not run.is_finished]
     note(f"{len(runs)} training run{'s' * (len(runs) > 1)}, {len(runs) - len(left)} finished.")
     return left
 
 
 def run_study(
-    runs: Sequence[Run], machine: Machine, *, estimate: bool = False, dry_run: bool = False
+    runs: Sequence[TrainingRun], machine: Machine, *, estimate: bool = False, dry_run: bool = False
 ) -> None:
     if left := unfinished(runs):
         with find_slots(left, machine) as slots:
             _announce(left, slots, estimate=estimate or dry_run)
             if not dry_run:
                 write_files(left[0].folder, {})
-                train_all(left, slots)
+                pool = ProcessPool(slots) if len(slots) > 1 else InProcessPool(slots)
+                TrainingQueue(left).train_in(pool)
     for run in runs if not dry_run else ():
         tidy(run)
 
 
-def _announce(runs: Sequence[Run], slots: Sequence[Slot], *, estimate: bool) -> None:
+def _announce(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot], *, estimate: bool) -> None:
     devices = ", ".join(dict.fromkeys(slot.device for slot in slots))
     note(f"{len(slots)} at a time, on {devices}.")
     if estimate:

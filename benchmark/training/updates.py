@@ -10,7 +10,7 @@ from torch import Tensor
 
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.replay import Replay
-from vigen.benchmark.resources import keep_freed_memory
+from vigen.benchmark.parallel.resources import keep_freed_memory
 
 
 class Updater:

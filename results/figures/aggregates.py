@@ -9,7 +9,7 @@ from vigen.errors import InputError
 from vigen.results import paper
 from vigen.results.figures import style
 from vigen.results.figures.lines import Line, LineChart, draw_lines
-from vigen.results.normalised import Estimate, Normalised
+from vigen.results.scoring.normalised import Estimate, Normalised
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.text_tables import one_line
 
@@ -19,7 +19,7 @@ Files = dict[str, bytes | str]
 
 
 def aggregate_files(
-    name: str, methods: Sequence[Normalised], notes: Sequence[str], look: style.Look
+    name: str, methods: Sequence[Normalised], notes: Sequence[str], look: style.FigureStyle
 ) -> Files:
     """`name` is `intervals`, `profiles` or `improvement`, which is that of the first method."""
     is_mixed = len({method.source for method in methods}) > 1
@@ -68,7 +68,7 @@ def _draw_intervals(
     panels: Mapping[str, Mapping[str, Estimate]],
     methods: Mapping[str, Normalised],
     x_label: str,
-    look: style.Look,
+    look: style.FigureStyle,
     line_at: float | None = None,
 ) -> dict[str, bytes]:
     names = list(next(iter(panels.values())))

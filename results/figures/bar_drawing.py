@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from vigen.results.cells import labelled
 from vigen.results.figures import style
 from vigen.results.figures.panels import Bar, BarChart, Panel
+from vigen.results.scoring.cells import labelled
 from vigen.results.text_tables import one_line
 
 _INCHES_A_BAR = 0.52

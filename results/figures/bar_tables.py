@@ -1,8 +1,8 @@
 """The numbers of a bar chart, as CSV and as a LaTeX table."""
 
-from vigen.results.cells import FLOOR, labelled
 from vigen.results.figures.panels import Bar, BarChart, Panel
-from vigen.results.scores import grouped
+from vigen.results.scoring.cells import FLOOR, labelled
+from vigen.results.scoring.scores import grouped
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.text_tables import interval_text, latex_table
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vigen.errors import InputError
-from vigen.results import ranges, statistics
+from vigen.results import statistics
 from vigen.results.figures import style
 from vigen.results.figures.lines import Line, LineChart, draw_lines
-from vigen.results.scores import grouped, level_order, method_order
+from vigen.results.scoring import ranges
+from vigen.results.scoring.scores import grouped, level_order, method_order
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.statistics import Interval
 from vigen.results.text_tables import interval_text, latex_table, number_text
@@ -48,7 +49,7 @@ class Curve:
 
 
 def curve_files(
-    number: int, logs: Logs, remarks: Iterable[str], look: style.Look = style.SCREEN
+    number: int, logs: Logs, remarks: Iterable[str], look: style.FigureStyle = style.SCREEN
 ) -> dict[str, bytes | str]:
     ordered = sorted(logs, key=lambda c: (c.task, level_order(c.level), method_order(c.algorithm)))
     curves = [_curve(name, list(logs[name].values())) for name in ordered]

@@ -35,7 +35,7 @@ class LineChart:
     floors: Mapping[str, float] | None = None  # by panel
 
 
-def draw_lines(chart: LineChart, look: style.Look) -> dict[str, bytes]:
+def draw_lines(chart: LineChart, look: style.FigureStyle) -> dict[str, bytes]:
     labels = list(dict.fromkeys(line.label for lines in chart.panels.values() for line in lines))
     colours, markers = style.colours(labels), dict(zip(labels, cycle("osD^vPX*<>"), strict=False))
     columns = min(len(chart.panels), 2 if look.is_narrow else _MOST_COLUMNS)

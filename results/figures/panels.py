@@ -4,14 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from vigen.results import paper
-from vigen.results.cells import (
-    DISTILLED_NOTE,
-    MARK_NOTES,
-    METRIC_LABELS,
-    PARTIAL,
-    Cell,
-    Evidence,
-)
 from vigen.results.figures.catalog import (
     PAPER_SETUPS,
     PRINTED_FRAMES_A_SECOND,
@@ -19,8 +11,16 @@ from vigen.results.figures.catalog import (
     BarFigure,
 )
 from vigen.results.floors import Floors
-from vigen.results.run_info import STANDARD_TRACK
-from vigen.results.scores import OVER_EPISODES, Score, level_scores, method_order
+from vigen.results.runs.run_info import STANDARD_TRACK
+from vigen.results.scoring.cells import (
+    DISTILLED_NOTE,
+    MARK_NOTES,
+    METRIC_LABELS,
+    PARTIAL,
+    Cell,
+    Evidence,
+)
+from vigen.results.scoring.scores import OVER_EPISODES, Score, level_scores, method_order
 from vigen.results.statistics import Interval
 
 _ROUNDING = 0.5 + 1e-9  # how far a printed whole number may lie from the mean

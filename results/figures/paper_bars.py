@@ -5,17 +5,17 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from vigen.results.cells import labelled
 from vigen.results.figures import style
 from vigen.results.figures.bar_drawing import HATCHES, bar_extent
 from vigen.results.figures.panels import Bar, BarChart, Panel
+from vigen.results.scoring.cells import labelled
 
 _GAP = 1.0  # between levels, in bars
 _LEAST_INCHES_FOR_A_VALUE = 0.11  # of a bar's width, for a number that stands on end
 _LEAST_INCHES_LYING = 0.24
 
 
-def draw_paper_bars(chart: BarChart, look: style.Look) -> dict[str, bytes]:
+def draw_paper_bars(chart: BarChart, look: style.FigureStyle) -> dict[str, bytes]:
     bars = [bar for panel in chart.panels for bar in panel.bars]
     colours = style.colours(bar.algorithm for bar in bars)
     is_mixed = len({bar.source for bar in bars}) > 1

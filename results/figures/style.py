@@ -1,7 +1,6 @@
 """The look that all figures share, and how they are saved."""
 
 import io
-import sys
 import textwrap
 import warnings
 import zlib
@@ -14,6 +13,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from vigen.log import log
 from vigen.names import fold
 from vigen.results import paper
 from vigen.results.text_tables import latex_text, one_line
@@ -58,7 +58,7 @@ _MISSING_GLYPHS = "A name has characters that the font lacks; the CSV and LaTeX 
 
 
 @dataclass(frozen=True)
-class Look:
+class FigureStyle:
     """In a paper, a figure has a fixed width, and its title and notes go into the caption."""
 
     inches: float | None = None  # that width; None for a screen
@@ -72,7 +72,7 @@ class Look:
         return (self.inches or INCHES["page"]) < 1.3 * INCHES["column"]
 
 
-SCREEN = Look()
+SCREEN = FigureStyle()
 
 
 def colours(methods: Iterable[str]) -> dict[str, str]:
@@ -87,7 +87,7 @@ def colours(methods: Iterable[str]) -> dict[str, str]:
 
 @contextmanager
 def page(
-    title: str, notes: Sequence[str], width: float, height: float, look: Look = SCREEN
+    title: str, notes: Sequence[str], width: float, height: float, look: FigureStyle = SCREEN
 ) -> Iterator[Figure]:
     """A figure with `height` inches for its panels. On a screen they are `width` inches wide."""
     settings = matplotlib.style.context(
@@ -101,7 +101,7 @@ def page(
             yield _with_words(title, notes, width, height)
     messages = (str(warning.message) for warning in caught)
     for message in dict.fromkeys(_MISSING_GLYPHS if "Glyph" in m else m for m in messages):
-        print(f"vigen: {message}", file=sys.stderr)
+        log.warning(f"vigen: {message}")
 
 
 def _with_words(title: str, notes: Sequence[str], width: float, height: float) -> Figure:
@@ -116,7 +116,7 @@ def _with_words(title: str, notes: Sequence[str], width: float, height: float) -
     return figure
 
 
-def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], look: Look) -> None:
+def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], look: FigureStyle) -> None:
     """In a paper it stands above the panels, and the figure grows by its height."""
     handles, labels = [handle for handle, _ in entries], [one_line(label) for _, label in entries]
     options: dict[str, Any] = {"loc": "outside right center"}
@@ -155,7 +155,7 @@ def images(figure: Figure) -> dict[str, bytes]:
     return files
 
 
-def latex_figure(stem: str, caption: Sequence[str], look: Look) -> str:
+def latex_figure(stem: str, caption: Sequence[str], look: FigureStyle) -> str:
     """The float that shows `stem`.pdf."""
     kind = "figure" if look.is_narrow else "figure*"
     width = rf"\ifdim\linewidth<{look.inches:g}in\linewidth\else {look.inches:g}in\fi"

@@ -9,11 +9,11 @@ import pandas as pd
 from vigen.difficulty_presets.loader import levels_of
 from vigen.errors import InputError
 from vigen.files import short_id
-from vigen.results import ranges
 from vigen.results.catalog import Catalog, known_task
-from vigen.results.records import Run
-from vigen.results.run_info import ProtocolInfo
-from vigen.results.standards import departures, is_outdated, track_of
+from vigen.results.runs.records import Run
+from vigen.results.runs.run_info import ProtocolInfo
+from vigen.results.runs.standards import departures, is_outdated, track_of
+from vigen.results.scoring import ranges
 
 
 def audit(run: Run, agents: Sequence[str], catalog: Catalog) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from vigen.results.cells import UNREPEATABLE, labelled
-from vigen.results.run_info import STANDARD_TRACK
-from vigen.results.scores import ALL_TASKS, Score, grouped, level_order
+from vigen.results.reading.table_reader import Row, read_table
+from vigen.results.runs.run_info import STANDARD_TRACK
+from vigen.results.scoring.cells import UNREPEATABLE, labelled
+from vigen.results.scoring.scores import ALL_TASKS, Score, grouped, level_order
 from vigen.results.spreadsheet_text import csv_text
-from vigen.results.table_reader import Row, read_table
 
 FORMAT_VERSION = 2  # in version 1, an interval could pass what is possible, or have no width
 DEFAULT_PATH = Path("results/leaderboard.csv")
@@ -21,7 +21,7 @@ _ID = re.compile("[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
-class Entry:
+class LeaderboardRow:
     method: str
     source: str
     kind: str
@@ -85,7 +85,9 @@ class Entry:
 
 
 COLUMNS = tuple(
-    column.name for column in fields(Entry) if column.name not in ("remarks", "format_version")
+    column.name
+    for column in fields(LeaderboardRow)
+    if column.name not in ("remarks", "format_version")
 )
 LINKS = {"paper": "paper_url", "code": "code_url", "weights": "weights_url"}
 STATED = ("trained_on", "train_frames", *LINKS.values())  # where the records do not say
@@ -102,13 +104,13 @@ def is_web_link(text: str) -> bool:
     return text.isprintable() and bool(re.fullmatch(r"(?i:https?)://[^\s/]\S*", text))
 
 
-def read_board(path: Path) -> list[Entry]:
+def read_board(path: Path) -> list[LeaderboardRow]:
     table = read_table(path, ["format_version", *(c for c in COLUMNS if c not in SINCE_2)], SINCE_2)
     others = [column for column in table.columns if column not in ("format_version", *COLUMNS)]
     return [_entry(row, others) for row in table]
 
 
-def board_csv(entries: Iterable[Entry]) -> str:
+def board_csv(entries: Iterable[LeaderboardRow]) -> str:
     ordered = [entry for ranking in rankings(entries) for entry in ranking]
     others = list(dict.fromkeys(column for entry in ordered for column in entry.remarks))
     rows = (
@@ -122,10 +124,10 @@ def board_csv(entries: Iterable[Entry]) -> str:
     return csv_text([[*COLUMNS, "format_version", *others], *rows], guard_numerals=True)
 
 
-def rankings(entries: Iterable[Entry]) -> list[list[Entry]]:
+def rankings(entries: Iterable[LeaderboardRow]) -> list[list[LeaderboardRow]]:
     """One list a protocol, best first."""
 
-    def protocol(e: Entry) -> tuple:
+    def protocol(e: LeaderboardRow) -> tuple:
         test = e.suite, level_order(e.level), e.task != ALL_TASKS, e.task
         return e.track != STANDARD_TRACK, e.track, *test, e.source, e.protocol_id
 
@@ -133,7 +135,7 @@ def rankings(entries: Iterable[Entry]) -> list[list[Entry]]:
     return [ranking for _, ranking in sorted(grouped(best_first, protocol).items())]
 
 
-def rank(entry: Entry, ranking: Sequence[Entry]) -> int:
+def rank(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> int:
     return 1 + sum(other.score > entry.score for other in ranking)
 
 
@@ -141,7 +143,7 @@ def _stored(value: object) -> object:
     return round(value, DECIMALS) if isinstance(value, float) else value
 
 
-def _entry(row: Row, others: Sequence[str]) -> Entry:
+def _entry(row: Row, others: Sequence[str]) -> LeaderboardRow:
     if not 1 <= (version := row.integer("format_version")) <= FORMAT_VERSION:
         raise row.error(
             f"format_version is {row['format_version']}, and this release reads {FORMAT_VERSION}. "
@@ -154,7 +156,7 @@ def _entry(row: Row, others: Sequence[str]) -> Entry:
     values |= {"method": row.text("method"), "score": row.number("score")}
     values |= {"seeds": row.integer("seeds"), "episodes": row.optional_integer("episodes")}
     values["train_frames"] = row.optional_integer("train_frames")
-    entry = Entry(
+    entry = LeaderboardRow(
         **values, remarks={column: row[column] for column in others}, format_version=version
     )
     if entry.source not in _SOURCES:

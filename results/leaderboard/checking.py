@@ -17,15 +17,15 @@ from vigen.results.leaderboard.board import (
     FORMAT_VERSION,
     SINCE_2,
     STATED,
-    Entry,
+    LeaderboardRow,
     read_board,
     records_folder,
 )
 from vigen.results.leaderboard.entries import measured_entries, published_entries, record_id
-from vigen.results.records import INFO_FILE, Run, read_run
-from vigen.results.run_info import read_run_info
-from vigen.results.scores import ALL_TASKS, grouped
-from vigen.results.standards import is_outdated
+from vigen.results.runs.records import INFO_FILE, Run, read_run
+from vigen.results.runs.run_info import read_run_info
+from vigen.results.runs.standards import is_outdated
+from vigen.results.scoring.scores import ALL_TASKS, grouped
 
 _TOLERANCE = 0.6 * 10**-DECIMALS  # half of the last stored digit, and a little
 
@@ -41,14 +41,14 @@ class Sources:
         self._stored_run, self._measured = cache(self._read_run), cache(self._compute)
 
     @cached_property
-    def published(self) -> dict[tuple[str, str], Entry]:
+    def published(self) -> dict[tuple[str, str], LeaderboardRow]:
         return {entry.key: entry for entry in published_entries()}
 
-    def rows(self) -> list[Entry]:
+    def rows(self) -> list[LeaderboardRow]:
         """The leaderboard's, in today's format where their records allow."""
         return [self._migrated(entry) for entry in read_board(self._path)]
 
-    def recomputed(self, entry: Entry) -> Entry:
+    def recomputed(self, entry: LeaderboardRow) -> LeaderboardRow:
         """Raises InputError if its sources are missing or unfit."""
         if entry.source == "published":
             rows = self.published
@@ -58,7 +58,7 @@ class Sources:
             raise InputError("its source has no such row.")
         return with_stated(rows[entry.key], {name: getattr(entry, name) for name in STATED})
 
-    def outdated(self, entries: Sequence[Entry]) -> set[str]:
+    def outdated(self, entries: Sequence[LeaderboardRow]) -> set[str]:
         """The protocol ids among `entries` whose task or level has since been corrected."""
         found = set()
         for records, rows in grouped(entries, lambda entry: entry.records).items():
@@ -70,7 +70,7 @@ class Sources:
                     found |= {row.protocol_id for row in rows if (row.level, row.task) in tests}
         return found
 
-    def _migrated(self, entry: Entry) -> Entry:
+    def _migrated(self, entry: LeaderboardRow) -> LeaderboardRow:
         if entry.format_version < FORMAT_VERSION:
             with suppress(InputError):
                 computed = self.recomputed(entry)
@@ -85,14 +85,16 @@ class Sources:
             raise InputError(f"{run.folder} was altered: run.json does not hash to its folder.")
         return run
 
-    def _compute(self, records: str, agents: str, method: str) -> dict[tuple[str, str], Entry]:
+    def _compute(
+        self, records: str, agents: str, method: str
+    ) -> dict[tuple[str, str], LeaderboardRow]:
         runs = [self._stored_run(name) for name in records.split()]
         if not runs:
             raise InputError("it names no records.")
         return {e.key: e for e in measured_entries(runs, _names(agents), method, self._catalog)}
 
 
-def with_stated(entry: Entry, stated: Mapping[str, Any]) -> Entry:
+def with_stated(entry: LeaderboardRow, stated: Mapping[str, Any]) -> LeaderboardRow:
     """With what its submitter says, where its records say nothing."""
     return replace(entry, **{k: v for k, v in stated.items() if v and not getattr(entry, k)})
 
@@ -121,14 +123,18 @@ def check_board(path: Path, catalog: Catalog) -> tuple[int, list[str]]:
     return len(entries), problems
 
 
-def same_checkpoint(entry: Entry, others: Iterable[Entry]) -> Entry | None:
+def same_checkpoint(
+    entry: LeaderboardRow, others: Iterable[LeaderboardRow]
+) -> LeaderboardRow | None:
     """A row of the same ranking, under another name, that has one of the entry's checkpoints."""
     checkpoints = set(entry.checkpoints_sha256.split())
     rivals = (o for o in others if o.protocol_id == entry.protocol_id and o.key != entry.key)
     return next((o for o in rivals if checkpoints & set(o.checkpoints_sha256.split())), None)
 
 
-def differences(stored: Entry, computed: Entry, columns: Iterable[str]) -> list[str]:
+def differences(
+    stored: LeaderboardRow, computed: LeaderboardRow, columns: Iterable[str]
+) -> list[str]:
     def same(a: object, b: object) -> bool:
         return abs(a - b) <= _TOLERANCE if isinstance(a, float) and isinstance(b, float) else a == b
 

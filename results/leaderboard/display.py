@@ -3,7 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from vigen.results import paper
-from vigen.results.cells import (
+from vigen.results.leaderboard.board import LeaderboardRow, rank, rankings
+from vigen.results.leaderboard.overview import Overview, overviews
+from vigen.results.scoring.cells import (
     DISTILLED_NOTE,
     FLOOR,
     MARK_NOTES,
@@ -11,9 +13,7 @@ from vigen.results.cells import (
     OUTDATED,
     labelled,
 )
-from vigen.results.leaderboard.board import Entry, rank, rankings
-from vigen.results.leaderboard.overview import Overview, overviews
-from vigen.results.scores import ALL_TASKS
+from vigen.results.scoring.scores import ALL_TASKS
 from vigen.results.statistics import as_interval
 from vigen.results.text_tables import (
     folded_table,
@@ -39,14 +39,14 @@ OVERVIEW_NOTE = (
 )
 
 
-def overview_text(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
+def overview_text(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> str:
     shown = [each for each in overviews(entries, outdated) if each.adds_methods]
     more = "For intervals and single tasks, add --level or --task."
     notes = [OVERVIEW_NOTE, *notes_on([e for each in shown for e in each.entries], outdated), more]
     return "\n\n".join([*map(_overview, shown), terminal_notes(notes)]) if shown else _EMPTY
 
 
-def rankings_text(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
+def rankings_text(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> str:
     tables = []
     for ranking in sorted(rankings(entries), key=lambda each: each[0].protocol_id in outdated):
         if not (methods := [entry for entry in ranking if entry.kind != FLOOR]):
@@ -60,7 +60,7 @@ def rankings_text(entries: Sequence[Entry], outdated: Collection[str] = ()) -> s
     return "\n\n".join([*tables, notes]) if tables else _EMPTY
 
 
-def notes_on(entries: Sequence[Entry], outdated: Collection[str]) -> list[str]:
+def notes_on(entries: Sequence[LeaderboardRow], outdated: Collection[str]) -> list[str]:
     shown = [entry for entry in entries if entry.kind != FLOOR]
     marks = {entry.marks for entry in shown}
     marks |= {OUTDATED for entry in shown if entry.protocol_id in outdated}
@@ -93,14 +93,14 @@ def _overview(overview: Overview) -> str:
     return "\n".join([title, table, *map(one_line, key)])
 
 
-def _provenance(entry: Entry) -> str:
+def _provenance(entry: LeaderboardRow) -> str:
     origin = f"{entry.setup}; assets: {entry.assets or 'none'}"
     origin = paper.CREDIT if entry.source == "published" else origin
     metric = METRIC_LABELS.get(entry.metric, entry.metric)
     return f"{entry.source} {metric}, protocol {entry.protocol_id} ({origin})"
 
 
-def _cells(entry: Entry, ranking: Sequence[Entry]) -> list[str]:
+def _cells(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> list[str]:
     return [
         str(rank(entry, ranking)),
         labelled(entry.method, entry.kind) + f" ({entry.marks})" * bool(entry.marks),

@@ -10,23 +10,23 @@ from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results import paper
 from vigen.results.catalog import Catalog
-from vigen.results.cells import GUESSED_TASK, INCOMPLETE, Cell, Evidence
 from vigen.results.leaderboard.audit import audit
-from vigen.results.leaderboard.board import Entry
-from vigen.results.records import EPISODE_KEY, Run
-from vigen.results.run_cells import evidence_of_runs, unstarted_tests
-from vigen.results.run_info import AgentInfo, combined_id
-from vigen.results.scores import Score, grouped, level_scores
-from vigen.results.shards import shard_sets, with_other_shards
+from vigen.results.leaderboard.board import LeaderboardRow
+from vigen.results.runs.records import EPISODE_KEY, Run
+from vigen.results.runs.run_info import AgentInfo, combined_id
+from vigen.results.runs.shards import shard_sets, with_other_shards
+from vigen.results.scoring.cells import GUESSED_TASK, INCOMPLETE, Cell, Evidence
+from vigen.results.scoring.run_cells import evidence_of_runs, unstarted_tests
+from vigen.results.scoring.scores import Score, grouped, level_scores
 
 
-def published_entries() -> list[Entry]:
-    return [Entry.of(score) for score in _ranked_scores(paper.cells())]
+def published_entries() -> list[LeaderboardRow]:
+    return [LeaderboardRow.of(score) for score in _ranked_scores(paper.cells())]
 
 
 def measured_entries(
     runs: Sequence[Run], agents: Sequence[str], method: str, catalog: Catalog
-) -> list[Entry]:
+) -> list[LeaderboardRow]:
     """The rows of `agents`, pooled as `method`. Raises InputError if they may not be ranked."""
     _check_shards(runs)
     for run in runs:
@@ -49,7 +49,7 @@ def measured_entries(
         own = [about[checkpoint] for checkpoint, _ in tests]
         frames = [agent.train_frames for agent in own]
         entries.append(
-            Entry.of(
+            LeaderboardRow.of(
                 score,
                 agents=json.dumps(sorted(agents), ensure_ascii=False),
                 records=" ".join(map(record_id, used)),

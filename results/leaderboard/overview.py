@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from vigen.results import paper
-from vigen.results.cells import FLOOR, OUTDATED, labelled
 from vigen.results.floors import Floors
-from vigen.results.leaderboard.board import Entry
-from vigen.results.run_info import STANDARD_TRACK
-from vigen.results.scores import ALL_TASKS, grouped, level_order
+from vigen.results.leaderboard.board import LeaderboardRow
+from vigen.results.runs.run_info import STANDARD_TRACK
+from vigen.results.scoring.cells import FLOOR, OUTDATED, labelled
+from vigen.results.scoring.scores import ALL_TASKS, grouped, level_order
 
 _FIRST_SUITES = ("robosuite", "dmc", "adroit", "locomotion", "carla")
 
@@ -18,11 +18,11 @@ _FIRST_SUITES = ("robosuite", "dmc", "adroit", "locomotion", "carla")
 class Method:
     """One method's rows in one suite, under one set-up."""
 
-    entries: list[Entry]
+    entries: list[LeaderboardRow]
     tags: tuple[str, ...]  # what sets it apart, beside its source
 
     @property
-    def first(self) -> Entry:
+    def first(self) -> LeaderboardRow:
         return self.entries[0]
 
     @property
@@ -31,7 +31,7 @@ class Method:
         name = first.method.removeprefix("reference:" * (first.kind == "reference"))
         return labelled(name, first.kind, first.track)
 
-    def at(self, level: str, task: str) -> Entry | None:
+    def at(self, level: str, task: str) -> LeaderboardRow | None:
         return next((e for e in self.entries if (e.level, e.task) == (level, task)), None)
 
     def values_of(self, column: str) -> list[str]:
@@ -49,16 +49,16 @@ class Overview:
     adds_methods: bool  # whether it has any that lack a score over the whole suite
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[LeaderboardRow]:
         return [e for method in self.methods for e in method.entries if e.task == self.task]
 
-    def is_best(self, entry: Entry) -> bool:
+    def is_best(self, entry: LeaderboardRow) -> bool:
         """Among several of its own protocol."""
         rivals = [other.score for other in self.entries if other.protocol_id == entry.protocol_id]
         return len(rivals) > 1 and entry.score == max(rivals)
 
 
-def overviews(entries: Sequence[Entry], outdated: Collection[str] = ()) -> list[Overview]:
+def overviews(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> list[Overview]:
     """Each suite's whole score, and then its tasks. Floors are no methods."""
 
     def place(suite: str) -> tuple[int, str]:
@@ -86,7 +86,7 @@ def floor_of(
     suite: str,
     level: str,
     task: str,
-    entries: Sequence[Entry],
+    entries: Sequence[LeaderboardRow],
     outdated: Collection[str],
     shipped: Floors,
 ) -> float | None:
@@ -106,7 +106,7 @@ def floor_of(
     return max((floor.mean for floor in own), default=None) if tasks else None
 
 
-def _methods(entries: Sequence[Entry], outdated: Collection[str]) -> list[Method]:
+def _methods(entries: Sequence[LeaderboardRow], outdated: Collection[str]) -> list[Method]:
     methods = []
     for own in grouped(entries, lambda e: (e.method, e.source, e.track)).values():
         current = {(e.level, e.task) for e in own if e.protocol_id not in outdated}
@@ -120,7 +120,7 @@ def _methods(entries: Sequence[Entry], outdated: Collection[str]) -> list[Method
     return methods
 
 
-def _tags(entries: Sequence[Entry], outdated: Collection[str]) -> tuple[str, ...]:
+def _tags(entries: Sequence[LeaderboardRow], outdated: Collection[str]) -> tuple[str, ...]:
     tags = [f"{entry.assets} assets" for entry in entries if entry.assets]
     tags += [f"trained on {e.trained_on}" for e in entries if e.trained_on not in ("", "train")]
     tags += ["renderer gl" for entry in entries if "renderer gl" in entry.setup]
@@ -128,7 +128,7 @@ def _tags(entries: Sequence[Entry], outdated: Collection[str]) -> tuple[str, ...
     return tuple(dict.fromkeys(filter(None, [*tags, *(entry.marks for entry in entries)])))
 
 
-def _place(method: Method, rows: Sequence[Entry]) -> tuple:
+def _place(method: Method, rows: Sequence[LeaderboardRow]) -> tuple:
     """The standard track first, and within a source by the mean over the test levels."""
     own = [entry for entry in method.entries if entry in rows]
     mean = fmean([entry.score for entry in own if entry.level != "train"] or [own[0].score])

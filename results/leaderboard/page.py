@@ -4,33 +4,26 @@ import base64
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import jinja2
-
 from vigen.results import paper
-from vigen.results.leaderboard.board import LINKS, Entry, is_web_link
+from vigen.results.leaderboard.board import LINKS, LeaderboardRow, is_web_link
 from vigen.results.leaderboard.display import OVERVIEW_NOTE, heading_of, notes_on
 from vigen.results.leaderboard.overview import Overview, overviews
-from vigen.results.scores import grouped
+from vigen.results.output import page_environment
+from vigen.results.scoring.scores import grouped
 from vigen.results.statistics import as_interval
 from vigen.results.tables.wording import suite_title
-from vigen.results.text_tables import interval_text, number_text
+from vigen.results.text_tables import interval_text
 
 PICTURES = Path(__file__).with_name("pictures")  # SUITE/LEVEL.webp
 
 
-def leaderboard_page(entries: Sequence[Entry], outdated: Collection[str] = ()) -> str:
+def leaderboard_page(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> str:
     shown = overviews(entries, outdated)
     methods = dict.fromkeys(method for overview in shown for method in overview.methods)
     levels = {(overview.suite, level) for overview in shown for level in overview.levels}
     pictures = [p for p in sorted(PICTURES.glob("*/*.webp")) if (p.parent.name, p.stem) in levels]
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"number": number_text, "suite": suite_title, "heading": heading_of}
+    environment = page_environment(Path(__file__).parent)
+    environment.filters |= {"suite": suite_title, "heading": heading_of}
     environment.filters |= {"interval": _interval, "percent": _percent}
     environment.tests["web_link"] = is_web_link
     return environment.get_template("page.html").render(
@@ -44,7 +37,7 @@ def leaderboard_page(entries: Sequence[Entry], outdated: Collection[str] = ()) -
     )
 
 
-def _interval(entry: Entry) -> str:
+def _interval(entry: LeaderboardRow) -> str:
     return interval_text(as_interval(entry.ci_low, entry.ci_high))
 
 

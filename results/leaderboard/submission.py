@@ -10,12 +10,12 @@ import filelock
 from vigen.errors import InputError, RunError
 from vigen.results.catalog import Catalog
 from vigen.results.leaderboard import board
-from vigen.results.leaderboard.board import Entry
+from vigen.results.leaderboard.board import LeaderboardRow
 from vigen.results.leaderboard.checking import Sources, differences, same_checkpoint, with_stated
 from vigen.results.leaderboard.entries import record_id
 from vigen.results.output import write_files
-from vigen.results.records import EPISODES_FILE, INFO_FILE, Run
-from vigen.results.scores import ALL_TASKS
+from vigen.results.runs.records import EPISODES_FILE, INFO_FILE, Run
+from vigen.results.scoring.scores import ALL_TASKS
 
 _LOCK_SECONDS = 120
 # The same episodes, scored again in another folder, are the same result.
@@ -25,13 +25,13 @@ _MEASURED_COLUMNS = [column for column in _RESULT_COLUMNS if column not in board
 
 def submit(
     path: Path,
-    entries: Sequence[Entry],
+    entries: Sequence[LeaderboardRow],
     runs: Sequence[Run],
     catalog: Catalog,
     *,
     may_replace: bool = False,
     start_from: Path | None = None,
-) -> list[Entry]:
+) -> list[LeaderboardRow]:
     """Return the rows that were added. A new leaderboard begins as a copy of `start_from`."""
     if path.suffix.lower() in (".xlsx", ".xls") or path.is_dir():
         raise InputError(f"Submissions go to a CSV file, and {path} is none. Name a .csv file.")
@@ -55,8 +55,8 @@ def submit(
 
 
 def _merge(
-    stored: list[Entry], entries: Sequence[Entry], may_replace: bool
-) -> tuple[list[Entry], list[Entry]]:
+    stored: list[LeaderboardRow], entries: Sequence[LeaderboardRow], may_replace: bool
+) -> tuple[list[LeaderboardRow], list[LeaderboardRow]]:
     earlier = {entry.key: entry for entry in stored}
     added = []
     for entry in entries:
@@ -81,17 +81,17 @@ def _merge(
     return kept, added
 
 
-def _rests_on(entry: Entry, replaced: Entry) -> bool:
+def _rests_on(entry: LeaderboardRow, replaced: LeaderboardRow) -> bool:
     """A suite's row goes with the row of any of its tasks."""
 
-    def level(e: Entry) -> tuple[str, ...]:
+    def level(e: LeaderboardRow) -> tuple[str, ...]:
         return e.method, e.source, e.suite, e.level, e.setup, e.assets, e.track
 
     whole_suite = entry.task == ALL_TASKS and entry.source == "measured"
     return whole_suite and level(entry) == level(replaced)
 
 
-def _check_not_listed(entry: Entry, stored: Sequence[Entry]) -> None:
+def _check_not_listed(entry: LeaderboardRow, stored: Sequence[LeaderboardRow]) -> None:
     if other := same_checkpoint(entry, stored):
         raise InputError(
             f"These runs overlap with the row of {other.method} for {other.test}: it has the "
@@ -99,7 +99,7 @@ def _check_not_listed(entry: Entry, stored: Sequence[Entry]) -> None:
         )
 
 
-def _store(runs: Sequence[Run], entries: Sequence[Entry], folder: Path) -> None:
+def _store(runs: Sequence[Run], entries: Sequence[LeaderboardRow], folder: Path) -> None:
     needed = {name for entry in entries for name in entry.records.split()}
     for run in runs:
         if record_id(run) in needed:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from vigen.results import text_tables
-from vigen.results.scores import Score
+from vigen.results.scoring.scores import Score
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.tables.grid import Block, Grid, Row
 from vigen.results.tables.wording import caption, origin, protocol_paragraph

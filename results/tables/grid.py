@@ -5,10 +5,18 @@ from dataclasses import dataclass, replace
 
 from vigen.errors import InputError
 from vigen.results import paper
-from vigen.results.cells import FLOOR, GUESSED_TASK, PARTIAL, UNKNOWN_TASK, Cell, Evidence, Metric
 from vigen.results.comparison import is_tie
 from vigen.results.floors import Floors
-from vigen.results.scores import Score, grouped, method_order, one_checkpoint_a_seed
+from vigen.results.scoring.cells import (
+    FLOOR,
+    GUESSED_TASK,
+    PARTIAL,
+    UNKNOWN_TASK,
+    Cell,
+    Evidence,
+    Metric,
+)
+from vigen.results.scoring.scores import Score, grouped, method_order, one_checkpoint_a_seed
 from vigen.results.text_tables import number_text
 
 AVERAGE = "average"

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from vigen.results import paper
-from vigen.results.cells import DISTILLED_NOTE, MARK_NOTES, METRIC_LABELS, Cell, Setup
-from vigen.results.run_info import STANDARD_TRACK
-from vigen.results.scores import Score, grouped
+from vigen.results.runs.run_info import STANDARD_TRACK
+from vigen.results.scoring.cells import DISTILLED_NOTE, MARK_NOTES, METRIC_LABELS, Cell, Setup
+from vigen.results.scoring.scores import Score, grouped
 from vigen.results.tables.grid import AVERAGE, Grid
 
 SUITE_TITLES = {"dmc": "DMC", "carla": "CARLA"}

@@ -18,7 +18,7 @@ from vigen.errors import InputError, RunError
 from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
 from vigen.tasks.carla.levels import check_level, road_of
 from vigen.tasks.carla.link import Link, Unreachable
-from vigen.tasks.carla.messages import Leg, Plan
+from vigen.tasks.carla.messages import EpisodeSetup, StepResult
 from vigen.tasks.carla.servers import HOW_TO_START, find_servers
 from vigen.tasks.registry import find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer
@@ -98,7 +98,7 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             self._next_episode = 0
         episode = episode_option(options, self._next_episode)
         self._next_episode = episode
-        plan = Plan(
+        plan = EpisodeSetup(
             *road_of(self._level, self._variant),
             weather=self._level.weather_of(self._variant),
             first_tick=episode * self._task.horizon,
@@ -122,7 +122,7 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         ticks = min(self._repeat, self._ticks_left)
         try:
             with self._linked() as link:
-                leg: Leg = link.call("drive", steer, pedal, ticks)
+                leg: StepResult = link.call("drive", steer, pedal, ticks)
         except RunError:
             self._next_episode -= 1
             raise

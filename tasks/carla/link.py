@@ -17,7 +17,7 @@ from typing import Any
 
 from vigen.errors import InputError, RunError, VigenError
 from vigen.tasks.carla.addresses import LOADING_TICKS, Address, claim, tick_seconds
-from vigen.tasks.carla.logs import last_words
+from vigen.tasks.carla.logs import log_tail
 from vigen.tasks.carla.versions import check_server
 
 CONNECT_SECONDS = 5
@@ -133,7 +133,7 @@ class Link:
         if self._server_is_gone():
             raise ServerGone(f"The CARLA server at {self.address} closed the connection.")
         if answer is None:
-            raise RunError(f"CARLA's client crashed on {self.address}.{last_words(self._log)}")
+            raise RunError(f"CARLA's client crashed on {self.address}.{log_tail(self._log)}")
         raise RunError(f"CARLA at {self.address} failed: {str(answer).rstrip('.')}.")
 
     def _server_is_gone(self) -> bool:

@@ -6,7 +6,7 @@ from typing import IO
 _BYTES = 400
 
 
-def last_words(log: IO[bytes]) -> str:
+def log_tail(log: IO[bytes]) -> str:
     """A sentence to append to a message, or nothing."""
     size = os.fstat(log.fileno()).st_size
     text = os.pread(log.fileno(), _BYTES, max(0, size - _BYTES)).decode(errors="replace")

@@ -8,7 +8,7 @@ from vigen.difficulty_presets.schema import Road, Weather
 
 
 @dataclass(frozen=True)
-class Plan:
+class EpisodeSetup:
     """All that decides an episode."""
 
     road_name: str
@@ -22,7 +22,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Leg:
+class StepResult:
     """What came of one action."""
 
     image: np.ndarray

@@ -13,7 +13,7 @@ STUCK_SPEED, STUCK_TICKS = 0.02, 100  # m/s; checked at multiples of the ticks
 THROWN_TICKS, THROWN_SPEED, THROWN_HEIGHT = 20, 1.0, 0.5  # m/s; m above the road at the start
 
 
-class Judge:
+class RewardTracker:
     """Scores one episode, tick by tick."""
 
     def __init__(self, road_map: Any, ground: float) -> None:
@@ -29,12 +29,12 @@ class Judge:
         return sum(tick - 1 not in self._contacts for tick in self._contacts)
 
     def score(
-        self, location: Any, velocity: Any, steer: float, blows: Iterable[tuple[int, float]]
+        self, location: Any, velocity: Any, steer: float, impacts: Iterable[tuple[int, float]]
     ) -> float:
         """The next tick's reward. A blow is its tick, which may have passed, and its impulse."""
         self.ticks += 1
-        blows = [(tick, impulse) for tick, impulse in blows if impulse > 0]
-        self._contacts.update(tick for tick, _ in blows)
+        impacts = [(tick, impulse) for tick, impulse in impacts if impulse > 0]
+        self._contacts.update(tick for tick, _ in impacts)
         progress = 0.0
         lane = self._map.get_waypoint(location, project_to_road=False)
         ahead = lane.next(LOOK_AHEAD) if lane else []
@@ -47,7 +47,7 @@ class Judge:
             progress = TICK * (velocity.x * math.cos(yaw) + velocity.y * math.sin(yaw))
         self.ending = self.ending or self._other_ending(location, velocity)
         self.distance += progress
-        return progress - IMPULSE_COST * sum(impulse for _, impulse in blows) - abs(steer)
+        return progress - IMPULSE_COST * sum(impulse for _, impulse in impacts) - abs(steer)
 
     def _other_ending(self, location: Any, velocity: Any) -> str | None:
         if self._contacts.issuperset(range(self.ticks - CRASH_TICKS + 1, self.ticks + 1)):

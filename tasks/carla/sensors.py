@@ -46,7 +46,7 @@ class Sensors:
         bgra = np.frombuffer(image.raw_data, np.uint8).reshape(image.height, image.width, 4)
         return bgra[..., 2::-1].copy()
 
-    def blows(self) -> list[tuple[int, float]]:
+    def impacts(self) -> list[tuple[int, float]]:
         """The frame and impulse of each collision since the last call."""
         events = [self._collisions.get() for _ in range(self._collisions.qsize())]
         return [(event.frame, event.normal_impulse.length()) for event in events]

@@ -1,7 +1,6 @@
 """A server that the user runs, or one that we start and stop."""
 
 import itertools
-import logging
 import os
 import random
 import shlex
@@ -17,12 +16,11 @@ from pathlib import Path
 import psutil
 
 from vigen.errors import InputError, RunError
+from vigen.log import log
 from vigen.tasks.carla.addresses import LOADING_TICKS, Address, claim, tick_seconds
 from vigen.tasks.carla.link import Link, Unreachable, connect
-from vigen.tasks.carla.logs import last_words
+from vigen.tasks.carla.logs import log_tail
 from vigen.tasks.carla.versions import RELEASE, check_client
-
-_log = logging.getLogger(__name__)
 
 SCRIPT = "CarlaUE4.sh"
 FLAGS = ("-RenderOffScreen", "-nosound", "-quality-level=Epic")
@@ -58,9 +56,7 @@ class Server:
                 if time.monotonic() > deadline:
                     raise
                 if not attempt:
-                    _log.info(
-                        f"Waiting {seconds:g} s for CARLA at {self.address} to restart."
-                    )
+                    log.info(f"Waiting {seconds:g} s for CARLA at {self.address} to restart.")
                 time.sleep(0.2)
             else:
                 break
@@ -107,7 +103,7 @@ class OwnedServer(Server):
                         else f"did not listen within {seconds:g} s"
                     )
                     raise RunError(
-                        f"{self.root / SCRIPT} {what}.{last_words(log)} It needs a GPU with a "
+                        f"{self.root / SCRIPT} {what}.{log_tail(log)} It needs a GPU with a "
                         "Vulkan driver, and refuses to run as root: see docs/carla.md."
                     )
                 time.sleep(0.1)
@@ -150,7 +146,7 @@ class OwnedServer(Server):
             for gpu in gpus:
                 if lock := claim(f"gpu-{gpu}-{sharers}"):
                     self._held.enter_context(lock)
-                    _log.info(f"The CARLA server at {self.address} draws on GPU {gpu}.")
+                    log.info(f"The CARLA server at {self.address} draws on GPU {gpu}.")
                     return [f"-graphicsadapter={gpu}"]
         return []
 

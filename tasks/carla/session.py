@@ -14,8 +14,8 @@ from vigen.difficulty_presets.schema import Road, Weather
 from vigen.errors import InputError, RunError
 from vigen.tasks.carla import placement, sensors
 from vigen.tasks.carla.addresses import LOADING_TICKS, tick_seconds
-from vigen.tasks.carla.messages import Leg, Plan
-from vigen.tasks.carla.rules import TICK, Judge
+from vigen.tasks.carla.messages import EpisodeSetup, StepResult
+from vigen.tasks.carla.rules import TICK, RewardTracker
 from vigen.tasks.carla.weather import training_weather
 from vigen.tasks.streams import random_stream
 
@@ -82,7 +82,7 @@ class Session:
         placement.blueprint(library, *placement.EGO_NAMES)
         sensors.blueprints(library, 1)
 
-    def start(self, plan: Plan) -> np.ndarray:
+    def start(self, plan: EpisodeSetup) -> np.ndarray:
         """Set an episode up, and return its first image."""
         self._client.set_timeout(LOADING_TICKS * self._seconds)
         self._clear()
@@ -107,32 +107,32 @@ class Session:
         for _ in range(LEAD_TICKS):
             self._first_frame = self._world.tick()
             image = self._sensors.image(self._first_frame, 3 * self._seconds)
-        self._sensors.blows()  # of the landing
-        self._judge = Judge(self._map, pose.location.z)
+        self._sensors.impacts()  # of the landing
+        self._tracker = RewardTracker(self._map, pose.location.z)
         self._client.set_timeout(self._seconds)
         return image
 
-    def drive(self, steer: float, pedal: float, ticks: int) -> Leg:
+    def drive(self, steer: float, pedal: float, ticks: int) -> StepResult:
         assert self._sensors
         control = carla.VehicleControl(throttle=max(pedal, 0), steer=steer, brake=max(-pedal, 0))
         self._command(carla.command.ApplyVehicleControl(self._ego.id, control))
-        judge, rewards = self._judge, list[float]()
-        while len(rewards) < ticks and not judge.ending:
+        tracker, rewards = self._tracker, list[float]()
+        while len(rewards) < ticks and not tracker.ending:
             if not self._plan.weather:
-                self._set_weather(training_weather(self._plan.first_tick + judge.ticks))
+                self._set_weather(training_weather(self._plan.first_tick + tracker.ticks))
             frame = self._world.tick()
             snapshot = self._world.get_snapshot()
-            if not snapshot.frame == frame == self._first_frame + judge.ticks + 1:
+            if not snapshot.frame == frame == self._first_frame + tracker.ticks + 1:
                 raise RunError("another client is moving the server's clock")
             image = self._sensors.image(frame, self._seconds)
             if (car := snapshot.find(self._ego.id)) is None:
                 raise RunError("the agent's car has vanished")
-            blows = [(at - self._first_frame, impulse) for at, impulse in self._sensors.blows()]
+            impacts = [(at - self._first_frame, impulse) for at, impulse in self._sensors.impacts()]
             location = car.get_transform().location
-            rewards.append(judge.score(location, car.get_velocity(), steer, blows))
+            rewards.append(tracker.score(location, car.get_velocity(), steer, impacts))
         if not math.isfinite(sum(rewards)):
             raise RunError("the car's physics diverged")
-        return Leg(image, rewards, judge.distance, judge.collisions, judge.ending)
+        return StepResult(image, rewards, tracker.distance, tracker.collisions, tracker.ending)
 
     def close(self) -> None:
         if self._found is None:

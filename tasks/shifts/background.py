@@ -7,7 +7,7 @@ import numpy as np
 
 from vigen.difficulty_presets.schema import Background
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.base import Shift, ShiftContext
 from vigen.tasks.shifts.surfaces import cover, largest_side
 
 # From this many texels a pixel of the image on, a camera reads only the smaller mipmaps.
@@ -27,7 +27,7 @@ OpenClip = Callable[[int, np.random.Generator, int], Frames]
 
 class _ClipShift(Shift):
     def __init__(
-        self, stage: Stage, background: Background, task: str, open_clip: OpenClip, bgr: bool
+        self, stage: ShiftContext, background: Background, task: str, open_clip: OpenClip, bgr: bool
     ) -> None:
         self._stage, self._background, self._open_clip = stage, background, open_clip
         self._floor_alpha = background.floor_alpha_for(task)

@@ -1,16 +1,23 @@
 """What every shift works on, and the moments at which it can act."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict
 
+from vigen import names
+from vigen.difficulty_presets.added_shifts import REGISTERED
+from vigen.difficulty_presets.factors import CAMERA_PARTS
+from vigen.difficulty_presets.schema import FACTORS
+from vigen.errors import InputError
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render import Renderer
 from vigen.tasks.simulation import SceneParts
 
 
 @dataclass(frozen=True)
-class Stage:
+class ShiftContext:
     model: mujoco.MjModel
     parts: SceneParts
     cameras: tuple[int, ...]
@@ -24,6 +31,22 @@ class Stage:
 
 
 class Shift:
+    """A change to what the agent sees. It must leave the physics alone.
+
+    Args:
+        model: The environment's `mujoco.MjModel`.
+        settings: The level's values for `Settings`.
+        intensity: 0 must give the training scene, and 1 is the level's own strength.
+    """
+
+    name = ""  # under a level's `shifts`, and for --factor
+
+    class Settings(BaseModel):
+        model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def __init__(self, model: mujoco.MjModel, settings: Any, intensity: float) -> None:
+        self.model, self.settings, self.intensity = model, settings, intensity
+
     def carry_over(self, random: np.random.Generator, steps: int) -> None:
         """Before `start`, leave what an earlier episode with these draws and steps left."""
 
@@ -39,3 +62,17 @@ class Shift:
     def paint(self, frame: np.ndarray) -> np.ndarray:
         """Change a rendered (height, width, RGB) frame."""
         return frame
+
+
+def register_shift(shift: type[Shift]) -> None:
+    """Let levels use a shift by its `name`.
+
+    Args:
+        shift: A subclass of `Shift`, in a module that workers can import.
+    """
+    others = [*FACTORS, *CAMERA_PARTS, *(n for n, kind in REGISTERED.items() if kind is not shift)]
+    if not names.fold(shift.name) or names.fold(shift.name) in map(names.fold, others):
+        raise InputError(f"Give {shift.__name__} a `name` other than {', '.join(others)}.")
+    if shift.__module__ == "__main__":
+        raise InputError(f"Workers cannot import {shift.__name__}. Move it to a module.")
+    REGISTERED[shift.name] = shift

@@ -4,13 +4,13 @@ import numpy as np
 
 from vigen.difficulty_presets.schema import Camera
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.base import Shift, ShiftContext
 
 _FOV_RANGE = (1, 179)  # degrees
 
 
 class CameraShift(Shift):
-    def __init__(self, stage: Stage, number: int, camera: Camera, intensity: float) -> None:
+    def __init__(self, stage: ShiftContext, number: int, camera: Camera, intensity: float) -> None:
         self._view = stage.model.camera(number)
         self._limits = camera
         self._intensity = intensity

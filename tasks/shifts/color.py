@@ -4,11 +4,11 @@ import numpy as np
 
 from vigen.difficulty_presets.schema import Color
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.base import Shift, ShiftContext
 
 
 class ColorShift(Shift):
-    def __init__(self, stage: Stage, color: Color) -> None:
+    def __init__(self, stage: ShiftContext, color: Color) -> None:
         self._model = model = stage.model
         self._color = color
         self._robot = model.body_weldid[model.geom_bodyid] > 0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.base import Shift, ShiftContext
 from vigen.tasks.shifts.turn import X, Z, rotation, turned
 
 _BODY = 1  # the first of the model, whose subtree's centre of mass a camera tracks
@@ -14,7 +14,7 @@ _BODY = 1  # the first of the model, whose subtree's centre of mass a camera tra
 class _Wandering(Shift):
     """Takes one random step at each of Distracting Control's changes."""
 
-    def __init__(self, stage: Stage, strength: float) -> None:
+    def __init__(self, stage: ShiftContext, strength: float) -> None:
         self._stage, self._strength = stage, strength
 
     def start(self, episode: int, random: np.random.Generator) -> None:
@@ -45,7 +45,7 @@ class ColorDrift(_Wandering):
 class CameraOrbit(_Wandering):
     """Its place is a radius, an azimuth and a polar angle, about the origin or a tracked body."""
 
-    def __init__(self, stage: Stage, number: int, strength: float) -> None:
+    def __init__(self, stage: ShiftContext, number: int, strength: float) -> None:
         super().__init__(stage, min(strength, 1))
         model, self._number = stage.model, number
         is_fixed = model.cam_mode[number] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED

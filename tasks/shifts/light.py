@@ -7,13 +7,13 @@ import numpy as np
 
 from vigen.difficulty_presets.schema import Light, Swing, Vector
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.base import Shift, ShiftContext
 
 _POSITIONS = ("light_pos", "light_pos0", "light_poscom0")  # a light's mode decides which counts
 
 
 class LightShift(Shift):
-    def __init__(self, stage: Stage, light: Light, intensity: float) -> None:
+    def __init__(self, stage: ShiftContext, light: Light, intensity: float) -> None:
         self._model = stage.model
         self._light = light
         self._intensity = intensity
@@ -53,7 +53,7 @@ def _swung(swing: Swing, steps: int) -> np.ndarray:
 
 class SpotlightShift(Shift):
     def __init__(
-        self, stage: Stage, start: Vector, step: Vector, x_range: tuple[float, float]
+        self, stage: ShiftContext, start: Vector, step: Vector, x_range: tuple[float, float]
     ) -> None:
         self._model = stage.model
         self._start, self._first_step, self._x_range = start, step, x_range

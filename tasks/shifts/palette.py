@@ -8,12 +8,14 @@ import numpy as np
 from vigen.difficulty_presets.generated import generated_palette
 from vigen.difficulty_presets.palettes import Palette
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.base import Shift, ShiftContext
 from vigen.tasks.shifts.surfaces import cover
 
 
 class PaletteShift(Shift):
-    def __init__(self, stage: Stage, palettes: Sequence[Palette], parts: Sequence[str]) -> None:
+    def __init__(
+        self, stage: ShiftContext, palettes: Sequence[Palette], parts: Sequence[str]
+    ) -> None:
         self._stage = stage
         self._palettes = palettes
         self._parts = parts

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts.base import Stage
+from vigen.tasks.shifts.base import ShiftContext
 from vigen.tasks.simulation import UNSEEN_GROUP, SceneParts
 
 SLOT_SIDE = 1024  # texels; holds the paper's 1000x1000 images unchanged
@@ -33,7 +33,7 @@ def add_slots(spec: mujoco.MjSpec, parts: SceneParts, surfaces: Iterable[str]) -
         slot.data = bytes(3 * SLOT_SIDE**2)
 
 
-def largest_side(stage: Stage, surface: str) -> int:
+def largest_side(stage: ShiftContext, surface: str) -> int:
     """Of a square image that the surface's texture has room for."""
     model = stage.model
     texture = model.texture(_texture_name(stage.parts, surface)).id
@@ -41,14 +41,14 @@ def largest_side(stage: Stage, surface: str) -> int:
     return min(math.isqrt(room // 3), SLOT_SIDE)
 
 
-def texels_of(stage: Stage, surface: str) -> np.ndarray:
+def texels_of(stage: ShiftContext, surface: str) -> np.ndarray:
     """A copy of the image in the surface's texture."""
     texture = stage.model.texture(_texture_name(stage.parts, surface))
     shape = texture.height[0], texture.width[0], texture.nchannel[0]
     return stage.model.tex_data[texture.adr[0] :][: math.prod(shape)].reshape(shape).copy()
 
 
-def set_texels(stage: Stage, surface: str, image: np.ndarray) -> int:
+def set_texels(stage: ShiftContext, surface: str, image: np.ndarray) -> int:
     """Put an image in the surface's texture, and return that texture's number."""
     model = stage.model
     texture = model.texture(_texture_name(stage.parts, surface)).id
@@ -61,7 +61,7 @@ def set_texels(stage: Stage, surface: str, image: np.ndarray) -> int:
     return texture
 
 
-def cover(stage: Stage, surface: str, image: np.ndarray) -> None:
+def cover(stage: ShiftContext, surface: str, image: np.ndarray) -> None:
     """Show an RGB image on a surface: a square, or a cube's six squares one under another."""
     model, named = stage.model, stage.parts.surfaces[surface]
     texture = set_texels(stage, surface, image)

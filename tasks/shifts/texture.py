@@ -7,12 +7,12 @@ import numpy as np
 
 from vigen.difficulty_presets.generated import TEXTURE_SIDE, generated_texture
 from vigen.difficulty_presets.media import read_texture
-from vigen.tasks.shifts.base import Shift, Stage
+from vigen.tasks.shifts.base import Shift, ShiftContext
 from vigen.tasks.shifts.surfaces import cover, largest_side
 
 
 class TextureShift(Shift):
-    def __init__(self, stage: Stage, scenes: list[Mapping[str, Path | None]]) -> None:
+    def __init__(self, stage: ShiftContext, scenes: list[Mapping[str, Path | None]]) -> None:
         """A surface without a file gets a generated texture."""
         self._stage = stage
         self._scenes = scenes

@@ -10,11 +10,11 @@ from scipy.special import logsumexp
 from torch import distributions, nn
 
 from vigen.baselines.algorithms import srm
-from vigen.baselines.algorithms.recipes import recipe
+from vigen.baselines.algorithms.hyperparameters import hyperparameters
 from vigen.baselines.algorithms.registry import find_algorithm
 from vigen.baselines.encoders import ResNetEncoder, build_encoder
 from vigen.baselines.replay import Batch
-from vigen.benchmark.bench.plain import PlainDrQV2
+from vigen.benchmark.perf.plain import PlainDrQV2
 from vigen.errors import InputError
 
 CPU = torch.device("cpu")
@@ -331,7 +331,7 @@ def test_an_algorithm_outside_its_suites_is_refused(algorithm, suite):
     ],
 )
 def test_the_papers_settings(task, algorithm, expected):
-    values = recipe("paper", task, algorithm)
+    values = hyperparameters("paper", task, algorithm)
     assert {name: values.get(name) for name in expected} == expected
 
 

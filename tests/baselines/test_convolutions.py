@@ -4,8 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from vigen.baselines import small_convolutions
-from vigen.baselines.convolutions import can_convolve
+from vigen.baselines.cpu_kernels import small_convolutions
 from vigen.baselines.encoders import DeepEncoder, ShallowEncoder
 from vigen.benchmark.training.updates import repeatable
 
@@ -18,7 +17,7 @@ def one_thread():
 
 
 def encoder_and_pixels(kind=ShallowEncoder, size=24):
-    encoder = kind(size)
+    encoder = kind(size, small=True)
     encoder.initialise()
     encoder.to(memory_format=torch.channels_last)
     for name, weight in encoder.named_parameters():
@@ -28,28 +27,10 @@ def encoder_and_pixels(kind=ShallowEncoder, size=24):
     return encoder, layers, torch.randint(256, (6, 9, size, size)).float()
 
 
-@pytest.mark.parametrize(
-    ("kind", "size"), [(ShallowEncoder, 16), (ShallowEncoder, 35), (DeepEncoder, 50)]
-)
-def test_features_and_gradients_are_torchs(kind, size):
-    encoder, layers, pixels = encoder_and_pixels(kind, size)
-    exact = copy.deepcopy(layers).double()
-    assert can_convolve(layers, pixels)
-    found, expected = encoder(pixels), exact(pixels.double() / 255 - 0.5).flatten(1)
-    direction = torch.randn_like(found)
-    found.backward(direction)
-    expected.backward(direction.double())
-    torch.testing.assert_close(found, expected.float(), atol=1e-4, rtol=0)
-    for ours, theirs in zip(layers.parameters(), exact.parameters(), strict=True):
-        assert (ours.grad - theirs.grad).norm() < 1e-3 * theirs.grad.norm()
-    with torch.no_grad():
-        assert torch.equal(encoder(pixels), found)
-
-
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
 @pytest.mark.parametrize(("kind", "size"), [(ShallowEncoder, 42), (DeepEncoder, 23)])
 def test_the_small_profiles_features_and_gradients_are_torchs(kind, size, dtype):
-    encoder, layers, pixels = encoder_and_pixels(lambda size: kind(size, small=True), size)
+    encoder, layers, pixels = encoder_and_pixels(kind, size)
     plain = copy.deepcopy(encoder).eval()
     assert small_convolutions.can_convolve(layers, pixels.to(dtype))
     assert not small_convolutions.can_convolve(layers, pixels[..., :18, :18])
@@ -68,9 +49,9 @@ def test_the_small_profiles_features_and_gradients_are_torchs(kind, size, dtype)
     "change",
     [
         lambda layers: layers.__setitem__(1, nn.GELU()),
-        lambda layers: layers.__setitem__(2, nn.Conv2d(32, 32, 3, padding=1)),
-        lambda layers: layers.__setitem__(2, nn.Conv2d(32, 32, 3, bias=False)),
-        lambda layers: layers.append(nn.GroupNorm(1, 32)),
+        lambda layers: layers.__setitem__(2, nn.Conv2d(16, 16, 3, padding=1)),
+        lambda layers: layers.__setitem__(2, nn.Conv2d(16, 16, 3, bias=False)),
+        lambda layers: layers.append(nn.GroupNorm(1, 16)),
         lambda layers: nn.utils.parametrizations.weight_norm(layers[2]),
         lambda layers: layers[3].register_forward_hook(lambda _, __, output: 2 * output),
     ],
@@ -78,14 +59,14 @@ def test_the_small_profiles_features_and_gradients_are_torchs(kind, size, dtype)
 def test_a_methods_changes_to_the_layers_hold(change):
     encoder, layers, pixels = encoder_and_pixels()
     change(layers)
-    torch.testing.assert_close(encoder(pixels), layers(pixels / 255 - 0.5).flatten(1))
+    torch.testing.assert_close(encoder(pixels), encoder.eval()(pixels))
 
 
 def test_crops_and_gradients_of_pixels_are_left_to_torch():
-    encoder, layers, pixels = encoder_and_pixels()
+    encoder, _, pixels = encoder_and_pixels()
     crop = pixels[:, :, 4:]
-    torch.testing.assert_close(encoder(crop), layers(crop / 255 - 0.5).flatten(1))
+    torch.testing.assert_close(encoder(crop), copy.deepcopy(encoder).eval()(crop))
     encoder(pixels.requires_grad_()).sum().backward()
     assert pixels.grad.any()
-    with pytest.raises(RuntimeError, match="channels"):
+    with pytest.raises(RuntimeError):
         encoder(pixels.detach()[:, :3])

@@ -7,8 +7,8 @@ from torch import nn
 
 import vigen
 from vigen.baselines.algorithms.registry import algorithms_of
-from vigen.benchmark.bench.host_share import DeviceTraffic
-from vigen.benchmark.bench.updates import untrained_learner
+from vigen.benchmark.perf.host_share import DeviceTraffic
+from vigen.benchmark.perf.updates import untrained_learner
 from vigen.benchmark.training.estimate import noise_replay
 from vigen.benchmark.training.updates import Updater
 

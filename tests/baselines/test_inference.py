@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from vigen.baselines import inference
+from vigen.baselines.cpu_kernels import inference
 from vigen.baselines.network_agent import NetworkAgent
 from vigen.baselines.networks import DrQV2Policy
 

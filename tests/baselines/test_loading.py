@@ -9,8 +9,9 @@ from gymnasium import spaces
 from torch import nn
 
 import vigen
-from vigen.baselines import loading, networks
+from vigen.baselines import networks
 from vigen.baselines.checkpoint import save_checkpoint
+from vigen.baselines.loading import load
 
 SPACES = spaces.Box(0, 255, (9, 84, 84), np.uint8), spaces.Box(-1, 1, (7,), np.float32)
 METADATA = {"algorithm": "mine", "task": "robosuite/lift", "train_seed": 3, "action_repeat": 2}
@@ -63,7 +64,7 @@ def test_overwriting_the_file_changes_no_loaded_agent_and_stops_a_later_load(sav
     saved.write_bytes(bytes(saved.stat().st_size + 1))
     np.testing.assert_array_equal(agent.act(frames[0]), before)
     with pytest.raises(vigen.InputError, match="changed during the run"):
-        loading.load_described(agent.description, *SPACES, "cpu")
+        load.load_described(agent.description, *SPACES, "cpu")
 
 
 def test_a_wrong_observation_is_refused_with_both_shapes(saved):

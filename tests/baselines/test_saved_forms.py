@@ -12,7 +12,7 @@ from torch import nn
 
 import vigen
 from vigen.baselines.networks import DrQV2Policy
-from vigen.benchmark.entries import find_entries
+from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.request import EvaluationRequest
 
 

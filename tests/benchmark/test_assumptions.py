@@ -6,9 +6,9 @@ import torch
 
 import vigen
 from vigen.baselines.networks import DrQV2Policy
-from vigen.benchmark.entries import find_entries
+from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.request import EvaluationRequest
-from vigen.results.records import read_run
+from vigen.results.runs.records import read_run
 
 
 @pytest.fixture

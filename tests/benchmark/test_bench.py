@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vigen.benchmark.bench import options
-from vigen.benchmark.bench.stock import open_stock
 from vigen.benchmark.cli import main
+from vigen.benchmark.perf import options
+from vigen.benchmark.perf.stock import open_stock
 from vigen.difficulty_presets.loader import load_level
 from vigen.tasks import registry
 

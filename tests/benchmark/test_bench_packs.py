@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import vigen
-from vigen.benchmark.bench.packs import episodes_to_cover
 from vigen.benchmark.cli import main
+from vigen.benchmark.perf.packs import episodes_to_cover
 from vigen.difficulty_presets import paper_pack
 from vigen.difficulty_presets.loader import load_level
 from vigen.tasks.registry import find_task

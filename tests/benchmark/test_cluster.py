@@ -19,15 +19,15 @@ import pytest
 from PIL import Image
 
 import vigen
-from vigen.benchmark import cluster as connection
-from vigen.benchmark import seats
-from vigen.benchmark.bench.loopback import LoopbackCluster
 from vigen.benchmark.cli import main
-from vigen.benchmark.training.parcels import Packer, unpack
+from vigen.benchmark.parallel import cluster as connection
+from vigen.benchmark.parallel import dask_pool
+from vigen.benchmark.perf.loopback import LoopbackCluster
 from vigen.benchmark.training.planning import TrainingRequest, plan
+from vigen.benchmark.training.staging import Stager, unpack
 from vigen.difficulty_presets import paper_pack
 from vigen.files import cache_dir
-from vigen.results.records import read_run
+from vigen.results.runs.records import read_run
 
 GUARD = Path(__file__).with_name("cluster_guard")
 CARTPOLE = ["--suite", "dmc", "--task", "cartpole-swingup", "--action-repeat", "250"]
@@ -139,15 +139,17 @@ def kill_trapped_worker(cluster):
     return trapped
 
 
-def rooms_of(cluster):
+def workspaces_of(cluster):
     """Those of the living workers. A killed one's folder stays until Dask starts another."""
     held = [file.path for w in cluster.workers for file in psutil.Process(w.pid).open_files()]
-    rooms = cluster.folder.glob("dask-*/worker-*/vigen-*")
-    return [room for room in rooms if f"{room.parent}.dirlock" in held]
+    folders = cluster.folder.glob("dask-*/worker-*/vigen-*")
+    return [folder for folder in folders if f"{folder.parent}.dirlock" in held]
 
 
 def is_tidy(cluster):
-    return not (rooms_of(cluster) or any(psutil.Process(w.pid).children() for w in cluster.workers))
+    return not (
+        workspaces_of(cluster) or any(psutil.Process(w.pid).children() for w in cluster.workers)
+    )
 
 
 def write_agent(folder):
@@ -174,7 +176,7 @@ def test_two_workers_with_one_killed_give_the_files_of_a_local_run(
     flags += ["--level", "mine.yaml", "--episodes", "6"]
     assert main([*flags, "--workers", "1", "--out", "local"]) == 0
 
-    monkeypatch.setattr(seats, "PART_BYTES", (here / "own.pt").stat().st_size // 3)
+    monkeypatch.setattr(dask_pool, "CHUNK_BYTES", (here / "own.pt").stat().st_size // 3)
     cluster.workers.append(cluster.add_worker("--no-nanny"))
     trapped = kill_trapped_worker(cluster)
     assert main([*flags, "--scheduler", str(cluster.file), "--out", "dask"]) == 0
@@ -185,6 +187,31 @@ def test_two_workers_with_one_killed_give_the_files_of_a_local_run(
     assert contents("dask") == contents("local")
     assert read_run(here / "dask").episodes["return"].nunique() == 18
     wait_until(lambda: has_ended(trapped[0]) and is_tidy(cluster))
+
+
+ADAPTIVE = """
+import sys
+from distributed import LocalCluster
+from vigen.benchmark.cli import main
+
+private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+private["scheduler_kwargs"] = {"dashboard": False}
+with LocalCluster(n_workers=0, threads_per_worker=1, **private) as cluster:
+    cluster.adapt(minimum=0, maximum=2, interval="200ms", target_duration="200ms", wait_count=25)
+    assert main([*sys.argv[1:], "--scheduler", cluster.scheduler_address, "--out", "dask"]) == 0
+    events = cluster.scheduler.get_events("all")
+    print(sum(event.get("action") == "add-worker" for _, event in events))
+"""
+
+
+def test_an_adaptive_cluster_grows_from_nothing_and_gives_a_local_runs_rows(here, python):
+    flags = ["eval", "--agent", "random", *CARTPOLE, "--level", "train", "--episodes", "30"]
+    assert main([*flags, "--workers", "1", "--out", "local"]) == 0
+    done = python(ADAPTIVE, *flags, PYTHONPATH=GUARD, GUARD_LOG=here / "guard.txt")
+    assert done.returncode == 0, done.stderr
+    assert "Waiting for workers" in done.stderr and int(done.stdout.split()[-1]) >= 2
+    assert contents("dask") == contents("local")
+    assert not (here / "guard.txt").exists()
 
 
 def test_an_agent_that_misses_a_file_on_the_worker_is_stopped(cluster, here):
@@ -211,7 +238,7 @@ def test_a_killed_command_leaves_nothing_on_the_workers(cluster, here):
         try:
             episodes = here / "run" / "episodes.csv"
             wait_until(lambda: episodes.exists() and episodes.read_text().count("\n") > 1)
-            assert rooms_of(cluster)
+            assert workspaces_of(cluster)
         finally:
             client.kill()
     wait_until(lambda: is_tidy(cluster))
@@ -285,7 +312,7 @@ def test_a_bad_address_or_a_missing_extra(address, message, monkeypatch):
 
 def test_a_worker_that_keeps_failing_gets_no_more_work(cluster, here, own_checkpoint, monkeypatch):
     own_checkpoint("own.pt", "dmc/cartpole-swingup", action_size=1)
-    monkeypatch.setattr("vigen.benchmark.remote.copy_of", lambda path: Path("x" * 300))
+    monkeypatch.setattr("vigen.benchmark.evaluation.staging.copy_of", lambda path: Path("x" * 300))
     with pytest.raises(vigen.RunError, match=r"keeps failing \(OSError: .* name too long"):
         vigen.evaluate("own.pt", "dmc", "train", episodes=1, scheduler=cluster.address, out="run")
 
@@ -343,7 +370,7 @@ def test_seeds_trained_on_workers_with_one_killed_are_those_of_a_local_run(clust
     cluster.workers.append(cluster.add_worker("--no-nanny"))
     trapped = kill_trapped_worker(cluster)
     assert main([*flags, "--scheduler", cluster.address, "--out", "dask"]) == 0
-    assert "starts again: The worker" in capsys.readouterr().err
+    assert "was lost" in capsys.readouterr().err
     local, remote = contents("local"), contents("dask")
     assert local.keys() == remote.keys()
     assert [name.name for name in local].count("final.pt") == 2
@@ -355,17 +382,17 @@ def test_seeds_trained_on_workers_with_one_killed_are_those_of_a_local_run(clust
     assert "2 training runs, 2 finished" in capsys.readouterr().err
 
 
-def test_a_parcel_holds_the_demonstrations_in_order_and_the_resnet(here, tmp_path):
+def test_staged_inputs_hold_the_demonstrations_in_order_and_the_resnet(here, tmp_path):
     (here / "demos").mkdir()
     for name in ("demos/b.npz", "demos/a.npz", "resnet.pt"):
         (here / name).write_text(name)
     settings = {"demonstrations": "demos", "resnet": "resnet.pt"}
     (run,) = plan(TrainingRequest(["pieg"], ["adroit/door"], settings=settings))
-    parcel = Packer(sys.path).pack(run)
-    for place, path in parcel.files.items():
+    staged = Stager(sys.path).inputs_of(run)
+    for place, path in staged.files.items():
         (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, tmp_path / place)
-    values = unpack(parcel, tmp_path).values
+    values = unpack(staged.run, tmp_path).values
     episodes = sorted(Path(values["demonstrations"]).iterdir())
     assert [path.read_text() for path in episodes] == ["demos/a.npz", "demos/b.npz"]
     assert Path(values["resnet"]).read_text() == "resnet.pt"

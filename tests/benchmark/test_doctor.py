@@ -5,8 +5,8 @@ from importlib import metadata
 
 import pytest
 
-from vigen.benchmark import doctor, doctor_checks
 from vigen.benchmark.cli import main
+from vigen.benchmark.doctor import checks, run
 from vigen.difficulty_presets import packs
 from vigen.errors import InputError
 
@@ -66,8 +66,8 @@ def test_a_broken_package_and_a_missing_server_fail_it(in_children, capsys):
 
 def test_a_check_that_hangs_is_ended(in_children, monkeypatch):
     in_children("import signal; signal.pause()")
-    monkeypatch.setattr(doctor, "CHECK_SECONDS", 0.05)
-    findings = list(doctor.examine(["dmc"], [], None))
+    monkeypatch.setattr(run, "CHECK_SECONDS", 0.05)
+    findings = list(run.examine(["dmc"], [], None))
     assert findings[-1].check == "carla" and all("hung" in f.detail for f in findings)
 
 
@@ -78,28 +78,28 @@ def test_bad_flags_are_refused_before_any_check(capsys, flags):
 
 
 def test_other_pixels_are_a_warning(monkeypatch):
-    monkeypatch.setitem(doctor_checks.EXPECTED_FRAMES, "dmc/walker-walk", "0")
-    assert doctor_checks.check_suite("dmc")[0] == "warning"
+    monkeypatch.setitem(checks.EXPECTED_FRAMES, "dmc/walker-walk", "0")
+    assert checks.check_suite("dmc")[0] == "warning"
 
 
 def test_a_wrong_version_comes_with_its_fix(monkeypatch):
     version = metadata.version
     monkeypatch.setattr(metadata, "version", lambda n: "3.2.0" if n == "mujoco" else version(n))
-    status, detail = doctor_checks.check_packages()
+    status, detail = checks.check_packages()
     assert status == "failed" and f"pip install 'mujoco=={version('mujoco')}'." in detail
 
 
 def test_an_unusable_cache(here, monkeypatch):
     (here / "file").touch()
     monkeypatch.setenv("VIGEN_CACHE", str(here / "file" / "cache"))
-    assert doctor_checks.check_cache()[0] == "warning"
+    assert checks.check_cache()[0] == "warning"
 
 
 def test_missing_and_damaged_assets(paper_cache, here, monkeypatch):
-    assert doctor_checks.check_paper_pack()[0] == "absent" and not paper_cache.exists()
+    assert checks.check_paper_pack()[0] == "absent" and not paper_cache.exists()
     (paper_cache / "video-easy").mkdir(parents=True)
     (paper_cache / "video-easy/video0.mp4").write_text("cut short")
-    assert "video0.mp4 is damaged" in doctor_checks.check_paper_pack()[1]
+    assert "video0.mp4 is damaged" in checks.check_paper_pack()[1]
     monkeypatch.setattr(packs, "BUILTIN", here)
     with pytest.raises(InputError, match="reinstall"):
-        doctor_checks.check_builtin_pack()
+        checks.check_builtin_pack()

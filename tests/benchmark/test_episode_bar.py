@@ -1,6 +1,6 @@
 import time
 
-from vigen.benchmark.episode_bar import EpisodeBar
+from vigen.benchmark.evaluation.episode_bar import EpisodeBar
 
 
 def test_time_left_is_not_guessed_from_a_part_of_the_first_episode():

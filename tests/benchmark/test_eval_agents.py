@@ -8,7 +8,7 @@ import torch
 
 from vigen import InputError
 from vigen.baselines.networks import DmcGbPolicy, DrQV2Policy
-from vigen.benchmark.entries import find_entries
+from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.request import EvaluationRequest
 
 HYDRA = "task_name: {task}\nseed: {seed}\naction_repeat: {repeat}\nagent:\n  obs_shape: ???\n"

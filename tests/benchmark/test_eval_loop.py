@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from vigen.benchmark.rollout import BATCH_SIZE, AgentError, run_episodes
-from vigen.benchmark.seeding import agent_randomness
+from vigen.benchmark.evaluation.rollout import BATCH_SIZE, AgentError, run_episodes
+from vigen.benchmark.evaluation.seeding import agent_randomness
 
 
 class Counter(gymnasium.Env):

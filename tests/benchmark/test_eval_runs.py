@@ -15,9 +15,10 @@ import psutil
 import pytest
 
 import vigen
-from vigen.benchmark import executors, resources
 from vigen.benchmark.cli import main
-from vigen.results.records import read_run
+from vigen.benchmark.parallel import local, resources
+from vigen.benchmark.parallel.worker import Worker
+from vigen.results.runs.records import read_run
 from vigen.tasks.env import PixelEnv
 
 # Keeps state, draws from all three global generators, and prints. It misbehaves as the file
@@ -168,14 +169,14 @@ def test_a_worker_that_dies_is_replaced(agent_file, here, undisturbed, capsys):
 
 
 def test_a_full_worker_is_replaced_between_settings_only(short_task, monkeypatch):
-    started, start = [], executors.Worker.start
+    started, start = [], Worker.start
 
     def record(worker, job):
         started.append(worker)
         start(worker, job)
 
-    monkeypatch.setattr(executors.Worker, "start", record)
-    monkeypatch.setattr(executors, "WORKER_BYTES", 0)
+    monkeypatch.setattr(Worker, "start", record)
+    monkeypatch.setattr("vigen.benchmark.parallel.worker.WORKER_BYTES", 0)
     assert len(evaluate_short("zero", "cross-embodiment", workers=1)) == 6
     assert [started.index(worker) for worker in started] == [0, 0, 0, 3, 3, 3]
 
@@ -188,7 +189,7 @@ def test_a_simulator_that_keeps_failing_leaves_a_gap_and_no_score(short_task, he
 
     with monkeypatch.context() as patch, pytest.raises(vigen.RunError) as failure:
         patch.setattr(PixelEnv, "step", failing)
-        patch.setattr("vigen.benchmark.executors.run_in_workers", in_this_process)
+        patch.setattr(local, "ProcessPool", local.InProcessPool)
         evaluate_short("zero", out="run")
     assert "Gave up on episode 1" in str(failure.value)
     run = read_run(here / "run")
@@ -196,14 +197,10 @@ def test_a_simulator_that_keeps_failing_leaves_a_gap_and_no_score(short_task, he
     assert evaluate_short("zero", out="run")["episode"].tolist() == [0, 1, 2]
 
 
-def in_this_process(work, *_):
-    executors.run_here(work, None)
-
-
 @pytest.fixture
 def no_workers(monkeypatch):
     """Saves their start, where processes are not what is tested."""
-    monkeypatch.setattr("vigen.benchmark.executors.run_in_workers", in_this_process)
+    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
 
 
 def test_nan_stops_that_agent_alone(short_task, agent_file, here, no_workers, capsys):

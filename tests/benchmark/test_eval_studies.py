@@ -6,18 +6,16 @@ from pathlib import Path
 import pytest
 
 import vigen
-from vigen.benchmark import executors
 from vigen.benchmark.cli import main
-from vigen.results.records import read_run
+from vigen.benchmark.parallel import local
+from vigen.results.runs.records import read_run
 
 CARTPOLE = ["--suite", "dmc", "--task", "cartpole-swingup", "--action-repeat", "500"]
 
 
 @pytest.fixture(autouse=True)
 def no_workers(monkeypatch):
-    monkeypatch.setattr(
-        executors, "run_in_workers", lambda work, *_: executors.run_here(work, None)
-    )
+    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import torch
 
 import vigen
 from vigen.baselines.networks import DmcGbPolicy
+from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.cli import main
-from vigen.benchmark.entries import find_entries
 from vigen.benchmark.request import EvaluationRequest
-from vigen.results.records import read_run
+from vigen.results.runs.records import read_run
 
 
 class Still:

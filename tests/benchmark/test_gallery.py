@@ -5,8 +5,8 @@ from PIL import Image
 
 import vigen
 from vigen.benchmark.cli import main
+from vigen.benchmark.evaluation.video import newest_frame
 from vigen.benchmark.gallery import Row, Sheet
-from vigen.benchmark.video import newest_frame
 
 
 def seen(task, level=None, episode=0, **options):

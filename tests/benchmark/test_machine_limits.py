@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import vigen
-from vigen.benchmark import executors, gpus, resources
+from vigen.benchmark.parallel import gpus, local, resources
+from vigen.benchmark.parallel.resources import GIGABYTE
 from vigen.benchmark.request import EvaluationRequest
-from vigen.benchmark.resources import GIGABYTE
 from vigen.benchmark.training import slots
 from vigen.benchmark.training.planning import TrainingRequest, plan
 from vigen.errors import InputError, RunError
@@ -70,12 +70,12 @@ def test_a_driver_that_is_too_old_gets_one_line(fake_gpus, find_slots, capsys):
 def test_scoring_workers_fit_the_gpus_and_are_spread_over_them(fake_gpus, capsys):
     fake_gpus(3.5, 0.5, 2.5)
     request = EvaluationRequest(["zero"], "dmc", ["train"], device="cuda")
-    with executors.local_workers(request, None, 100) as (count, devices):
-        assert (count, sorted(devices)) == (5, ["cuda:0"] * 3 + ["cuda:2"] * 2)
+    with local.scoring_slots(request, None, 100) as slots:
+        assert sorted(slot.device for slot in slots) == ["cuda:0"] * 3 + ["cuda:2"] * 2
     assert "Using 5 of 64 workers" in capsys.readouterr().err
 
 
-def test_a_full_gpu_is_not_the_agents_fault(short_task):
+def test_a_full_gpu_is_not_the_users_fault(short_task):
     class Agent:
         def act(self, observation):
             raise torch.OutOfMemoryError("CUDA out of memory")

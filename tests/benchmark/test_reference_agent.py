@@ -4,7 +4,7 @@ from gymnasium.wrappers import TimeLimit
 
 import vigen
 from vigen.baselines import experts
-from vigen.benchmark.rollout import run_episodes
+from vigen.benchmark.evaluation.rollout import run_episodes
 
 # Task: agent steps in which its agents show their skill, and a return that only skill earns.
 SHORT_EPISODES = {

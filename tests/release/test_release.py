@@ -14,7 +14,8 @@ import pytest
 import torch
 
 import vigen
-from vigen.benchmark import cli, executors
+from vigen.benchmark import cli
+from vigen.benchmark.parallel import local
 
 RELEASE = Path(__file__).with_name("8cb4d2a")
 WRITER = runpy.run_path(str(Path(__file__).with_name("write_files.py")))
@@ -29,9 +30,7 @@ def run(tmp_path, monkeypatch, capsys):
     """Run a command in a copy of the release's files, and return what it printed."""
     shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        executors, "run_in_workers", lambda work, *_: executors.run_here(work, None)
-    )
+    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
 
     def run_command(command):
         status, said = cli.main(shlex.split(command)), capsys.readouterr()

@@ -10,15 +10,15 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from vigen.benchmark.task_fit import OtherTask
+from vigen.benchmark.agents.task_fit import OtherTask
 from vigen.errors import InputError
 from vigen.results import paper
-from vigen.results.cells import Evidence
 from vigen.results.figures import style
 from vigen.results.figures.bar_tables import bar_csv
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
-from vigen.results.sources import load_evidence
+from vigen.results.scoring.cells import Evidence
+from vigen.results.scoring.sources import load_evidence
 from vigen.tasks import registry
 
 ERRATA = {
@@ -168,7 +168,7 @@ def test_agents_are_scored_with_the_papers_assets_and_drawn(monkeypatch, make_ru
         requests.append(request)
         return make_run(levels=request.levels, pack=request.assets)
 
-    monkeypatch.setattr("vigen.benchmark.evaluation.run_evaluation", score)
+    monkeypatch.setattr("vigen.benchmark.evaluation.run.run_evaluation", score)
     cli("figure", 19, "--agents", "checkpoints/", "--workers", 3, "--runs", make_run("earlier"))
     [request] = requests
     assert (request.agents, request.workers, request.episodes) == (["checkpoints/"], 3, None)
@@ -186,8 +186,8 @@ def test_all_figures_drive_only_when_given_a_server(monkeypatch, cli, flags, dri
     def stop(*_):
         raise InputError("enough")
 
-    monkeypatch.setattr("vigen.benchmark.evaluation.run_evaluation", requests.append)
-    monkeypatch.setattr("vigen.results.sources.load_evidence", stop)
+    monkeypatch.setattr("vigen.benchmark.evaluation.run.run_evaluation", requests.append)
+    monkeypatch.setattr("vigen.results.scoring.sources.load_evidence", stop)
     cli("figure", "all", "--agents", "zero", *flags, status=2)
     seen = [(request.suite == "carla", request.carla_root, request.assets) for request in requests]
     assert seen.count((True, "folder", "builtin")) == driven
@@ -200,7 +200,7 @@ def test_agents_of_one_suite_give_its_figures_and_the_published_rest(monkeypatch
             raise OtherTask("It is for robosuite/door.")
         return make_run(levels=request.levels)
 
-    monkeypatch.setattr("vigen.benchmark.evaluation.run_evaluation", score)
+    monkeypatch.setattr("vigen.benchmark.evaluation.run.run_evaluation", score)
     monkeypatch.setattr("vigen.results.figures.bar_drawing.draw_bars", lambda _: {})
     cli("figure", "all", "--agents", "checkpoints")
     tables = {path.stem: "mine" in path.read_text() for path in Path("figures").glob("*.csv")}

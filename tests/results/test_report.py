@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from vigen.benchmark.bench import report as report_benchmark
-from vigen.results.records import read_run
+from vigen.benchmark.perf import report as report_benchmark
+from vigen.results.runs.records import read_run
 from vigen.results.summary import summarize
 
 HEADER = "algorithm,suite,task,level,variant,seed,metric,value\n"

@@ -2,11 +2,11 @@ import pytest
 
 from vigen.difficulty_presets.loader import load_level
 from vigen.results import floors
-from vigen.results.cells import Evidence
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
-from vigen.results.records import read_run
-from vigen.results.standards import is_outdated
+from vigen.results.runs.records import read_run
+from vigen.results.runs.standards import is_outdated
+from vigen.results.scoring.cells import Evidence
 from vigen.tasks import registry
 from vigen.tasks.identity import describe
 

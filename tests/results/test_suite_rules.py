@@ -5,8 +5,8 @@ import pytest
 from vigen.results import floors
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
-from vigen.results.records import read_run
-from vigen.results.run_cells import evidence_of_runs
+from vigen.results.runs.records import read_run
+from vigen.results.scoring.run_cells import evidence_of_runs
 from vigen.results.summary import summarize
 
 LEGS = ("unitree-stand", "unitree-walk")

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from vigen.errors import InputError
-from vigen.results.table_reader import read_table
+from vigen.results.reading.table_reader import read_table
 
 CLEAN = "name,train_seed,value\nCafé,1,12.5\nNA,2,-1.234\n007,3,1500\n"
 EXPECTED = [("Café", 1, 12.5), ("NA", 2, -1.234), ("007", 3, 1500)]

@@ -8,14 +8,14 @@ import pytest
 from PIL import Image
 
 import vigen
-from vigen.benchmark import video
+from vigen.benchmark.evaluation import video
 from vigen.difficulty_presets import paper_pack
 from vigen.difficulty_presets.factors import select_levels
 from vigen.difficulty_presets.loader import levels_of, load_level
 from vigen.results.floors import Floors
-from vigen.results.records import read_run
-from vigen.results.run_cells import evidence_of_runs
-from vigen.results.scores import Score
+from vigen.results.runs.records import read_run
+from vigen.results.scoring.run_cells import evidence_of_runs
+from vigen.results.scoring.scores import Score
 from vigen.tasks import registry
 from vigen.tasks.engine import mujoco
 from vigen.tasks.identity import describe
@@ -26,7 +26,7 @@ RECORDED_POSE, RECORDED_PALETTE = 37, 5
 
 
 def shifts_of(env):
-    return env.unwrapped._viewer.scenery._shifts
+    return env.unwrapped._viewer.randomizer._shifts
 
 
 def recorded_level(name, episode):
@@ -94,7 +94,11 @@ def test_any_suite_can_roll_and_shift_and_either_runs_alone(tmp_path):
 def wandering(task, x, episodes, steps, **options):
     """By episode and agent step: colours, the camera's pose, and the clip's frame."""
     env = vigen.make(task, f"dcs-{x}", image_size=8, **options)
-    model, data, scenery = env.unwrapped.model, env.unwrapped.data, env.unwrapped._viewer.scenery
+    model, data, randomizer = (
+        env.unwrapped.model,
+        env.unwrapped.data,
+        env.unwrapped._viewer.randomizer,
+    )
     seen = []
     for episode in range(episodes):
         env.reset(seed=0, options={"episode": episode})
@@ -104,7 +108,7 @@ def wandering(task, x, episodes, steps, **options):
             orbit.pose(data)
             pose = data.cam_xpos[0].copy(), data.cam_xmat[0].copy(), orbit.roll
             seen.append((model.mat_rgba.copy(), *pose, clip.frame_number()))
-            scenery.advance()
+            randomizer.advance()
     parts = (np.array(part) for part in zip(*seen, strict=True))
     return env, *(part.reshape(episodes, steps, *part.shape[1:]) for part in parts)
 

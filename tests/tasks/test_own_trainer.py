@@ -11,7 +11,7 @@ import vigen
 from vigen.difficulty_presets import packs
 from vigen.difficulty_presets.loader import levels_of
 from vigen.tasks import leaks, registry
-from vigen.tasks.shifts import scenery, texture
+from vigen.tasks.shifts import randomizer, texture
 
 BRIEF = {"action_repeat": 500, "image_size": 16}  # episodes of two steps
 
@@ -27,7 +27,7 @@ def test_randomized_shares_no_clip_texture_or_palette_with_a_test(task, monkeypa
         raise AssertionError("randomized read a file")
 
     for module, reader in [
-        *((scenery, name) for name in ("read_clip", "read_smooth_clip", "read_palettes")),
+        *((randomizer, name) for name in ("read_clip", "read_smooth_clip", "read_palettes")),
         (texture, "read_texture"),
         (packs, "_builtin_path"),
     ]:
@@ -37,7 +37,7 @@ def test_randomized_shares_no_clip_texture_or_palette_with_a_test(task, monkeypa
         for episode in range(3):
             env.reset(seed=0, options={"episode": episode})
             colors = model.geom_rgba.tobytes() + model.mat_rgba.tobytes()
-            clip = env.unwrapped._viewer.scenery._shifts["training background"]._clip.frame(0)
+            clip = env.unwrapped._viewer.randomizer._shifts["training background"]._clip.frame(0)
             parts = model.tex_data, model.light_diffuse, model.cam_pos, clip
             looks.append([hash(colors), *(hash(part.tobytes()) for part in parts)])
     assert all(len(set(aspect)) == 3 for aspect in zip(*looks, strict=True))

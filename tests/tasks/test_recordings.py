@@ -11,7 +11,7 @@ from vigen.difficulty_presets import paper_pack
 from vigen.difficulty_presets.loader import load_level
 from vigen.difficulty_presets.palettes import read_palettes
 from vigen.tasks.engine import mujoco
-from vigen.tasks.shifts import scenery
+from vigen.tasks.shifts import randomizer
 
 FOLDER = Path(__file__).parents[3] / "shared/assets/recordings"
 PATTERNS = {
@@ -68,7 +68,7 @@ def make(pack, monkeypatch):
             def drawn(path):
                 return [read_palettes(path)[body]._replace(sky=read_palettes(path)[sky].sky)]
 
-            monkeypatch.setattr(scenery, "read_palettes", drawn)
+            monkeypatch.setattr(randomizer, "read_palettes", drawn)
         return vigen.make(task, level, assets="paper", **options).unwrapped
 
     return build
@@ -208,7 +208,7 @@ def test_the_a1s_levels_that_are_the_papers(make, monkeypatch, name, words):
             ) / level.light.diffuse
             draws = Draws(colours, recording["light_pos"][k, 0] - env.model.light_pos)
             stream = {"light": draws, "color": np.random.default_rng(0), "palette": None}
-            monkeypatch.setattr(scenery, "random_stream", lambda _, __, name, s=stream: s[name])
+            monkeypatch.setattr(randomizer, "random_stream", lambda _, __, name, s=stream: s[name])
         env.reset(seed=0)
         frames = []
         for s, count in enumerate(np.diff(recording["frame_steps"], prepend=0)):

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from vigen.benchmark import cli, executors
-from vigen.results.records import read_run
+from vigen.benchmark import cli
+from vigen.benchmark.parallel import local
+from vigen.results.runs.records import read_run
 
 # Episodes of ten steps.
 BRIEF = ["--suite", "dmc", "--level", "train", "--action-repeat", "100", "--workers", "1"]
@@ -15,9 +16,7 @@ BRIEF = ["--suite", "dmc", "--level", "train", "--action-repeat", "100", "--work
 def without_workers(request, monkeypatch):
     """An agent's code has a process of its own all the same."""
     if "real_workers" not in request.fixturenames:
-        monkeypatch.setattr(
-            executors, "run_in_workers", lambda work, *_: executors.run_here(work, None)
-        )
+        monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
 
 
 @pytest.fixture

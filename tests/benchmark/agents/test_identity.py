@@ -7,7 +7,7 @@ import pytest
 
 import vigen
 from vigen.benchmark import cli
-from vigen.benchmark.preparation import prepare
+from vigen.benchmark.evaluation.plan import prepare
 from vigen.benchmark.request import EvaluationRequest
 from vigen.files import file_sha256
 from vigen.results.leaderboard.board import read_board

@@ -14,8 +14,8 @@ from stable_baselines3 import PPO, SAC, TD3
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import vigen
-from vigen.baselines.loading import REFERENCE_FOLDER
-from vigen.benchmark.rollout import run_episodes
+from vigen.baselines.loading.load import REFERENCE_FOLDER
+from vigen.benchmark.evaluation.rollout import run_episodes
 
 RECURRENT = """
     import torch

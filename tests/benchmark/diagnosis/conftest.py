@@ -5,7 +5,8 @@ from pathlib import Path
 import gymnasium
 import pytest
 
-from vigen.benchmark import cli, executors
+from vigen.benchmark import cli
+from vigen.benchmark.parallel import local
 from vigen.tasks import registry
 
 PLANTED = Path(__file__).with_name("agents") / "planted.py"
@@ -26,9 +27,7 @@ def rocking(here, monkeypatch):
 @pytest.fixture
 def no_workers(monkeypatch):
     """The same jobs in this process, which saves the seconds that each worker takes to start."""
-    monkeypatch.setattr(
-        executors, "run_in_workers", lambda work, *_: executors.run_here(work, None)
-    )
+    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def diagnose(here, capsys):
     def run(*flags, figures=False):
         with pytest.MonkeyPatch.context() as patch:
             if not figures:  # they take longer than the episodes
-                patch.setattr("vigen.benchmark.diagnosis.procedure.draw_figures", lambda *_: {})
+                patch.setattr("vigen.benchmark.diagnosis.run.draw_figures", lambda *_: {})
             assert cli.main(["diagnose", "--json", *map(str, flags)]) == 0
         return json.loads(capsys.readouterr().out)
 

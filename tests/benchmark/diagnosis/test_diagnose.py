@@ -8,13 +8,14 @@ from scipy import stats
 
 import vigen
 from vigen.baselines.checkpoint import save_checkpoint
-from vigen.baselines.loading import REFERENCE_FOLDER
+from vigen.baselines.loading.load import REFERENCE_FOLDER
 from vigen.baselines.networks import DrQV2Policy, SmallPolicy
-from vigen.benchmark import cli, jobs
-from vigen.benchmark.diagnosis.conditions import TOGETHER, plan_conditions
+from vigen.benchmark import cli
+from vigen.benchmark.diagnosis.ablations import TOGETHER, plan_conditions
 from vigen.benchmark.diagnosis.scores import estimate_score
 from vigen.benchmark.diagnosis.subject import find_subjects
-from vigen.benchmark.diagnosis.training_frames import capture
+from vigen.benchmark.evaluation import jobs
+from vigen.benchmark.evaluation.training_frames import capture
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import levels_of
 from vigen.tasks import registry
@@ -37,16 +38,16 @@ def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, factor):
 
 
 @pytest.mark.parametrize(
-    ("agent", "culprit"),
+    ("agent", "best_fix"),
     [
         ("UpsideDown", "flip: upside down"),
         ("Bgr", "channel order: BGR"),
         ("UnitRange", "input scale: 0 to 1"),
     ],
 )
-def test_a_planted_mismatch_is_found_and_its_wrapper_mends_it(rocking, diagnose, agent, culprit):
+def test_a_planted_mismatch_is_found_and_its_wrapper_mends_it(rocking, diagnose, agent, best_fix):
     found = diagnose(*rocking(agent), "--out", "out")
-    assert found["restored_by"] == culprit and not found["beats_floors"]
+    assert found["restored_by"] == best_fix and not found["beats_floors"]
     assert "--agent out/restored.csv" in found["verdict"][0]
     assert not Path("out/episodes/shifted").exists()
     mended = vigen.evaluate("out/restored.csv", "dmc", "train", episodes=2, progress=False)
@@ -70,7 +71,7 @@ def test_a_small_gain_is_not_named_as_the_cause(rocking, diagnose):
 def test_an_agent_at_the_floors_is_called_out_and_no_factor_is_blamed(rocking, diagnose):
     found = diagnose(*rocking("Blind"), *ONE_CONDITION)
     assert "does not clearly beat the floors" in found["verdict"][0]
-    assert "No usual suspect" in found["verdict"][1]
+    assert "No change to its input" in found["verdict"][1]
     assert (found["harmful_factors"], found["restored_by"]) == ([], None)
     page = Path(found["report"]).read_text()
     assert "input scale: 0 to 1 failed" in page and "only &lt;b&gt;bytes" in page
@@ -81,7 +82,7 @@ def test_drops_are_paired_and_a_second_run_resumes(rocking, diagnose, monkeypatc
     cartpole = registry.find_task("dmc/cartpole-swingup")
     short = dataclasses.replace(cartpole, horizon=40)
     monkeypatch.setitem(registry._TASKS, short.id, short)
-    monkeypatch.setattr("vigen.benchmark.diagnosis.suspects.is_suspicious", lambda *_: False)
+    monkeypatch.setattr("vigen.benchmark.diagnosis.input_checks.is_suspicious", lambda *_: False)
     frames = capture(short, image_size=84, renderer="portable")
     frames["pixels"] = (0.8 * frames["pixels"]).round().byte()
     reference = torch.load(REFERENCE_FOLDER / "dmc-cartpole-swingup.pt")

@@ -8,8 +8,8 @@ import torch
 import vigen
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import SmallPolicy
-from vigen.benchmark.diagnosis import frame_check, training_frames
-from vigen.benchmark.entries import find_entries
+from vigen.benchmark.agents.entries import find_entries
+from vigen.benchmark.evaluation import frame_check, training_frames
 from vigen.benchmark.request import EvaluationRequest
 from vigen.tasks import registry
 
@@ -55,9 +55,9 @@ def test_states_give_their_frames_again_in_any_order(here, task):
     torch.save({"training_frames": capture(task)}, "frames.pt")
     stored = training_frames.read_training_frames(here / "frames.pt")
     assert len({frame.tobytes() for frame in stored.pixels}) == 3
-    with training_frames.Studio(spec, 84, "portable", {}) as studio:
+    with training_frames.StateRenderer(spec, 84, "portable", {}) as state_renderer:
         for state, frame in zip(stored.states[::-1], stored.pixels[::-1], strict=True):
-            np.testing.assert_array_equal(studio.draw(state), frame)
+            np.testing.assert_array_equal(state_renderer.draw(state), frame)
 
 
 def test_the_first_frame_is_what_an_agent_is_shown(frames):
@@ -150,8 +150,10 @@ def test_frames_that_cannot_be_read_do_not_stop_the_scoring(frames, warnings, da
 
 def test_many_checkpoints_share_one_render_and_one_warning(frames, warnings, monkeypatch):
     frames["pixels"] = frames["pixels"].flip(1)
-    drawn, draw = [], training_frames.Studio.draw
-    monkeypatch.setattr(training_frames.Studio, "draw", lambda *a: drawn.append(a) or draw(*a))
+    drawn, draw = [], training_frames.StateRenderer.draw
+    monkeypatch.setattr(
+        training_frames.StateRenderer, "draw", lambda *a: drawn.append(a) or draw(*a)
+    )
     assert warnings(save(None), "reference:dmc-cartpole-swingup", "zero") == "" and not drawn
     [line] = warnings(*(save(frames, f"{k}.pt", seed=k) for k in range(4))).splitlines()
     assert "0.pt and 3 more" in line and len(drawn) == 3

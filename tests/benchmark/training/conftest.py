@@ -1,6 +1,7 @@
 import pytest
 
-from vigen.benchmark import cli, resources
+from vigen.benchmark import cli
+from vigen.benchmark.parallel import resources
 from vigen.benchmark.training import slots
 
 # Episodes of ten steps, and networks that update in a few milliseconds.

@@ -1,7 +1,8 @@
 import json
 from pathlib import Path
 
-from vigen.benchmark import cli, executors
+from vigen.benchmark import cli
+from vigen.benchmark.parallel import local
 
 DRIVER = """
 class Driver:
@@ -14,12 +15,8 @@ class Driver:
 
 
 def test_a_diagnosis_has_weathers_but_no_strengths(serve, short_highway, capsys, monkeypatch):
-    monkeypatch.setattr("vigen.benchmark.diagnosis.suspects.is_suspicious", lambda *_: False)
-    monkeypatch.setattr(  # in this process, which saves starting four workers
-        executors,
-        "run_in_workers",
-        lambda work, _, __, pool, ___: executors.run_here(work, None, pool),
-    )
+    monkeypatch.setattr("vigen.benchmark.diagnosis.input_checks.is_suspicious", lambda *_: False)
+    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
     server = serve()
     Path("driver.py").write_text(DRIVER)
     flags = f"--agent driver.py:Driver --task highway --carla {server.address} --factor weather"

@@ -14,7 +14,7 @@ from small_towns import TOWNS
 from stand_in import LaneFollower, Script, StandIn
 
 import vigen
-from vigen.tasks.carla.rules import Judge
+from vigen.tasks.carla.rules import RewardTracker
 from vigen.tasks.carla.weather import training_weather
 
 
@@ -83,12 +83,12 @@ def test_twenty_ticks_of_contact_in_a_row_are_a_crash(env, server):
     assert (info["ending"], info["collisions"], ends) == ("crash", 2, (True, False))
 
     # A blow can reach the client after its tick's image, so the tick is checked without one.
-    judge = Judge(carla.Map("Town04", TOWNS["Town04"]), ground=0)
+    tracker = RewardTracker(carla.Map("Town04", TOWNS["Town04"]), ground=0)
     place = carla.Location(*server.drives[-1][0]["place"])
-    while not judge.ending:
-        tick = judge.ticks + 1
-        judge.score(place, carla.Vector3D(0, -1, 0), 0, [(tick, 1)] * (tick in contacts))
-    assert (judge.ending, judge.ticks) == ("crash", 41)
+    while not tracker.ending:
+        tick = tracker.ticks + 1
+        tracker.score(place, carla.Vector3D(0, -1, 0), 0, [(tick, 1)] * (tick in contacts))
+    assert (tracker.ending, tracker.ticks) == ("crash", 41)
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,11 @@ from stand_in import VERSION, LaneFollower, Script
 import vigen
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import SmallPolicy
-from vigen.benchmark import cli, resources
+from vigen.benchmark import cli
+from vigen.benchmark.parallel import resources
 from vigen.difficulty_presets.loader import levels_of
 from vigen.results import paper
-from vigen.results.records import read_episode_table, read_run
+from vigen.results.runs.records import read_episode_table, read_run
 from vigen.tasks.carla import servers
 
 pytestmark = pytest.mark.usefixtures("short_highway")

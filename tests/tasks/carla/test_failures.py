@@ -16,8 +16,9 @@ from small_towns import TOWNS
 from stand_in import EGO, VERSION, Script
 
 import vigen
-from vigen.benchmark import cli, doctor_checks
-from vigen.benchmark.bench.options import selected
+from vigen.benchmark import cli
+from vigen.benchmark.doctor import checks
+from vigen.benchmark.perf.options import selected
 from vigen.tasks.carla import link
 from vigen.tasks.carla.addresses import Address
 from vigen.tasks.carla.link import wait_until_free
@@ -254,17 +255,17 @@ def test_a_host_that_never_answers_is_given_up_within_seconds(here, capsys, monk
 
 def test_the_doctor_asks_the_named_servers_and_changes_nothing(serve):
     servers = serve(), serve(towns={"Town04": TOWNS["Town04"]}), serve(version="0.9.15")
-    assert doctor_checks.check_carla_server(servers[0].address) == (
+    assert checks.check_carla_server(servers[0].address) == (
         "ok",
         f"CARLA {VERSION} at {servers[0].address} has Town01, Town03, Town04.",
     )
-    status, detail = doctor_checks.check_carla_server(servers[1].address)
+    status, detail = checks.check_carla_server(servers[1].address)
     assert status == "failed" and "has no Town01, Town03" in detail
     with pytest.raises(vigen.InputError, match=r"is CARLA 0\.9\.15"):
-        doctor_checks.check_carla_server(servers[2].address)
+        checks.check_carla_server(servers[2].address)
     assert all(server.is_tidy and not server.loads for server in servers)
 
 
 def test_the_doctor_starts_no_server(carla_root):
-    status, _ = doctor_checks.check_carla_install(str(carla_root.folder))
+    status, _ = checks.check_carla_install(str(carla_root.folder))
     assert status == "ok" and not (carla_root.folder / "launches").exists()

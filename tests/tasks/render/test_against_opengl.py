@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vigen.benchmark.bench.fidelity import FramePair, frame_pairs, pixel_error
+from vigen.benchmark.perf.fidelity import FramePair, frame_pairs, pixel_error
 from vigen.difficulty_presets.loader import load_level
 from vigen.tasks import registry
 from vigen.tasks.engine import mujoco

@@ -1,0 +1,1 @@
+"""Compiled layers that speed networks up on a CPU. Only rounding changes."""

@@ -1,0 +1,49 @@
+"""The paper's stacks of convolutions on `kernels`, for acting. Only rounding changes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from vigen.baselines.cpu_kernels import kernels
+from vigen.lanes import aligned
+
+_ZERO, _NO_FLOOR = np.float32(0), np.float32(-np.inf)
+
+
+def aligned_copy(values: Tensor) -> np.ndarray:
+    array = aligned(tuple(values.shape), np.float32)
+    array[...] = values.detach().numpy()
+    return array
+
+
+def _transformed(filters: Tensor) -> np.ndarray:
+    transform = torch.from_numpy(kernels.FILTER_TRANSFORM)
+    points = transform @ filters.double() @ transform.T
+    return aligned_copy(points.permute(2, 3, 1, 0).flatten(0, 1))
+
+
+class Stack:
+    """A snapshot of an `encoders.convolution_stack`, which may end in a ReLU."""
+
+    def __init__(self, layers: nn.Module, image_size: int) -> None:
+        weights = list(layers.parameters())
+        self.rectified = isinstance(list(layers.children())[-1], nn.ReLU)
+        self.sides = [(image_size - 1) // 2 - 2 * k for k in range(len(weights) // 2)]
+        self._size = image_size
+        filters, bias = weights[0].double(), weights[1].double()
+        # Nothing is padded, so the first layer can take over `pixels / 255 - 0.5`.
+        bias = bias - 0.5 * filters.sum(dim=(1, 2, 3))
+        self._first = aligned_copy(filters.permute(1, 2, 3, 0) / 255), aligned_copy(bias)
+        self._later = [
+            (_transformed(weights[k]), aligned_copy(weights[k + 1]))
+            for k in range(2, len(weights), 2)
+        ]
+
+    def apply(self, image: np.ndarray, maps: Sequence[np.ndarray], work: np.ndarray) -> None:
+        """Write each layer's output for one observation into `maps`, flat and channels-last."""
+        kernels.first_convolution(image.ravel(), self._size, *self._first, maps[0])
+        for k, layer in enumerate(self._later):
+            floor = _ZERO if self.rectified or k + 1 < len(self._later) else _NO_FLOOR
+            kernels.convolution(maps[k], self.sides[k], *layer, floor, work, maps[k + 1])

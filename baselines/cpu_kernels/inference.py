@@ -1,0 +1,72 @@
+"""The paper's convolutional networks, rearranged for acting on a CPU. Only rounding changes.
+
+In the simplest scenes these networks take more of an evaluation's time than the renderer does.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vigen.baselines.cpu_kernels import kernels
+from vigen.baselines.cpu_kernels.convolutions import Stack, aligned_copy
+from vigen.baselines.cpu_kernels.kernels import OUTPUTS, PART, ROWS
+from vigen.baselines.encoders import FILTERS, DeepEncoder, ShallowEncoder
+from vigen.baselines.networks import DrQV2Policy, Policy
+from vigen.lanes import aligned
+
+
+def rearrange(policy: Policy) -> bool:
+    """True for DrQ-v2's and SVEA's networks, which can then no longer be trained or saved."""
+    if not isinstance(policy, DrQV2Policy):
+        return False
+    encoder, image_size = policy.encoder, policy.image_size // policy.shrink
+    if type(encoder) not in (ShallowEncoder, DeepEncoder) or encoder.small:
+        return False
+    policy.requires_grad_(False)
+    size, trunk = encoder.output_size, policy.get_parameter("actor.trunk.0.weight")
+    trunk[:, :size] = trunk[:, :size].unflatten(1, (FILTERS, -1)).mT.flatten(1)
+    [layers] = encoder.children()
+    policy.add_module("encoder", _Convolutions(Stack(layers, image_size)))
+    for part in policy.actor.children():
+        for name, layer in list(part.named_children()):
+            if isinstance(layer, nn.Linear):
+                part.add_module(name, _Linear(layer))
+    return True
+
+
+class _Convolutions(nn.Module):
+    """Its features are ordered by position and then by filter, as they lie in memory."""
+
+    def __init__(self, stack: Stack) -> None:
+        super().__init__()
+        self._stack = stack
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        first, *between, last = self._stack.sides
+        features = aligned((len(pixels), last**2 * OUTPUTS), np.float32)
+        images = aligned((2, first**2 * OUTPUTS), np.float32)
+        maps = [images[k % 2] for k in range(1 + len(between))]
+        work = aligned(kernels.WORK_SIZE, np.float32)
+        for image, result in zip(pixels.numpy(), features, strict=True):
+            self._stack.apply(image, [*maps, result], work)
+        return torch.from_numpy(features)
+
+
+class _Linear(nn.Module):
+    """Reads each weight once for a whole batch of episodes, in the order in which they lie."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._outputs, missing = layer.out_features, -layer.out_features % PART
+        weight = functional.pad(layer.weight, (0, 0, 0, missing))
+        self._blocks = aligned_copy(weight.unflatten(0, (-1, PART)).mT)
+        self._bias = aligned_copy(functional.pad(layer.bias, (0, missing)))
+
+    def forward(self, features: Tensor) -> Tensor:
+        count, size = features.shape
+        if count % ROWS:
+            features = functional.pad(features, (0, 0, 0, -count % ROWS))
+        out = np.empty((len(features), len(self._bias)), np.float32)
+        kernels.linear(features.numpy().ravel(), size, self._blocks, self._bias, out)
+        return torch.from_numpy(out[:count, : self._outputs])

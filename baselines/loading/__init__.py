@@ -1,0 +1,1 @@
+"""Turn files and factories into agents."""

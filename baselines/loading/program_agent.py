@@ -1,0 +1,81 @@
+"""Act with a TorchScript or `torch.export` file. Loading one runs the code in it."""
+
+import io
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vigen.baselines.agents import BuiltAgent, observation_space_of
+from vigen.baselines.loading.file_kinds import FileKind
+from vigen.errors import InputError
+
+DEFAULT_IMAGE_SIZE = 84
+
+
+class ProgramAgent(BuiltAgent):
+    """Not batched, since the program may keep state or mix the rows of a batch."""
+
+    def __init__(self, path: Path, kind: FileKind, device: torch.device) -> None:
+        self._device = device
+        content = path.read_bytes()
+        self._read = lambda: _read_program(content, kind, device)
+        self._program, example = self._read()
+        self._rows, self._dtype = 1, torch.float32
+        self.image_size = DEFAULT_IMAGE_SIZE
+        if example is not None:
+            self._rows, self._dtype = int(example.shape[0]), example.dtype
+            self.image_size = int(example.shape[-1])
+        action_size = self._try_blank_frames()
+        super().__init__(observation_space_of(self.image_size), action_size)
+        self.reset()
+
+    def _try_blank_frames(self) -> int:
+        shape = (9, self.image_size, self.image_size)
+        try:
+            (action_size,) = self.act(np.zeros(shape, np.uint8)).shape
+        except Exception as error:
+            raise InputError(
+                f"it does not map a batch of shape {(self._rows, *shape)} to one tensor of "
+                f"actions ({_last_line(error)}). Wrap it, and pass --agent file.py:factory."
+            ) from None
+        return action_size
+
+    def reset(self) -> None:
+        self._program, _ = self._read()  # the only way to clear whatever state it keeps
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        pixels = torch.from_numpy(np.stack([observation] * self._rows))
+        with torch.no_grad():
+            actions = self._program(pixels.to(self._device, self._dtype))
+        if not isinstance(actions, Tensor):
+            raise TypeError(f"it returned a {type(actions).__name__}")
+        return (actions[0] if actions.ndim > 1 else actions).float().cpu().numpy()
+
+
+def _read_program(
+    content: bytes, kind: FileKind, device: torch.device
+) -> tuple[Callable[[Tensor], Any], Tensor | None]:
+    """The program, and the input that it was exported for."""
+    try:
+        with warnings.catch_warnings(), io.BytesIO(content) as file:
+            warnings.simplefilter("ignore")  # of deprecations, which the user cannot act on here
+            if kind == "torchscript":
+                return torch.jit.load(file, map_location=device).eval(), None
+            from torch.export.passes import move_to_device_pass
+
+            program = torch.export.load(file)
+            example = program.example_inputs[0][0] if program.example_inputs else None
+            return move_to_device_pass(program, device).module(), example
+    except Exception as error:
+        raise InputError(
+            f"torch {torch.__version__} cannot load it ({_last_line(error)}). Export it again."
+        ) from None
+
+
+def _last_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[-1]

@@ -1,0 +1,1 @@
+"""From the values of `--agent` to named agents, each on one task."""

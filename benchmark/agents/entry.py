@@ -1,0 +1,39 @@
+"""One agent on one task: what every later stage of an evaluation works with."""
+
+from dataclasses import dataclass, field
+
+from vigen.baselines.agents import Agent, AgentSpec
+from vigen.difficulty_presets.schema import Level
+from vigen.tasks.sensors import Sensors
+from vigen.tasks.spec import TaskSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One agent on one task."""
+
+    name: str  # the method's, shared by its training seeds
+    train_seed: int | None
+    agent: AgentSpec
+    task: TaskSpec
+    task_guessed: bool
+    action_repeat: int
+    image_size: int
+    value: str = ""  # of --agent
+    live: Agent | None = None  # an object of the caller's, which cannot go to a worker
+    repeat_stated: bool = True  # or else it is the protocol's, which a level may set
+    named_by_path: bool = False
+    sensors: Sensors = field(default_factory=Sensors)
+    adapts: bool = False
+
+    @property
+    def view(self) -> tuple[object, ...]:
+        """What decides its track."""
+        return self.image_size, self.sensors, self.adapts
+
+    def action_repeat_at(self, level: Level) -> int:
+        return self.action_repeat if self.repeat_stated else self.task.action_repeat_at(level)
+
+    @property
+    def checkpoint(self) -> str:
+        return self.agent.sha256[:12]

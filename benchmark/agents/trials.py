@@ -1,0 +1,59 @@
+"""Try entries before any episode: their cameras, and the code of those that are factories."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from vigen.baselines.hosted_agent import are_alike
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.agents.fingerprint import fingerprint
+from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.request import EvaluationRequest
+from vigen.errors import InputError
+from vigen.results.scoring.scores import grouped
+from vigen.tasks import registry
+
+
+def tried(entries: list[Entry], request: EvaluationRequest) -> list[Entry]:
+    """With the model's names of cameras, and a factory's hash. A guess that fails is dropped."""
+    kept, refusals = [], []
+    for entry in entries:
+        task, sensors = entry.task, entry.sensors
+        if sensors.needs_model:
+            options = sensors.changed() | task.changed_options(request.options)
+            with registry.make(
+                task.id, pixels=False, image_size=entry.image_size, **options
+            ) as env:
+                space, sensors = env.observation_space, env.get_wrapper_attr("sensors")
+        else:
+            space = sensors.space(task.checked_image_size(entry.image_size), task.joint_size)
+        agent = entry.agent
+        try:
+            if agent.kind == "code" and agent.runs_code:
+                agent = fingerprint(agent, task, space)
+            if agent.trial and (shape := agent.trial[0].shape) != (task.action_size,):
+                wrong = f"{without_home(agent.label)} returns shape {shape}"
+                wrong += f", and {task.id} takes {task.action_size} actions"
+                if entry.task_guessed:
+                    raise InputError(f"{wrong}.")
+                note(f"{wrong}, so it will be stopped there. Name its own tasks with --task.")
+        except InputError as refusal:
+            if not entry.task_guessed:
+                raise
+            refusals.append(refusal)
+        else:
+            kept.append(replace(entry, agent=agent, sensors=sensors))
+    if not kept:
+        raise refusals[0]
+    return kept
+
+
+def note_unused_weights(entries: Sequence[Entry]) -> None:
+    tried = (entry for entry in entries if entry.agent.weights and entry.agent.trial)
+    for first, *others in grouped(tried, lambda entry: (entry.agent.source, entry.task)).values():
+        if others and all(
+            are_alike(first.agent.trial or [], e.agent.trial or [], 0) for e in others
+        ):
+            note(
+                f"Warning: in a trial on {first.task.name}, {without_home(first.agent.source)} "
+                f"acts alike with all {1 + len(others)} files. Check that it loads its `weights`."
+            )

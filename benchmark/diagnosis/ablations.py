@@ -1,0 +1,109 @@
+"""The levels of a diagnosis: each factor alone at rising strength, and all together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vigen.difficulty_presets.added_shifts import REGISTERED
+from vigen.difficulty_presets.factors import CAMERA_PARTS, factors_of, find_factor, select_levels
+from vigen.difficulty_presets.footage import with_footage
+from vigen.difficulty_presets.loader import levels_of, load_level
+from vigen.difficulty_presets.schema import DRIVING_FACTORS, FACTORS, Level
+from vigen.errors import InputError
+
+CLEAN = "train"
+TOGETHER = "all together"
+DISTRACTION = "distraction"  # Distracting Control's three together, at its own intensities
+STRENGTHS = (0.25, 0.5, 1.0)
+_WITHOUT_STRENGTH = {"embodiment", *DRIVING_FACTORS}
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    factor: str  # or TOGETHER
+    strength: float | None  # None for an arm, a weather or a road
+    level: Level
+
+
+def plan_conditions(
+    suite: str,
+    level: str | Path | Level | None,
+    factors: Sequence[str],
+    strengths: Sequence[float],
+    videos: str | Path | None = None,
+) -> list[Condition]:
+    """Without `level`, each factor is that of the suite's hardest level that has it."""
+    factors = [find_factor(factor, DISTRACTION) for factor in factors]
+    if DISTRACTION in factors:
+        others = [factor for factor in factors if factor != DISTRACTION]
+        conditions = plan_conditions(suite, level, others, strengths) if others else []
+        return conditions + _distractions(suite, () if others else strengths, videos)
+    given = with_footage([load_level(suite, level)] if level else [], videos)
+    sources = given or [each for each in levels_of(suite).values() if not each.training]
+    offered = {name for source in sources for name in factors_of(source)}
+    known = [
+        name for name in (*FACTORS, *CAMERA_PARTS * (not given), *REGISTERED) if name in offered
+    ]
+    if not known:
+        raise InputError(
+            f"Level '{sources[0].name}' changes nothing, so there is nothing to compare with the "
+            "clean scene. Give another --level."
+        )
+    if strengths and not any(strengths):
+        raise InputError("Intensity 0 is the clean scene, which is always run. Give a higher one.")
+    strengths = sorted(set(strengths or STRENGTHS) - {0})
+    alone = {name: select_levels(suite, given, [name], ())[0] for name in factors or known}
+    conditions = [
+        condition
+        for factor in alone
+        for condition in _rising(factor, suite, given, [factor], alone[factor], strengths)
+    ]
+    whole = {name: each for name, each in alone.items() if name not in CAMERA_PARTS}
+    if together := _together(whole, sources):
+        conditions += _rising(TOGETHER, suite, [together], [], together, strengths)
+    return conditions
+
+
+def _distractions(
+    suite: str, strengths: Sequence[float], videos: str | Path | None
+) -> list[Condition]:
+    own = with_footage([v for v in levels_of(suite).values() if v.source == "dcs"], videos)
+    levels = {level.camera.orbit: level for level in own if level.camera}
+    if not levels or set(strengths) - {0, *levels}:
+        known = ", ".join(map(str, levels))
+        advice = f"Its intensities are {known}." if known else "It is DMC's."
+        raise InputError(f"Distracting Control has no such level in {suite}. {advice}")
+    return [Condition(DISTRACTION, x, levels[x]) for x in levels if x in (strengths or levels)]
+
+
+def _rising(
+    name: str,
+    suite: str,
+    given: Sequence[Level],
+    factors: Sequence[str],
+    whole: Level,
+    strengths: Sequence[float],
+) -> Iterator[Condition]:
+    if _WITHOUT_STRENGTH & set(whole.factor_names):
+        yield Condition(name, None, whole)
+        return
+    for strength, level in zip(
+        strengths, select_levels(suite, given, factors, strengths), strict=True
+    ):
+        yield Condition(name, strength, level)
+
+
+def _together(alone: dict[str, Level], sources: Sequence[Level]) -> Level | None:
+    """Another arm stays out, unless a level has it with the rest: it changes the physics too."""
+    if len(alone) < 2:
+        return None
+    if _WITHOUT_STRENGTH & alone.keys():
+        for source in sources:
+            if set(source.factor_names) == alone.keys():
+                return source
+    visual = {name: level for name, level in alone.items() if name not in _WITHOUT_STRENGTH}
+    if len(visual) < 2:
+        return None
+    parts = {name: getattr(level, name) for name, level in visual.items() if name in FACTORS}
+    parts["shifts"] = {n: shift for level in visual.values() for n, shift in level.shifts.items()}
+    return next(iter(visual.values())).model_copy(update=parts | {"name": "all", "source": "user"})

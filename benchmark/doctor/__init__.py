@@ -1,0 +1,1 @@
+"""`vigen doctor`: check the install."""

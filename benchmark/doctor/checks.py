@@ -1,0 +1,258 @@
+"""The checks of `vigen doctor`. Each imports what it needs, since any package may be broken."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+import tempfile
+from contextlib import closing, suppress
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vigen.errors import InputError, RunError, VigenError
+from vigen.files import cache_dir
+from vigen.tasks import registry
+
+if TYPE_CHECKING:
+    from vigen.benchmark.doctor.run import Status
+
+    Result = tuple[Status, str]
+
+DISTRIBUTION = "rl-vigen"
+# Hashes of `_frame` of each suite's first task at `hard`. Whatever changes pixels changes these.
+EXPECTED_FRAMES = {
+    "robosuite/door": "74a7c095d037",
+    "dmc/walker-walk": "de7cc05e6fbd",
+    "locomotion/unitree-walk": "51a5ebbc8501",
+    "adroit/door": "8188f13b018c",
+}
+_GL_TASK = "dmc/cartpole-swingup"
+_MOST_GL_ERROR = 5.0  # mean, of 255; drivers that draw the same scene differ by less
+_MOST_GPU_ERROR = 1e-3  # of an action
+_AGENT = "reference:robosuite-lift"
+_VARIABLES = (
+    *("VIGEN_CACHE", "VIGEN_CARLA_TIMEOUT", "CARLA_ROOT", "MUJOCO_GL", "PYOPENGL_PLATFORM"),
+    *("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "NUMBA_CACHE_DIR", "NUMBA_DISABLE_JIT"),
+)
+_EXTRAS = ("carla", "dask", "distributed", "tensorboard")
+_GIGABYTE = 2**30
+
+
+def main(calls: list[tuple[str, str | None]]) -> None:
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # simulators and drivers print
+    for name, argument in calls:
+        try:
+            result = globals()[f"check_{name}"](*filter(None, [argument]))
+        except VigenError as error:
+            result = "failed", str(error)
+        except Exception as error:
+            result = "failed", f"{type(error).__name__}: {error}"
+        print(json.dumps(result), file=answers, flush=True)
+
+
+def check_vigen() -> "Result":
+    origin = json.loads(metadata.distribution(DISTRIBUTION).read_text("direct_url.json") or "{}")
+    commit = origin.get("vcs_info", {}).get("commit_id", "")[:12]
+    editable = "editable" if origin.get("dir_info", {}).get("editable") else ""
+    build = ", ".join(filter(None, [metadata.version(DISTRIBUTION), commit, editable]))
+    return "ok", f"{build}, in {Path(__file__).resolve().parents[2]}"
+
+
+def check_machine() -> "Result":
+    from llvmlite.binding import get_host_cpu_name
+
+    from vigen.benchmark.parallel import resources
+
+    free = resources.free_memory()
+    settings = [f"{name}={os.environ[name]}" for name in _VARIABLES if name in os.environ]
+    facts = (
+        f"Python {platform.python_version()} on {platform.platform()}, {get_host_cpu_name()}, "
+        f"{resources.usable_cores()} cores, {free / _GIGABYTE:.1f} GB free. {' '.join(settings)}"
+    )
+    if free < resources.WORKER_BYTES:
+        return "warning", f"{facts} A worker may take {resources.WORKER_BYTES / _GIGABYTE:g} GB."
+    return "ok", facts
+
+
+def check_packages() -> "Result":
+    from packaging.requirements import Requirement
+
+    found, wrong = [], []
+    for needed in map(Requirement, metadata.requires(DISTRIBUTION) or ()):
+        # From Python 3.13 on, dm-control is needed although it cannot be declared.
+        if needed.marker and not needed.marker.evaluate() and needed.name != "dm-control":
+            continue
+        version = _version(needed.name)
+        found.append(f"{needed.name}=={version}" if version else f"no {needed.name}")
+        if not (version and needed.specifier.contains(version, prereleases=True)):
+            wrong.append(f"'{needed.name}{needed.specifier}'")
+    if wrong:
+        return "failed", f"Run: pip install {' '.join(wrong)}. Found {', '.join(found)}"
+    return "ok", ", ".join(found)
+
+
+def check_extras() -> "Result":
+    found = [f"{name}=={version}" for name in _EXTRAS if (version := _version(name))]
+    groups = (group for group in metadata.entry_points().groups if group.startswith("vigen."))
+    for plugin in (p for group in sorted(groups) for p in metadata.entry_points(group=group)):
+        try:
+            plugin.load()
+        except Exception as error:
+            return "warning", f"The plug-in '{plugin.name}' ({plugin.value}) fails: {error}"
+        found.append(f"plug-in {plugin.name} ({plugin.value})")
+    return ("ok", ", ".join(found)) if found else ("absent", "No extra or plug-in is installed.")
+
+
+def check_cache() -> "Result":
+    folder = cache_dir()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"test")
+    except OSError as error:
+        return "warning", (
+            f"Cannot write to {folder}: {error.strerror}. Each run will compile again. "
+            "Set VIGEN_CACHE to another folder."
+        )
+    return "ok", f"{folder}, {shutil.disk_usage(folder).free / _GIGABYTE:.1f} GB free"
+
+
+def check_builtin_pack() -> "Result":
+    from vigen.difficulty_presets import packs
+
+    files = _pack_files()
+    return "ok", f"{len(files)} files, hash {packs.fingerprint('builtin', files)}"
+
+
+def check_paper_pack() -> "Result":
+    from vigen.difficulty_presets import paper_pack
+
+    files = _pack_files()
+    missing = paper_pack.missing(files)
+    held = f"{len(files) - len(missing)} of {len(files)} files verified."
+    if damaged := [name for name in missing if (paper_pack.folder() / name).exists()]:
+        return "warning", f"{held} {damaged[0]} is damaged. Run: vigen assets fetch"
+    if missing:
+        return "absent", f"{held} Only --assets paper needs them. Run: vigen assets fetch"
+    return "ok", held
+
+
+def check_suite(suite: str) -> "Result":
+    task = registry.default_tasks(suite)[0].id
+    if task not in EXPECTED_FRAMES:  # another package's
+        _frame(task, "train")
+        return "ok", f"{task} runs."
+    found = hashlib.sha256(_frame(task, "hard").tobytes()).hexdigest()[:12]
+    if found == EXPECTED_FRAMES[task]:
+        return "ok", f"{task} runs, and the portable renderer draws the expected pixels."
+    return "warning", (
+        f"{task} runs, but its pixels differ from those of the versions in constraints.txt on "
+        f"x86-64 (hash {found}, not {EXPECTED_FRAMES[task]}). Scores may differ too."
+    )
+
+
+def check_agents() -> "Result":
+    if not np.isfinite(_action("cpu")).all():
+        return "failed", f"{_AGENT} returns NaN. Reinstall torch."
+    return "ok", f"{_AGENT} loads and acts."
+
+
+def check_gpu() -> "Result":
+    import torch
+
+    build = f"torch {torch.__version__}, CUDA {torch.version.cuda or 'none'}"
+    if not torch.cuda.is_available():
+        if Path("/proc/driver/nvidia/version").exists():
+            return "warning", (
+                f"NVIDIA's driver is loaded, but {build} sees no GPU. For --device cuda, install "
+                "a build of torch that fits the driver, and check CUDA_VISIBLE_DEVICES."
+            )
+        return "absent", f"{build}. Only --device cuda needs a GPU."
+    names = ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
+    error = np.abs(_action("cuda") - _action("cpu")).max()
+    status: Status = "ok" if error <= _MOST_GPU_ERROR else "warning"
+    return status, f"{names}; {build}. Actions differ from the CPU's by {error:.1g}."
+
+
+def check_opengl() -> "Result":
+    from vigen.tasks.render import describe_renderer
+
+    try:
+        driver = describe_renderer("gl")
+    except RunError as error:
+        return "absent", f"Only --renderer gl needs it. {error}"
+    frames = [_frame(_GL_TASK, "train", renderer).astype(int) for renderer in ("gl", "portable")]
+    difference = np.abs(frames[0] - frames[1]).mean()
+    facts = f"{driver}. Its pixels differ from the portable renderer's by {difference:.2f} of 255."
+    if difference > _MOST_GL_ERROR:
+        return "warning", f"{facts} That is another picture: use --renderer portable."
+    return "ok", facts
+
+
+def check_carla_install(root: str | None = None) -> "Result":
+    from vigen.tasks.carla.servers import SCRIPT, find_servers
+    from vigen.tasks.carla.versions import RELEASE, check_client
+
+    if root:
+        find_servers([], root)
+        return "ok", f"Client {RELEASE}, and {SCRIPT} in {root}, which was not started."
+    try:
+        check_client()
+    except InputError as error:
+        return "absent", str(error)
+    return "absent", f"Client {RELEASE}. To ask a server, add --carla HOST:PORT."
+
+
+def check_carla_server(address: str) -> "Result":
+    from vigen.difficulty_presets.loader import levels_of
+    from vigen.tasks.carla.levels import road_of
+    from vigen.tasks.carla.link import Link, Unreachable
+    from vigen.tasks.carla.servers import HOW_TO_START, find_servers
+
+    [server] = find_servers([address], None)
+    try:
+        with closing(Link(server.address)) as link:
+            towns = link.call("towns")
+    except Unreachable as error:
+        return "failed", f"{error} {HOW_TO_START}"
+    levels = levels_of("carla").values()
+    needed = {road_of(level, variant)[1].town for level in levels for variant in level.variants}
+    facts = f"CARLA {link.version} at {address}"
+    if missing := sorted(needed - set(towns)):
+        return "failed", f"{facts} has no {', '.join(missing)}. Use the full release."
+    return "ok", f"{facts} has {', '.join(sorted(needed))}."
+
+
+def _version(distribution: str) -> str | None:
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(distribution)
+    return None
+
+
+def _pack_files() -> list[str]:
+    from vigen.difficulty_presets.loader import levels_of
+
+    uses = ((t, level) for t in registry.all_tasks() for level in levels_of(t.suite).values())
+    return sorted({f for t, level in uses if not level.custom for f in level.pack_files(t.scene)})
+
+
+def _frame(task: str, level: str, renderer: str = "portable") -> np.ndarray:
+    """The first of an episode, which must also be able to go on."""
+    with registry.make(task, level, renderer=renderer) as env:
+        env.reset(seed=0, options={"episode": 6})
+        frame = np.asarray(env.unwrapped.render())
+        env.step(np.zeros(env.action_space.shape or ()))
+    return frame
+
+
+def _action(device: str) -> np.ndarray:
+    from vigen.baselines.loading.load import load_agent
+
+    agent = load_agent(_AGENT, device=device)
+    shape = agent.observation_space.shape
+    return agent.act(np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8))

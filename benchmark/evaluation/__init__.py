@@ -1,0 +1,1 @@
+"""Plan an evaluation, play its episodes and record them."""

@@ -1,0 +1,112 @@
+"""`vigen.evaluate`: the evaluation command as a function."""
+
+import shutil
+import tempfile
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
+from vigen.benchmark.evaluation.run import run_evaluation
+from vigen.benchmark.request import API_COMMAND, PROTOCOL_SEED, EvaluationRequest
+from vigen.errors import InputError
+from vigen.results.runs.records import read_run
+from vigen.results.scoring.sources import run_folders
+from vigen.tasks.render import DEFAULT_RENDERER
+
+
+def evaluate(
+    agent: str | Path | Agent | Sequence[str | Path | Agent],
+    suite: str,
+    level: str | Path | Sequence[str | Path] = (),
+    *,
+    factor: str | Sequence[str] = (),
+    intensity: float | Sequence[float] = (),
+    options: Mapping[str, str] | None = None,
+    task: str | Sequence[str] | None = None,
+    episodes: int | None = None,
+    seed: int = PROTOCOL_SEED,
+    workers: int | None = None,
+    device: str = "cpu",
+    out: str | Path | None = None,
+    video: bool = False,
+    renderer: str = DEFAULT_RENDERER,
+    assets: str = "builtin",
+    action_repeat: int | None = None,
+    carla: str | Sequence[str] = (),
+    carla_root: str | Path | None = None,
+    shard: str | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    orientation: str | None = None,
+    weights: str | Path | Sequence[str | Path] = (),
+    name: str | None = None,
+    train_seed: int | None = None,
+    image_size: int | None = None,
+    frame_stack: int | None = None,
+    modalities: str | Sequence[str] | None = None,
+    cameras: str | Sequence[str] | None = None,
+    adapt: bool | None = None,
+    python: str | Path | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+    videos: str | Path | None = None,
+) -> pd.DataFrame:
+    """Score agents, and return one row an episode, with the columns of `episodes.csv`.
+
+    `agent` is anything that `--agent` takes, an object with `act`, or a list of those. The other
+    arguments are `vigen-eval`'s flags. A finished run is kept only if `out` is given.
+    """
+    if video and not out:
+        raise InputError("Videos need a folder to stay in. Pass out=... with video=True.")
+    folder = Path(out or Path(tempfile.gettempdir(), f"vigen-{uuid.uuid4().hex[:12]}"))
+    request = EvaluationRequest(
+        agents=_listed(agent),
+        suite=suite,
+        levels=_listed(level),
+        tasks=None if task is None else _listed(task),
+        episodes=episodes,
+        seed=seed,
+        workers=workers,
+        device=device,
+        out=folder,
+        video=video,
+        renderer=renderer,
+        assets=assets,
+        action_repeat=action_repeat,
+        factors=_listed(factor),
+        intensities=_listed(intensity),
+        options=options or {},
+        command=API_COMMAND,
+        quiet=not progress,
+        carla=_listed(carla),
+        carla_root=carla_root,
+        shard=shard,
+        scheduler=scheduler,
+        orientation=orientation,
+        weights=_listed(weights),
+        name=name,
+        train_seed=train_seed,
+        image_size=image_size,
+        frame_stack=frame_stack,
+        modalities=modalities,
+        cameras=cameras,
+        adapt=adapt,
+        python=python,
+        timeout=timeout,
+        videos=videos,
+    )
+    runs = run_folders(run_evaluation(request))
+    scored = pd.concat([read_run(run).episodes for run in runs], ignore_index=True)
+    if not out:
+        shutil.rmtree(folder)  # after a failure it stays, and the error names it
+    return scored
+
+
+def _listed(value: Any) -> list[Any]:
+    if isinstance(value, np.ndarray):
+        return value.ravel().tolist()
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]

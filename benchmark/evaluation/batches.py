@@ -1,0 +1,151 @@
+"""Split what is still to score into jobs."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.evaluation.jobs import EnvSpec, ScoringJob
+from vigen.benchmark.evaluation.rollout import BATCH_SIZE, EpisodeResult
+from vigen.benchmark.request import EvaluationRequest
+from vigen.difficulty_presets.schema import Level
+from vigen.results.runs.records import VIDEOS_FOLDER
+from vigen.results.runs.run_info import ProtocolInfo
+
+VIDEO_EPISODES = 10  # one of each scene
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedCell:
+    """One agent on one task, level and variant."""
+
+    entry: Entry
+    level: Level
+    variant: str
+    protocol: ProtocolInfo
+    job_starts: range | None = None  # a shard's; or else it has every job
+
+    @property
+    def episodes(self) -> int:
+        return self.protocol.parts["episodes"]
+
+    @property
+    def job_size(self) -> int:
+        """A server holds one episode at a time. A network's batch is padded all the same."""
+        if self.entry.adapts:
+            return self.episodes
+        return BATCH_SIZE if self.entry.agent.batched and not self.entry.task.needs_server else 1
+
+    @property
+    def blocks(self) -> list[range]:
+        """The episodes of each job."""
+        size, starts = self.job_size, self.job_starts
+        starts = range(0, self.episodes, size) if starts is None else starts
+        return [range(start, min(start + size, self.episodes)) for start in starts]
+
+    @property
+    def wanted(self) -> list[int]:
+        return [episode for block in self.blocks for episode in block]
+
+    @property
+    def action_repeat(self) -> int:
+        return self.protocol.parts["action_repeat"]
+
+    def key(self, episode: int) -> dict[str, Any]:
+        return {
+            "agent": self.entry.name,
+            "train_seed": self.entry.train_seed,
+            "checkpoint": self.entry.checkpoint,
+            "suite": self.protocol.suite,
+            "task": self.protocol.task,
+            "level": self.protocol.level,
+            "protocol_id": self.protocol.id,
+            "variant": self.variant,
+            "episode": episode,
+        }
+
+    def row(self, outcome: EpisodeResult, played_at: Level) -> dict[str, Any]:
+        scene = outcome.scene
+        if played_at.name != self.level.name:
+            scene = outcome.episode % len(self.level.scenes(self.entry.task.scene))
+        return self.key(outcome.episode) | {
+            "return": outcome.total_reward,
+            "success": outcome.success,
+            "length": outcome.length,
+            "scene": scene,
+            "clipped": outcome.clipped,
+            **outcome.measures,
+        }
+
+    def video(self, episode: int) -> Path:
+        """Its place in the run's folder."""
+        entry = self.entry
+        own = entry.task.action_repeat_at(self.level)
+        repeat = self.action_repeat != own and f"x{self.action_repeat}"
+        test = (entry.task.name, self.level.name, self.variant, repeat, f"{episode:03}")
+        name = "-".join(part for part in test if part)
+        agent = file_name(f"{entry.name}-{entry.checkpoint}")
+        return Path(VIDEOS_FOLDER, agent, f"{file_name(name)}.mp4")
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^\w+-]+", "-", text, flags=re.ASCII).strip("-")[-120:]
+
+
+def plan_jobs(
+    cells: Sequence[PlannedCell],
+    request: EvaluationRequest,
+    folder: Path,
+    is_done: Callable[[Mapping[str, Any]], bool],
+) -> dict[ScoringJob, list[PlannedCell]]:
+    """Each job, and the cells that its episodes are recorded under."""
+    alike: dict[object, list[PlannedCell]] = {}
+    for cell in cells:
+        # Only arms and roads change physics, so an agent that does not look plays an episode once.
+        body = cell.level.arm(cell.variant), cell.level.road(cell.variant)
+        physics = (cell.entry, body, cell.action_repeat, cell.episodes)
+        key = cell if _needs_pixels(cell, request) else physics
+        alike.setdefault(key, []).append(cell)
+    return {
+        job: group for group in alike.values() for job in _jobs(group, request, folder, is_done)
+    }
+
+
+def _needs_pixels(cell: PlannedCell, request: EvaluationRequest) -> bool:
+    return request.video or cell.entry.agent.kind != "floor"
+
+
+def _jobs(
+    cells: list[PlannedCell],
+    request: EvaluationRequest,
+    folder: Path,
+    is_done: Callable[[Mapping[str, Any]], bool],
+) -> Iterator[ScoringJob]:
+    first, entry = cells[0], cells[0].entry
+    env_spec = EnvSpec(
+        entry.task,
+        first.level,
+        first.variant,
+        request.renderer,
+        request.assets,
+        entry.image_size,
+        first.action_repeat,
+        _needs_pixels(first, request),
+        entry.task.changed_options(request.options),
+        entry.sensors,
+    )
+    recorded = range(min(VIDEO_EPISODES, first.episodes) if request.video else 0)
+    unrecorded = {episode for episode in recorded if not (folder / first.video(episode)).exists()}
+    for block in first.blocks:
+        episodes = tuple(
+            episode
+            for episode in block
+            if episode in unrecorded or not all(is_done(cell.key(episode)) for cell in cells)
+        )
+        if episodes:
+            video_episodes = tuple(episode for episode in episodes if episode in unrecorded)
+            played = tuple(block) if entry.adapts else episodes  # it must learn the same again
+            given = env_spec, entry.agent, request.device, request.seed, played, video_episodes
+            yield ScoringJob(*given, adapts=entry.adapts, live=entry.live)

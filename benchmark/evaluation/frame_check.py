@@ -1,0 +1,154 @@
+"""Draw a checkpoint's training frames again, and say how they differ and why."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.evaluation.training_frames import (
+    Origin,
+    StateRenderer,
+    TrainingFrames,
+    read_training_frames,
+)
+from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.request import EvaluationRequest
+from vigen.errors import InputError
+from vigen.tasks.spec import TaskSpec
+
+# Mean differences, of 255.
+_ROUNDING = 0.01  # another processor may move an edge by a pixel
+_SLIGHT = 1.0  # our two renderers are closer than this
+_EXPLAINED = 0.3  # the most of a difference that its explanation may leave
+
+# Each reverses these axes of the frames. The simplest come first, and win a tie.
+_TURNS = {
+    (): "",
+    (1,): "upside down",
+    (2,): "mirrored",
+    (3,): "in BGR order",
+    (1, 2): "turned by 180 degrees",
+    (1, 3): "upside down and in BGR order",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FrameCheck:
+    """`problem` is empty if the frames match. Frames that cannot be read have no pixels."""
+
+    problem: str
+    stored: np.ndarray | None = None
+    today: np.ndarray | None = None
+
+
+def note_frame_differences(
+    entries: Iterable[Entry], request: EvaluationRequest
+) -> dict[Entry, FrameCheck]:
+    """One note for each difference, however many checkpoints share it."""
+    checks = _check_frames(entries, request)
+    sources: dict[str, list[str]] = {}
+    for entry, check in checks.items():
+        if check.problem:
+            sources.setdefault(check.problem, []).append(without_home(entry.agent.source))
+    for problem, (first, *others) in sources.items():
+        note(f"Warning: {first}{f' and {len(others)} more' if others else ''}: {problem}")
+    return checks
+
+
+def _check_frames(entries: Iterable[Entry], request: EvaluationRequest) -> dict[Entry, FrameCheck]:
+    """For the entries that carry frames. Each task is built once, and each state drawn once."""
+    checks: dict[Entry, FrameCheck] = {}
+    groups: dict[tuple[TaskSpec, int], dict[Entry, TrainingFrames]] = {}
+    for entry in entries:
+        if not (entry.agent.task and entry.agent.path) or entry.task.needs_server:
+            continue  # only our own format names a task
+        try:
+            if frames := read_training_frames(entry.agent.path):
+                groups.setdefault((entry.task, frames.image_size), {})[entry] = frames
+        except InputError as error:
+            checks[entry] = FrameCheck(f"Its training frames were not checked: {error}.")
+    for (task, image_size), group in groups.items():
+        with StateRenderer(task, image_size, request.renderer, request.options) as state_renderer:
+            draw = cache(state_renderer.draw)
+            for entry, frames in group.items():
+                today = np.stack([draw(state) for state in frames.states])
+                same_joints = all(map(state_renderer.fits, frames.states))
+                problem = _problem(frames, today, state_renderer.origin, same_joints)
+                checks[entry] = FrameCheck(problem, frames.pixels, today)
+    return checks
+
+
+def _problem(frames: TrainingFrames, today: np.ndarray, now: Origin, same_joints: bool) -> str:
+    stored, today = frames.pixels.astype(np.float32), today.astype(np.float32)
+    difference = _distance(stored, today)
+    if difference <= (_ROUNDING if frames.origin == now else 0):
+        return ""
+    turn, gain = _turn_and_gain(stored, today)
+    brightness = f"{abs(gain - 1):.0%} {'darker' if gain < 1 else 'brighter'}"
+    looks = [look for look in (_TURNS[turn], abs(gain - 1) >= 0.02 and brightness) if look]
+    causes = [*_causes_of_turn(turn), *_changes(frames.origin, now, same_joints)]
+    if not causes:
+        unrecorded = "the lights or the colour space" if looks else "the scene or its assets"
+        causes = [f"a change to {unrecorded}, under the same renderer and versions"]
+    how = f"are {' and '.join(looks)}, and differ from" if looks else "differ from"
+    effect = (
+        "That is slight, and seldom moves a score."
+        if difference < _SLIGHT
+        else "Its scores may show this mismatch, and not how it generalizes."
+    )
+    return (
+        f"Its training frames {how} today's render by {difference:.3g} of 255 on average. "
+        f"Likely cause: {'; '.join(causes)}. {effect}"
+    )
+
+
+def _distance(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.abs(first - second).mean())
+
+
+def _turn_and_gain(stored: np.ndarray, today: np.ndarray) -> tuple[tuple[int, ...], float]:
+    """What makes the stored frames from today's, if anything so simple does."""
+    gain = float(stored.mean() / today.mean()) if today.any() else 1.0
+    left = {
+        axes: _distance(stored, np.flip(today * gain, axes).clip(max=255))  # () flips nothing
+        for axes in _TURNS
+    }
+    turn = min(left, key=left.__getitem__)
+    return (turn, gain) if left[turn] < _EXPLAINED * _distance(stored, today) else ((), 1.0)
+
+
+def _causes_of_turn(axes: Sequence[int]) -> Iterator[str]:
+    if 1 in axes or 2 in axes:
+        yield "a flip of the image"
+    if 3 in axes:
+        yield "the channel order"
+
+
+def _changes(then: Origin, now: Origin, same_joints: bool) -> Iterator[str]:
+    """In the order of how much each tends to change a frame."""
+    if not same_joints or then.bodies != now.bodies:
+        parts = sorted(set(then.bodies) ^ set(now.bodies))
+        yield f"another robot (the models differ in {', '.join(parts[:3]) or 'their joints'})"
+    if then.camera != now.camera:
+        yield f"the camera ({then.camera} then, {now.camera} now)"
+    elif np.round(then.camera_pose, 6).tolist() != np.round(now.camera_pose, 6).tolist():
+        yield f"the camera ({now.camera} has another pose or field of view)"
+    if then.renderer != now.renderer:
+        yield (
+            f"the renderer ({then.renderer} then, {now.renderer} now; "
+            f"--renderer {then.renderer} goes back)"
+        )
+    before, after = _versions(then), _versions(now)
+    for name in sorted(before.keys() & after.keys()):
+        if before[name] != after[name]:
+            yield f"the version of {name} ({before[name]} then, {after[name]} now)"
+
+
+def _versions(origin: Origin) -> Mapping[str, object]:
+    return {
+        **origin.simulators,
+        "the task": origin.task_version,
+        f"the {origin.renderer} renderer": origin.renderer_version,
+    }

@@ -1,0 +1,220 @@
+"""A job is a few episodes of one agent in one environment. A scorer runs jobs in its own process."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
+from typing import Any
+
+import gymnasium
+
+from vigen.baselines.agent_host.user_code import explain_failure
+from vigen.baselines.agent_process import AgentFailure
+from vigen.baselines.agents import AgentSpec, Observation
+from vigen.baselines.hosted_agent import HostedAgent
+from vigen.baselines.loading.load import load_described
+from vigen.benchmark.evaluation import video
+from vigen.benchmark.evaluation.rollout import BATCH_SIZE, AgentError, EpisodeResult, run_episodes
+from vigen.benchmark.evaluation.seeding import agent_randomness, agent_seed
+from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.parallel.gpus import check_memory
+from vigen.benchmark.parallel.pool import Report, WorkerCache, WorkerSlot
+from vigen.benchmark.parallel.process import Failure
+from vigen.difficulty_presets.schema import Level
+from vigen.errors import InputError, RunError, VigenError
+from vigen.tasks import registry
+from vigen.tasks.sensors import Sensors
+from vigen.tasks.spec import TaskSpec
+
+_REPORT_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    """All that builds an environment."""
+
+    task: TaskSpec
+    level: Level
+    variant: str
+    renderer: str
+    assets: str
+    image_size: int
+    action_repeat: int
+    pixels: bool
+    options: dict[str, str] = field(default_factory=dict)  # the task's own
+    sensors: Sensors = field(default_factory=Sensors)
+
+    def __hash__(self) -> int:
+        return hash((self.task, self.level.name, self.variant))  # a level holds lists
+
+    @property
+    def label(self) -> str:
+        return f"{self.task.id} at {self.level.name}" + f" ({self.variant})" * bool(self.variant)
+
+    @property
+    def agent_steps(self) -> int:
+        return math.ceil(self.task.horizon / self.action_repeat)
+
+    def make(self, server: str | None = None) -> gymnasium.Env:
+        if self.task not in registry.all_tasks():
+            registry.register(self.task)  # the process that sent the job registered it at run time
+        shared = {k: value for k, value in vars(self).items() if k not in ("task", "options")}
+        shared |= shared.pop("sensors").changed()
+        if server:
+            shared["carla"] = server
+        return registry.make(self.task.id, **shared, **self.options)
+
+    def observation_space(self) -> gymnasium.Space:
+        if not self.sensors.needs_model:
+            size = self.task.checked_image_size(self.image_size)
+            return self.sensors.space(size, self.task.joint_size)
+        with closing(replace(self, pixels=False).make()) as env:
+            return env.observation_space
+
+
+@dataclass(frozen=True, eq=False)
+class ScoringJob:
+    env_spec: EnvSpec
+    agent: AgentSpec
+    device: str
+    seed: int
+    episodes: tuple[int, ...]
+    video_episodes: tuple[int, ...] = ()
+    server: str | None = None  # CARLA's address, which the worker's slot gives
+    adapts: bool = False  # then one instance plays the episodes in order
+    live: object = None  # the agent, if it is an object of this process
+
+    @property
+    def group(self) -> EnvSpec:
+        return self.env_spec
+
+    @property
+    def label(self) -> str:
+        return f"episode {', '.join(map(str, self.episodes))} of {self.env_spec.label}"
+
+    def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> "Scored | Failure":
+        """Reports the steps so far, over all its episodes."""
+        steps, reported = 0, -_REPORT_SECONDS
+
+        def on_step() -> None:
+            nonlocal steps, reported
+            steps += 1
+            if time.monotonic() - reported >= _REPORT_SECONDS:
+                reported = time.monotonic()
+                report(steps)
+
+        try:
+            placed = replace(self, device=slot.device, server=slot.carla)
+            return cache.get(Scorer).score(placed, on_step)
+        except VigenError as error:
+            return Failure(str(error), users_fault=isinstance(error, AgentError))
+        except Exception as error:
+            return Failure(explain_failure(error))
+
+
+@dataclass(frozen=True)
+class Scored:
+    outcomes: list[EpisodeResult]
+    videos: dict[int, bytes]  # by episode
+
+
+class Scorer:
+    """Keeps the last job's environments and agent, since the next usually wants the same."""
+
+    def __init__(self) -> None:
+        self._env_spec: EnvSpec | None = None
+        self._envs: list[gymnasium.Env] = []
+        self._agent: Any = None
+        self._agent_key: object = None
+
+    def score(self, job: ScoringJob, on_step: Callable[[], None]) -> Scored:
+        live = job.live
+        if live is None and not job.agent.runs_code:
+            # Before the environments, since a network takes twice its memory while it loads.
+            self._load(job, job.env_spec.observation_space())
+        envs = self._environments(job.env_spec, 1 if job.adapts else len(job.episodes), job.server)
+        if live is None:
+            self._load(job, envs[0].observation_space)
+        agent: Any = self._agent if live is None else live
+        if job.adapts and live is not None:
+            agent = _one_at_a_time(copy.deepcopy(live))  # each task and level starts from the start
+        frames: dict[int, list] = {episode: [] for episode in job.video_episodes}
+
+        def watch(episode: int, observation: Observation) -> None:
+            on_step()
+            if episode in frames:
+                frames[episode].append(video.newest_frame(observation))
+
+        outcomes, is_hosted = [], isinstance(agent, HostedAgent)
+        for episodes in [(k,) for k in job.episodes] if job.adapts else [job.episodes]:
+            # A batch is seeded by its first slot, whether or not that episode is still to run.
+            first = episodes[0] - episodes[0] % (BATCH_SIZE if hasattr(agent, "act_batch") else 1)
+            if is_hosted:
+                agent.seed = agent_seed(job.seed, first)
+            uses_torch = job.agent.batched or live is not None
+            with agent_randomness(job.seed, first, with_torch=uses_torch and not is_hosted):
+                measures = job.env_spec.task.measures
+                outcomes += run_episodes(envs, agent, job.seed, episodes, watch, measures)
+        if is_hosted:
+            with _before(job):  # its code may have read a file again
+                job.agent.check_unchanged()
+        if job.adapts:
+            self._unload()
+        for outcome in outcomes:
+            if not math.isfinite(outcome.total_reward):
+                raise RunError(f"The simulator gave a return of {outcome.total_reward}.")
+        return Scored(outcomes, {episode: video.encode(seen) for episode, seen in frames.items()})
+
+    def close(self) -> None:
+        self._unload()
+        self._close_environments()
+
+    def _close_environments(self) -> None:
+        while self._envs:
+            self._envs.pop().close()
+
+    def _environments(
+        self, env_spec: EnvSpec, count: int, server: str | None
+    ) -> list[gymnasium.Env]:
+        if env_spec != self._env_spec:
+            self._close_environments()
+            self._env_spec = env_spec
+        while len(self._envs) < count:
+            self._envs.append(env_spec.make(server))
+        return self._envs
+
+    def _load(self, job: ScoringJob, observations: gymnasium.Space) -> None:
+        task = job.env_spec.task
+        key = job.agent, job.device, task, repr(observations), job.adapts
+        if key != self._agent_key:
+            self._unload()  # free it before loading the next
+            if job.agent.failure:
+                raise AgentError(job.agent.failure)
+            with _before(job):
+                given = job.agent, observations, task.action_space(), job.device
+                self._agent = load_described(*given, task=task.id, adapts=job.adapts)
+            self._agent_key = key
+
+    def _unload(self) -> None:
+        agent, self._agent, self._agent_key = self._agent, None, None
+        try:
+            getattr(agent, "close", lambda: None)()
+        except AgentFailure as failure:  # its episodes are over, and stand
+            note(f"On closing, {without_home(agent.label)} {failure}.")
+
+
+def _one_at_a_time(agent: Any) -> Any:
+    return SimpleNamespace(act=agent.act, reset=getattr(agent, "reset", lambda: None))
+
+
+@contextmanager
+def _before(job: ScoringJob) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, AgentFailure) as error:
+        check_memory(error.__cause__ or error)
+        what = f"it {error}" if isinstance(error, AgentFailure) else str(error).rstrip(".")
+        raise AgentError(f"before episode {job.episodes[0]}: {what}") from error

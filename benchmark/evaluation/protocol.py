@@ -1,0 +1,37 @@
+"""The protocol of one task at one level: all that defines the test, and its id."""
+
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.request import EvaluationRequest
+from vigen.difficulty_presets.schema import Level
+from vigen.files import short_id
+from vigen.results.runs.run_info import ProtocolInfo
+from vigen.results.runs.standards import departures, track_of
+from vigen.tasks.carla import levels as driving
+from vigen.tasks.carla.versions import RELEASE
+from vigen.tasks.identity import describe
+
+
+def protocol_of(
+    entry: Entry, level: Level, request: EvaluationRequest, server_version: str = RELEASE
+) -> ProtocolInfo:
+    """Also fetches the level's assets and tries the renderer."""
+    task = entry.task
+    episodes = request.episodes or level.episodes_for(task.episodes)
+    repeat, options = entry.action_repeat_at(level), task.changed_options(request.options)
+    if task.needs_server:
+        parts = driving.describe(task, level, entry.image_size, repeat, server_version)
+    else:
+        parts = describe(
+            task, level, request.renderer, request.assets, entry.image_size, repeat, options
+        )
+    parts |= {"episodes": episodes, "seed": request.seed} | entry.sensors.changed()
+    parts |= {"adaptive": True} if entry.adapts else {}
+    return ProtocolInfo(
+        id=short_id(parts),
+        suite=task.suite,
+        task=task.name,
+        level=level.name,
+        parts=parts,
+        off_protocol=departures(parts, task, level),
+        track=track_of(parts, task),
+    )

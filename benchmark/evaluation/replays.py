@@ -1,0 +1,145 @@
+"""Play episodes that no run records: for their frames, or with the agent's input changed."""
+
+import io
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+from tqdm import tqdm
+
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.evaluation.jobs import EnvSpec, Scored, ScoringJob
+from vigen.benchmark.evaluation.rollout import BATCH_SIZE
+from vigen.benchmark.parallel import local
+from vigen.benchmark.parallel.carla_servers import ServerPool
+from vigen.benchmark.parallel.pool import JobQueue
+from vigen.benchmark.parallel.process import Failure
+from vigen.benchmark.request import EvaluationRequest
+from vigen.difficulty_presets.schema import Level
+
+Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
+
+
+@dataclass(frozen=True)
+class TransformedEnvSpec(EnvSpec):
+    alteration: Alteration | None = None
+    most_steps: int | None = None
+    action_noise: tuple[float, int] | None = None  # its deviation and its seed
+
+    __hash__ = EnvSpec.__hash__
+
+    def observation_space(self) -> gymnasium.Space:
+        return self._plain().observation_space()
+
+    def _plain(self) -> EnvSpec:
+        return EnvSpec(**{f.name: getattr(self, f.name) for f in fields(EnvSpec)})
+
+    def make(self, server: str | None = None) -> gymnasium.Env:
+        env = self._plain().make(server)
+        if self.alteration:
+            alter = partial(_altered, self.alteration)
+            env = gymnasium.wrappers.TransformObservation(env, alter, None)
+        env = _NoisyActions(env, *self.action_noise) if self.action_noise else env
+        return gymnasium.wrappers.TimeLimit(env, self.most_steps) if self.most_steps else env
+
+
+class _NoisyActions(gymnasium.ActionWrapper):
+    def __init__(self, env: gymnasium.Env, deviation: float, seed: int) -> None:
+        super().__init__(env)
+        self._deviation, self._random = deviation, np.random.default_rng(seed)
+
+    def action(self, action: np.ndarray) -> np.ndarray:
+        return action + self._random.normal(0, self._deviation, action.shape)
+
+
+def _altered(alteration: Alteration, observation: Any) -> Any:
+    if isinstance(observation, dict):
+        return observation | {"pixels": _altered(alteration, observation["pixels"])}
+    return np.ascontiguousarray(alteration(observation))
+
+
+@dataclass(frozen=True)
+class Replayer:
+    entry: Entry
+    request: EvaluationRequest
+    action_repeat: int
+
+    def jobs(
+        self,
+        level: Level,
+        episodes: Iterable[int],
+        *,
+        variant: str = "",
+        video: bool = False,
+        **changes: Any,
+    ) -> list[ScoringJob]:
+        """Batched and seeded as in an evaluation. `changes` are fields of the setting."""
+        entry, request = self.entry, self.request
+        usual: dict[str, Any] = {
+            "task": entry.task,
+            "level": level,
+            "variant": variant,
+            "renderer": request.renderer,
+            "assets": request.assets,
+            "image_size": entry.image_size,
+            "action_repeat": self.action_repeat,
+            "pixels": video or entry.agent.kind != "floor",
+            "sensors": entry.sensors,
+            "options": entry.task.changed_options(request.options),
+        }
+        env_spec = TransformedEnvSpec(**usual | changes)
+        if entry.adapts:
+            played = tuple(range(max(episodes) + 1))
+            return [
+                ScoringJob(env_spec, entry.agent, request.device, request.seed, played, adapts=True)
+            ]
+        size = BATCH_SIZE if entry.agent.batched and not entry.task.needs_server else 1
+        batches: dict[int, list[int]] = {}
+        for episode in episodes:
+            batches.setdefault(episode // size, []).append(episode)
+        return [
+            ScoringJob(
+                env_spec, entry.agent, request.device, request.seed, batch, batch if video else ()
+            )
+            for batch in map(tuple, batches.values())
+        ]
+
+    def play(self, jobs: Sequence[ScoringJob]) -> dict[ScoringJob, Scored | Failure]:
+        if not jobs:
+            return {}
+        request, levels = self.request, [job.env_spec.level for job in jobs]
+        servers = ServerPool(request, levels[:1]) if self.entry.task.needs_server else None
+        # Without a terminal, `disable=None` keeps it out of the log.
+        bar = tqdm(total=len(jobs), unit="job", leave=False, disable=request.quiet or None)
+        queue = _ReplayQueue(jobs, bar)
+        with servers or nullcontext(), bar:
+            if servers:
+                servers.check()
+            with local.scoring_pool(request, len(jobs), servers) as pool:
+                pool.run(queue)
+        return {job: queue.answers.get(job, Failure("No worker was left.")) for job in jobs}
+
+
+class _ReplayQueue(JobQueue[ScoringJob]):
+    def __init__(self, jobs: Iterable[ScoringJob], bar: tqdm) -> None:
+        super().__init__(jobs)
+        self.answers: dict[ScoringJob, Scored | Failure] = {}
+        self._bar = bar
+
+    def on_result(self, job: ScoringJob, result: Scored | Failure) -> None:
+        self.answers[job] = result
+        self._bar.update()
+
+    def on_failure(self, job: ScoringJob, failure: Failure) -> None:
+        self.on_result(job, failure)
+
+
+def frames_of(video: bytes) -> list[np.ndarray]:
+    import av
+
+    with av.open(io.BytesIO(video), "r") as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]

@@ -1,0 +1,125 @@
+"""The one evaluation loop: episodes in lock-step, with one call of the policy a step."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from vigen.baselines.agent_host.user_code import as_numbers, explain_failure
+from vigen.baselines.agent_process import AgentFailure, AgentKilled
+from vigen.baselines.agents import Observation
+from vigen.benchmark.parallel.gpus import check_memory
+from vigen.errors import RunError
+
+# A network's output changes with the size of its batch, so short batches are padded to this.
+BATCH_SIZE = 5
+
+
+class AgentError(RunError):
+    """The agent's own fault, which another try would only repeat."""
+
+
+@dataclass
+class EpisodeResult:
+    episode: int
+    scene: object
+    total_reward: float = 0.0
+    success: bool | None = None
+    length: int = 0  # agent steps
+    clipped: int = 0  # action values
+    measures: dict[str, float] = field(default_factory=dict)
+
+
+def run_episodes(
+    envs: Sequence[gymnasium.Env],
+    agent: Any,
+    seed: int,
+    episodes: Sequence[int],
+    watch: Callable[[int, Observation], None] | None = None,
+    measures: Sequence[str] = (),
+) -> list[EpisodeResult]:
+    """Run each episode in its own environment, to its end.
+
+    An agent with `act_batch` takes up to `BATCH_SIZE` episodes, episode k in slot k modulo that
+    size. Any other takes one. `watch(episode, observation)` sees all that the agent is shown.
+    `measures` are kept from each episode's last `info`.
+    """
+    batched = hasattr(agent, "act_batch")
+    slots = BATCH_SIZE if batched else 1
+    if len({episode % slots for episode in episodes}) < len(episodes):
+        raise ValueError(f"Episodes {episodes} do not fit the agent's {slots} slots.")
+    env_of = dict(zip(episodes, envs[: len(episodes)], strict=True))
+    shape = envs[0].action_space.shape or ()
+    running, outcomes = {}, {}
+    for episode, env in env_of.items():
+        running[episode], info = env.reset(seed=seed, options={"episode": episode})
+        outcomes[episode] = EpisodeResult(episode, info.get("scene"))
+    with _blaming_agent(episodes[0], 0):
+        getattr(agent, "reset", lambda: None)()
+    while running:
+        for episode, observation in running.items() if watch else ():
+            watch(episode, observation)  # type: ignore[misc]
+        first = next(iter(running))
+        with _blaming_agent(first, outcomes[first].length):
+            if batched:
+                actions = _with_shape(agent.act_batch(_batch(running)), (slots, *shape))
+            else:
+                actions = _with_shape(agent.act(running[first]), shape)[None]
+        for episode in list(running):
+            outcome, action = outcomes[episode], actions[episode % slots]
+            if not np.isfinite(action).all():
+                raise AgentError(f"{_when(episode, outcome.length)}, it returned {action.tolist()}")
+            running[episode], reward, *ended, info = env_of[episode].step(action.clip(-1, 1))
+            outcome.total_reward += float(reward)
+            outcome.success = info.get("success")
+            outcome.length += 1
+            outcome.clipped += int((abs(action) > 1).sum())
+            if any(ended):
+                outcome.measures = {name: info[name] for name in measures}
+                del running[episode]
+    return list(outcomes.values())
+
+
+class _BadAction(Exception):
+    pass
+
+
+def _with_shape(action: Any, shape: tuple[int, ...]) -> np.ndarray:
+    try:
+        numbers = as_numbers(action)
+    except (TypeError, ValueError, RuntimeError):
+        raise _BadAction(f"a {type(action).__name__}, not an array of shape {shape}") from None
+    if numbers.shape != shape:
+        raise _BadAction(f"shape {numbers.shape}, not {shape}")
+    return numbers
+
+
+def _batch(observations: dict[int, Any]) -> Any:
+    first = next(iter(observations.values()))
+    if isinstance(first, dict):
+        return {key: _batch({k: o[key] for k, o in observations.items()}) for key in first}
+    batch = np.zeros((BATCH_SIZE, *first.shape), first.dtype)
+    for episode, observation in observations.items():
+        batch[episode % BATCH_SIZE] = observation
+    return batch
+
+
+@contextmanager
+def _blaming_agent(episode: int, step: int) -> Iterator[None]:
+    try:
+        yield
+    except _BadAction as problem:
+        raise AgentError(f"{_when(episode, step)}, it returned {problem}") from None
+    except AgentKilled:
+        raise
+    except (Exception, SystemExit) as error:
+        check_memory(error)
+        did = error if isinstance(error, AgentFailure) else f"raised {explain_failure(error)}"
+        raise AgentError(f"{_when(episode, step)}, it {did}") from error
+
+
+def _when(episode: int, step: int) -> str:
+    return f"in episode {episode} at step {step}"

@@ -1,0 +1,113 @@
+"""Run an evaluation into a folder, or resume the one that is there."""
+
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+
+from vigen.benchmark.evaluation.batches import plan_jobs
+from vigen.benchmark.evaluation.episode_bar import EpisodeBar
+from vigen.benchmark.evaluation.frame_check import note_frame_differences
+from vigen.benchmark.evaluation.plan import Plan, admit_workers, prepare
+from vigen.benchmark.evaluation.scheduler import ScoringQueue
+from vigen.benchmark.evaluation.staging import Stager
+from vigen.benchmark.messages import note
+from vigen.benchmark.parallel import local
+from vigen.benchmark.parallel.cluster import Cluster, connect
+from vigen.benchmark.parallel.dask_pool import DaskPool
+from vigen.benchmark.request import API_COMMAND, EvaluationRequest
+from vigen.errors import RunError
+from vigen.results.runs.records import DISK_FULL, RunWriter
+
+__all__ = ["EvaluationRequest", "IncompleteRun", "run_evaluation"]
+
+
+class IncompleteRun(RunError):
+    """Some episodes could not be scored. The others are in `folder`."""
+
+    def __init__(self, message: str, folder: Path | None = None) -> None:
+        super().__init__(message)
+        self.folder = folder
+
+
+def run_evaluation(request: EvaluationRequest) -> Path:
+    """Score every agent on its tasks at every level, and return the run's folder.
+
+    That of a study has a run for each suite.
+    """
+    problems = []
+    remote = nullcontext() if request.scheduler is None else connect(request.scheduler)
+    with remote as cluster, ExitStack() as servers_held:
+        folder, plans = prepare(request, servers_held)
+        if cluster:
+            admit_workers(cluster, plans)
+        for plan in plans:
+            note_frame_differences(list(dict.fromkeys(c.entry for c in plan.cells)), plan.request)
+        for number, plan in enumerate(plans, 1):
+            if request.is_study:
+                note(
+                    f"Suite {number} of {len(plans)}: {plan.info.suite}, {plan.episodes} episodes."
+                )
+            problems += _run(plan, cluster if plan.request.scheduler else None)
+            servers_held.close()  # they serve the first plan only
+    if problems:
+        raise IncompleteRun("\n".join(problems), folder)
+    return folder
+
+
+def _run(plan: Plan, cluster: Cluster | None) -> list[str]:
+    """Returns what went wrong, where other suites could go on."""
+    advice = _how_to_resume(plan)
+    kept = f"The finished episodes are in {plan.folder}.{advice}"
+    measures = {name for cell in plan.cells for name in cell.entry.task.measures}
+    with RunWriter(plan.folder, plan.info, measures) as writer:
+        try:
+            problems = _score(plan, writer, cluster)
+            missing = _missing(plan, writer)
+            writer.finish(complete=not missing)
+        except KeyboardInterrupt:
+            note(kept)
+            raise
+        except RunError as error:
+            raise IncompleteRun(f"{error} {kept}") from None
+        except OSError as error:
+            if error.errno not in DISK_FULL:
+                raise
+            raise IncompleteRun(f"Cannot write more: {error.strerror}. Make room. {kept}") from None
+    state = f"{missing} of {plan.episodes} episodes are missing from {plan.folder}.{advice}"
+    return [*problems, state] if problems else []
+
+
+def _how_to_resume(plan: Plan) -> str:
+    if any(cell.entry.live is not None for cell in plan.cells):
+        return ""
+    if tuple(plan.request.command) == API_COMMAND:
+        return f" To resume, pass {'its parent' if plan.in_study else 'that folder'} as out=."
+    return " The same command resumes."
+
+
+def _missing(plan: Plan, writer: RunWriter) -> int:
+    return sum(not writer.is_done(cell.key(k)) for cell in plan.cells for k in cell.wanted)
+
+
+def _score(plan: Plan, writer: RunWriter, cluster: Cluster | None) -> list[str]:
+    """Run what is missing, and return what went wrong."""
+    request, cells, servers = plan.request, plan.cells, plan.servers
+    if done := plan.episodes - _missing(plan, writer):
+        note(f"Resuming {writer.folder}: {done} of {plan.episodes} episodes are done.")
+    jobs = plan_jobs(cells, request, writer.folder, writer.is_done)
+    problems = []
+    total = sum(len(job.episodes) for job in jobs)
+    with EpisodeBar(total, hidden=request.quiet or not jobs) as bar:
+        for live in {id(cell.entry.live): cell.entry.live for cell in cells}.values():
+            own = {job: group for job, group in jobs.items() if group[0].entry.live is live}
+            queue = ScoringQueue(own, writer, bar)
+            if cluster:
+                DaskPool(cluster, Stager(), request.workers).run(queue)
+            else:
+                here = live is not None
+                count = 1 if here else len(own)
+                with local.scoring_pool(request, count, servers, in_process=here) as pool:
+                    pool.run(queue)
+            problems += queue.problems
+    if servers and _missing(plan, writer):
+        problems += servers.problems
+    return problems

@@ -1,0 +1,56 @@
+"""An evaluation's job queue, which writes each finished job's rows."""
+
+from collections.abc import Mapping
+
+from tqdm import tqdm
+
+from vigen.benchmark.evaluation.batches import PlannedCell
+from vigen.benchmark.evaluation.jobs import Scored, ScoringJob
+from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.parallel.pool import ATTEMPTS, JobQueue
+from vigen.benchmark.parallel.process import Failure
+from vigen.files import write_atomically
+from vigen.results.runs.records import RunWriter
+
+
+class ScoringQueue(JobQueue[ScoringJob]):
+    def __init__(
+        self, jobs: Mapping[ScoringJob, list[PlannedCell]], writer: RunWriter, bar: tqdm
+    ) -> None:
+        super().__init__(jobs)
+        self.problems: list[str] = []
+        self._cells, self._writer, self._bar = jobs, writer, bar
+        self._shown: dict[ScoringJob, float] = {}  # the episodes that the bar counts for each
+        self._stopped_agents: set[str] = set()
+
+    def on_progress(self, job: ScoringJob, value: int) -> None:
+        self._show(job, value / job.env_spec.agent_steps)
+
+    def on_result(self, job: ScoringJob, result: Scored) -> None:
+        self._show(job, len(job.episodes))
+        cells = self._cells[job]
+        self._writer.append(
+            cell.row(outcome, job.env_spec.level) for outcome in result.outcomes for cell in cells
+        )
+        for episode, content in result.videos.items():
+            path = self._writer.folder / cells[0].video(episode)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, content)
+
+    def on_failure(self, job: ScoringJob, failure: Failure) -> None:
+        self._show(job, 0)
+        agent, reason = job.agent, failure.reason.rstrip(".")
+        if not failure.users_fault:
+            self.problems.append(f"Gave up on {job.label} after {ATTEMPTS} tries: {reason}.")
+        elif agent.sha256 not in self._stopped_agents:
+            self._stopped_agents.add(agent.sha256)
+            self.drop(lambda other: other.agent.sha256 == agent.sha256)
+            stopped = f"Stopped {without_home(agent.label)}"
+            self.problems.append(f"{stopped} on {job.env_spec.label}: {reason}.")
+            if self.has_jobs():
+                note(f"{stopped}. The other agents go on.")
+
+    def _show(self, job: ScoringJob, episodes: float) -> None:
+        left = (self._bar.total or 0) - self._bar.n  # rounding must not take it past its end
+        self._bar.update(min(episodes - self._shown.get(job, 0), left))
+        self._shown[job] = episodes

@@ -1,0 +1,82 @@
+"""`--suite all`: which suites a study has, and each one's tasks, levels and agents."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from vigen.benchmark.agents.entries import find_entries_of_suites
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.messages import note
+from vigen.benchmark.request import EvaluationRequest
+from vigen.difficulty_presets.loader import levels_of, load_level
+from vigen.errors import InputError
+from vigen.tasks import registry
+
+_Found = TypeVar("_Found")
+
+
+def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, list[Entry]]]:
+    """A request for each suite that has agents. A name counts in every suite that knows it."""
+    if request.factors or request.intensities or request.options:
+        raise InputError("--factor, --intensity and --option differ by suite. Name one suite.")
+    suites = registry.suites()
+    levels = _by_suite(request.levels, suites, load_level)
+    tasks = _by_suite(request.tasks or (), suites, lambda s, name: registry.find_task(name, s).name)
+    with_footage = {s for s in suites if any(level.takes_footage for level in levels[s])}
+    requests = [
+        replace(
+            request,
+            suite=suite,
+            levels=levels[suite] if request.levels else _own_levels(suite),
+            tasks=tasks[suite] or None,
+            videos=request.videos if suite in with_footage or not with_footage else None,
+            **_place(suite, request),
+        )
+        for suite in suites
+        if (levels[suite] or not request.levels) and (tasks[suite] or not request.tasks)
+    ]
+    if not requests:
+        raise InputError("No suite has both one of those tasks and one of those levels.")
+    parts = [
+        (own, entries)
+        for own, entries in zip(requests, find_entries_of_suites(requests), strict=True)
+        if entries
+    ]
+    has_server = request.carla or request.carla_root or os.environ.get("CARLA_ROOT")
+    local = [part for part in parts if part[0].suite in registry.local_suites()]
+    driven = [part for part in parts if part[0].suite not in registry.local_suites()]
+    if driven and local and not has_server:
+        note("Left out: the carla suite, which needs --carla or --carla-root.")
+        return local
+    return driven + local  # a server that was started for the checks does not wait for days
+
+
+def _own_levels(suite: str) -> list[Any]:
+    """Without other benchmarks' levels, those of 2023, and the one for training."""
+    others = ("dmc-gb", "dmc-gb2", "dcs", "paper-2023")
+    levels = levels_of(suite).values()
+    return [level for level in levels if level.source not in others and not level.training]
+
+
+def _place(suite: str, request: EvaluationRequest) -> dict[str, Any]:
+    if suite in registry.local_suites():
+        return {"carla": (), "carla_root": None}
+    workers = request.workers if not (request.scheduler or request.carla) else None
+    return {"scheduler": None, "workers": workers}
+
+
+def _by_suite(
+    names: Sequence[Any], suites: Sequence[str], find: Callable[[str, Any], _Found]
+) -> dict[str, list[_Found]]:
+    found: dict[str, list[_Found]] = {suite: [] for suite in suites}
+    for name in names:
+        refusals = []
+        for suite in suites:
+            try:
+                found[suite].append(find(suite, name))
+            except InputError as refusal:
+                refusals.append(refusal)
+        if len(refusals) == len(suites):
+            raise next((r for r in refusals if getattr(r, "nearest", None)), refusals[0])
+    return found

@@ -1,0 +1,1 @@
+"""The job pool: in this process, in local processes, or on Dask."""

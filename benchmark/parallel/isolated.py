@@ -1,0 +1,67 @@
+"""Call a function that runs a user's code in a process of its own, and see which files it needs."""
+
+import queue
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import vigen
+from vigen.baselines.agent_host.file_watch import FileWatch
+from vigen.benchmark.parallel.process import Child, Failure, serve
+from vigen.benchmark.parallel.versions import package_folders
+from vigen.errors import InputError, VigenError
+
+_Result = TypeVar("_Result")
+
+
+def called_apart(
+    function: Callable[[], _Result],
+    doing: str,
+    timeout: float | None = None,
+    search_path: list[str] | None = None,
+    folder: Path | None = None,
+) -> _Result:
+    """Raises InputError if it does, crashes or hangs. `doing` starts the message of the latter."""
+    answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    child = Child(__name__, search_path or sys.path, answers.put, folder)
+    try:
+        child.send(function)
+        answer = answers.get(timeout=timeout)
+    except queue.Empty:
+        raise InputError(f"{doing} took over {timeout:g} s. Raise --timeout.") from None
+    finally:
+        child.stop()
+    if isinstance(answer, Failure):
+        raise InputError(
+            answer.reason if answer.users_fault else f"{doing} failed. {answer.reason}"
+        )
+    return answer
+
+
+def files_read_by(function: Callable[[], object], doing: str, search_path: list[str]) -> list[Path]:
+    """Those that the call read, but for those of installed packages."""
+    return called_apart(partial(_watch, function), doing, search_path=search_path)
+
+
+def own_folders() -> list[Path]:
+    """Those of vigen's code, which in a clone is not among the installed packages."""
+    return [Path(vigen.__file__).parent, *package_folders(), *package_folders(["results"])]
+
+
+def main() -> None:
+    serve(_call)
+
+
+def _call(function: Callable[[], object], report: object) -> object:
+    try:
+        return function()
+    except VigenError as error:
+        return Failure(str(error), users_fault=True)
+
+
+def _watch(function: Callable[[], object]) -> list[Path]:
+    watch = FileWatch(map(str, own_folders()))
+    function()
+    return watch.files()

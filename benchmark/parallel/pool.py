@@ -1,0 +1,132 @@
+"""What every back end shares: jobs, their queue, and the one policy on retries."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+from vigen.benchmark.messages import note
+from vigen.benchmark.parallel.process import Failure
+
+ATTEMPTS = 3
+MOST_ABANDONED_JOBS = 3  # beyond which the fault is the machine's, and no further job starts
+
+Report = Callable[[Any], None]
+_Kept = TypeVar("_Kept")
+
+
+@dataclass(frozen=True)
+class WorkerSlot:
+    """A worker's share of its machine. Only the kind of device changes a result."""
+
+    device: str = "cpu"
+    replay_bytes: int = 0  # of memory; a larger buffer is mapped from its file
+    carla: str | None = None
+    carla_root: str | None = None
+    device_replay_bytes: int = 0  # of a GPU's memory; a larger buffer stays on the host
+    evaluates_aside: bool = False  # whether a core and memory are left for a second process
+    workspace: Path = Path()  # on a cluster, the folder that has the job's files
+    memory_limit: int | None = None  # on a cluster, the bytes that Dask gave the worker
+
+
+@dataclass(frozen=True)
+class Progress:
+    value: Any  # what a job has reported
+
+
+class WorkerCache(ExitStack):
+    """What a worker keeps from one job to the next, and closes at its end."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kept: dict[object, Any] = {}
+
+    def get(self, kind: Callable[[], _Kept]) -> _Kept:
+        if kind not in self._kept:
+            made: Any = kind()
+            self._kept[kind] = self.enter_context(closing(made))
+            self.callback(self._kept.pop, kind)
+        return self._kept[kind]
+
+
+class Job(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def group(self) -> Hashable:
+        """Jobs of one group reuse what a worker has built. None asks for a new process."""
+
+    def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> Any:
+        """Return the result, or a `Failure`."""
+
+
+AnyJob = TypeVar("AnyJob", bound=Job)
+
+
+class JobQueue(Generic[AnyJob]):
+    """Hands out jobs, and retries those that fail by no fault of the user's.
+
+    A subclass stores what comes back, in the three `on_` methods.
+    """
+
+    def __init__(self, jobs: Iterable[AnyJob]) -> None:
+        self._waiting: dict[Hashable, deque[AnyJob]] = {}
+        for job in jobs:
+            self._waiting.setdefault(job.group, deque()).append(job)
+        self._running: set[AnyJob] = set()
+        self._attempts: Counter[AnyJob] = Counter()
+        self._abandoned = 0
+
+    def has_jobs(self) -> bool:
+        return bool(self._waiting) and self._abandoned < MOST_ABANDONED_JOBS
+
+    def take(self, last: Job | None) -> AnyJob:
+        """Environments are slow to build, so a worker stays with a group that no other has."""
+        group = last.group if last else None
+        if group not in self._waiting:
+            busy = Counter(job.group for job in self._running)
+            group = min(self._waiting, key=lambda group: busy[group])
+        job = self._waiting[group].popleft()
+        if not self._waiting[group]:
+            del self._waiting[group]
+        self._running.add(job)
+        return job
+
+    def put_back(self, job: AnyJob) -> None:
+        self._running.discard(job)
+        self._waiting.setdefault(job.group, deque()).appendleft(job)
+
+    def drop(self, is_dropped: Callable[[AnyJob], bool]) -> None:
+        kept = {g: deque(j for j in jobs if not is_dropped(j)) for g, jobs in self._waiting.items()}
+        self._waiting = {group: jobs for group, jobs in kept.items() if jobs}
+
+    def receive(self, job: AnyJob, answer: object) -> None:
+        if isinstance(answer, Progress):
+            return self.on_progress(job, answer.value)
+        self._running.remove(job)
+        if not isinstance(answer, Failure):
+            return self.on_result(job, answer)
+        self._attempts[job] += 1
+        if not answer.users_fault and self._attempts[job] < ATTEMPTS:
+            note(f"Retrying {job.label}: {answer.reason}")
+            return self.put_back(job)
+        self._abandoned += not answer.users_fault
+        return self.on_failure(job, answer)
+
+    def on_progress(self, job: AnyJob, value: Any) -> None:
+        pass
+
+    def on_result(self, job: AnyJob, result: Any) -> None:
+        raise NotImplementedError
+
+    def on_failure(self, job: AnyJob, failure: Failure) -> None:
+        """The job has failed for good."""
+        raise NotImplementedError
+
+
+class Pool(Protocol):
+    def run(self, jobs: JobQueue[Any]) -> None:
+        """Return once no job is left, with every worker stopped."""

@@ -1,0 +1,113 @@
+"""A child process that takes pickled requests on its standard input, and ends with its parent."""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+from vigen.baselines.agent_process import ONE_THREAD
+
+# Not `multiprocessing`, which would run the caller's script again in each child.
+_START = """
+import sys
+sys.path[:], sys.argv[1:] = sys.argv[1:], []
+from {module} import main
+main()
+"""
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    users_fault: bool = False
+
+
+class Child:
+    """Runs `main` of `module`, which calls `serve`. Its death is delivered as a `Failure`."""
+
+    def __init__(
+        self,
+        module: str,
+        search_path: list[str],
+        deliver: Callable[[Any], None],
+        folder: Path | None = None,
+        unset: Collection[str] = (),
+    ) -> None:
+        inherited = {name: value for name, value in os.environ.items() if name not in unset}
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START.format(module=module), *search_path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=folder,
+            env=inherited | ONE_THREAD,
+            process_group=0,  # Ctrl-C is for the parent, which then stops its children
+        )
+        threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
+
+    def send(self, request: object) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # it has died, which `_listen` reports
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+
+    def stop(self) -> None:
+        assert self._process.stdin
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # with whatever it has started
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def _listen(self, deliver: Callable[[Any], None]) -> None:
+        assert self._process.stdout
+        with self._process.stdout as answers, suppress(Exception):
+            while True:
+                deliver(pickle.load(answers))
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=1)
+        deliver(Failure(_cause_of_death(self._process.returncode)))
+
+
+def serve(answer: Callable[[Any, Callable[[object], None]], object]) -> NoReturn:
+    """In the child. `answer` is given each request, and a function that reports progress."""
+    # Take the pipes for ourselves, so that an agent that prints or reads cannot disturb them.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    waiting: queue.SimpleQueue[object] = queue.SimpleQueue()
+    threading.Thread(target=_read_requests, args=(requests, waiting), daemon=True).start()
+
+    def send(message: object) -> None:
+        try:
+            pickle.dump(message, answers)
+            answers.flush()
+        except OSError:
+            os._exit(1)
+
+    while True:
+        send(answer(waiting.get(), send))
+
+
+def _read_requests(requests: BinaryIO, waiting: "queue.SimpleQueue[object]") -> None:
+    """The pipe closes when the parent ends, even by `kill -9`. Then so does the child's group."""
+    try:
+        while True:
+            waiting.put(pickle.load(requests))
+    finally:
+        os.killpg(0, signal.SIGKILL)
+
+
+def _cause_of_death(status: int | None) -> str:
+    if status is None or status >= 0:
+        return f"The worker exited with status {status}."
+    hint = " Memory may have run out: try fewer --workers." if status == -signal.SIGKILL else ""
+    return f"The worker died ({signal.strsignal(-status)}).{hint}"

@@ -1,0 +1,62 @@
+"""A worker process, which runs the jobs that its parent sends."""
+
+import os
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from vigen.benchmark.parallel.pool import Job, Progress, Report, WorkerCache, WorkerSlot
+from vigen.benchmark.parallel.process import Child, serve
+from vigen.benchmark.parallel.resources import WORKER_BYTES
+
+
+class Worker(Child):
+    def __init__(
+        self,
+        slot: WorkerSlot,
+        search_path: list[str],
+        deliver: Callable[["Worker", Any], None],
+        folder: Path | None = None,
+        unset: Collection[str] = (),
+    ) -> None:
+        self.slot = slot
+        self.last_job: Job | None = None
+        self.is_busy = False
+        super().__init__(__name__, search_path, lambda said: deliver(self, said), folder, unset)
+
+    def start(self, job: Job) -> None:
+        self.last_job, self.is_busy = job, True
+        self.send((job, self.slot))
+
+    def can_take(self, job: Job) -> bool:
+        """A simulator keeps much of what it has loaded, so a full worker takes no other group."""
+        if self.last_job is None or job.group is None:
+            return self.last_job is None
+        with suppress(psutil.Error):
+            is_full = psutil.Process(self._process.pid).memory_info().rss > WORKER_BYTES / 2
+            return job.group == self.last_job.group or not is_full
+        return False
+
+    def stop(self) -> None:
+        try:
+            if not self.is_busy:  # so that an agent's `close` is called
+                self.send(None)
+                self._process.wait()
+        finally:
+            super().stop()
+
+
+def main() -> None:
+    cache = WorkerCache()
+
+    def answer(request: tuple[Job, WorkerSlot] | None, send: Report) -> object:
+        if request is None:  # no more will come
+            cache.close()
+            os._exit(0)
+        job, slot = request
+        return job.run(slot, cache, lambda value: send(Progress(value)))
+
+    serve(answer)

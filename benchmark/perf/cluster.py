@@ -1,0 +1,62 @@
+"""What Dask costs over local workers, on one evaluation of about five minutes."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.perf.loopback import LoopbackCluster
+from vigen.errors import RunError
+
+_MOST_RATIO = 1.15
+_COMMAND = "import sys; from vigen.benchmark.cli import eval_main; sys.exit(eval_main())"
+_EVALUATION = "--agent reference:robosuite-lift --suite robosuite --level train hard"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for flag, default, text in (
+        ("--episodes", 100, "at each of two levels"),
+        ("--workers", 2, "on either side"),
+        ("--action-repeat", 1, "a larger one shortens the episodes"),
+    ):
+        parser.add_argument(
+            flag, type=positive, default=default, help=f"{text} (default: {default})"
+        )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Wall-clock times: run it on an idle machine."""
+    from vigen.benchmark.parallel.cluster import import_dask
+    from vigen.results.runs.records import EPISODES_FILE
+
+    import_dask()
+    flags = f"--episodes {args.episodes} --workers {args.workers} "
+    flags += f"--action-repeat {args.action_repeat}"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        _seconds(folder / "warm", "--episodes 1 --workers 1 --action-repeat 500")  # compiles
+        local = _seconds(folder / "local", flags)
+        print(f"{2 * args.episodes} episodes on {args.workers} local workers: {local:.0f} s")
+        with closing(LoopbackCluster(folder)) as cluster:
+            cluster.start()
+            for _ in range(args.workers):
+                cluster.add_worker()
+            remote = _seconds(folder / "dask", f"{flags} --scheduler {cluster.address}")
+        rows = {(folder / side / EPISODES_FILE).read_bytes() for side in ("local", "dask")}
+    print(f"on {args.workers} Dask workers, with their scheduler beside them: {remote:.0f} s")
+    print(f"ratio: {remote / local:.2f} (at most {_MOST_RATIO})")
+    print(f"episodes.csv: {'the same' if len(rows) == 1 else 'different'}")
+    return 0 if len(rows) == 1 and remote <= _MOST_RATIO * local else 1
+
+
+def _seconds(out: Path, flags: str) -> float:
+    words = [*f"{_EVALUATION} {flags}".split(), "--out", str(out)]
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, "-P", "-c", _COMMAND, *words], capture_output=True)
+    if done.returncode:
+        raise RunError(f"vigen-eval failed: {done.stderr.decode().strip().splitlines()[-1]}")
+    return time.perf_counter() - start

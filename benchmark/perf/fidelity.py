@@ -1,0 +1,118 @@
+"""Draw the same states with both renderers, and measure how far apart the frames are."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from vigen.difficulty_presets.schema import Level
+from vigen.tasks.engine import mujoco
+from vigen.tasks.observations import ObservationRenderer
+from vigen.tasks.render import RENDERERS, Renderer, View, open_renderer
+from vigen.tasks.shifts.checks import changed_surfaces
+from vigen.tasks.spec import TaskSpec
+
+STATES_AN_EPISODE = 5
+_STEPS_BETWEEN = 8  # of physics, with one random action
+
+
+@dataclass(frozen=True)
+class FramePair:
+    portable: np.ndarray
+    gl: np.ndarray
+    foreground: np.ndarray  # the pixels of the robot and the objects
+
+
+@dataclass(frozen=True)
+class PixelError:
+    """Mean absolute errors are out of 255."""
+
+    mean: float
+    psnr: float  # dB, of all frames together
+    worst_psnr: float  # of one frame
+    foreground: float
+
+
+def pixel_error(pairs: list[FramePair]) -> PixelError:
+    errors = np.array([abs(pair.portable - pair.gl.astype(float)) for pair in pairs])
+    squares = (errors**2).mean(axis=(1, 2, 3))
+    foreground = errors[np.array([pair.foreground for pair in pairs])]
+    return PixelError(errors.mean(), _psnr(squares.mean()), _psnr(squares.max()), foreground.mean())
+
+
+def frame_pairs(
+    task: TaskSpec, level: Level, variant: str, assets: str, states: int
+) -> Iterator[FramePair]:
+    """States of random motion, spread over the level's scenes and over its light's whole path."""
+    slots = changed_surfaces(level, task.scene)
+    simulation = task.simulation_class()(task.scene, level.arm(variant), slots)
+    model, data = simulation.model, simulation.data
+    random, choice = np.random.default_rng(0), _Choice()
+    with closing(
+        ObservationRenderer(model, task, level, partial(_Either, choice), assets)
+    ) as viewer:
+        for state in range(states):
+            episode, within = divmod(state, STATES_AN_EPISODE)
+            if within == 0:
+                viewer.start(0, episode)
+                simulation.reset(episode)
+            action = random.uniform(-0.6, 0.6, task.action_size)
+            for _ in range(_STEPS_BETWEEN):
+                simulation.step(action)
+            agent_steps = task.horizon // task.action_repeat
+            for _ in range(random.integers(max(2 * agent_steps // STATES_AN_EPISODE, 1))):
+                viewer.advance()
+            mujoco.mj_forward(model, data)
+            choice.name = "gl"
+            gl = viewer.draw(data)
+            choice.name = "portable"
+            yield FramePair(viewer.draw(data), gl, _foreground(viewer.renderer, model, data))
+
+
+@dataclass
+class _Choice:
+    name: str = "portable"
+
+
+class _Either:
+    """Both renderers of one model, which draws with the one that is chosen."""
+
+    def __init__(self, choice: _Choice, model: mujoco.MjModel, view: View) -> None:
+        self._choice = choice
+        self._renderers = {name: open_renderer(name, model, view) for name in RENDERERS}
+
+    def render(self, data: mujoco.MjData, camera: int | None = None) -> np.ndarray:
+        return self._renderers[self._choice.name].render(data, camera)
+
+    def depth(self) -> np.ndarray:
+        return self._renderers[self._choice.name].depth()
+
+    def shapes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._renderers[self._choice.name].shapes()
+
+    def reload_texture(self, texture: int) -> None:
+        for renderer in self._renderers.values():
+            renderer.reload_texture(texture)
+
+    def close(self) -> None:
+        for renderer in self._renderers.values():
+            renderer.close()
+
+
+def _foreground(renderer: Renderer, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    """Paint whatever belongs to a jointed tree black, then white, and see which pixels change."""
+    movable = np.isin(model.body_rootid[model.geom_bodyid], model.body_rootid[model.jnt_bodyid])
+    rgba, materials = model.geom_rgba.copy(), model.geom_matid.copy()
+    frames = []
+    for shade in (0, 1):
+        model.geom_rgba[movable, :3], model.geom_matid[movable] = shade, -1
+        frames.append(renderer.render(data).astype(int))
+    model.geom_rgba[:], model.geom_matid[:] = rgba, materials
+    return (frames[1] - frames[0]).max(axis=2) > 8  # the floor's faint mirror stays below this
+
+
+def _psnr(mean_square: float) -> float:
+    return 10 * math.log10(255**2 / mean_square) if mean_square else math.inf

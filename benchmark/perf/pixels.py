@@ -1,0 +1,68 @@
+"""The portable renderer's error against OpenGL, at every task, level and arm."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.perf import options
+
+if TYPE_CHECKING:
+    from vigen.benchmark.perf.fidelity import PixelError
+
+_MOST_ERROR = 1.0
+_LEAST_PSNR, _LEAST_ADROIT_PSNR = 38.0, 35.0
+_MOST_FOREGROUND_ERROR = 2.0  # in Robosuite
+_DIFFERENCE_GAIN = 16
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_selection(parser)
+    parser.add_argument("--states", type=positive, default=50, help="(default: 50)")
+    parser.add_argument("--sheet", type=Path, metavar="PNG", help="save frames side by side")
+
+
+def run(args: argparse.Namespace) -> int:
+    import numpy as np
+    from PIL import Image
+
+    from vigen.benchmark.perf.fidelity import frame_pairs, pixel_error
+    from vigen.tasks.render import describe_renderer
+
+    cases = options.selected(args)
+    print(f"{args.states} states each, against {describe_renderer('gl')}. Errors are out of 255.")
+    print(f"{'task':29} {'level':25} {'error':>6} {'robot':>6} {'PSNR':>5} {'worst':>5}")
+    sheet: dict[str, list[np.ndarray]] = {}
+    passed = True
+    for task, level, variant in cases:
+        pairs = list(frame_pairs(task, level, variant, args.assets, args.states))
+        error = pixel_error(pairs)
+        holds = _holds(task.suite, error)
+        passed &= holds
+        print(
+            f"{task.id:29} {f'{level.name} {variant}':25} {error.mean:6.3f} "
+            f"{error.foreground:6.3f} {error.psnr:5.1f} {error.worst_psnr:5.1f}"
+            f"{'' if holds else '  NOT MET'}",
+            flush=True,
+        )
+        portable, gl = pairs[0].portable, pairs[0].gl
+        difference = np.minimum(abs(portable - gl.astype(int)) * _DIFFERENCE_GAIN, 255)
+        sheet.setdefault(task.id, []).append(np.vstack([gl, portable, difference]))
+    if args.sheet:
+        rows = [np.hstack(columns) for columns in sheet.values()]
+        width = max(row.shape[1] for row in rows)  # suites differ in their number of levels
+        picture = np.vstack([np.pad(r, [(0, 0), (0, width - r.shape[1]), (0, 0)]) for r in rows])
+        args.sheet.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture.astype(np.uint8)).save(args.sheet, format="PNG")
+    print(
+        f"Limits: error {_MOST_ERROR}, PSNR {_LEAST_PSNR} dB ({_LEAST_ADROIT_PSNR} in Adroit), "
+        f"robot and objects {_MOST_FOREGROUND_ERROR} (in Robosuite): "
+        f"{'all hold' if passed else 'NOT MET'}."
+    )
+    return 0 if passed else 1
+
+
+def _holds(suite: str, error: "PixelError") -> bool:
+    least_psnr = _LEAST_ADROIT_PSNR if suite == "adroit" else _LEAST_PSNR
+    robot_holds = suite != "robosuite" or error.foreground <= _MOST_FOREGROUND_ERROR
+    return bool(error.mean <= _MOST_ERROR and error.psnr >= least_psnr and robot_holds)

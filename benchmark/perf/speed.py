@@ -1,0 +1,76 @@
+"""Agent steps a second on one core, ours beside the stock stack."""
+
+import argparse
+import os
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from typing import Any
+
+from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.perf import options
+from vigen.errors import InputError
+from vigen.tasks.catalog import shipped_tasks
+
+_LEAST_GAIN, _LEAST_GAIN_AT_OTHER_SIZES = 10, 5
+_PARTS = ("policy", "physics", "render")
+_ERROR_STATES = 5
+_DEFAULT_TASKS = (
+    "robosuite/door",
+    "robosuite/lift",
+    "robosuite/two-arm-peg-in-hole",
+    "dmc/walker-walk",
+    "locomotion/unitree-walk",
+    "adroit/door",
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
+    parser.add_argument("--steps", type=positive, default=100, help="(default: 100)")
+    parser.add_argument("--image-size", type=positive, metavar="N", help="(default: 84)")
+
+
+def run(args: argparse.Namespace) -> int:
+    from vigen.tasks.render import describe_renderer
+
+    cases = options.selected(args, _DEFAULT_TASKS)
+    if foreign := {task.id for task, _, _ in cases} - {task.id for task in shipped_tasks()}:
+        raise InputError(f"{min(foreign)} has no stock stack to time. Name a task of vigen's own.")
+    # Inherited by the measuring processes: Mesa and BLAS then start no threads of their own.
+    os.environ.update(LP_NUM_THREADS="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    print(
+        f"CPU time on one core; ms a step as policy + physics + render. {describe_renderer('gl')}"
+    )
+    print(
+        f"{'task':29} {'level':8} {'stock, ms':>19} {'steps/s':>7} {'ours, ms':>17} {'steps/s':>7} "
+        f"{'gain':>6} {'error':>5} {'GB':>4}"
+    )
+    gains = []
+    # A process for each, so that peak memory is that case's own.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for task, level, variant in cases:
+            task = replace(task, image_size=args.image_size or task.image_size)
+            job = pool.submit(_measure, (task, level, variant, args.assets), args.steps)
+            stock, ours, error, gigabytes = job.result()
+            gains.append(stock["total"] / ours["total"])
+            print(
+                f"{task.id:29} {variant or level.name:8} {_columns(stock):>27} "
+                f"{_columns(ours):>25} {gains[-1]:5.1f}x {error:5.2f} {gigabytes:4.2f}",
+                flush=True,
+            )
+    target = _LEAST_GAIN if args.image_size in (None, 84) else _LEAST_GAIN_AT_OTHER_SIZES
+    print(f"Least gain: {min(gains):.1f}x (target {target}x). Error is out of 255.")
+    return 0 if min(gains) >= target else 1
+
+
+def _measure(case: tuple[Any, Any, str, str], steps: int) -> tuple[Any, Any, float, float]:
+    from vigen.benchmark.perf.fidelity import frame_pairs, pixel_error
+    from vigen.benchmark.perf.stacks import compare_stacks
+
+    stock, ours, gigabytes = compare_stacks(*case, steps)
+    return stock, ours, pixel_error(list(frame_pairs(*case, _ERROR_STATES))).mean, gigabytes
+
+
+def _columns(split: dict[str, float]) -> str:
+    return " + ".join(f"{split[part]:.1f}" for part in _PARTS) + f" {1000 / split['total']:7.1f}"

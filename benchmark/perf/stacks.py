@@ -1,0 +1,132 @@
+"""Time our evaluation loop and the stock stack on one core, with the same network and scene."""
+
+import resource
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium.wrappers import TimeLimit
+
+from vigen.baselines.network_agent import NetworkAgent
+from vigen.baselines.networks import DrQV2Policy
+from vigen.benchmark.evaluation.rollout import BATCH_SIZE, run_episodes
+from vigen.benchmark.perf.stock import open_stock
+from vigen.difficulty_presets.schema import Level
+from vigen.tasks import registry
+from vigen.tasks.observations import ObservationRenderer
+from vigen.tasks.render import open_renderer
+from vigen.tasks.spec import FRAME_STACK, TaskSpec
+
+Split = dict[str, float]  # milliseconds of CPU an agent step, by part
+_TURN = 20  # steps that each stack takes before the other goes on
+
+
+class Comparison(NamedTuple):
+    stock: Split
+    ours: Split
+    gigabytes: float  # our peak memory
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self.seconds: Any = Counter()
+
+    @contextmanager
+    def timing(self, part: str) -> Iterator[None]:
+        start = time.process_time()
+        yield
+        self.seconds[part] += time.process_time() - start
+
+    def wrap(self, owner: object, method: str, part: str) -> None:
+        function: Callable[..., Any] = getattr(owner, method)
+        setattr(owner, method, self.timing(part)(function))
+
+    def split(self, steps: int) -> Split:
+        return {part: 1000 * seconds / steps for part, seconds in self.seconds.items()}
+
+
+def compare_stacks(
+    task: TaskSpec, level: Level, variant: str, assets: str, steps: int
+) -> Comparison:
+    """One batch of our episodes, resets included, and as many steps of one stock episode.
+
+    They take turns, so that a change in the machine's load reaches both alike.
+    """
+    agent = NetworkAgent(untrained_network(task), task.image_size, torch.device("cpu"))
+    settings = {"variant": variant, "assets": assets, "image_size": task.image_size}
+    envs: list[Any] = [registry.make(task.id, level, **settings) for _ in range(BATCH_SIZE)]
+    episodes = range(BATCH_SIZE)
+    run_episodes([TimeLimit(env, 2) for env in envs], agent, 0, episodes)  # loads compiled code
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    gigabytes = peak / 2 ** (30 if sys.platform == "darwin" else 20)
+
+    clock = _Clock()
+    clock.wrap(agent, "act_batch", "policy")
+    for env in envs:
+        clock.wrap(env.unwrapped._simulation, "step", "physics")
+        clock.wrap(env.unwrapped, "_planes", "render")
+    with closing(_StockStack(task, level, variant, assets)) as stock:
+        shown: Counter[int] = Counter()
+
+        def take_turns(episode: int, _: object) -> None:
+            shown[episode] += 1
+            if shown[episode] >= stock.steps + _TURN:
+                stock.run(_TURN)
+
+        limited = [TimeLimit(env, steps) for env in envs]
+        with clock.timing("total"):
+            outcomes = run_episodes(limited, agent, 0, episodes, take_turns)
+            stock.run(max(shown.values()) - stock.steps)
+    clock.seconds["total"] -= stock.clock.seconds["total"]
+    ours = clock.split(sum(outcome.length for outcome in outcomes))
+    return Comparison(stock.clock.split(stock.steps), ours, gigabytes)
+
+
+class _StockStack:
+    """The simulator's own step, OpenGL at its default quality, and the network at batch 1."""
+
+    def __init__(self, task: TaskSpec, level: Level, variant: str, assets: str) -> None:
+        self._network = untrained_network(task)
+        self._stock = stock = open_stock(task, level, variant)
+        self._repeat = task.action_repeat_at(level)
+        # A view of the state: which joints they are makes no difference to the time.
+        self._joints = [stock.data.qpos[: task.joint_size]] if task.joint_size else []
+        self._viewer = ObservationRenderer(
+            stock.model, task, level, partial(open_renderer, "gl"), assets
+        )
+        self._viewer.start(0, 0)
+        self._frames = deque([self._viewer.draw(stock.data)] * FRAME_STACK, FRAME_STACK)
+        self.clock, self.steps = _Clock(), 0
+        self.run(1)  # compiles things
+        self.clock, self.steps = _Clock(), 0
+
+    def run(self, steps: int) -> None:
+        clock = self.clock
+        with clock.timing("total"), torch.no_grad():
+            for _ in range(steps):
+                with clock.timing("policy"):
+                    stack = np.concatenate([frame.transpose(2, 0, 1) for frame in self._frames])
+                    parts = (torch.from_numpy(part) for part in (stack, *self._joints))
+                    action = self._network(*(part.contiguous()[None] for part in parts))[0].numpy()
+                self._viewer.advance()
+                with clock.timing("physics"):
+                    for _ in range(self._repeat):
+                        self._stock.step(action)
+                with clock.timing("render"):
+                    self._frames.append(self._viewer.draw(self._stock.data))
+        self.steps += steps
+
+    def close(self) -> None:
+        self._viewer.close()
+
+
+def untrained_network(task: TaskSpec) -> DrQV2Policy:
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    return DrQV2Policy(task.action_size, task.image_size, joint_size=task.joint_size).eval()

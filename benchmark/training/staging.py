@@ -1,0 +1,86 @@
+"""What a run reads, packed for a machine that shares no disk with this one."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vigen.baselines import demonstrations, overlays, pretrained
+from vigen.baselines.loading.factories import names_a_factory
+from vigen.benchmark.parallel.workspace import copy_of
+from vigen.benchmark.training.planning import code_files
+from vigen.benchmark.training.runs import RESUME_FOLDER, SETTINGS_FILE, TrainingRun
+
+RUN_FOLDER = Path("run")
+_INPUTS = Path("inputs")
+_SAMPLE = Path("sample")
+
+
+@dataclass(frozen=True)
+class StagedInputs:
+    run: TrainingRun  # with paths that are relative to the workspace
+    files: dict[Path, Path]  # by their places in the workspace
+
+
+class Stager:
+    """Looks for each input once, however many runs read it."""
+
+    def __init__(self, search_path: list[str]) -> None:
+        self._search_path = search_path
+        self._code: dict[str, dict[Path, Path]] = {}
+        self._samples: dict[tuple[str, int], dict[Path, Path]] = {}
+
+    def inputs_of(self, run: TrainingRun) -> StagedInputs:
+        files, values = dict(self._code_of(run)), dict(run.values)
+        if source := values.get("demonstrations"):
+            found = demonstrations.find_episodes(source, run.demonstrations_wanted)
+            place = values["demonstrations"] = _INPUTS / "demonstrations"
+            files |= {place / f"{k:07}.npz": path for k, path in enumerate(found)}
+        if source := values.get("overlays"):
+            files |= self._sample(source, values["overlay_count"])
+            values["overlays"] = _INPUTS / "overlays" / (Path(source).resolve().name or "images")
+        if source := values.get("resnet"):
+            weights = pretrained.weights_file(source)
+            values["resnet"] = _INPUTS / "resnet" / weights.name
+            files[values["resnet"]] = weights
+        # A run that began on this machine goes on from where it was saved.
+        files |= {
+            RUN_FOLDER / RESUME_FOLDER / path.name: path
+            for path in (run.folder / RESUME_FOLDER).glob("[!.]*")
+        }
+        location, _, name = run.algorithm.rpartition(":")
+        if location.endswith(".py"):
+            run = replace(run, algorithm=f"{copy_of(Path(location).expanduser())}:{name}")
+        return StagedInputs(replace(run, values=values, folder=RUN_FOLDER), files)
+
+    def _code_of(self, run: TrainingRun) -> dict[Path, Path]:
+        if names_a_factory(run.algorithm) and run.algorithm not in self._code:
+            files = code_files(run.algorithm, run.spec.suite, self._search_path)
+            self._code[run.algorithm] = {copy_of(path): path for path in files}
+        return self._code.get(run.algorithm, {})
+
+    def _sample(self, folder: str, count: int) -> dict[Path, Path]:
+        """Only the images that a run draws: Places365 has millions."""
+        if (folder, count) not in self._samples:
+            chosen = enumerate(overlays.sampled_files(folder, count))
+            self._samples[folder, count] = {_SAMPLE / f"{k:07}.png": path for k, path in chosen}
+        return self._samples[folder, count]
+
+
+def unpack(run: TrainingRun, workspace: Path) -> TrainingRun:
+    """On the worker, once the files are in `workspace`."""
+    values = {k: str(workspace / v) if isinstance(v, Path) else v for k, v in run.values.items()}
+    algorithm = str(workspace / run.algorithm) if ".py:" in run.algorithm else run.algorithm
+    run = replace(run, algorithm=algorithm, values=values, folder=workspace / run.folder)
+    if folder := values.get("overlays"):
+        _lay_out_sample(sorted((workspace / _SAMPLE).iterdir()), Path(folder))
+    run.folder.mkdir(exist_ok=True)
+    (run.folder / SETTINGS_FILE).write_text(run.document_text())
+    return run
+
+
+def _lay_out_sample(images: list[Path], folder: Path) -> None:
+    """Name the images so that sampling all of `folder` gives them in the order that they have."""
+    folder.mkdir(parents=True)
+    for image in images:
+        (folder / image.name).touch()
+    for image, place in zip(images, overlays.sampled_files(str(folder), len(images)), strict=True):
+        image.replace(place)

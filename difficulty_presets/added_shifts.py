@@ -1,0 +1,40 @@
+"""The shifts that plug-ins add, as a level's field `shifts` names them."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_serializer
+
+from vigen import names
+from vigen.files import file_sha256
+
+REGISTERED: dict[str, Any] = {}  # subclasses of `vigen.Shift`, by name
+
+
+class AddedShift(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    kind: str  # "module:class", by which a worker finds it
+    code_sha256: str  # of its file, so that an edited shift is another test
+    settings: dict[str, Any]
+
+    @model_serializer
+    def _as_written(self) -> dict[str, Any]:
+        return self.settings
+
+
+def added_shifts(written: Any) -> Any:
+    """A level's mapping from names to settings, checked against the registered shifts."""
+    if not isinstance(written, dict):
+        return written
+    shifts = {}
+    for name, settings in written.items():
+        kind = REGISTERED[names.resolve(name, REGISTERED, "plug-in's shift")]
+        if settings is not None:  # with null, a level drops what it extends
+            shifts[kind.name] = AddedShift(
+                kind=f"{kind.__module__}:{kind.__qualname__}",
+                code_sha256=file_sha256(Path(inspect.getfile(kind))),
+                settings=kind.Settings.model_validate(settings).model_dump(mode="json"),
+            )
+    return dict(sorted(shifts.items()))

@@ -1,0 +1,1 @@
+"""Read users' own tables of scores."""

@@ -1,0 +1,156 @@
+"""Read a CSV or XLSX table as people save it: any delimiter, encoding, letter case or title."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from vigen.errors import InputError
+from vigen.names import fold
+from vigen.results.reading import numerals
+from vigen.results.reading.table_files import Content, readings
+
+_ROWS_ABOVE_HEADER = 200
+_NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
+
+
+class MissingColumnsError(InputError):
+    """The file may be a table of another kind."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`row[column]` is trimmed text, and empty for a column that the file lacks."""
+
+    table: "Table"
+    line: int
+    cells: Mapping[str, Content]
+
+    def __getitem__(self, column: str) -> str:
+        cell = self.cells.get(column, "")
+        return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.table.path}, line {self.line}: {problem}")
+
+    def text(self, column: str) -> str:
+        if not self[column]:
+            raise self.error(f"'{column}' is empty. Fill it in, or delete the line.")
+        return self[column]
+
+    def number(self, column: str, *, percent: bool = False) -> float:
+        """With `percent`, `45%` reads as 45."""
+        cell = self.cells.get(column)
+        if isinstance(cell, float) and math.isfinite(cell):
+            return cell
+        text = self.text(column).removesuffix("%") if percent else self.text(column)
+        try:
+            return numerals.parse(text, lambda: self.table.decimal_mark)
+        except ValueError as problem:
+            raise self.error(f"'{column}' is '{self[column]}', {problem}") from None
+
+    def optional_number(self, column: str, *, percent: bool = False) -> float | None:
+        if self[column].casefold() in _NO_NUMBER:
+            return None
+        return self.number(column, percent=percent)
+
+    def integer(self, column: str) -> int:
+        text = self[column]
+        is_plain = text.isascii() and text.isdigit() and len(text) < 20
+        if is_plain and int(text) < 2**63:
+            return int(text)
+        number = self.number(column)
+        if not number.is_integer():
+            raise self.error(f"'{column}' is '{text}'. Write a whole number.")
+        if abs(number) >= 2**63:
+            raise self.error(f"'{column}' is '{text}'. Write a whole number of up to 18 digits.")
+        return int(number)
+
+    def optional_integer(self, column: str) -> int | None:
+        return None if self[column].casefold() in _NO_NUMBER else self.integer(column)
+
+
+class Table:
+    """`columns` has the known columns by their canonical names and the others as written."""
+
+    def __init__(self, path: Path, delimiter: str, columns: list[str], known: set[str]) -> None:
+        self.path = path
+        self.columns = [column for column in columns if column]
+        self.rows: list[Row] = []
+        self._delimiter = delimiter
+        self._known = known
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """The mark that the table's unambiguous numbers agree on."""
+        cells = (row.cells.get(column) for row in self.rows for column in self._known)
+        marks = {numerals.evident_mark(cell) for cell in cells if isinstance(cell, str)} - {None}
+        if marks:
+            return marks.pop() if len(marks) == 1 else None
+        return None if self._delimiter == ";" else numerals.PROBABLY_POINT
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+) -> Table:
+    """Read the rows below the first line that names every `required` column.
+
+    `aliases` maps other headings to canonical ones, and yields to a canonical heading.
+    """
+    known = {fold(column): column for column in (*required, *optional)}
+    other_names = {fold(alias): column for alias, column in (aliases or {}).items()}
+    found, nearest = [], list(required)
+    for sheet, delimiter, lines in readings(path):
+        for _, cells in islice(lines, _ROWS_ABOVE_HEADER):
+            columns = _columns(cells, known, other_names)
+            missing = [column for column in required if column not in columns]
+            nearest = min(nearest, missing, key=len)
+            if not missing:
+                found.append((sheet, delimiter, columns, cells, lines))
+                break
+    if not found:
+        raise MissingColumnsError(
+            f"{path} has no column {', '.join(map(repr, nearest))}. "
+            f"It needs a header line with: {', '.join(required)}."
+        )
+    if len(sheets := dict.fromkeys(sheet for sheet, *_ in found)) > 1:
+        raise InputError(f"{path} has a table on each of the sheets {', '.join(sheets)}. Keep one.")
+    _, delimiter, columns, header, lines = max(found, key=lambda reading: len(reading[2]))
+    for column in known.values():
+        if columns.count(column) > 1:
+            raise InputError(f"{path} has two columns for '{column}'. Delete or rename one.")
+    table = Table(path, delimiter, columns, set(known.values()))
+    width = max(index for index, column in enumerate(columns, start=1) if column)
+    for line, cells in lines:
+        if cells == header or _is_blank_or_comment(cells):
+            continue
+        row = Row(table, line, dict(zip(columns, cells, strict=False)))
+        # A workbook cannot shift its cells, so what stands beside its table is a remark.
+        if delimiter and any(cells[width:]):
+            raise row.error(
+                f"there are more cells than headings. Put a value with a '{delimiter}' in quotes."
+            )
+        table.rows.append(row)
+    return table
+
+
+def _columns(
+    cells: Sequence[Content], known: Mapping[str, str], aliases: Mapping[str, str]
+) -> list[str]:
+    headings = [fold(str(cell).strip("#:* ")) for cell in cells]
+    present = {known[heading] for heading in headings if heading in known}
+    names = {alias: to for alias, to in aliases.items() if to not in present} | dict(known)
+    return [names.get(heading, str(cell)) for heading, cell in zip(headings, cells, strict=True)]
+
+
+def _is_blank_or_comment(cells: Sequence[Content]) -> bool:
+    filled = [cell for cell in cells if cell != ""]
+    return not filled or (len(filled) == 1 and str(cells[0]).startswith(("#", "```")))
