@@ -25,7 +25,8 @@ SPARE_MEMORY = 150 * limits.MEGABYTE
 CAPPED = """
 import contextlib, io, json, resource, sys, time
 import openpyxl, psutil, torch
-import vigen.baselines.loading.layouts, vigen.benchmark.evaluation.api, vigen.results.summary, vigen.tasks.dmc
+import vigen.baselines.loading.layouts, vigen.benchmark.evaluation.api
+import vigen.results.summary, vigen.tasks.dmc
 from vigen.benchmark.cli import main
 
 for kind, cap in {

@@ -47,7 +47,7 @@ def transform_table(input_check: InputCheck, metric: str) -> Table:
 
 
 def records(findings: Findings) -> list[dict[str, Any]]:
-    """Every number of the report. A change to the input that raises the score has a negative drop."""
+    """Every number of the report. A change that raises the score has a negative drop."""
     entry = findings.subject.entry
     shared = {
         "format_version": FORMAT_VERSION,

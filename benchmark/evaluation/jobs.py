@@ -1,4 +1,4 @@
-"""A job is a few episodes of one agent in one environment. A scorer runs jobs in its own process."""
+"""A job is a few episodes of one agent in one environment, which a worker's scorer runs."""
 
 import copy
 import math

@@ -86,7 +86,7 @@ class DaskPool:
         cluster = self._cluster
         most = self._most or cluster.slots + max(cluster.slots, _LEAST_BACKLOG)
         while jobs.has_jobs() and len(self._submitted) < most:
-            job, bundles = jobs.take(self._last and self._last.job), list[_Bundle]()
+            job, bundles = jobs.take(self._last.job if self._last else None), list[_Bundle]()
             try:
                 staged = self._stage(job, lambda files, to=bundles: to.append(self._bundle(files)))  # type: ignore[misc]
             except InputError as error:

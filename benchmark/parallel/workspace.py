@@ -1,4 +1,4 @@
-"""The side of a cluster that runs on Dask's workers: a scratch folder and a process for each job."""
+"""What runs on Dask's workers: a scratch folder, and a process for each job."""
 
 import asyncio
 import os

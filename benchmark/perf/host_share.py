@@ -25,7 +25,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.algorithms.settings import Settings
 from vigen.baselines.replay import Replay, row_type
-from vigen.benchmark.parallel.resources import keep_freed_memory
 
 _ROWS, _EPISODE, _ACTIONS, _UPDATES = 10_000, 500, 7, 40
 
@@ -68,12 +67,14 @@ class _WithoutNetworks(DrQV2):
 def _update_of(learner: DrQV2, replay: Replay, device: torch.device) -> Callable[[], object]:
     """The training loop's own code for an update, in whichever release this is."""
     if find_spec("vigen.benchmark.training.updates"):
-        from vigen.benchmark.training.updates import Updater
+        from vigen.benchmark.training import updates
 
-        updater = Updater(learner, replay, device)
+        vars(updates)["keep_freed_memory"]()
+        updater = updates.Updater(learner, replay, device)
         return lambda: updater.update(0)
     from vigen.benchmark.training import loop
 
+    vars(loop)["keep_freed_memory"]()
     parts = {"learner": learner, "settings": learner.settings, "replay": replay, "device": device}
     trainer = SimpleNamespace(**parts, clock=SimpleNamespace(step=0, updates=0))
     if device.type == "meta":  # it reads its losses, and meta tensors have no values
@@ -86,7 +87,6 @@ def _counting() -> bool:
 
 
 def main() -> None:
-    keep_freed_memory()
     device, random = torch.device(sys.argv[1]), np.random.default_rng(0)
     with torch.device("meta"):
         learner = _WithoutNetworks(Settings(), _ACTIONS, 0, random)

@@ -29,6 +29,7 @@ from vigen.results.scoring.cells import (
     Conditions,
     Episodes,
     Evidence,
+    Metric,
     Setup,
 )
 
@@ -75,7 +76,7 @@ def evidence_of_episode_tables(tables: Mapping[Path, pd.DataFrame]) -> Evidence:
     return evidence
 
 
-def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
+def _bare_cells(episodes: pd.DataFrame, own_metric: Metric = "return") -> Iterator[Cell]:
     indices, returns = episodes["episode"].to_numpy(), episodes["return"].to_numpy()
     successes = episodes["success"].to_numpy()
     clipped = episodes["clipped"].fillna(0).to_numpy(np.int64)
@@ -87,7 +88,7 @@ def _bare_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
     seen = {(key["suite"], key["task"]) for key in keys}
     for key, rows in zip(keys, np.split(order, starts)[1:], strict=True):
         suite, seed = key["suite"], key.pop("train_seed")
-        metric = paper.metric(suite)
+        metric = paper.metric(suite, own_metric)
         scores = returns[rows] if metric == "return" else 100 * successes[rows]
         if np.isnan(scores).any():
             raise InputError(f"{suite} is scored by success, which {key['agent']}'s episodes lack.")
@@ -116,7 +117,7 @@ def _described_cells(run: Run) -> Iterator[Cell]:
         for agent in run.info.agents
         for task in agent.tasks
     }
-    for cell in _bare_cells(run.episodes):
+    for cell in _bare_cells(run.episodes, run.info.metric):
         protocol = protocols.get(cell.protocol_id)
         agent = agents.get((cell.method, cell.seed, cell.checkpoint, cell.task))
         if not (agent and protocol and (protocol.task, protocol.level) == (cell.task, cell.level)):
