@@ -1,5 +1,6 @@
 """Compile numerical code so that it gives the same bits on every CPU, and only once."""
 
+import gc
 import hashlib
 import os
 import sys
@@ -13,12 +14,57 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
+from llvmlite import binding as llvm
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from vigen.files import cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _HelperLibrary(JITCodeLibrary):
+    """A helper's code, which is only ever linked into a kernel and is optimised there.
+
+    numba would optimise it and generate machine code, and again for each caller up to the kernel.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def finalize(self) -> None:
+        self._own_module = self._final_module
+        # numba writes to the helper's environment variable, so the engine needs that much.
+        names = [variable.name for variable in self._own_module.global_variables]
+        variables = [f'@"{name}" = common global ptr null' for name in names if "NumbaEnv" in name]
+        self._final_module: Any = llvm.parse_assembly("\n".join(variables))
+        self._finalize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        """With all that the helper calls, each once."""
+        module, libraries = self._own_module.clone(), list(dict.fromkeys(self._linking_libraries))
+        for library in libraries:
+            if isinstance(library, _HelperLibrary):
+                module.link_in(library._own_module, preserve=True)
+                called = dict.fromkeys(library._linking_libraries)
+                libraries += [other for other in called if other not in libraries]
+            else:
+                module.link_in(library._get_module_for_linking(), preserve=True)
+        for function in module.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = "linkonce_odr"  # so that LLVM drops it once it is inlined
+        return module
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__name__)
+        return super().compile_extra(function)
+
+
+_HELPER = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _HelperCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -36,20 +82,32 @@ def leaf(function: Function, notice: str = "") -> Function:
 
 def stage(function: Function) -> Function:
     """A large part of a kernel. Call it from other stages: each kind of caller compiles its own."""
-    return cast(Function, register_jitable(forceinline=False, error_model="numpy")(function))
+    return cast(Function, register_jitable(forceinline=False, **_HELPER)(function))
 
 
 def inlined(function: Function) -> Function:
     """A small helper of kernels, merged into each caller."""
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
 
 
 def entry_point(function: Function, *arguments: Any) -> Function:
     """A kernel for arguments of exactly these types, which it no longer checks at each call."""
     types = tuple(map(numba.typeof, arguments))
     # Of several processes that start together, one compiles and the others read its code.
-    with FileLock(_code_cache() / f"{function.__name__}.lock"):
+    with FileLock(_code_cache() / f"{function.__name__}.lock"), without_garbage_collection():
         return cast(Function, cast(Any, function).compile(types))
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """Compiling and importing make many lasting objects, which the collector would keep visiting."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from vigen.benchmark.perf import (
     pixels,
     report,
     speed,
+    start,
     training,
     updates,
     vector,
@@ -18,6 +19,7 @@ from vigen.benchmark.perf import (
 _BENCHMARKS = {
     "speed": speed,
     "pixels": pixels,
+    "start": start,
     "workers": workers,
     "agents": agents,
     "vector": vector,

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import vigen
+from vigen import errors
 from vigen.baselines.agent_host.file_watch import FileWatch
 from vigen.benchmark.parallel.process import Child, Failure, serve
 from vigen.benchmark.parallel.versions import package_folders
@@ -47,7 +47,7 @@ def files_read_by(function: Callable[[], object], doing: str, search_path: list[
 
 def own_folders() -> list[Path]:
     """Those of vigen's code, which in a clone is not among the installed packages."""
-    return [Path(vigen.__file__).parent, *package_folders(), *package_folders(["results"])]
+    return [Path(errors.__file__).parent, *package_folders(), *package_folders(["results"])]
 
 
 def main() -> None:

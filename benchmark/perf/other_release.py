@@ -24,9 +24,9 @@ def checkouts(against: Path | None) -> dict[str, Path | None]:
     return {"this release": None} | ({against.resolve().name: against.resolve()} if against else {})
 
 
-def run_python(checkout: Path | None, *arguments: object) -> str:
+def run_python(checkout: Path | None, *arguments: object, **variables: str) -> str:
     """What Python prints on one thread, when `import vigen` finds that checkout."""
-    variables = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    variables |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     variables |= {"PYTHONPATH": str(checkout)} if checkout else {}
     command = [sys.executable, "-P", *map(str, arguments)]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
@@ -36,6 +36,6 @@ def run_python(checkout: Path | None, *arguments: object) -> str:
     return done.stdout
 
 
-def measure(checkout: Path | None, script: Path, *arguments: object) -> Any:
-    """The JSON that `script` prints."""
-    return json.loads(run_python(checkout, script, *arguments))
+def measure(checkout: Path | None, *arguments: object, **variables: str) -> Any:
+    """The JSON that a script prints."""
+    return json.loads(run_python(checkout, *arguments, **variables))

@@ -1,4 +1,4 @@
-"""Two workers against one, a worker's memory over 200 episodes, and the time to a first step."""
+"""Two workers against one, and a worker's memory over 200 episodes."""
 
 import argparse
 import sys
@@ -10,16 +10,9 @@ from pathlib import Path
 from vigen.benchmark.cli.flags import positive
 from vigen.errors import RunError
 
-_LEAST_GAIN, _MOST_GIGABYTES, _MOST_GROWTH, _MOST_START_SECONDS = 1.7, 2.0, 1.05, 10.0
+_LEAST_GAIN, _MOST_GIGABYTES, _MOST_GROWTH = 1.7, 2.0, 1.05
 _MEMORY_EPISODES = 200
 _COMMAND = "import sys; from vigen.benchmark.cli import eval_main; sys.exit(eval_main())"
-# A worker first reports when its environments are reset and the agent is about to act.
-_UNTIL_FIRST_STEP = """
-import os
-from vigen.benchmark.evaluation.scheduler import Ledger
-from vigen.benchmark.parallel.worker import Progress
-Ledger.receive = lambda self, job, answer: os._exit(not isinstance(answer, Progress))
-"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Wall-clock times: run it on an idle machine."""
     _evaluate("hard", 1, 1, action_repeat=500)  # compiles, if this is the first run
-    start, _ = _evaluate("hard", 100, 1, code=_UNTIL_FIRST_STEP + _COMMAND)
-    print(f"warm start, from the command to its first step at hard: {start:.1f} s", flush=True)
-
     one, _ = _evaluate("train", args.episodes, 1)
     two, _ = _evaluate("train", args.episodes, 2)
     print(
@@ -44,12 +34,12 @@ def run(args: argparse.Namespace) -> int:
         f"a worker over {_MEMORY_EPISODES} episodes at hard: {early:.2f} GB in the first quarter, "
         f"{peak:.2f} GB at most"
     )
-    fast = start <= _MOST_START_SECONDS and one / two >= _LEAST_GAIN
+    fast = one / two >= _LEAST_GAIN
     return 0 if fast and peak <= min(_MOST_GIGABYTES, _MOST_GROWTH * early) else 1
 
 
 def _evaluate(
-    level: str, episodes: int, workers: int, action_repeat: int = 1, code: str = _COMMAND
+    level: str, episodes: int, workers: int, action_repeat: int = 1
 ) -> tuple[float, list[float]]:
     """The seconds that `vigen-eval` takes, and its largest worker's GB as it went."""
     import psutil
@@ -66,7 +56,9 @@ def _evaluate(
         }
         words = [str(word) for pair in flags.items() for word in pair]
         start, memory = time.perf_counter(), []
-        command = psutil.Popen([sys.executable, "-P", "-c", code, *words], stdout=log, stderr=log)
+        command = psutil.Popen(
+            [sys.executable, "-P", "-c", _COMMAND, *words], stdout=log, stderr=log
+        )
         while command.poll() is None:
             with suppress(psutil.Error, ValueError):  # no worker yet, or no longer
                 memory += [max(child.memory_info().rss for child in command.children()) / 2**30]
