@@ -10,10 +10,8 @@ from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 
-import requests
 from filelock import FileLock
 from tqdm import tqdm
-from urllib3 import Retry
 
 from vigen.errors import InputError, RunError
 from vigen.files import cache_dir
@@ -125,6 +123,8 @@ def _fetch_one(entry: PaperFile, source: str | None) -> None:
 
 
 def _download(url: str, partial: Path) -> None:
+    import requests
+
     for _ in range(ATTEMPTS):
         try:
             return _append_rest(url, partial)
@@ -140,6 +140,9 @@ def _download(url: str, partial: Path) -> None:
 
 
 def _append_rest(url: str, partial: Path) -> None:
+    import requests
+    from urllib3 import Retry
+
     have = partial.stat().st_size if partial.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     busy = Retry(ATTEMPTS, connect=0, read=0, status_forcelist=_BUSY, raise_on_status=False)

@@ -4,8 +4,6 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from vigen.results.statistics import Interval
-
 _Rows = Sequence[Sequence[str]]
 _NOTE_WIDTH = 100
 _MOST_LATEX_ROWS = 30  # that fit a page with their caption
@@ -32,7 +30,7 @@ def number_text(value: float | None) -> str:
     return f"{value:z.2f}" if 0 < abs(value) < 1 else f"{value:z.1f}"
 
 
-def interval_text(interval: Interval | None) -> str:
+def interval_text(interval: tuple[float, float] | None) -> str:
     return f"[{number_text(interval[0])}, {number_text(interval[1])}]" if interval else "none"
 
 

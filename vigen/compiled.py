@@ -1,6 +1,5 @@
 """Compile numerical code so that it gives the same bits on every CPU, and only once."""
 
-import gc
 import hashlib
 import os
 import sys
@@ -21,6 +20,7 @@ from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from vigen.files import cache_dir
+from vigen.garbage import without_garbage_collection
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -96,18 +96,6 @@ def entry_point(function: Function, *arguments: Any) -> Function:
     # Of several processes that start together, one compiles and the others read its code.
     with FileLock(_code_cache() / f"{function.__name__}.lock"), without_garbage_collection():
         return cast(Function, cast(Any, function).compile(types))
-
-
-@contextmanager
-def without_garbage_collection() -> Iterator[None]:
-    """Compiling and importing make many lasting objects, which the collector would keep visiting."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 @contextmanager

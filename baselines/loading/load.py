@@ -25,6 +25,7 @@ from vigen.baselines.loading import factories
 from vigen.baselines.loading.file_kinds import RUN_CODE, FileKind, check_intact, file_kind
 from vigen.errors import InputError
 from vigen.files import file_sha256, short_id
+from vigen.garbage import without_garbage_collection
 
 REFERENCE_PREFIX = "reference:"
 REFERENCE_FOLDER = Path(__file__).parents[1] / "reference"
@@ -173,9 +174,10 @@ def _read_file(path: Path, verified: bool) -> tuple[AgentSpec, _Builder]:
 
 
 def _read_tensors(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
-    from vigen.baselines import checkpoint, devices, network_agent, networks
-    from vigen.baselines.loading import layouts, pickles
-    from vigen.baselines.loading.network_checks import check_acts
+    with without_garbage_collection():
+        from vigen.baselines import checkpoint, devices, network_agent, networks
+        from vigen.baselines.loading import layouts, pickles
+        from vigen.baselines.loading.network_checks import check_acts
 
     content = pickles.read_pickle(path) if kind == "pickle" else _read_safetensors(path)
     try:

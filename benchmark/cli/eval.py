@@ -7,8 +7,17 @@ from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
+from vigen.baselines.agents import FLOORS
+from vigen.baselines.loading.load import is_factory
 from vigen.benchmark.cli.flags import add_several
 from vigen.benchmark.cli.scoring_flags import add_scoring_flags, scoring_fields
+from vigen.benchmark.parallel.process import started_early
+from vigen.garbage import without_garbage_collection
+
+_WORKER_IMPORTS = (
+    "import vigen.benchmark.evaluation.jobs, vigen.tasks.env, vigen.tasks.render.portable.renderer",
+    "import numba.core.registry as n; n.cpu_target.target_context.refresh()",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,8 +68,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.benchmark.evaluation.run import IncompleteRun, run_evaluation
-    from vigen.benchmark.request import EvaluationRequest
+    if args.dry_run or args.scheduler:
+        return _evaluate(args)
+    # The first worker loads its libraries on another core, while this process reads the agents.
+    has_network = any(name.casefold() not in FLOORS and not is_factory(name) for name in args.agent)
+    imports = [*_WORKER_IMPORTS, *["import vigen.baselines.checkpoint"] * has_network]
+    with started_early("vigen.benchmark.parallel.worker", imports):
+        return _evaluate(args)
+
+
+def _evaluate(args: argparse.Namespace) -> int:
+    with without_garbage_collection():
+        from vigen.benchmark.evaluation.run import IncompleteRun, run_evaluation
+        from vigen.benchmark.request import EvaluationRequest
 
     request = EvaluationRequest(
         agents=args.agent,

@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -17,11 +17,19 @@ from vigen.baselines.agent_process import ONE_THREAD
 
 # Not `multiprocessing`, which would run the caller's script again in each child.
 _START = """
-import sys
+import gc, sys
 sys.path[:], sys.argv[1:] = sys.argv[1:], []
+gc.disable()  # the collector would double the time of these imports
 from {module} import main
+try:
+    {preparation}
+except Exception:  # the request that needs it will report the fault
+    pass
+gc.freeze()
+gc.enable()
 main()
 """
+_started_early: dict[str, "subprocess.Popen[bytes]"] = {}  # by module
 
 
 @dataclass(frozen=True)
@@ -41,15 +49,8 @@ class Child:
         folder: Path | None = None,
         unset: Collection[str] = (),
     ) -> None:
-        inherited = {name: value for name, value in os.environ.items() if name not in unset}
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _START.format(module=module), *search_path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=folder,
-            env=inherited | ONE_THREAD,
-            process_group=0,  # Ctrl-C is for the parent, which then stops its children
-        )
+        early = None if folder or unset else _started_early.pop(module, None)
+        self._process = early or _spawn(module, search_path, folder, unset)
         threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
 
     def send(self, request: object) -> None:
@@ -74,6 +75,37 @@ class Child:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=1)
         deliver(Failure(_cause_of_death(self._process.returncode)))
+
+
+@contextmanager
+def started_early(module: str, preparation: Sequence[str]) -> Iterator[None]:
+    """Start the next `Child` of `module` now, and let it run these statements while it waits."""
+    _started_early[module] = _spawn(module, sys.path, preparation=preparation)
+    try:
+        yield
+    finally:
+        if unused := _started_early.pop(module, None):
+            unused.kill()
+            unused.communicate()
+
+
+def _spawn(
+    module: str,
+    search_path: list[str],
+    folder: Path | None = None,
+    unset: Collection[str] = (),
+    preparation: Sequence[str] = (),
+) -> "subprocess.Popen[bytes]":
+    inherited = {name: value for name, value in os.environ.items() if name not in unset}
+    code = _START.format(module=module, preparation="; ".join(preparation) or "pass")
+    return subprocess.Popen(
+        [sys.executable, "-c", code, *search_path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd=folder,
+        env=inherited | ONE_THREAD,
+        process_group=0,  # Ctrl-C is for the parent, which then stops its children
+    )
 
 
 def serve(answer: Callable[[Any, Callable[[object], None]], object]) -> NoReturn:

@@ -145,7 +145,7 @@ def truncated(path):
         (truncated, "truncated"),
         (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n"), "LFS"),
         (lambda path: path.write_text("<!DOCTYPE html>"), "web page"),
-        (lambda path: path.write_text("hello"), "not a PyTorch file"),
+        (lambda path: path.write_text("hello"), "not a PyTorch, safetensors, ONNX or SB3 file"),
         (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "torch.save"),
         (lambda path: torch.save({"timer": 1, "_global_step": 5}, path), "no agent.*_global_step"),
         (lambda path: torch.save(torch.zeros(2), path), "no agent.*Tensor"),

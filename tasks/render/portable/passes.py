@@ -38,7 +38,7 @@ class Scene(NamedTuple):
     keeps_nearest: bool
 
 
-@partial(leaf, notice="Compiling the renderer. This takes a minute or two, once.")
+@partial(leaf, notice="Compiling the renderer. This takes up to a minute, once.")
 def draw(
     scene: Scene, buffers: Buffers, front: Backdrop, behind: Backdrop, picture: np.ndarray
 ) -> None:
