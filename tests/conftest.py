@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from vigen.benchmark.parallel import local
 from vigen.benchmark.parallel.resources import keep_freed_memory
 from vigen.difficulty_presets import paper_pack
 from vigen.errors import RunError
@@ -46,6 +48,13 @@ def opengl():
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """The same jobs in this process, which saves the seconds that each worker takes to start."""
+    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
+    monkeypatch.setattr("vigen.benchmark.cli.eval.started_early", lambda *_: nullcontext())
 
 
 @pytest.fixture

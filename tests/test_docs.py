@@ -31,7 +31,6 @@ import vigen
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import PatchPolicy, SmallPolicy
 from vigen.benchmark import cli
-from vigen.benchmark.parallel import local
 from vigen.difficulty_presets.loader import load_level
 from vigen.tasks import registry
 
@@ -328,7 +327,7 @@ class Reader:
 
 
 @pytest.fixture
-def small_world(tmp_path, monkeypatch):
+def small_world(tmp_path, monkeypatch, no_workers):
     """An empty folder, short tasks, one process and no network."""
 
     def shortened(task):
@@ -340,7 +339,6 @@ def small_world(tmp_path, monkeypatch):
 
     tasks = {task.id: shortened(task) for task in registry.all_tasks()}
     monkeypatch.setattr(registry, "_TASKS", tasks)
-    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

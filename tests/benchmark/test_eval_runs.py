@@ -197,12 +197,6 @@ def test_a_simulator_that_keeps_failing_leaves_a_gap_and_no_score(short_task, he
     assert evaluate_short("zero", out="run")["episode"].tolist() == [0, 1, 2]
 
 
-@pytest.fixture
-def no_workers(monkeypatch):
-    """Saves their start, where processes are not what is tested."""
-    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
-
-
 def test_nan_stops_that_agent_alone(short_task, agent_file, here, no_workers, capsys):
     flags = ["--suite", "robosuite", "--task", "short", "--level", "train", "--out", "run"]
     assert vigen_eval("--agent", "agent.py:Broken", "zero", *flags) == 1

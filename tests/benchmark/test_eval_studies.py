@@ -7,15 +7,10 @@ import pytest
 
 import vigen
 from vigen.benchmark.cli import main
-from vigen.benchmark.parallel import local
 from vigen.results.runs.records import read_run
 
 CARTPOLE = ["--suite", "dmc", "--task", "cartpole-swingup", "--action-repeat", "500"]
-
-
-@pytest.fixture(autouse=True)
-def no_workers(monkeypatch):
-    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
+pytestmark = pytest.mark.usefixtures("no_workers")
 
 
 @pytest.fixture

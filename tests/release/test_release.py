@@ -15,7 +15,6 @@ import torch
 
 import vigen
 from vigen.benchmark import cli
-from vigen.benchmark.parallel import local
 
 RELEASE = Path(__file__).with_name("8cb4d2a")
 WRITER = runpy.run_path(str(Path(__file__).with_name("write_files.py")))
@@ -26,11 +25,10 @@ PIXEL_SUM = 3905268
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, capsys, no_workers):
     """Run a command in a copy of the release's files, and return what it printed."""
     shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
 
     def run_command(command):
         status, said = cli.main(shlex.split(command)), capsys.readouterr()

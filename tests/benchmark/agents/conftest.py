@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from vigen.benchmark import cli
-from vigen.benchmark.parallel import local
 from vigen.results.runs.records import read_run
 
 # Episodes of ten steps.
@@ -13,10 +12,10 @@ BRIEF = ["--suite", "dmc", "--level", "train", "--action-repeat", "100", "--work
 
 
 @pytest.fixture(autouse=True)
-def without_workers(request, monkeypatch):
+def without_workers(request):
     """An agent's code has a process of its own all the same."""
     if "real_workers" not in request.fixturenames:
-        monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
+        request.getfixturevalue("no_workers")
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import gymnasium
 import pytest
 
 from vigen.benchmark import cli
-from vigen.benchmark.parallel import local
 from vigen.tasks import registry
 
 PLANTED = Path(__file__).with_name("agents") / "planted.py"
@@ -22,12 +21,6 @@ def rocking(here, monkeypatch):
     registry.register(dataclasses.replace(cartpole, **changes))
     yield lambda agent: ["--agent", f"{PLANTED}:{agent}", "--task", "rocking", "--episodes", "5"]
     del gymnasium.registry["vigen/dmc-rocking-v0"]
-
-
-@pytest.fixture
-def no_workers(monkeypatch):
-    """The same jobs in this process, which saves the seconds that each worker takes to start."""
-    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
 
 
 @pytest.fixture

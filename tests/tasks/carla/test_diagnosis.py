@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 from vigen.benchmark import cli
-from vigen.benchmark.parallel import local
 
 DRIVER = """
 class Driver:
@@ -14,9 +13,10 @@ class Driver:
 """
 
 
-def test_a_diagnosis_has_weathers_but_no_strengths(serve, short_highway, capsys, monkeypatch):
+def test_a_diagnosis_has_weathers_but_no_strengths(
+    serve, short_highway, capsys, monkeypatch, no_workers
+):
     monkeypatch.setattr("vigen.benchmark.diagnosis.input_checks.is_suspicious", lambda *_: False)
-    monkeypatch.setattr(local, "ProcessPool", local.InProcessPool)
     server = serve()
     Path("driver.py").write_text(DRIVER)
     flags = f"--agent driver.py:Driver --task highway --carla {server.address} --factor weather"
