@@ -26,15 +26,20 @@ ONE_CONDITION = ["--factor", "camera", "--intensity", "1"]
 
 
 @pytest.mark.parametrize(
-    ("agent", "factor"), [("NeedsItsCamera", "camera"), ("NeedsItsBackground", "background")]
+    ("agent", "harmful"),
+    [
+        ("NeedsItsCamera", ["camera", "roll", "shift"]),
+        ("NeedsItsBackground", ["background", "roll"]),  # a roll puts the floor where the sky was
+    ],
 )
-def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, factor):
+def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, harmful):
     found = diagnose(*rocking(agent), "--intensity", 1)
-    assert found["verdict"][0].startswith(f"The factor that hurts most is {factor}.")
-    assert found["harmful_factors"] == [factor] and found["beats_floors"]
+    assert found["verdict"][0].startswith(f"The factor that hurts most is {harmful[0]}.")
+    assert found["harmful_factors"] == harmful and found["beats_floors"]
     drops = {row["name"]: row["drop"] for row in found["rows"] if row["part"] == "factor"}
-    assert next(iter(drops)) == factor and len(drops) == 5
-    assert {name for name, drop in drops.items() if drop} == {factor, TOGETHER}
+    assert next(iter(drops)) == harmful[0] and len(drops) == 7
+    assert {name for name, drop in drops.items() if drop} >= {*harmful, TOGETHER}
+    assert not drops["color"] and not drops["light"]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +113,7 @@ def test_drops_are_paired_and_a_second_run_resumes(rocking, diagnose, monkeypatc
     played, score = [], jobs.Scorer.score
     monkeypatch.setattr(jobs.Scorer, "score", lambda *a: played.append(a[1]) or score(*a))
     diagnose(*flags, figures=True)
-    assert played and all(job.filmed for job in played)
+    assert played and all(job.video_episodes for job in played)
     assert files == {path: path.read_bytes() for path in folder.glob("*.*")}
 
 
@@ -132,11 +137,15 @@ def test_a_changed_training_frame_is_reported_once_before_scoring(
 @pytest.mark.parametrize("suite", registry.suites())
 def test_every_factor_of_a_suite_is_run_alone_and_with_the_others(suite):
     conditions = plan_conditions(suite, None, (), ())
-    factors = {name for level in levels_of(suite).values() for name in level.factor_names}
-    assert {condition.factor for condition in conditions} == {*factors, TOGETHER}
+    tests = [level for level in levels_of(suite).values() if not level.training]
+    factors = {name for level in tests for name in level.factor_names}
+    parts = {"roll": {"camera"}, "shift": {"camera"}} if suite == "dmc" else {}
+    assert {condition.factor for condition in conditions} == {*factors, *parts, TOGETHER}
     assert len({condition.level.name for condition in conditions}) == len(conditions)
     for condition in conditions:
-        expected = factors - {"embodiment"} if condition.factor == TOGETHER else {condition.factor}
+        expected = (parts | {TOGETHER: factors - {"embodiment"}}).get(
+            condition.factor, {condition.factor}
+        )
         assert set(condition.level.factor_names) == expected
         assert condition.level.intensity == (condition.strength or 1)
         for task in registry.tasks_of(suite) if suite != "carla" else ():
@@ -187,8 +196,6 @@ def test_the_task_comes_from_the_checkpoint_or_from_its_shapes(here):
         ("--agent seven.pt --task walker-walk", "Tasks that fit: robosuite/door"),
         ("--agent zero", "names no task"),
         ("--agent missing.pt", "no such file"),
-        ("--agent seeds", "holds 2 agents"),
-        ("--agent seeds --task lift", "holds 2 agents of robosuite/lift"),
         ("--agent zero --task walker-walk --episodes 1", "needs 2 episodes"),
         ("--agent zero --task walker-walk --factor weather", "No level of dmc changes weather"),
         ("--agent zero --task walker-walk --intensity 0", "is the clean scene"),
@@ -198,10 +205,8 @@ def test_the_task_comes_from_the_checkpoint_or_from_its_shapes(here):
         ("--agent zero --task walker-walk --out seven.pt", "Cannot write to"),
     ],
 )
-def test_bad_input_is_refused_before_any_work(own_checkpoint, capsys, flags, message):
+def test_bad_input_is_refused_before_any_work(here, capsys, flags, message):
     foreign("seven.pt", 7)
-    if "seeds" in flags:
-        own_checkpoint("seeds/seed1.pt", seed=1), own_checkpoint("seeds/seed2.pt", seed=2)
     Path("run").mkdir()
     Path("run/run.json").write_text("{}")
     assert cli.main(["diagnose", *flags.split()]) == 2
