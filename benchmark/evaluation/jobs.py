@@ -13,7 +13,7 @@ import gymnasium
 
 from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.baselines.agent_process import AgentFailure
-from vigen.baselines.agents import AgentSpec, Observation
+from vigen.baselines.agents import AgentSpec, Observation, RandomAgent
 from vigen.baselines.hosted_agent import HostedAgent
 from vigen.baselines.loading.load import load_described
 from vigen.benchmark.evaluation import video
@@ -156,6 +156,8 @@ class Scorer:
                 agent.seed = agent_seed(job.seed, first)
             uses_torch = job.agent.batched or live is not None
             with agent_randomness(job.seed, first, with_torch=uses_torch and not is_hosted):
+                if isinstance(agent, RandomAgent):  # stored floors were built under this seed
+                    agent = RandomAgent(agent.observation_space, job.env_spec.task.action_size)
                 measures = job.env_spec.task.measures
                 outcomes += run_episodes(envs, agent, job.seed, episodes, watch, measures)
         if is_hosted:

@@ -83,7 +83,8 @@ def test_the_leaderboard_is_checked_shown_and_added_to(run):
     assert "All 2 rows" in run(f"leaderboard --check {board}").out
     run(f"submit published {board}")
     run(f"leaderboard --check {board}")
-    shown = run(f"leaderboard {board}").out
+    shown = run(f"leaderboard {board} --task cartpole-swingup").out
+    shown += run(f"leaderboard {board} --level easy").out
     assert all(word in shown for word in ("e6db58a31d5f", "49.4", "43f38ba10bd7"))
 
 

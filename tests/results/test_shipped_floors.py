@@ -1,5 +1,6 @@
 import pytest
 
+from vigen.benchmark import cli
 from vigen.difficulty_presets.loader import load_level
 from vigen.results import floors
 from vigen.results.figures.catalog import BAR_FIGURES
@@ -48,3 +49,9 @@ def test_the_shipped_runs_were_measured_under_todays_protocols_or_have_a_success
                     today = describe(task, level, "portable", "builtin")
                     assert today == {name: protocol.parts[name] for name in today}
         assert outdated < current
+
+
+@pytest.mark.parametrize("run", ["dmc", "dmc-more-tasks"])
+def test_the_random_floor_plays_as_it_was_stored(run, no_workers, capsys):
+    assert cli.main(["verify", str(SHIPPED / run), "--agent", "random", "--episodes", "2"]) == 0
+    assert "2 exact" in capsys.readouterr().out
