@@ -21,6 +21,7 @@ import textwrap
 import tomllib
 from pathlib import Path
 from string import Template
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -28,9 +29,11 @@ import torch
 import yaml
 
 import vigen
+from vigen.baselines.agents import FLOORS
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import PatchPolicy, SmallPolicy
 from vigen.benchmark import cli
+from vigen.difficulty_presets import added_shifts
 from vigen.difficulty_presets.loader import load_level
 from vigen.tasks import registry
 
@@ -51,6 +54,7 @@ NOT_RUN = {
     r"vigen (doctor|figure|diagnose|record) .*--carla": "needs a real CARLA server",
     r"vigen doctor": "takes ten seconds, and test_doctor.py runs it",
     r"vigen figure all": "takes ten seconds, and test_figures.py runs it",
+    r"vigen leaderboard --check": "needs the tasks at their full length, and CI runs it",
     r"vigen assets": "needs the download",
     r"vigen bench": "measures for minutes, and test_bench.py runs it",
     r"vigen figure (?!.*--algo).*--train": "trains every algorithm, and downloads PIE-G's ResNet",
@@ -174,7 +178,7 @@ def make_recipe(words):
     done = ["-o", ".venv/installed", "-o", ".venv/installed-dev"]
     environment = {"PATH": os.environ["PATH"]}  # without the flags of the make that runs us
     return subprocess.check_output(
-        ["make", "-n", *done, *words], cwd=ROOT, env=environment
+        ["make", "-ns", *done, *words], cwd=ROOT, env=environment
     ).decode()
 
 
@@ -188,9 +192,9 @@ def checkpoint(path, suite, algorithm="mine", seed=1):
     return path
 
 
-def finished_run(path, algorithm="mine", suite="dmc", level="hard"):
+def finished_run(path, algorithm="mine", suite="dmc", level="hard", floors=()):
     agent = checkpoint(Path(f"{algorithm}-{suite}.pt"), suite, algorithm)
-    vigen.evaluate(agent, suite, level, out=path, progress=False)
+    vigen.evaluate([agent, *floors], suite, level, out=path, progress=False)
 
 
 def example_table(page, first_column):
@@ -228,9 +232,11 @@ GIVEN = {
     "checkpoints": lambda path, suite: checkpoint(path / f"{suite}.pt", suite),
     "ckpts": lambda path, _: own_weights(path),
     "runs": lambda path, _: (finished_run(path / "a"), finished_run(path / "b", "baseline")),
+    "runs/a": lambda path, _: finished_run(path),
+    "runs/b": lambda path, _: finished_run(path, "baseline"),
     "runs/RUN": lambda path, _: finished_run(path),
     "runs/my-run": lambda path, _: finished_run(path),
-    "runs/x": lambda path, _: finished_run(path, "mine", "robosuite", "cross-embodiment"),
+    "runs/x": lambda path, _: finished_run(path, "mine", "robosuite", "cross-embodiment", FLOORS),
     "my-scores.xlsx": lambda path, _: scores(path),
     "other-scores.csv": lambda path, _: scores(path),
     "logs": lambda path, _: curves(path),
@@ -344,6 +350,8 @@ def small_world(tmp_path, monkeypatch, no_workers):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.delenv("CARLA_ROOT", raising=False)
     monkeypatch.chdir(tmp_path)
+    with mock.patch.dict(added_shifts.REGISTERED):
+        yield
 
 
 @pytest.mark.usefixtures("small_world")

@@ -314,7 +314,7 @@ def test_a_worker_that_keeps_failing_gets_no_more_work(cluster, here, own_checkp
     own_checkpoint("own.pt", "dmc/cartpole-swingup", action_size=1)
     monkeypatch.setattr("vigen.benchmark.evaluation.staging.copy_of", lambda path: Path("x" * 300))
     with pytest.raises(vigen.RunError, match=r"keeps failing \(OSError: .* name too long"):
-        vigen.evaluate("own.pt", "dmc", "train", episodes=1, scheduler=cluster.address, out="run")
+        vigen.evaluate("own.pt", "dmc", "train", episodes=15, scheduler=cluster.address, out="run")
 
 
 def test_what_cannot_travel_is_refused(cluster, here):

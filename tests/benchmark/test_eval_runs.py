@@ -22,24 +22,24 @@ from vigen.results.runs.records import read_run
 from vigen.tasks.env import PixelEnv
 
 # Keeps state, draws from all three global generators, and prints. It misbehaves as the file
-# `fault` says, in the third episode that a process plays.
+# `fault` says, in the third episode that is played.
 AGENT = """
 import os, random, signal, time
 from pathlib import Path
 import numpy as np, torch
-
-played = 0
 
 class Agent:
     def __init__(self, observation_space, action_space):
         self.steps = 0
 
     def act(self, observation):
-        global played
         print("thinking")
         self.steps += 1
-        played += self.steps == 1 and (observation[:3] == observation[6:]).all()
-        if played == 3 and Path("fault").exists():
+        is_start = self.steps == 1 and (observation[:3] == observation[6:]).all()
+        if is_start:
+            with open("played", "a") as played:
+                played.write("x")
+        if is_start and Path("played").stat().st_size == 3 and Path("fault").exists():
             fault = Path("fault").read_text()
             Path("fault").unlink()
             os.kill(os.getpid(), signal.SIGKILL) if fault == "die" else time.sleep(600)

@@ -83,9 +83,12 @@ def test_the_leaderboard_is_checked_shown_and_added_to(run):
     assert "All 2 rows" in run(f"leaderboard --check {board}").out
     run(f"submit published {board}")
     run(f"leaderboard --check {board}")
-    shown = run(f"leaderboard {board} --task cartpole-swingup").out
-    shown += run(f"leaderboard {board} --level easy").out
-    assert all(word in shown for word in ("e6db58a31d5f", "49.4", "43f38ba10bd7"))
+    assert "SVEA" in run(f"leaderboard {board}").out
+    kept = pd.read_csv("leaderboard.csv").query("source == 'measured'")
+    assert dict(zip(kept["protocol_id"], kept["score"], strict=True)) == {
+        "43f38ba10bd7": 0,
+        "e6db58a31d5f": 49.4007,
+    }
 
 
 def test_the_checkpoint_acts_and_keeps_its_training_frames(run):
