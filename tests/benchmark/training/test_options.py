@@ -74,12 +74,12 @@ def test_test_levels_and_a_side_process_change_neither_weights_nor_curve(train, 
     flags = ("--algo", "drqv2", "--no-video", "--set", "eval_episodes=2")
     train(*flags, "--out", "plain")
     train(*flags, "--eval-level", "hard", "--out", "levels")
-    train_all = study.train_all
+    pool = study.InProcessPool
 
-    def aside(runs, slots):
-        train_all(runs, [replace(slot, evaluates_aside=True) for slot in slots])
+    def aside(slots):
+        return pool([replace(slot, evaluates_aside=True) for slot in slots])
 
-    monkeypatch.setattr(study, "train_all", aside)
+    monkeypatch.setattr(study, "InProcessPool", aside)
     train(*flags, "--eval-level", "hard", "--out", "aside")
     assert all(torch.equal(final_weights("plain"), final_weights(o)) for o in ("levels", "aside"))
     both = curve("levels")

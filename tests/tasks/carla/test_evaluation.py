@@ -60,7 +60,8 @@ def test_every_weather_with_video_and_the_report(serve, here, capsys):
     for drive, (variant, numbers) in zip(server.drives, WEATHERS.items(), strict=True):
         [sent] = {tuple(tick["weather"].values()) for tick in drive}
         cloud, rain, puddles, wind, fog, sun = numbers
-        assert sent == pytest.approx((cloud, rain, puddles, wind, 0, sun, fog, 0, 0, 0))
+        day_haze = 0.1, 0, 1, 0.03, 0.0331, 0
+        assert sent == pytest.approx((cloud, rain, puddles, wind, 0, sun, fog, 0, *day_haze))
         [path] = here.glob(f"run/videos/*/highway-*-{variant}-000.mp4")
         with av.open(path) as film:
             frames = [frame.to_ndarray(format="rgb24") for frame in film.decode()]
@@ -78,7 +79,7 @@ def test_every_weather_with_video_and_the_report(serve, here, capsys):
 
 def test_a_floor_plays_each_road_but_not_each_weather_and_cannot_be_submitted(serve, capsys):
     server = serve()
-    levels = ["--level", "train", "hard", "scene-structure", "--carla", server.address]
+    levels = ["--level", "train", "hard", "scene-structure", "--carla", server.address, "--verbose"]
     assert cli.main(["eval", "--agent", "zero", "--suite", "carla", *levels, "--out", "run"]) == 0
     assert "distance (m)" in capsys.readouterr().out and server.is_tidy
     towns = [drive[0]["town"] for drive in server.drives]

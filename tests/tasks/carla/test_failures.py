@@ -35,7 +35,7 @@ def refusal(capsys, *flags, level="hard", status=2):
     return printed.err
 
 
-def test_with_no_server_given_nothing_is_contacted(here, capsys, monkeypatch):
+def test_with_no_server_given_nothing_is_contacted(here, capsys, monkeypatch, no_workers):
     monkeypatch.setattr(socket, "socket", None)
     monkeypatch.setattr(subprocess, "Popen", None)
     message = refusal(capsys)
