@@ -11,6 +11,7 @@ from typing import cast
 
 import av
 import numpy as np
+from av.video.reformatter import ColorRange
 from PIL import Image
 
 from vigen.compiled import inlined, kernel
@@ -113,6 +114,9 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _resized_rgb(frame: av.VideoFrame, size: int) -> np.ndarray:
     """Bilinear with no low-pass filter, as the paper's code resizes its clips."""
+    if frame.color_range == ColorRange.JPEG:  # as phones film; the kernel takes 16 to 235
+        ranges = {"src_color_range": ColorRange.JPEG, "dst_color_range": ColorRange.MPEG}
+        frame = frame.reformat(format="yuv420p", **ranges)  # type: ignore[arg-type]
     luma, blue, red = (
         np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
         for plane in frame.reformat(format="yuv420p").planes

@@ -118,7 +118,9 @@ def in_64_bits(monkeypatch):
     torch.set_default_dtype(torch.float32)
 
 
-@pytest.mark.parametrize("name", RECORDINGS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * ("pieg" in name)) for name in RECORDINGS]
+)
 def test_updates_in_64_bits(replay_updates, in_64_bits, name):
     recorded, found = replay_updates(name)
     for key, values in found.items():

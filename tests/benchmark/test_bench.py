@@ -42,6 +42,7 @@ def test_vector_prints_both_ratios(capsys):
 
 
 @pytest.mark.parametrize("name", ["lift", "walker-walk", "unitree-walk", "adroit/door"])
+@pytest.mark.slow
 def test_a_stock_step_moves_the_drawn_state_for_as_long_as_ours(name):
     task = registry.find_task(name)
     stock = open_stock(task, load_level(task.suite, "train"), "")

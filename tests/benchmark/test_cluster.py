@@ -204,6 +204,7 @@ with LocalCluster(n_workers=0, threads_per_worker=1, **private) as cluster:
 """
 
 
+@pytest.mark.slow
 def test_an_adaptive_cluster_grows_from_nothing_and_gives_a_local_runs_rows(here, python):
     flags = ["eval", "--agent", "random", *CARTPOLE, "--level", "train", "--episodes", "30"]
     assert main([*flags, "--workers", "1", "--out", "local"]) == 0
@@ -230,6 +231,7 @@ def test_the_papers_assets_reach_workers_that_cannot_download(cluster, here, sha
     assert (cluster.folder / "cache/paper" / name).read_bytes() == (paper_cache / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_a_killed_command_leaves_nothing_on_the_workers(cluster, here):
     flags = ["--agent", "random", *CARTPOLE, "--level", "train", "--episodes", "20000"]
     command = [Path(sys.executable).with_name("vigen-eval"), *flags, "--out", "run"]
@@ -350,6 +352,7 @@ TRAIN += ["--set", "action_repeat=100", "first_update=1200", "random_steps=4", "
 TRAIN += ["eval_episodes=1", "save_every=5"]
 
 
+@pytest.mark.slow
 def test_a_run_says_which_device_its_worker_gave_it(cluster, capsys):
     flags = [*TRAIN, "--algo", "drqv2", "--frames", "400", "--no-video"]
     assert main([*flags, "--scheduler", cluster.address]) == 0

@@ -101,6 +101,7 @@ def kill_at_random(folder, dice):
 
 
 @pytest.mark.parametrize("kills", [5, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_kills_lose_nothing_and_leave_nothing(tmp_path, undisturbed, kills):
     dice, run = random.Random(0), tmp_path / "run"
     for kill in range(kills):
@@ -124,6 +125,7 @@ def assert_stopped_cleanly(run, said, undisturbed):
     assert not list(run.glob(".*.tmp"))
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_whole_rows_and_the_run_resumes(tmp_path, undisturbed):
     (tmp_path / "disk").mkdir()
     script = ["unshare", "--map-root-user", "--mount", "sh", "-c", ON_A_SMALL_DISK, "sh", *COMMAND]

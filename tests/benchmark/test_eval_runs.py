@@ -21,12 +21,12 @@ from vigen.benchmark.parallel.worker import Worker
 from vigen.results.runs.records import read_run
 from vigen.tasks.env import PixelEnv
 
-# Keeps state, draws from all three global generators, and prints. It misbehaves as the file
+# Keeps state, draws from two global generators, and prints. It misbehaves as the file
 # `fault` says, in the third episode that is played.
 AGENT = """
 import os, random, signal, time
 from pathlib import Path
-import numpy as np, torch
+import numpy as np
 
 class Agent:
     def __init__(self, observation_space, action_space):
@@ -43,8 +43,8 @@ class Agent:
             fault = Path("fault").read_text()
             Path("fault").unlink()
             os.kill(os.getpid(), signal.SIGKILL) if fault == "die" else time.sleep(600)
-        noise = np.random.rand(7) + random.random() + torch.rand(7).numpy()
-        return noise / 3 - self.steps * observation.mean() / 2550
+        noise = np.random.rand(7) + random.random()
+        return noise / 2 - self.steps * observation.mean() / 2550
 
 class Broken(Agent):
     def act(self, observation):

@@ -11,12 +11,12 @@ from vigen.tasks import registry
 
 
 def cases():
-    """DMC has 800. CI takes each task at `hard`, and each level on the walker and one more task."""
+    """DMC has 800. CI takes each task at `hard`, and each level on one task."""
     tasks = [task for task in registry.all_tasks() if not task.needs_server]  # CARLA has its own
     dmc = registry.tasks_of("dmc")
     for task in tasks:
         for place, level in enumerate(levels_of(task.suite).values()):
-            is_quick = task.suite != "dmc" or task in (dmc[0], dmc[1 + place % (len(dmc) - 1)])
+            is_quick = task.suite != "dmc" or task == dmc[place % len(dmc)]
             marks = [] if is_quick or level.name == "hard" else [pytest.mark.slow]
             for variant in level.variants:
                 name = f"{task.suite}-{task.name}-{level.name}-{variant}"

@@ -70,7 +70,7 @@ def test_each_factor_and_intensity_is_a_level_with_a_name_and_an_id_of_its_own()
         ({"level": "hard", "factor": "camera"}, "that do: camera-easy, camera-hard"),
         ({"level": "train", "intensity": 0.5}, "does not change anything"),
         ({"factor": "embodiment", "intensity": 0.5}, "no intensity"),
-        ({"task": "cup-catch", "factor": "texture"}, "No level of dmc changes texture"),
+        ({"task": "cup-catch", "factor": "arm"}, "No level of dmc changes embodiment"),
         *[({"intensity": x}, "from 0") for x in (-1, 50, float("nan"), "half")],
         ({"camera": "side"}, "no option 'camera'"),
         ({"task": "unitree-walk", "camera": "front"}, "trunk, side"),

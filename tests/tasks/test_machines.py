@@ -23,7 +23,9 @@ def no_opengl(tmp_path):
     return {"LD_LIBRARY_PATH": tmp_path}
 
 
-@pytest.mark.parametrize("chosen", ["", "nonsense", pytest.param("egl", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "chosen", ["", *(pytest.param(name, marks=pytest.mark.slow) for name in ("nonsense", "egl"))]
+)
 def test_scoring_needs_no_opengl(python, evaluate, no_opengl, chosen):
     if python("import cv2", **no_opengl).returncode == 0:
         pytest.skip("this system's libraries cannot be hidden through LD_LIBRARY_PATH")
@@ -43,6 +45,7 @@ def test_missing_opengl_names_what_to_install(evaluate, no_opengl):
 
 @pytest.mark.usefixtures("opengl")
 @pytest.mark.parametrize("chosen", ["glfw", pytest.param("osmesa", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_back_end_that_cannot_work_is_replaced(evaluate, chosen):
     done = evaluate("--level", "train", "--renderer", "gl", MUJOCO_GL=chosen, DISPLAY="")
     assert done.returncode == 0, done.stderr

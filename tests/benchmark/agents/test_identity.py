@@ -128,7 +128,9 @@ def test_no_state_crosses_episodes_unless_it_adapts(score, write, here, threaded
 
 
 @pytest.mark.parametrize(
-    "draw", ["torch.rand(1)", "[self.random.uniform()]"], ids=["global", "own generator"]
+    "draw",
+    [pytest.param("torch.rand(1)", marks=pytest.mark.slow), "[self.random.uniform()]"],
+    ids=["global", "own generator"],
 )
 def test_a_seed_at_import_does_not_tie_rows_to_the_split(score, write, draw):
     library = "import torch; torch.manual_seed(0)" if "torch" in draw else "np.random.seed(0)"
@@ -172,7 +174,10 @@ def test_an_unrepeatable_agent_at_64_pixels_says_so_on_the_leaderboard(
     [row] = read_board(here / "board.csv")
     assert (row.track, row.marks) == ("64 px, 1 frame", "unrepeatable")
     assert row.weights_sha256 == file_sha256(here / "w.bin") != row.checkpoints_sha256
+    capfd.readouterr()
     assert cli.main(["leaderboard", *board]) == 0
+    assert "[1] 64 px, 1 frame, unrepeatable" in capfd.readouterr().out
+    assert cli.main(["leaderboard", "--level", "train", *board]) == 0
     shown = capfd.readouterr().out
     assert "short (64 px, 1 frame)" in shown and "Mine (unrepeatable)" in shown
 

@@ -104,6 +104,7 @@ def own_python(folder, *packages, python=sys.executable):
     return folder / "bin/python"
 
 
+@pytest.mark.slow
 def test_a_recurrent_torch_network_with_safetensors_at_64_pixels_and_one_frame(score, write):
     own = {}
     exec(Path(write("mine.py", RECURRENT)).read_text(), own)
@@ -119,6 +120,7 @@ def test_a_recurrent_torch_network_with_safetensors_at_64_pixels_and_one_frame(s
     assert returns[3:] == [run_episodes([env], agent, 0, [k])[0].total_reward for k in range(3)]
 
 
+@pytest.mark.slow
 def test_a_factory_that_wraps_our_network_gets_the_native_rows_under_any_python(score, write):
     code = """
         import vigen

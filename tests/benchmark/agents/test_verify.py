@@ -54,6 +54,7 @@ def test_one_changed_return_is_caught_and_rounding_is_told_apart(score, verify):
     assert verify("run", *FLAGS, status=1) == ["within rounding", "exact", "different"]
 
 
+@pytest.mark.slow
 def test_an_adaptive_agent_learns_again_and_other_weights_verify_nothing(score, verify, write):
     score(*FLAGS, *SEEN, "--adapt", "--out", "run")
     assert verify("run", *FLAGS, "--episodes", 2) == ["exact"] * 2

@@ -29,7 +29,8 @@ ONE_CONDITION = ["--factor", "camera", "--intensity", "1"]
     ("agent", "harmful"),
     [
         ("NeedsItsCamera", ["camera", "roll", "shift"]),
-        ("NeedsItsBackground", ["background", "roll"]),  # a roll puts the floor where the sky was
+        # A roll puts the floor where the sky was.
+        pytest.param("NeedsItsBackground", ["background", "roll"], marks=pytest.mark.slow),
     ],
 )
 def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, harmful):
@@ -46,8 +47,8 @@ def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, harmful):
     ("agent", "best_fix"),
     [
         ("UpsideDown", "flip: upside down"),
-        ("Bgr", "channel order: BGR"),
-        ("UnitRange", "input scale: 0 to 1"),
+        pytest.param("Bgr", "channel order: BGR", marks=pytest.mark.slow),
+        pytest.param("UnitRange", "input scale: 0 to 1", marks=pytest.mark.slow),
     ],
 )
 def test_a_planted_mismatch_is_found_and_its_wrapper_mends_it(rocking, diagnose, agent, best_fix):
@@ -59,6 +60,7 @@ def test_a_planted_mismatch_is_found_and_its_wrapper_mends_it(rocking, diagnose,
     assert mended["return"].tolist() == [16, 16]
 
 
+@pytest.mark.slow
 def test_a_wrong_action_repeat_is_found(rocking, diagnose):
     found = diagnose(*rocking("Slow"), "--action-repeat", 4, figures=True)
     assert Path(found["report"]).with_name("suspects.pdf").exists()
@@ -66,6 +68,7 @@ def test_a_wrong_action_repeat_is_found(rocking, diagnose):
     assert "--action-repeat 1" in found["verdict"][0]
 
 
+@pytest.mark.slow
 def test_a_small_gain_is_not_named_as_the_cause(rocking, diagnose):
     found = diagnose(*rocking("TimidBgr"), *ONE_CONDITION, "--episodes", 2)
     assert found["verdict"][0].startswith("One change may help. Channel order: BGR.")
@@ -73,6 +76,7 @@ def test_a_small_gain_is_not_named_as_the_cause(rocking, diagnose):
     assert any(row["part"] == "factor" for row in found["rows"])
 
 
+@pytest.mark.slow
 def test_an_agent_at_the_floors_is_called_out_and_no_factor_is_blamed(rocking, diagnose):
     found = diagnose(*rocking("Blind"), *ONE_CONDITION)
     assert "does not clearly beat the floors" in found["verdict"][0]

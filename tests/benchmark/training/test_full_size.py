@@ -22,6 +22,7 @@ SAMPLE = [
 
 
 @pytest.mark.parametrize(("algorithm", "task"), CASES if os.getenv("VIGEN_FULL_SIZE") else SAMPLE)
+@pytest.mark.slow
 def test_a_few_updates(train_at_full_size, here, algorithm, task):
     if task.startswith("adroit"):
         record = ["record", "--task", task, "--agent", "zero", "--action-repeat", "20"]

@@ -60,6 +60,7 @@ def test_a_runs_config_gives_another_method_or_task_only_its_changes(
     assert "taken over: batch_size=32." in said
 
 
+@pytest.mark.slow
 def test_an_edited_algorithm_is_not_skipped_as_finished(train, here):
     code = SUBCLASS.format(module="drqv2", parent="DrQV2")
     (here / "mine.py").write_text(code)

@@ -107,6 +107,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(train, here, monkeypatch,
     assert (whole / "curve.csv").read_text() == (cut / "curve.csv").read_text()
 
 
+@pytest.mark.slow
 def test_seeds_side_by_side_survive_a_kill_and_equal_one_alone(train, here, quick):
     flags = ["--algo", "drqv2", "--frames", "12000", "--set", "eval_episodes=0"]
     both = [*flags, "--seed", "1", "2", "--out", "both"]
@@ -163,6 +164,7 @@ def test_only_a_true_terminal_stops_bootstrapping(train, monkeypatch, terminal):
     assert discounts == {0.5, 0.25, 0.125} | ({0} if terminal else set())
 
 
+@pytest.mark.slow
 def test_a_ninth_method_from_a_file_and_from_a_package(train, here, monkeypatch):
     (here / "ninth.py").write_text(NINTH)
     train("--algo", "ninth.py:RandConv", "drqv2", "--set", "weight=2", "--out", "out")

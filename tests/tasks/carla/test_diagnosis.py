@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from vigen.benchmark import cli
 
 DRIVER = """
@@ -13,6 +15,7 @@ class Driver:
 """
 
 
+@pytest.mark.slow
 def test_a_diagnosis_has_weathers_but_no_strengths(
     serve, short_highway, capsys, monkeypatch, no_workers
 ):

@@ -126,6 +126,7 @@ def test_our_own_server_is_restarted_after_a_crash(carla_root, capsys):
 
 
 @pytest.mark.usefixtures("impatient")
+@pytest.mark.slow
 def test_each_worker_gets_a_server_and_one_that_hangs_is_replaced(carla_root, capsys, monkeypatch):
     monkeypatch.setattr(resources, "free_memory", lambda: 2**40)
     carla_root.plan({"hang": 3})
@@ -136,6 +137,7 @@ def test_each_worker_gets_a_server_and_one_that_hangs_is_replaced(carla_root, ca
 
 
 @pytest.mark.parametrize("load", [1, 2], ids=["in the checks", "in an episode"])
+@pytest.mark.slow
 def test_a_users_server_that_crashes_on_loading_a_town_is_waited_for(serve, monkeypatch, load):
     monkeypatch.setattr(servers, "RESTART_TICKS", 1)
     first, restarted = serve(script=Script(die_in_load=load)), []

@@ -33,7 +33,11 @@ PINNED = {
 }
 
 
-@pytest.mark.parametrize("cpu", [{}, {"NUMBA_CPU_NAME": "generic"}], ids=["host", "generic"])
+@pytest.mark.parametrize(
+    "cpu",
+    [{}, pytest.param({"NUMBA_CPU_NAME": "generic"}, marks=pytest.mark.slow)],
+    ids=["host", "generic"],
+)
 def test_frames_are_the_same_bytes_on_every_cpu(python, cpu):
     done = python(
         "import runpy, sys; runpy.run_path(sys.argv[1])", HERE / "pinned_frames.py", **cpu
