@@ -116,7 +116,7 @@ def _resized_rgb(frame: av.VideoFrame, size: int) -> np.ndarray:
     """Bilinear with no low-pass filter, as the paper's code resizes its clips."""
     if frame.color_range == ColorRange.JPEG:  # as phones film; the kernel takes 16 to 235
         ranges = {"src_color_range": ColorRange.JPEG, "dst_color_range": ColorRange.MPEG}
-        frame = frame.reformat(format="yuv420p", **ranges)  # type: ignore[arg-type]
+        frame = frame.reformat(format="yuv420p", **ranges)
     luma, blue, red = (
         np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
         for plane in frame.reformat(format="yuv420p").planes

@@ -10,7 +10,14 @@ from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import BATCH, WIDTH, Lanes, where
 from vigen.tasks.render.portable.clusters import MAX_TRIANGLES
-from vigen.tasks.render.portable.coverage import Bounds, ScreenTriangle, bounds_of, twice_area
+from vigen.tasks.render.portable.coverage import (
+    Bounds,
+    ScreenTriangle,
+    bounds_of,
+    over_lanes,
+    twice_area,
+    widened,
+)
 from vigen.tasks.render.portable.geometry import Geometry
 from vigen.tasks.render.portable.projection import MAX_PLANES
 from vigen.tasks.render.portable.vector import Vector, compose, dot, minus, row_times, transformed
@@ -31,6 +38,9 @@ WORKSPACE = np.dtype(
         ("slopes", "f8", (2, BATCH)),
         ("left", "i4", BATCH),
         ("first_row", "i4", BATCH),
+        # Of `BATCH` batches of a shadow's candidates: left, right, bottom, top, and farthest.
+        ("boxes", "i4", (4, BATCH)),
+        ("farthest", "f4", BATCH),
         # The view, in one instance's coordinates.
         ("matrix", "f4", (4, 4)),
         ("planes", "f8", (MAX_PLANES, 4)),
@@ -73,22 +83,15 @@ def crossed_planes(work: Any, view: Any, cluster: Any) -> int:
 
 
 @inlined
-def screen_bounds(work: Any, geometry: Geometry, cluster: Any) -> Bounds:
-    """Of a cluster that no plane cuts."""
+def screen_bounds(work: Any, geometry: Geometry, cluster: Any) -> tuple[Bounds, Bounds]:
+    """Of a cluster that no plane cuts: in x and y, and in x + y and x - y."""
     vertices, first = geometry.vertices, cluster.first_vertex
-    left, bottom, nearest = _snapped(work, _points(vertices, first, vertices.shape[1]))
-    right, top = left, bottom
+    x, y, depth = _floored(work, _points(vertices, first, vertices.shape[1]))
+    upright, diagonal = (x, x, y, y, depth), (x + y, x + y, x - y, x - y, depth)
     for k in range(BATCH, cluster.vertex_count, BATCH):
-        x, y, depth = _snapped(work, _points(vertices, first + k, vertices.shape[1]))
-        left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
-        nearest = max(nearest, depth)
-    return (
-        np.int32(lanes.least(left)),
-        np.int32(lanes.greatest(right)),
-        np.int32(lanes.least(bottom)),
-        np.int32(lanes.greatest(top)),
-        lanes.greatest(nearest),
-    )
+        x, y, depth = _floored(work, _points(vertices, first + k, vertices.shape[1]))
+        upright, diagonal = widened(upright, x, y, depth), widened(diagonal, x + y, x - y, depth)
+    return over_lanes(upright), over_lanes(diagonal)
 
 
 @stage
@@ -102,9 +105,7 @@ def assemble(
     count, numbers = 0, lanes.numbers(BATCH)
     for first in range(0, cluster.triangle_count, BATCH):
         batch, number = cluster.first_batch + first // BATCH, cluster.first_triangle + first
-        a = _points(corners, 9 * BATCH * batch, BATCH)
-        b = _points(corners, (9 * batch + 3) * BATCH, BATCH)
-        c = _points(corners, (9 * batch + 6) * BATCH, BATCH)
+        a, b, c = _corners_of(corners, batch)
         whole = inside = numbers < cluster.triangle_count - first
         for plane in range(MAX_PLANES if crossed else 0):
             if crossed >> plane & 1:
@@ -122,6 +123,21 @@ def assemble(
             passes, cut = passes & (numbers > k), cut & cut - 1
         count = _list(work, count, triangles, numbers + number, passes)
     return count
+
+
+@inlined
+def projected(work: Any, corners: np.ndarray, batch: int) -> ScreenTriangle:
+    """A batch of a cluster that no plane cuts, snapped but still in floats, and in either order."""
+    a, b, c = _corners_of(corners, batch)
+    a, b, c = _floored(work, a), _floored(work, b), _floored(work, c)
+    return ScreenTriangle((a[0], b[0], c[0]), (a[1], b[1], c[1]), (a[2], b[2], c[2]))
+
+
+@inlined
+def _corners_of(corners: np.ndarray, batch: int) -> tuple[Vector, Vector, Vector]:
+    at = 9 * BATCH * batch
+    a, b = _points(corners, at, BATCH), _points(corners, at + 3 * BATCH, BATCH)
+    return a, b, _points(corners, at + 6 * BATCH, BATCH)
 
 
 @inlined
@@ -157,6 +173,12 @@ def _snapped(work: Any, point: Vector) -> tuple[Lanes, Lanes, Lanes]:
         y * inverse * np.float32(SUBPIXELS) + np.float32(0.5),
         row_times(work.matrix, 3, point) * inverse,
     )
+
+
+@inlined
+def _floored(work: Any, point: Vector) -> Vector:
+    x, y, depth = _snapped(work, point)
+    return np.floor(x), np.floor(y), depth
 
 
 @inlined

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vigen import lanes
 from vigen.compiled import inlined
 
 Bounds = tuple[Any, Any, Any, Any, Any]  # left, right, bottom, top, and the nearest depth
@@ -27,6 +28,20 @@ def bounds_of(triangle: ScreenTriangle) -> Bounds:
 
 
 @inlined
+def widened(bounds: Bounds, x: Any, y: Any, depth: Any) -> Bounds:
+    left, right, bottom, top, nearest = bounds
+    return min(left, x), max(right, x), min(bottom, y), max(top, y), max(nearest, depth)
+
+
+@inlined
+def over_lanes(bounds: Bounds) -> Bounds:
+    """The one box that holds those of all lanes."""
+    left, right = np.int32(lanes.least(bounds[0])), np.int32(lanes.greatest(bounds[1]))
+    bottom, top = np.int32(lanes.least(bounds[2])), np.int32(lanes.greatest(bounds[3]))
+    return left, right, bottom, top, lanes.greatest(bounds[4])
+
+
+@inlined
 def twice_area(x: tuple[Any, Any, Any], y: tuple[Any, Any, Any]) -> Any:
     return wide(x[1] - x[0]) * (y[2] - y[0]) - wide(x[2] - x[0]) * (y[1] - y[0])
 
@@ -35,6 +50,24 @@ def twice_area(x: tuple[Any, Any, Any], y: tuple[Any, Any, Any]) -> Any:
 def covers(triangle: ScreenTriangle, x: Any, y: Any) -> Any:
     first, second = _inside(triangle, 0, 1, x, y), _inside(triangle, 1, 2, x, y)
     return first & second & _inside(triangle, 2, 0, x, y)
+
+
+@inlined
+def may_cover(triangle: ScreenTriangle, x: Any, y: Any) -> Any:
+    """Quicker than `covers`, and true wherever that is, for corners in either order.
+
+    Rounding never reverses the order of two products.
+    """
+    ax, bx, cx = _offsets(triangle.x, x)
+    ay, by, cy = _offsets(triangle.y, y)
+    p, q, r = ax * by - bx * ay, bx * cy - cx * by, cx * ay - ax * cy
+    return (min(min(p, q), r) >= np.float32(0)) | (max(max(p, q), r) <= np.float32(0))
+
+
+@inlined
+def _offsets(corners: tuple[Any, Any, Any], point: Any) -> tuple[Any, Any, Any]:
+    a, b = lanes.cast(corners[0] - point, np.float32), lanes.cast(corners[1] - point, np.float32)
+    return a, b, lanes.cast(corners[2] - point, np.float32)
 
 
 @inlined

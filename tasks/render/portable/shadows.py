@@ -8,6 +8,7 @@ shade: an irregular z-buffer (Johnson et al., 2005).
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vigen import lanes
 from vigen.compiled import inlined, stage
@@ -21,7 +22,11 @@ from vigen.tasks.render.portable.coverage import (
     covers,
     depth_at,
     depth_slopes,
+    may_cover,
+    over_lanes,
+    twice_area,
     wide,
+    widened,
 )
 from vigen.tasks.render.portable.geometry import Geometry, clusters_of, triangles_of
 from vigen.tasks.render.portable.shapes import POSITION
@@ -29,7 +34,7 @@ from vigen.tasks.render.portable.vector import mix, row_times, transformed
 
 _TEXEL_BITS = 8
 _GRID_BITS = 7  # the grid has 128 cells a side
-_MANY = 64  # candidates, from which they take the lanes in place of the triangles
+_MANY = 48  # candidates, from which they take the lanes in place of the triangles
 _SHADED = np.inf  # in place of a point's depth
 _POSITION = POSITION.start
 # Casters are pushed away from the light, so that a surface does not shade itself. Both
@@ -186,36 +191,37 @@ def _cast(
     """Mark the points that one cluster shades."""
     count = 0
     if not crossed:
-        count = _candidates(receivers, grid, assembly.screen_bounds(work, geometry, cluster))
-        if not count:
+        count = _candidates(receivers, grid, *assembly.screen_bounds(work, geometry, cluster))
+        if count <= _MANY:
+            for first in range(0, cluster.triangle_count if count else 0, BATCH):
+                batch = assembly.projected(
+                    work, geometry.corners, cluster.first_batch + first // BATCH
+                )
+                _shade_singly(batch, min(cluster.triangle_count - first, BATCH), receivers, count)
             return
     triangles = assembly.assemble(work, geometry.corners, cluster, crossed, 0, _TEXEL_BITS)
-    if crossed:
-        count = _candidates(receivers, grid, _joint_bounds(work, triangles))
-    candidates = receivers.unsorted
-    if count > _MANY and triangles:
-        count = _within_strip(candidates, count, work, triangles)
-    if count > _MANY:
-        candidates.depth[count : count + BATCH] = _SHADED
-        for k in range(triangles):
-            _shade_batches(assembly.listed(work, k), candidates, count)
-    elif count:
-        for first in range(0, triangles, BATCH):
-            valid = lanes.numbers(BATCH) < triangles - first
-            _shade_singly(assembly.listed_batch(work, first), valid, candidates, count)
-    for k in range(np.uint64(count)):
-        receivers.points.depth[candidates.source[k]] = candidates.depth[k]
+    if crossed and triangles:
+        count = _candidates(receivers, grid, *_joint_bounds(work, triangles))
+    receivers.unsorted.depth[count : count + BATCH] = _SHADED
+    for first in range(0, count, BATCH * BATCH):
+        _shade_batches(work, triangles, receivers, first, min(count, first + BATCH * BATCH))
 
 
 @inlined
-def _joint_bounds(work: Any, triangles: int) -> Bounds:
-    left, right, bottom, top = np.int32(2**30), np.int32(-1), np.int32(2**30), np.int32(-1)
-    nearest = np.float32(0)
-    for listed in range(triangles):
-        box = bounds_of(assembly.listed(work, listed))
-        left, right = min(left, box[0]), max(right, box[1])
-        bottom, top, nearest = min(bottom, box[2]), max(top, box[3]), max(nearest, box[4])
-    return left, right, bottom, top, nearest
+def _joint_bounds(work: Any, triangles: int) -> tuple[Bounds, Bounds]:
+    """As `screen_bounds`, of the listed triangles."""
+    x, y, depth = np.int64(work.x[0, 0]), np.int64(work.y[0, 0]), work.depth[0, 0]
+    upright, diagonal = (x, x, y, y, depth), (x + y, x + y, x - y, x - y, depth)
+    for k in range(triangles):
+        for corner in range(3):
+            x, y, depth = (
+                np.int64(work.x[corner, k]),
+                np.int64(work.y[corner, k]),
+                work.depth[corner, k],
+            )
+            upright = widened(upright, x, y, depth)
+            diagonal = widened(diagonal, x + y, x - y, depth)
+    return upright, diagonal
 
 
 @inlined
@@ -231,8 +237,8 @@ def _under(bounds: Bounds, x: Any, y: Any, depth: Any) -> Lanes:
 
 
 @inlined
-def _candidates(receivers: Receivers, grid: _Grid, bounds: Bounds) -> int:
-    """List the points within and behind `bounds` that are not yet shaded."""
+def _candidates(receivers: Receivers, grid: _Grid, bounds: Bounds, diagonal: Bounds) -> int:
+    """List the points within and behind both bounds that are not yet shaded."""
     left, right = max(bounds[0], grid.left), min(bounds[1], grid.right)
     bottom, top = max(bounds[2], grid.bottom), min(bounds[3], grid.top)
     if left > right or bottom > top:
@@ -246,7 +252,11 @@ def _candidates(receivers: Receivers, grid: _Grid, bounds: Bounds) -> int:
         for first in range(start, stop, BATCH):
             x, y, depth = _batch(points, first)
             source = lanes.numbers(BATCH) + first
-            kept = _under(bounds, x, y, depth) & (source < stop)
+            kept = (
+                _under(bounds, x, y, depth)
+                & _under(diagonal, x + y, x - y, depth)
+                & (source < stop)
+            )
             count = _append(out, count, x, y, depth, source, kept)
     return count
 
@@ -264,51 +274,70 @@ def _append(
 
 
 @inlined
-def _within_strip(candidates: Points, count: int, work: Any, triangles: int) -> int:
-    """Keep the candidates in the strip that the triangles span, along the first's longest edge.
-
-    A long thin caster that lies askew has a box that holds nearly every point.
-    """
-    xs, ys, _ = assembly.listed(work, 0)
-    dx = dy = 0
-    for a, b in ((0, 1), (1, 2), (2, 0)):
-        if abs(xs[b] - xs[a]) + abs(ys[b] - ys[a]) > abs(dx) + abs(dy):
-            dx, dy = xs[b] - xs[a], ys[b] - ys[a]
-    low = high = dx * ys[0] - dy * xs[0]
+def _shade_batches(work: Any, triangles: int, receivers: Receivers, start: int, stop: int) -> None:
+    """Up to `BATCH` batches of candidates. A triangle opens only those whose boxes it meets."""
+    candidates = receivers.unsorted
+    boxes, batches = work.boxes, (stop - start + BATCH - 1) // BATCH
+    for k in range(batches):
+        x, y, depth = _batch(candidates, start + k * BATCH)
+        boxes[0, k], boxes[1, k] = lanes.least(x), lanes.greatest(x)
+        boxes[2, k], boxes[3, k] = lanes.least(y), lanes.greatest(y)
+        work.farthest[k] = lanes.least(depth)
     for listed in range(triangles):
-        xs, ys, _ = assembly.listed(work, listed)
-        for corner in range(3):
-            offset = dx * ys[corner] - dy * xs[corner]
-            low, high = min(low, offset), max(high, offset)
-    total = 0
-    for first in range(0, count, BATCH):
-        x, y, depth = _batch(candidates, first)
-        offsets = dx * lanes.cast(y, np.float64) - dy * lanes.cast(x, np.float64)
-        kept = (low <= offsets) & (offsets <= high)
-        kept &= lanes.numbers(BATCH) < count - first
-        source = lanes.load(candidates.source, first, BATCH)
-        total = _append(candidates, total, x, y, depth, source, kept)
-    return total
+        triangle = assembly.listed(work, listed)
+        left, right, bottom, top, nearest = bounds_of(triangle)
+        met = (lanes.load(boxes, 0, BATCH) <= right) & (lanes.load(boxes, BATCH, BATCH) >= left)
+        met &= lanes.load(boxes, 2 * BATCH, BATCH) <= top
+        met &= lanes.load(boxes, 3 * BATCH, BATCH) >= bottom
+        opened = lanes.bits(met & (lanes.load(work.farthest, 0, BATCH) < nearest))
+        opened &= (1 << batches) - 1
+        while opened:
+            first, opened = start + trailing_zeros(opened) * BATCH, opened & opened - 1
+            x, y, depth = _batch(candidates, first)
+            under = (depth < nearest) & may_cover(triangle, x, y)
+            if lanes.bits(under):
+                shaded = lanes.bits(under & _shades(triangle, x, y, depth))
+                while shaded:
+                    _mark(receivers, first + trailing_zeros(shaded))
+                    shaded &= shaded - 1
 
 
 @inlined
-def _shade_batches(triangle: ScreenTriangle, candidates: Points, count: int) -> None:
-    for first in range(0, count, BATCH):
-        x, y, depth = _batch(candidates, first)
-        under = _under(bounds_of(triangle), x, y, depth)
-        if lanes.bits(under):
-            shaded = under & _shades(triangle, x, y, depth)
-            lanes.store(candidates.depth, first, lanes.where(shaded, np.float32(_SHADED), depth))
-
-
-@inlined
-def _shade_singly(triangles: ScreenTriangle, valid: Lanes, candidates: Points, count: int) -> None:
-    for k in range(np.uint64(count)):
+def _shade_singly(batch: ScreenTriangle, size: int, receivers: Receivers, count: int) -> None:
+    """The first `size` lanes of a projected batch, against each candidate in turn."""
+    candidates, bounds = receivers.unsorted, bounds_of(batch)
+    near = -1
+    if size == BATCH:  # spare lanes may lie anywhere
+        joint, near = over_lanes(bounds), 0
+        for first in range(0, count, BATCH):
+            near |= lanes.bits(_under(joint, *_batch(candidates, first))) << first
+    near &= (1 << count) - 1
+    while near:
+        k, near = np.uint64(trailing_zeros(near)), near & near - 1
         x, y, depth = candidates.x[k], candidates.y[k], candidates.depth[k]
-        under = valid & _under(bounds_of(triangles), x, y, depth)
-        if lanes.bits(under):
-            shaded = lanes.bits(under & _shades(triangles, x, y, depth))
-            candidates.depth[k] = np.float32(_SHADED) if shaded else depth
+        above = lanes.bits((depth < bounds[4]) & may_cover(batch, np.float32(x), np.float32(y)))
+        above &= (1 << size) - 1
+        while above:
+            triangle, above = _lane(batch, trailing_zeros(above)), above & above - 1
+            if _shades(triangle, x, y, depth):
+                _mark(receivers, k)
+
+
+@inlined
+def _lane(batch: ScreenTriangle, lane: int) -> ScreenTriangle:
+    """As `assemble` would list it. One without area covers nothing."""
+    x, y, (a, b, c) = batch
+    ax, bx, cx = np.int32(x[0][lane]), np.int32(x[1][lane]), np.int32(x[2][lane])
+    ay, by, cy = np.int32(y[0][lane]), np.int32(y[1][lane]), np.int32(y[2][lane])
+    if twice_area((ax, bx, cx), (ay, by, cy)) < 0:
+        return ScreenTriangle((ax, cx, bx), (ay, cy, by), (a[lane], c[lane], b[lane]))
+    return ScreenTriangle((ax, bx, cx), (ay, by, cy), (a[lane], b[lane], c[lane]))
+
+
+@inlined
+def _mark(receivers: Receivers, candidate: Any) -> None:
+    at, candidates = np.uint64(candidate), receivers.unsorted
+    candidates.depth[at] = receivers.points.depth[candidates.source[at]] = _SHADED
 
 
 @inlined
