@@ -39,7 +39,8 @@ from vigen.tasks import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
-SLOW_PAGES = ("docs/own-code.md", "docs/own-trainer.md")  # each of their agents loads torch anew
+# Each of their agents loads torch anew.
+SLOW_PAGES = ("docs/own-code.md", "docs/own-trainer.md", "docs/tutorial.md")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TASKS = {
     "robosuite": "lift",
@@ -56,6 +57,7 @@ NOT_RUN = {
     r"vigen doctor": "takes ten seconds, and test_doctor.py runs it",
     r"vigen figure all": "takes ten seconds, and test_figures.py runs it",
     r"vigen leaderboard --check": "needs the tasks at their full length, and CI runs it",
+    r"vigen figure intervals": "needs the floors of tasks at full length, as test_aggregates.py has",
     r"vigen assets": "needs the download",
     r"vigen bench": "measures for minutes, and test_bench.py runs it",
     r"vigen figure (?!.*--algo).*--train": "trains every algorithm, and downloads PIE-G's ResNet",

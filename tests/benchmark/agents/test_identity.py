@@ -176,7 +176,8 @@ def test_an_unrepeatable_agent_at_64_pixels_says_so_on_the_leaderboard(
     assert row.weights_sha256 == file_sha256(here / "w.bin") != row.checkpoints_sha256
     capfd.readouterr()
     assert cli.main(["leaderboard", *board]) == 0
-    assert "[1] 64 px, 1 frame, unrepeatable" in capfd.readouterr().out
+    shown = capfd.readouterr().out
+    assert "Mine (64 px, 1 frame)" in shown and "[1] unrepeatable" in shown
     assert cli.main(["leaderboard", "--level", "train", *board]) == 0
     shown = capfd.readouterr().out
     assert "short (64 px, 1 frame)" in shown and "Mine (unrepeatable)" in shown

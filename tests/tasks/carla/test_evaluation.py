@@ -74,7 +74,7 @@ def test_every_weather_with_video_and_the_report(serve, here, capsys):
     assert cli.main(["report", "run", "--json"]) == 0
     for row in json.loads(capsys.readouterr().out)["rows"]:
         assert (row["distance"], row["collisions"]) == pytest.approx((TWELVE_TICKS, 1))
-        assert (row["marks"], row["floor"]) == (["off-protocol"], None)
+        assert (row["marks"], row["floor"]) == (["off-protocol", "unrepeatable"], None)
 
 
 def test_a_floor_plays_each_road_but_not_each_weather_and_cannot_be_submitted(serve, capsys):
