@@ -57,7 +57,7 @@ NOT_RUN = {
     r"vigen doctor": "takes ten seconds, and test_doctor.py runs it",
     r"vigen figure all": "takes ten seconds, and test_figures.py runs it",
     r"vigen leaderboard --check": "needs the tasks at their full length, and CI runs it",
-    r"vigen figure intervals": "needs the floors of tasks at full length, as test_aggregates.py has",
+    r"vigen figure intervals": "needs full-length tasks, and test_aggregates.py runs it",
     r"vigen assets": "needs the download",
     r"vigen bench": "measures for minutes, and test_bench.py runs it",
     r"vigen figure (?!.*--algo).*--train": "trains every algorithm, and downloads PIE-G's ResNet",
