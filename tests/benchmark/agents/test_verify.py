@@ -65,8 +65,8 @@ def test_an_adaptive_agent_learns_again_and_other_weights_verify_nothing(score, 
 @pytest.mark.parametrize(
     ("method", "agent"),
     [
-        ("DrQ-v2 (small)", "robosuite-door-drqv2-small"),
-        ("SVEA (small)", "robosuite-door-svea-small"),
+        ("DrQ-v2 (small, 10 demos)", "robosuite-door-drqv2-small"),
+        ("SVEA (small, 10 demos)", "robosuite-door-svea-small"),
     ],
 )
 @pytest.mark.slow
