@@ -71,10 +71,12 @@ class Clip:
         return frame
 
     def _resized(self, frame: av.VideoFrame) -> np.ndarray:
-        factor = min(frame.width, frame.height) // self._size if self._smooth else 1
-        if factor < 2:
-            return _resized_rgb(frame, self._size)
-        return np.asarray(Image.fromarray(_resized_rgb(frame, factor * self._size)).reduce(factor))
+        if not self._smooth:  # it is keyed into frames, plane by plane
+            return _resized_rgb(frame, np.empty((3, self._size, self._size), np.uint8))
+        factor = max(min(frame.width, frame.height) // self._size, 1)
+        image = np.empty((factor * self._size, factor * self._size, 3), np.uint8)
+        _resized_rgb(frame, image.transpose(2, 0, 1))
+        return np.asarray(Image.fromarray(image).reduce(factor)) if factor > 1 else image
 
 
 class FrameFolder:
@@ -112,7 +114,7 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _resized_rgb(frame: av.VideoFrame, size: int) -> np.ndarray:
+def _resized_rgb(frame: av.VideoFrame, planes: np.ndarray) -> np.ndarray:
     """Bilinear with no low-pass filter, as the paper's code resizes its clips."""
     if frame.color_range == ColorRange.JPEG:  # as phones film; the kernel takes 16 to 235
         ranges = {"src_color_range": ColorRange.JPEG, "dst_color_range": ColorRange.MPEG}
@@ -121,7 +123,7 @@ def _resized_rgb(frame: av.VideoFrame, size: int) -> np.ndarray:
         np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)
         for plane in frame.reformat(format="yuv420p").planes
     )
-    planes = np.empty((3, size, size), np.uint8)
+    size = planes.shape[1]
     _resize(luma, blue, red, _taps(frame.height, size), _taps(frame.width, size), planes)
     return planes.transpose(1, 2, 0)
 

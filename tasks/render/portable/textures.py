@@ -46,7 +46,7 @@ class TextureStore:
             faces, start = self._faces(texture), self._starts[texture]
             pyramid = self.mipmaps.pyramids[texture]
             pyramid["faces"], pyramid["height"], pyramid["width"], _ = faces.shape
-            pyramid["black"] = not faces.any()
+            pyramid["black"] = not faces.max()
             _build(faces, start, pyramid["start"], self.mipmaps.texels)
             self._ready[texture] = True
 
@@ -77,6 +77,10 @@ def _build(faces: np.ndarray, start: int, starts: np.ndarray, texels: np.ndarray
         for face in range(count):
             image = starts[level - 1] + face * height * width, width, height
             for row in range(rows):
+                if height % 2 == width % 2 == 0:  # the same result, several times faster
+                    _halve(texels, image[0] + 2 * row * width, width, at)
+                    at += columns
+                    continue
                 v = lanes.cast((row + 0.5) / rows, np.float64)
                 for column in range(0, columns, WIDTH):  # the next row overwrites any excess
                     u = (lanes.numbers(WIDTH) + column + 0.5) / columns
@@ -84,6 +88,21 @@ def _build(faces: np.ndarray, start: int, starts: np.ndarray, texels: np.ndarray
                     lanes.store(texels, at + column, red | green << 8 | blue << 16)
                 at += columns
         height, width = rows, columns
+
+
+@inlined
+def _halve(texels: np.ndarray, start: int, width: int, target: int) -> None:
+    """Average two rows into one of half the width."""
+    low, high = texels[start : start + width], texels[start + width : start + 2 * width]
+    out = texels[target : target + width // 2]
+    for x in range(len(out)):
+        out[x] = _mean(_mean(low[2 * x], low[2 * x + 1]), _mean(high[2 * x], high[2 * x + 1]))
+
+
+@inlined
+def _mean(a: Any, b: Any) -> Any:
+    """Of each byte of two words, rounded up."""
+    return (a | b) - (((a ^ b) & 0xFEFEFE) >> 1)
 
 
 @inlined
