@@ -4,12 +4,13 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
 import weakref
 from contextlib import suppress
-from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,9 @@ class AgentProcess:
         """Without `python`, the host has this interpreter and its search path."""
         self._timeout = timeout
         guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
-        self._connection, theirs = Pipe()
+        ours, theirs = socket.socketpair()
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)  # a batch of frames at once
+        self._connection = Connection(ours.detach())
         start = [str(Path(__file__).parent), theirs.fileno(), None if python else sys.path]
         with theirs:
             self._process = subprocess.Popen(

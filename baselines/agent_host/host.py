@@ -21,6 +21,7 @@ from .file_watch import FileWatch
 from .user_code import UserCodeError, as_numbers, call_factory, explain_failure, import_factory
 
 _THREADS = Path("/proc/self/task")
+_BUFFERED_FILES = io.TextIOWrapper, io.BufferedWriter
 _ANSWERED = object()  # by a fork
 
 
@@ -77,11 +78,16 @@ class Host:
         if not self._is_reused:
             self.close()
         gc.collect()
-        return _can_fork()
+        if not _can_fork():
+            return False
+        # A fork that visited a library's million objects would copy every page that holds one.
+        self._open_files = _open_files()
+        gc.freeze()
+        return True
 
     def fork(self) -> object:
         """The fork answers this request, and those up to `end`. Its state ends with it."""
-        _flush_files()
+        _flush(self._open_files)
         process = os.fork()
         if not process:
             self._is_fork = True
@@ -112,7 +118,7 @@ class Host:
         if self._is_fork:
             for child in multiprocessing.active_children():
                 child.terminate()
-            _flush_files()
+            _flush([*self._open_files, *_open_files()])
 
     def close(self) -> None:
         agent, self._agent = self._agent, None
@@ -152,11 +158,14 @@ def _can_fork() -> bool:
     return False
 
 
-def _flush_files() -> None:
-    for each in gc.get_objects():
-        if type(each) in (io.TextIOWrapper, io.BufferedWriter):
-            with suppress(OSError, ValueError):
-                each.flush()
+def _open_files() -> list[Any]:
+    return [each for each in gc.get_objects() if type(each) in _BUFFERED_FILES]
+
+
+def _flush(files: list[Any]) -> None:
+    for file in files:
+        with suppress(OSError, ValueError):
+            file.flush()
 
 
 def main(descriptor: int) -> None:
