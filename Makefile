@@ -20,7 +20,7 @@ FIGURE_INPUTS = $(if $(AGENTS),--agents $(call paths,$(AGENTS))) \
 setup: .venv/installed
 
 demo: setup
-	$(BIN)/vigen-eval --agent reference:robosuite-lift zero --suite robosuite --task lift \
+	$(BIN)/vigen-eval --agent reference:robosuite-door-drqv2-small --suite robosuite \
 		--level train hard --episodes 10
 
 test: .venv/installed-dev opengl

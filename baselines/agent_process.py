@@ -1,5 +1,6 @@
 """Start `agent_host` in a process group of its own, and talk to it within a time limit."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -9,7 +10,8 @@ import subprocess
 import sys
 import time
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,8 @@ from vigen.errors import InputError, RunError
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
+# Or else glibc would map each step's frames anew, page by page.
+_KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25))
 _START = """
 import json, sys
 (folder, descriptor, search_path), sys.argv[1:] = json.loads(sys.argv[1]), []
@@ -32,6 +36,7 @@ main(descriptor)
 # The group's leader. Its input closes when our process ends, even by `kill -9`.
 _GUARD = ["sh", "-c", "read line; kill -9 0"]
 _POLL_SECONDS = 0.2
+_LIBC = ctypes.CDLL(None)
 
 
 class AgentFailure(RunError):
@@ -61,7 +66,7 @@ class AgentProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # so that an agent's prints stay out of --json
                 pass_fds=[theirs.fileno()],
-                env=os.environ | ONE_THREAD,
+                env=_KEEP_FREED_MEMORY | dict(os.environ) | ONE_THREAD,
                 process_group=guard.pid,
             )
         self.kill = weakref.finalize(self, _kill, guard, self._process)
@@ -102,6 +107,20 @@ class AgentProcess:
         finally:
             self.kill()
             self._connection.close()
+
+
+@contextmanager
+def sharing_a_core(process: int) -> Iterator[None]:
+    """On Linux, with a process that we wait for. Taking turns on two cores is a fifth slower."""
+    allowed = os.sched_getaffinity(0)
+    with suppress(OSError):  # the process has died, which the call reports
+        core = {_LIBC.sched_getcpu()}
+        os.sched_setaffinity(process, core)
+        os.sched_setaffinity(0, core)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def find_python(given: str | Path) -> str:

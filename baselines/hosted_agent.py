@@ -1,6 +1,7 @@
 """An agent whose code runs in another process, and whose episodes share no state."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from vigen.baselines.agent_host.messages import describe_space
-from vigen.baselines.agent_process import AgentProcess
+from vigen.baselines.agent_process import AgentProcess, sharing_a_core
 from vigen.baselines.agents import AgentSpec, Observation
 
 FILE_FACTORY = "vigen.baselines.loading.load:agent_of_file"
@@ -39,6 +40,7 @@ class HostedAgent:
         self._observation_space, self._action_space = observation_space, action_space
         self._ignored = None if ignored_folders is None else list(map(str, ignored_folders))
         self._expected: list[np.ndarray] | None = None
+        self._fork: int | None = None  # the process that plays this episode
         self._start()
 
     def _start(self) -> None:
@@ -89,8 +91,7 @@ class HostedAgent:
 
     def _begin(self, seed: int) -> None:
         self._end()
-        if self._forks:
-            self._process.call("fork")
+        self._fork = self._process.call("fork") if self._forks else None
         self._is_playing = not self._adapts
         self._process.call("begin", seed)
 
@@ -100,7 +101,8 @@ class HostedAgent:
             self._process.call("end")
 
     def _act(self, method: str, observation: Observation) -> Any:
-        answer = self._process.call("act", method, observation)
+        with sharing_a_core(self._fork) if self._fork else nullcontext():
+            answer = self._process.call("act", method, observation)
         return type(answer, (), {})() if isinstance(answer, str) else answer  # of the same name
 
 

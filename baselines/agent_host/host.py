@@ -86,12 +86,12 @@ class Host:
         return True
 
     def fork(self) -> object:
-        """The fork answers this request, and those up to `end`. Its state ends with it."""
+        """The fork answers with its id, and then up to `end`. Its state ends with it."""
         _flush(self._open_files)
         process = os.fork()
         if not process:
             self._is_fork = True
-            return None
+            return os.getpid()
         status = os.waitpid(process, 0)[1]
         if status:
             code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_PROTOCOL = 4
+_PROTOCOL = 5  # from Python 3.8
 _ARRAY = "__array__"
 
 
@@ -46,12 +46,13 @@ class _Spaces(dict):
 
 def _packed(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return {_ARRAY: (value.dtype.str, value.shape, value.tobytes())}
+        content = pickle.PickleBuffer(np.require(value, requirements="CW"))  # arrives writable
+        return {_ARRAY: (value.dtype.str, value.shape, content)}
     return {k: _packed(v) for k, v in value.items()} if isinstance(value, dict) else value
 
 
 def _unpacked(value: Any) -> Any:
     if isinstance(value, dict) and _ARRAY in value:
         dtype, shape, content = value[_ARRAY]
-        return np.frombuffer(content, dtype).reshape(shape).copy()
+        return np.frombuffer(content, dtype).reshape(shape)
     return {k: _unpacked(v) for k, v in value.items()} if isinstance(value, dict) else value

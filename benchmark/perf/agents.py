@@ -1,14 +1,15 @@
 """What your own code costs over our loader, and what depth and masks cost over RGB."""
 
 import argparse
+import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from operator import truediv
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,6 @@ from vigen.tasks.spec import TaskSpec
 _MOST_FOR_CODE, _MOST_FOR_SENSORS = 1.10, 1.25
 _DEFAULT_TASKS = ("robosuite/door", "dmc/walker-walk", "adroit/door")
 _SENSORS = ("rgb", "depth", "segmentation")
-_TURNS = 3
 _WRAPPER = """
 import vigen
 
@@ -32,6 +32,7 @@ def make(observation_space, action_space, weights):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
     parser.add_argument("--steps", type=positive, default=250, help="(default: 250)")
+    parser.add_argument("--turns", type=positive, default=3, help="(default: 3)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     for task, level, variant in cases:
         make = partial(registry.make, task.id, level, variant=variant, assets=args.assets)
         with tempfile.TemporaryDirectory() as scratch:
-            step, code, sensors = _measure(task, make, Path(scratch), args.steps)
+            step, code, sensors = _measure(task, make, Path(scratch), args.steps, args.turns)
         holds &= code <= _MOST_FOR_CODE and sensors <= _MOST_FOR_SENSORS
         print(f"{task.id:29} {variant or level.name:8} {step:9.2f} {code:8.2f}x {sensors:15.2f}x")
     print(f"Targets: at most {_MOST_FOR_CODE:.2f}x and {_MOST_FOR_SENSORS:.2f}x.")
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _measure(
-    task: TaskSpec, make: Callable[..., Any], folder: Path, steps: int
+    task: TaskSpec, make: Callable[..., Any], folder: Path, steps: int, turns: int
 ) -> tuple[float, float, float]:
     """Milliseconds a step under our loader, and the two ratios. No network sees the depth."""
     from gymnasium.wrappers import TimeLimit
@@ -83,19 +84,23 @@ def _measure(
                 "hosted": play(envs, hosted),
                 "rgb": play(envs[:1], blind),
                 "more": play([seeing_more], blind),
-            }
+            },
+            turns,
         )
-    return times["native"], times["hosted"] / times["native"], times["more"] / times["rgb"]
+
+    def ratio(name: str, other: str) -> float:
+        return statistics.median(map(truediv, times[name], times[other]))
+
+    return statistics.median(times["native"]), ratio("hosted", "native"), ratio("more", "rgb")
 
 
-def _milliseconds_a_step(players: Mapping[str, Callable[[], int]]) -> dict[str, float]:
-    """In turns, so that a change in the machine's load reaches all alike. The first warms up."""
-    seconds: Any = Counter()
-    steps: Counter[str] = Counter()
-    for turn in range(1 + _TURNS):
+def _milliseconds_a_step(
+    players: Mapping[str, Callable[[], int]], turns: int
+) -> dict[str, list[float]]:
+    """In turns, so that a change in the machine's load reaches all alike. One more warms up."""
+    times: dict[str, list[float]] = {name: [] for name in players}
+    for _ in range(1 + turns):
         for name, play in players.items():
-            start, played = time.perf_counter(), play()
-            if turn:
-                seconds[name] += time.perf_counter() - start
-                steps[name] += played
-    return {name: 1000 * seconds[name] / steps[name] for name in players}
+            start, steps = time.perf_counter(), play()
+            times[name].append(1000 * (time.perf_counter() - start) / steps)
+    return {name: each[1:] for name, each in times.items()}
