@@ -46,7 +46,7 @@ class _Spaces(dict):
 
 def _packed(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        content = pickle.PickleBuffer(np.require(value, requirements="CW"))  # arrives writable
+        content = pickle.PickleBuffer(np.require(value, None, ["C", "W"]).data)  # arrives writable
         return {_ARRAY: (value.dtype.str, value.shape, content)}
     return {k: _packed(v) for k, v in value.items()} if isinstance(value, dict) else value
 
