@@ -180,9 +180,9 @@ def make_recipe(words):
         assert re.search(rf"\b{variable}\b", makefile), f"the Makefile has no {variable}"
     done = ["-o", ".venv/installed", "-o", ".venv/installed-dev"]
     environment = {"PATH": os.environ["PATH"]}  # without the flags of the make that runs us
-    return subprocess.check_output(
-        ["make", "-ns", *done, *words], cwd=ROOT, env=environment
-    ).decode()
+    recipe = subprocess.check_output(["make", "-ns", *done, *words], cwd=ROOT, env=environment)
+    assert recipe or words == ["setup"], "it is a file, and no target"
+    return recipe.decode()
 
 
 def checkpoint(path, suite, algorithm="mine", seed=1):
