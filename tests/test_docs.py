@@ -39,8 +39,7 @@ from vigen.tasks import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
-# Each of their agents loads torch anew.
-SLOW_PAGES = ("docs/own-code.md", "docs/own-trainer.md", "docs/tutorial.md")
+SLOW_PAGES = ("baselines", "cluster", "diagnose", "figures", "own-code", "own-trainer", "tutorial")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TASKS = {
     "robosuite": "lift",
@@ -359,7 +358,11 @@ def small_world(tmp_path, monkeypatch, no_workers):
 
 @pytest.mark.usefixtures("small_world")
 @pytest.mark.parametrize(
-    "page", [pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW_PAGES)) for page in PAGES]
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.slow] * (Path(page).stem in SLOW_PAGES))
+        for page in PAGES
+    ],
 )
 def test_a_pages_examples_run(page, request):
     Reader(page, request).follow((ROOT / page).read_text())

@@ -46,6 +46,7 @@ def sound(folder, policy):
     return folder / "sound.pt", vigen.load_agent(folder / "sound.pt").act(PIXELS).tolist()
 
 
+@pytest.mark.slow
 def test_a_short_fuzz_run_finds_no_traceback(root, folder):
     command = [sys.executable, "-m", "tools.fuzz", "--cases", "150", "--out", folder]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True)

@@ -119,7 +119,11 @@ def in_64_bits(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * ("pieg" in name)) for name in RECORDINGS]
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * name.endswith(("pieg", "sgqn", "srm")))
+        for name in RECORDINGS
+    ],
 )
 def test_updates_in_64_bits(replay_updates, in_64_bits, name):
     recorded, found = replay_updates(name)

@@ -59,7 +59,7 @@ def test_refining_goes_on_from_a_checkpoint_of_the_same_task_and_kind(tmp_path, 
 
 
 def test_the_recipes_are_those_of_the_shipped_agents(root):
-    paths = [path for path in root.glob("baselines/reference/*.pt") if "drqv2" not in path.stem]
+    paths = [path for path in root.glob("baselines/reference/*.pt") if "small" not in path.stem]
     assert paths
     for path in paths:
         content = torch.load(path)

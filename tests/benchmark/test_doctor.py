@@ -39,6 +39,7 @@ def in_children(here, monkeypatch):
 
 
 @pytest.mark.usefixtures("opengl")
+@pytest.mark.slow
 def test_it_outlives_a_crashing_driver_and_contacts_nothing(in_children, here, capsys):
     in_children(FAULTS)
     assert main(["doctor", "--json"]) == 0

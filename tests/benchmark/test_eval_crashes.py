@@ -141,6 +141,7 @@ def test_a_full_disk_keeps_whole_rows_and_the_run_resumes(tmp_path, undisturbed)
     assert not processes_in(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_limit_on_file_size_keeps_whole_rows(tmp_path, undisturbed):
     limit = len("".join(undisturbed.splitlines(keepends=True)[:40])) + 45  # within a return
     limited = (

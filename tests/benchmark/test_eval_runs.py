@@ -133,6 +133,7 @@ def test_one_worker_two_workers_and_a_lone_episode_agree(
     assert (alone["return"], alone["checkpoint"]) == (first["return"], first["checkpoint"])
 
 
+@pytest.mark.slow
 def test_kill_9_leaves_no_worker_and_the_same_command_resumes(
     agent_file, here, undisturbed, capsys
 ):
@@ -161,6 +162,7 @@ def test_kill_9_leaves_no_worker_and_the_same_command_resumes(
     assert read_run(folder).info.complete
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_replaced(agent_file, here, undisturbed, capsys):
     (here / "fault").write_text("die")
     assert vigen_eval(*STATEFUL, "--workers", "1", "--out", "run") == 0

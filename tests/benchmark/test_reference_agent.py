@@ -23,6 +23,7 @@ def short_episode(source, task, pixels=True):
 
 
 @pytest.mark.parametrize(("pixels", "least", "most"), [(True, 8, 10), (False, 0, 1)])
+@pytest.mark.slow
 def test_the_reference_agent_lifts_the_cube_from_pixels(root, pixels, least, most):
     agent = vigen.load_agent("reference:robosuite-lift")
     envs = [TimeLimit(vigen.make("lift", pixels=pixels), 70) for _ in range(5)]

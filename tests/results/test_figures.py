@@ -80,6 +80,7 @@ def test_printed_values_have_no_intervals_and_say_so(number):
     assert "no intervals" in " ".join(chart(number).notes)
 
 
+@pytest.mark.slow
 def test_all_figures_are_written_without_a_simulator_or_torch():
     script = """
 import sys

@@ -11,13 +11,12 @@ from vigen.tasks import registry
 
 
 def cases():
-    """DMC has 800. CI takes each task at `hard`, and each level on one task."""
+    """There are 900. CI takes each level on one task, and so each task at some levels."""
     tasks = [task for task in registry.all_tasks() if not task.needs_server]  # CARLA has its own
-    dmc = registry.tasks_of("dmc")
     for task in tasks:
+        siblings = registry.tasks_of(task.suite)
         for place, level in enumerate(levels_of(task.suite).values()):
-            is_quick = task.suite != "dmc" or task == dmc[place % len(dmc)]
-            marks = [] if is_quick or level.name == "hard" else [pytest.mark.slow]
+            marks = [] if task == siblings[place % len(siblings)] else [pytest.mark.slow]
             for variant in level.variants:
                 name = f"{task.suite}-{task.name}-{level.name}-{variant}"
                 yield pytest.param(task, level, variant, id=name, marks=marks)

@@ -10,6 +10,7 @@ from vigen.tasks.streams import random_stream
 
 
 @pytest.mark.parametrize("task", registry.tasks_of("dmc"), ids=lambda task: task.name)
+@pytest.mark.slow
 def test_states_and_rewards_equal_dm_controls_for_a_whole_episode(task, monkeypatch):
     monkeypatch.setattr(np, "in1d", np.isin, raising=False)  # the stock quadruped still calls it
     env = vigen.make(task.id, pixels=False, action_repeat=1)
@@ -77,6 +78,7 @@ def test_diverged_physics_is_an_error(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("backend", ["", "no-such-backend"])
+@pytest.mark.slow
 def test_it_runs_quietly_whatever_mujoco_gl_holds(python, backend):
     code = "import os, sys; sys.argv[1] or os.environ.pop('MUJOCO_GL'); import vigen; "
     done = python(code + "vigen.make('cup-catch').reset(seed=0)", backend, MUJOCO_GL=backend)

@@ -27,6 +27,7 @@ def seen(task, *level, **options):
 
 
 @pytest.mark.parametrize(("task", "factor"), CASES)
+@pytest.mark.slow
 def test_the_change_grows_from_nothing_with_the_intensity(task, factor):
     clean, state = seen(task)
     results = [seen(task, factor=factor, intensity=x) for x in (0, 0.1, 1)]

@@ -36,6 +36,7 @@ def test_scoring_needs_no_opengl(python, evaluate, no_opengl, chosen):
 
 
 @pytest.mark.usefixtures("opengl")
+@pytest.mark.slow
 def test_missing_opengl_names_what_to_install(evaluate, no_opengl):
     done = evaluate("--level", "train", "--renderer", "gl", **no_opengl)
     assert done.returncode == 1

@@ -107,7 +107,9 @@ def test_a_folder_of_seeds_and_tasks_gives_intervals_over_seeds(score, write, he
     assert score("--agent", "runs.csv") == earlier
 
 
-@pytest.mark.parametrize("threaded", [False, True], ids=["forked", "restarted"])
+@pytest.mark.parametrize(
+    "threaded", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["forked", "restarted"]
+)
 def test_no_state_crosses_episodes_unless_it_adapts(score, write, here, threaded):
     write("still.py", LEARNER.format(threaded=threaded, learns=0))
     score("--agent", "still.py:Agent")

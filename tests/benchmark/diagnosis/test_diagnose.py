@@ -156,6 +156,7 @@ def test_every_factor_of_a_suite_is_run_alone_and_with_the_others(suite):
             check_level(condition.level, task.scene, task.simulation_class().parts(task.scene))
 
 
+@pytest.mark.slow
 def test_a_level_gives_its_factors_and_its_action_repeat_to_the_clean_twins(rocking, diagnose):
     Path("mine.yaml").write_text("camera: {position: 0.1}\naction_repeat: {all: 1}")
     found = diagnose(*rocking("Slow"), "--level", "mine.yaml", "--intensity", 1)

@@ -39,6 +39,7 @@ def curve(out):
         ("Vrl3", "adroit/door", {"encoder": "pooled"}),
     ],
 )
+@pytest.mark.slow
 def test_an_empty_subclass_has_its_parents_settings(here, parent, task, particular):
     (here / "mine.py").write_text(SUBCLASS.format(module=parent.lower(), parent=parent))
     mine, theirs = plan(TrainingRequest(["mine.py:Mine", parent], [task]))
@@ -71,6 +72,7 @@ def test_an_edited_algorithm_is_not_skipped_as_finished(train, here):
     assert "was edited after" in train(*flags, status=2)
 
 
+@pytest.mark.slow
 def test_test_levels_and_a_side_process_change_neither_weights_nor_curve(train, monkeypatch):
     flags = ("--algo", "drqv2", "--no-video", "--set", "eval_episodes=2")
     train(*flags, "--out", "plain")

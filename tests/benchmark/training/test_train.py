@@ -93,6 +93,7 @@ def test_a_run_leaves_what_the_other_commands_read(train, here):
 
 
 @pytest.mark.parametrize("algorithm", ["drq", "curl", "srm", "sgqn"])
+@pytest.mark.slow
 def test_an_interrupted_run_ends_with_the_same_weights(train, here, monkeypatch, algorithm):
     flags = "--algo", algorithm, "--no-video", "--set", "replay_size=16"
     train(*flags, "--out", "whole")

@@ -93,6 +93,7 @@ def test_a_floor_plays_each_road_but_not_each_weather_and_cannot_be_submitted(se
     assert VERSION in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_checkpoint_on_two_servers_of_which_one_dies(serve, here, capsys, monkeypatch):
     monkeypatch.setattr(resources, "free_memory", lambda: 2**40)
     torch.manual_seed(0)

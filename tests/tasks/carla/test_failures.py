@@ -158,6 +158,7 @@ def test_the_lanes_that_a_real_town03_lacks_are_named(
 @pytest.mark.parametrize(
     ("fault", "words"), [("drop_image", "sent no image"), ("extra_tick", "another client")]
 )
+@pytest.mark.slow
 def test_a_fault_raises_and_the_next_reset_repeats_the_episode(serve, request, fault, words):
     if fault == "drop_image":
         request.getfixturevalue("impatient")

@@ -90,6 +90,7 @@ def test_adroit_scenes(task):
         ("two-arm-peg-in-hole", "camera-hard", ""),
     ],
 )
+@pytest.mark.slow
 def test_robosuite(task, level, variant):
     """A sample; `vigen bench pixels` covers every task, level and arm."""
     case = registry.find_task(task), load_level("robosuite", level), variant

@@ -20,6 +20,7 @@ def reset_stock(env):
 
 @pytest.mark.parametrize("task", ["lift", "two-arm-peg-in-hole"])
 @pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.slow
 def test_torques_match_robosuite_from_the_same_state(task, arm):
     env = build_stock(task, arm)
     reset_stock(env)
