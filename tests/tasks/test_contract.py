@@ -77,7 +77,8 @@ def test_contract(task, level, variant, in_training_scene):
 
     assert (physics == clean_physics) == (level.embodiment is None)
     change = abs(frames - clean_frames.astype(int)).mean()
-    sees_no_sky = task.name.startswith("reacher") and level.name.endswith("video-easy")
+    looks_down = task.name.startswith(("reacher", "humanoid", "quadruped-run"))
+    sees_no_sky = looks_down and level.name.endswith("video-easy")
     assert change > 0.5 if level.factor_names and not sees_no_sky else change == 0
 
 
