@@ -142,7 +142,9 @@ class DrQV2Policy(Policy):
         )
 
     def forward(self, pixels: Tensor, joints: Tensor | None = None) -> Tensor:
-        features = self.encoder(shrunk(pixels.flip(2) if self.bottom_up else pixels, self.shrink))
+        pixels = pixels.flip(2) if self.bottom_up else pixels
+        as_they_are = self.shrink == 1 and hasattr(self.encoder, "makes_floats")
+        features = self.encoder(pixels if as_they_are else shrunk(pixels, self.shrink))
         if joints is not None:
             features = torch.cat([features, joints.float()], dim=1)
         return self.actor(features).tanh()

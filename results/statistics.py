@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy import special
+import scipy  # which loads `special` when it is first used
 
 CONFIDENCE = 0.95
 RESAMPLES = 2000
@@ -84,8 +84,8 @@ def percent_interval(percent: float, trials: float) -> Interval:
     """Clopper and Pearson's, for a rate of success. It holds at 0 and 100 too."""
     tail, successes = (1 - CONFIDENCE) / 2, trials * min(max(percent / 100, 0), 1)
     failures = trials - successes
-    low = special.betaincinv(successes, failures + 1, tail) if successes > 1e-9 else 0
-    high = special.betaincinv(successes + 1, failures, 1 - tail) if failures > 1e-9 else 1
+    low = scipy.special.betaincinv(successes, failures + 1, tail) if successes > 1e-9 else 0
+    high = scipy.special.betaincinv(successes + 1, failures, 1 - tail) if failures > 1e-9 else 1
     return 100 * float(low), 100 * float(high)
 
 
@@ -168,5 +168,5 @@ def _percentiles(resampled: np.ndarray) -> Interval:
 
 def _t_interval(centre: float, standard_error: float, draws: int) -> Interval:
     # The degrees of freedom of the smallest stratum hold even when one task has all the spread.
-    half_width = float(special.stdtrit(draws - 1, (1 + CONFIDENCE) / 2)) * standard_error
+    half_width = float(scipy.special.stdtrit(draws - 1, (1 + CONFIDENCE) / 2)) * standard_error
     return centre - half_width, centre + half_width

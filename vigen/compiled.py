@@ -98,6 +98,11 @@ def entry_point(function: Function, *arguments: Any) -> Function:
         return cast(Function, cast(Any, function).compile(types))
 
 
+def is_on_disk(function: Any) -> bool:
+    """Whether a kernel has been compiled before, for whatever processor."""
+    return any(_code_cache().rglob(f"*.{function.__name__}-*.nbi"))
+
+
 @contextmanager
 def caching_compiled_code() -> Iterator[None]:
     """numba reads its cache folder when it wraps a function; restore it for other people's code."""

@@ -10,7 +10,7 @@ import platformdirs
 
 
 def cache_dir() -> Path:
-    """Where downloads and compiled code are kept: `VIGEN_CACHE`, or the user's cache folder."""
+    """For downloads, compiled code and scenes: `VIGEN_CACHE`, or the user's cache folder."""
     chosen = os.environ.get("VIGEN_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("vigen")
 

@@ -275,6 +275,19 @@ def load(_: Any, array: Any, start: Any, count: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for `array.flat[at]` to be brought into the cache. It may lie beyond the array."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        arguments = [_address(context, builder, array, values, _I32), *map(_I32, (0, 3, 1))]
+        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, arguments)
+
+    return types.none(array, types.int64), lower
+
+
+@intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """The reverse of `load`. The lanes are cast to the array's type."""
     kind = value.of(array.dtype)

@@ -3,6 +3,9 @@
 In the simplest scenes these networks take more of an evaluation's time than the renderer does.
 """
 
+import threading
+from functools import lru_cache
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -38,19 +41,27 @@ def rearrange(policy: Policy) -> bool:
 class _Convolutions(nn.Module):
     """Its features are ordered by position and then by filter, as they lie in memory."""
 
+    makes_floats = True  # an observation at a time, which stays in the cache
+
     def __init__(self, stack: Stack) -> None:
         super().__init__()
         self._stack = stack
 
     def forward(self, pixels: Tensor) -> Tensor:
         first, *between, last = self._stack.sides
-        features = aligned((len(pixels), last**2 * OUTPUTS), np.float32)
-        images = aligned((2, first**2 * OUTPUTS), np.float32)
+        shapes = pixels.shape[1:], (2, first**2 * OUTPUTS), (len(pixels), last**2 * OUTPUTS)
+        floats, images, features, work = _buffers(threading.get_ident(), *shapes, kernels.WORK_SIZE)
         maps = [images[k % 2] for k in range(1 + len(between))]
-        work = aligned(kernels.WORK_SIZE, np.float32)
         for image, result in zip(pixels.numpy(), features, strict=True):
-            self._stack.apply(image, [*maps, result], work)
+            floats[:] = image
+            self._stack.apply(floats, [*maps, result], work)
         return torch.from_numpy(features)
+
+
+@lru_cache(maxsize=2)
+def _buffers(thread: int, *shapes: int | tuple[int, ...]) -> list[np.ndarray]:
+    """A thread keeps its own: at 224 pixels, fresh pages would take a fifth of the time."""
+    return [aligned(shape, np.float32) for shape in shapes]
 
 
 class _Linear(nn.Module):

@@ -15,7 +15,8 @@ from vigen.benchmark.parallel.process import started_early
 from vigen.garbage import without_garbage_collection
 
 _WORKER_IMPORTS = (
-    "import vigen.benchmark.evaluation.jobs, vigen.tasks.env, vigen.tasks.render.portable.renderer",
+    "import vigen.benchmark.evaluation.jobs, vigen.tasks.env",
+    "from vigen.tasks.render.portable import renderer",
     "import numba.core.registry as n; n.cpu_target.target_context.refresh()",
 )
 
@@ -71,8 +72,10 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run or args.scheduler:
         return _evaluate(args)
     # The first worker loads its libraries on another core, while this process reads the agents.
-    has_network = any(name.casefold() not in FLOORS and not is_factory(name) for name in args.agent)
-    imports = [*_WORKER_IMPORTS, *["import vigen.baselines.checkpoint"] * has_network]
+    seeing = [name for name in args.agent if name.casefold() not in FLOORS]
+    draws = bool(seeing) and args.renderer == "portable" and args.suite != "carla"
+    imports = [*_WORKER_IMPORTS, *["renderer.compile_in_a_fork()"] * draws]
+    imports += ["import vigen.baselines.checkpoint"] * (not all(map(is_factory, seeing)))
     with started_early("vigen.benchmark.parallel.worker", imports):
         return _evaluate(args)
 

@@ -85,7 +85,8 @@ def started_early(module: str, preparation: Sequence[str]) -> Iterator[None]:
         yield
     finally:
         if unused := _started_early.pop(module, None):
-            unused.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(unused.pid, signal.SIGKILL)
             unused.communicate()
 
 

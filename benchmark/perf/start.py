@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         for turn in range(_TURNS):
             for name, checkout in checkouts.items():
                 cold, warm, step = times[name].values()
-                cache = {"NUMBA_CACHE_DIR": str(Path(scratch, name))}
+                cache = dict.fromkeys(("NUMBA_CACHE_DIR", "VIGEN_CACHE"), str(Path(scratch, name)))
                 cold += [] if turn else [_start(checkout, cache)]
                 warm += [_start(checkout, cache)]
                 ms, digest = other_release.measure(checkout, "-c", _STEPS, **cache)

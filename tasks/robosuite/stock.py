@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -10,6 +11,7 @@ import numpy as np
 from vigen.tasks.engine import mujoco
 from vigen.tasks.robosuite import scenes
 from vigen.tasks.robosuite.package import import_robosuite
+from vigen.tasks.scene_cache import cached
 from vigen.tasks.shifts.surfaces import add_slots
 
 CONTROL_HZ = 20
@@ -33,10 +35,12 @@ def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
     class_name, arm_count = _CLASSES[task]
 
     def initialize_sim(env: Any, xml_string: None = None) -> None:
-        spec = mujoco.MjSpec.from_string(env.model.get_xml())
+        spec = mujoco.MjSpec.from_string(xml := env.model.get_xml())
         scenes.make_training_scene(spec, task, arm)
         add_slots(spec, scenes.scene_parts(task), slots)
-        env.sim = robosuite.utils.binding_utils.MjSim(spec.compile())
+        files = [Path(part.file) for part in (*spec.meshes, *spec.textures) if part.file]
+        inputs = repr((xml, task, arm, slots)).encode(), *map(Path.read_bytes, files)
+        env.sim = robosuite.utils.binding_utils.MjSim(cached(spec.compile, inputs))
         mujoco.mj_clearCache(mujoco.mj_getCache())  # it would keep a third of a gigabyte
         env.sim.forward()
         env.initialize_time(env.control_freq)

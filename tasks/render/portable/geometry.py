@@ -15,6 +15,7 @@ from vigen.tasks.render.portable import shapes
 from vigen.tasks.render.portable.clusters import cluster
 from vigen.tasks.render.portable.shapes import ATTRIBUTES
 from vigen.tasks.render.portable.vector import Vector
+from vigen.tasks.scene_cache import cached
 
 # Shapes are numbered: these, then the model's planes, height fields and meshes.
 SPHERE, TOP_CAP, BOTTOM_CAP, TUBE, CYLINDER, BOX, SQUARE, SKY, HAZE, FIRST_PLANE = range(10)
@@ -69,7 +70,7 @@ def geometry_of(model: mujoco.MjModel) -> Geometry:
     key = _fingerprint(model)
     if key not in _latest:
         _latest.clear()
-        _latest[key] = _build(model)
+        _latest[key] = cached(lambda: _build(model), [key]) if model.nmesh else _build(model)
     return _latest[key]
 
 

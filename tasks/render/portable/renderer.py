@@ -1,11 +1,12 @@
 """Read MuJoCo's scene, refuse what cannot be drawn, and hand the rest to the compiled passes."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from vigen.compiled import entry_point
+from vigen.compiled import entry_point, is_on_disk
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View, native
 from vigen.tasks.render.portable import passes
@@ -99,6 +100,19 @@ class PortableRenderer:
             textures = instances["texture"][shown]
             if (self._channels[textures[textures >= 0]] > 3).any():
                 raise unsupported("a texture's alpha channel")
+
+
+def compile_in_a_fork() -> None:
+    """On a first run, so that the longest compilation goes on beside the rest of a start."""
+    if is_on_disk(passes.draw) or os.fork():
+        return
+    try:
+        os.closerange(0, 2)  # a worker's pipes, whose end tells of its death
+        model = mujoco.MjModel.from_xml_string("<mujoco><worldbody><camera/></worldbody></mujoco>")
+        mujoco.mj_forward(model, data := mujoco.MjData(model))
+        PortableRenderer(model, View(0, 8, 8)).render(data)
+    finally:
+        os._exit(0)
 
 
 def _check_features(model: mujoco.MjModel) -> None:

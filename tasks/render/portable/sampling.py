@@ -10,7 +10,14 @@ import numpy as np
 from vigen import lanes
 from vigen.compiled import inlined
 from vigen.lanes import Lanes, where
-from vigen.tasks.render.portable.textures import LEVELS, Channels, bilinear, fetch, lerp
+from vigen.tasks.render.portable.textures import (
+    LEVELS,
+    Channels,
+    bilinear,
+    fetch,
+    lerp,
+    prefetch_rows,
+)
 from vigen.tasks.render.portable.vector import Vector, dot, minus, plus, scaled
 
 Block = tuple[Vector, Vector, Vector]
@@ -41,6 +48,7 @@ def sample_cube(texels: np.ndarray, pyramid: Any, at: Vector, block: Block) -> V
         x, y = (right + 0.5) * side - 0.5, (down + 0.5) * side - 0.5
         left, top = np.floor(x), np.floor(y)
         a, b, c, d = _cube_taps(pyramid, side, face, left, top)
+        prefetch_rows(texels, start + a, side)
         west, east = 1 - abs(left - x), 1 - abs(left + 1 - x)
         north, south = 1 - abs(top - y), 1 - abs(top + 1 - y)
         rgb = plus(rgb, scaled(fetch(texels, start + a), west * north * share))

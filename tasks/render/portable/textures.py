@@ -112,8 +112,17 @@ def bilinear(
     x0, x1, fx = _neighbours(u, width, repeat)
     y0, y1, fy = _neighbours(v, height, repeat)
     low, high = lanes.cast(y0 * width, np.int64) + start, lanes.cast(y1 * width, np.int64) + start
+    prefetch_rows(texels, low + x0, lanes.cast(width, np.int32))
     below = lerp(fetch(texels, low + x0), fetch(texels, low + x1), fx)
     return lerp(below, lerp(fetch(texels, high + x0), fetch(texels, high + x1), fx), fy)
+
+
+@inlined
+def prefetch_rows(texels: np.ndarray, at: Lanes, width: Lanes) -> None:
+    """The next row of pixels will read texels near these, and would wait for memory."""
+    for rows in (-2, -1, 2, 3):
+        lanes.prefetch(texels, at[0] + rows * width[0])
+        lanes.prefetch(texels, at[WIDTH - 1] + rows * width[WIDTH - 1])
 
 
 @inlined

@@ -1,0 +1,37 @@
+"""Keep compiled models and their geometry on disk, since to build them is a third of a start."""
+
+import hashlib
+import pickle
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from vigen import lanes
+from vigen.files import cache_dir, write_atomically
+from vigen.tasks.engine import mujoco
+
+Built = TypeVar("Built")
+MOST_BYTES = 500 * 2**20  # about four Robosuite scenes
+_FILES = Path(lanes.__file__), *sorted(Path(__file__).parent.rglob("*.py"))
+_SOURCES = [path.read_bytes() for path in _FILES]
+
+
+def cached(build: Callable[[], Built], inputs: Iterable[bytes]) -> Built:
+    """`inputs` must hold all that decides the result, but for this package, MuJoCo and NumPy."""
+    parts = *_SOURCES, f"{mujoco.__version__} {np.__version__}".encode(), *inputs
+    key = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts))
+    path = cache_dir() / "scenes" / key.hexdigest()
+    with suppress(Exception), path.open("rb") as file:  # a damaged pickle can fail in any way
+        return pickle.load(file)
+    built = build()
+    with suppress(OSError):  # the disk may be full or read-only, or another process may be tidying
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, pickle.dumps(built, pickle.HIGHEST_PROTOCOL))
+        total = 0
+        for kept in sorted(path.parent.iterdir(), key=lambda each: -each.stat().st_mtime):
+            if (total := total + kept.stat().st_size) > MOST_BYTES:
+                kept.unlink()
+    return built
