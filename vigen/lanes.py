@@ -406,6 +406,13 @@ def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
+def aligned_copy(values: Any) -> np.ndarray:
+    """As float32."""
+    array = aligned(tuple(values.shape), np.float32)
+    array[...] = np.asarray(values)
+    return array
+
+
 @inlined
 def row(array: np.ndarray, number: int) -> Lanes:
     """One row of an array that is `WIDTH` wide."""

@@ -7,15 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from vigen.baselines.cpu_kernels import kernels
-from vigen.lanes import aligned
+from vigen.lanes import aligned_copy
 
 _ZERO, _NO_FLOOR = np.float32(0), np.float32(-np.inf)
-
-
-def aligned_copy(values: Tensor) -> np.ndarray:
-    array = aligned(tuple(values.shape), np.float32)
-    array[...] = values.detach().numpy()
-    return array
 
 
 def _transformed(filters: Tensor) -> np.ndarray:
@@ -28,7 +22,7 @@ class Stack:
     """A snapshot of an `encoders.convolution_stack`, which may end in a ReLU."""
 
     def __init__(self, layers: nn.Module, image_size: int) -> None:
-        weights = list(layers.parameters())
+        weights = [weight.detach() for weight in layers.parameters()]
         self.rectified = isinstance(list(layers.children())[-1], nn.ReLU)
         self.sides = [(image_size - 1) // 2 - 2 * k for k in range(len(weights) // 2)]
         self._size = image_size

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vigen.baselines.cpu_kernels import kernels
-from vigen.baselines.cpu_kernels.convolutions import Stack, aligned_copy
+from vigen.baselines.cpu_kernels.convolutions import Stack
 from vigen.baselines.cpu_kernels.kernels import OUTPUTS, PART, ROWS
 from vigen.baselines.encoders import FILTERS, DeepEncoder, ShallowEncoder
 from vigen.baselines.networks import DrQV2Policy, Policy
-from vigen.lanes import aligned
+from vigen.lanes import aligned, aligned_copy
 
 
 def rearrange(policy: Policy) -> bool:

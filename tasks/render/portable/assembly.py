@@ -83,6 +83,17 @@ def crossed_planes(work: Any, view: Any, cluster: Any) -> int:
 
 
 @inlined
+def prefetch(geometry: Geometry, cluster: Any) -> None:
+    """A robot's triangles do not fit the cache, so ask for them while their bounds are tested."""
+    for k in range(0, 9 * MAX_TRIANGLES, BATCH):
+        lanes.prefetch(geometry.corners, 9 * BATCH * cluster.first_batch + k)
+    following = cluster.first_vertex + cluster.vertex_count
+    for k in range(0, 2 * MAX_TRIANGLES, BATCH):
+        for axis in range(3):
+            lanes.prefetch(geometry.vertices, axis * geometry.vertices.shape[1] + following + k)
+
+
+@inlined
 def screen_bounds(work: Any, geometry: Geometry, cluster: Any) -> tuple[Bounds, Bounds]:
     """Of a cluster that no plane cuts: in x and y, and in x + y and x - y."""
     vertices, first = geometry.vertices, cluster.first_vertex

@@ -12,13 +12,14 @@ from vigen.compiled import inlined
 from vigen.lanes import Lanes
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render.portable import shapes
-from vigen.tasks.render.portable.clusters import cluster
+from vigen.tasks.render.portable.clusters import CLUSTER, cluster
 from vigen.tasks.render.portable.shapes import ATTRIBUTES
 from vigen.tasks.render.portable.vector import Vector
 from vigen.tasks.scene_cache import cached
 
 # Shapes are numbered: these, then the model's planes, height fields and meshes.
 SPHERE, TOP_CAP, BOTTOM_CAP, TUBE, CYLINDER, BOX, SQUARE, SKY, HAZE, FIRST_PLANE = range(10)
+_LOADED = "triangles", "vertices", "corners"  # in lanes
 _ENDLESS_PLANE_CELLS = 200
 _SMOOTH_COSINE = 0.8  # without UVs, a vertex normal further from its face's gives way to that
 
@@ -34,6 +35,10 @@ class Geometry(NamedTuple):
     first_cluster: np.ndarray  # by shape, and one more for the end
     first_height_field: int
     first_mesh: int
+
+
+_KINDS = (3, "f4"), (1, CLUSTER), (2, "f4"), (4, "f4"), (2, "u1"), (1, "i8")  # axes and dtypes
+NO_GEOMETRY = Geometry._make([*(np.zeros((0,) * axes, kind) for axes, kind in _KINDS), 0, 0])
 
 
 @inlined
@@ -70,7 +75,8 @@ def geometry_of(model: mujoco.MjModel) -> Geometry:
     key = _fingerprint(model)
     if key not in _latest:
         _latest.clear()
-        _latest[key] = cached(lambda: _build(model), [key]) if model.nmesh else _build(model)
+        built = cached(lambda: _build(model), [key]) if model.nmesh else _build(model)
+        _latest[key] = built._replace(**{n: lanes.aligned_copy(getattr(built, n)) for n in _LOADED})
     return _latest[key]
 
 
@@ -96,8 +102,8 @@ def _build(model: mujoco.MjModel) -> Geometry:
     return Geometry(
         np.concatenate([part.triangles for part in parts]),
         np.concatenate([part.clusters for part in parts], dtype=parts[0].clusters.dtype),
-        np.ascontiguousarray(np.concatenate([part.vertices for part in parts], axis=1)),
-        np.ascontiguousarray(np.concatenate([part.corners for part in parts])),
+        np.concatenate([part.vertices for part in parts], axis=1),
+        np.concatenate([part.corners for part in parts]),
         np.concatenate([part.twins for part in parts]),
         np.cumsum([0] + [len(part.clusters) for part in parts]),
         first_mesh - model.nhfield,

@@ -13,6 +13,7 @@ from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import WIDTH, Lanes
 from vigen.tasks.render.portable.geometry import Geometry
+from vigen.tasks.render.portable.shapes import ATTRIBUTES
 from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer
 
 PACKET = np.dtype(
@@ -78,6 +79,9 @@ def gather(layer: Layer, last: int, width: int, geometry: Geometry, sorter: Sort
             sorter.recent[0] = -1
             current = instance
         twins = geometry.twins[np.uint64(triangle)]
+        for k in range(3):  # for the passes that follow
+            lanes.prefetch(geometry.triangles, (3 * triangle + k) * ATTRIBUTES)
+            lanes.prefetch(geometry.triangles, (3 * triangle + k - twins[k]) * ATTRIBUTES)
         a, listed = _vertex(sorter, instance, 3 * triangle - twins[0], listed)
         b, listed = _vertex(sorter, instance, 3 * triangle + 1 - twins[1], listed)
         c, listed = _vertex(sorter, instance, 3 * triangle + 2 - twins[2], listed)

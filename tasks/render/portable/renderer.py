@@ -11,12 +11,12 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View, native
 from vigen.tasks.render.portable import passes
 from vigen.tasks.render.portable.backdrop import Backdrop, new_backdrop
-from vigen.tasks.render.portable.draw_list import DrawList, unsupported
-from vigen.tasks.render.portable.geometry import geometry_of
+from vigen.tasks.render.portable.draw_list import INSTANCE, DrawList, unsupported
+from vigen.tasks.render.portable.geometry import NO_GEOMETRY, geometry_of
 from vigen.tasks.render.portable.lighting import MAX_LIGHTS
 from vigen.tasks.render.portable.nearest import read_nearest
 from vigen.tasks.render.portable.scratch import Scratch, scratch_for
-from vigen.tasks.render.portable.textures import TextureStore
+from vigen.tasks.render.portable.textures import PYRAMID, Mipmaps, TextureStore
 from vigen.tasks.render.portable.visibility import SAMPLES
 from vigen.tasks.render.scene import SceneView
 
@@ -108,11 +108,18 @@ def compile_in_a_fork() -> None:
         return
     try:
         os.closerange(0, 2)  # a worker's pipes, whose end tells of its death
-        model = mujoco.MjModel.from_xml_string("<mujoco><worldbody><camera/></worldbody></mujoco>")
-        mujoco.mj_forward(model, data := mujoco.MjData(model))
-        PortableRenderer(model, View(0, 8, 8)).render(data)
+        entry_point(passes.draw, *empty_arguments())
     finally:
         os._exit(0)
+
+
+def empty_arguments() -> tuple[Any, ...]:
+    """Of the types that `passes.draw` takes, made without any other kernel."""
+    mipmaps = Mipmaps(np.zeros(0, np.int32), np.zeros(0, PYRAMID))
+    records = (np.zeros(0, kind) for kind in (INSTANCE, native.CAMERA, native.LIGHT))
+    scene = passes.Scene._make([NO_GEOMETRY, mipmaps, *records, 0.0, 0.0, 0, False, False])
+    backdrop, picture = new_backdrop(2, 2, 1, 1), np.zeros((2, 2, 3), np.uint8)
+    return scene, scratch_for(2, 2, 1, 1).buffers, backdrop, backdrop, picture
 
 
 def _check_features(model: mujoco.MjModel) -> None:

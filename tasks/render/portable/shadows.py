@@ -190,6 +190,7 @@ def _cast(
 ) -> None:
     """Mark the points that one cluster shades."""
     count = 0
+    assembly.prefetch(geometry, cluster)
     if not crossed:
         count = _candidates(receivers, grid, *assembly.screen_bounds(work, geometry, cluster))
         if count <= _MANY:
