@@ -71,6 +71,7 @@ _SMALL_SINCE_2: _Rows = [
     ("robosuite/*", "*", {"discount": 0.97, "learning_rate": 5e-4, "eval_episodes": 2}),
     ("robosuite/*", "*", {"random_steps": 1000, "first_update": 1000}),
     ("robosuite/*", "*", {"noise_start": 0.8, "noise_end": 0.3, "noise_steps": 30_000}),
+    ("robosuite/*", "SVEA SRM", {"encoder": "shallow"}),  # with `deep`, SVEA seldom opens the door
 ]
 
 
