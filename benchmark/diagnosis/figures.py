@@ -42,6 +42,7 @@ _LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
     "layout": ("#CC79A7", "P"),
     TOGETHER: ("#6B6B6B", "X"),
 }
+_PLUG_IN = "#44AA99", "h"
 
 
 def draw_figures(findings: Findings, look: FigureStyle = SCREEN) -> dict[str, Images]:
@@ -79,7 +80,7 @@ def _drops(findings: Findings, figure: Figure) -> None:
     strongest = findings.strongest
     axes = figure.subplots()
     drops = [result.drop for result in strongest.values()]
-    _bars(axes, list(strongest), drops, [_LOOKS[factor][0] for factor in strongest])
+    _bars(axes, list(strongest), drops, [_LOOKS.get(factor, _PLUG_IN)[0] for factor in strongest])
     if findings.beats_floors:
         lead = (findings.clean - findings.floor).mean()
         axes.axvline(lead, color=_GREY, linestyle="--", linewidth=1)
@@ -95,7 +96,7 @@ def _strength(findings: Findings, figure: Figure) -> None:
             continue
         scores = [findings.clean_score, *(result.score for result in results)]
         means, lows, highs = np.array([(score.mean, *score.ends) for score in scores]).T
-        colour, marker = _LOOKS[factor]
+        colour, marker = _LOOKS.get(factor, _PLUG_IN)
         axes.plot(strengths, means, color=colour, marker=marker, markersize=4, label=factor)
         axes.fill_between(strengths, lows, highs, color=colour, alpha=0.1, linewidth=0)
     for (name, floor), style in zip(findings.floors.items(), (":", "--"), strict=True):
@@ -108,7 +109,7 @@ def _scenes(findings: Findings, figure: Figure) -> None:
     axes = figure.subplots()
     for row, (factor, result) in enumerate(findings.strongest.items()):
         means = [scene.score.mean for scene in result.scenes]
-        colour, marker = _LOOKS[factor]
+        colour, marker = _LOOKS.get(factor, _PLUG_IN)
         rows = row + np.linspace(-0.2, 0.2, len(means))  # so that equal scores all show
         axes.scatter(means, rows, 16, color=colour, marker=marker, alpha=0.8, linewidths=0)
     axes.axvline(findings.clean.mean(), color=INK, linewidth=1, label="clean")

@@ -87,9 +87,7 @@ def diagnose(request: EvaluationRequest, subject: Subject, look: FigureStyle = S
         assets=find_pack(request.assets),
     )
     if any(entry.action_repeat_at(other) != repeat for other in levels):
-        request = replace(
-            request, action_repeat=repeat
-        )  # or paired episodes would differ in it too
+        request = replace(request, action_repeat=repeat)  # so that paired episodes share it
     folder = default_folder([entry], levels, request, repeat)
     with each_note_once():
         for line in subject.notes:
@@ -150,7 +148,9 @@ def _examine(
     for_floors = replace(
         request, agents=_FLOORS, tasks=[entry.task.id], action_repeat=replayer.action_repeat
     )
-    floor_rows = score(for_floors, "floors", [clean, *other_physics])
+    floor_rows = score(
+        replace(for_floors, weights=(), python=None), "floors", [clean, *other_physics]
+    )
     floors = dict(iter(floor_rows.groupby(["level", "agent"])))
     findings = Findings(
         subject,

@@ -3,9 +3,9 @@
 import argparse
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 from vigen.errors import InputError, RunError
@@ -24,16 +24,27 @@ def checkouts(against: Path | None) -> dict[str, Path | None]:
     return {"this release": None} | ({against.resolve().name: against.resolve()} if against else {})
 
 
-def run_python(checkout: Path | None, *arguments: object, **variables: str) -> str:
-    """What Python prints on one thread, when `import vigen` finds that checkout."""
+def start_python(checkout: Path | None, *arguments: object, **variables: str) -> Popen[str]:
+    """On one thread, and so that `import vigen` finds that checkout."""
     variables |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     variables |= {"PYTHONPATH": str(checkout)} if checkout else {}
     command = [sys.executable, "-P", *map(str, arguments)]
-    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    if done.returncode:
-        last_line = done.stderr.strip().rpartition("\n")[2]
-        raise RunError(f"The measurement of {checkout or 'this release'} failed: {last_line}")
-    return done.stdout
+    env = os.environ | variables
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, text=True)
+
+
+def output_of(process: Popen[str]) -> str:
+    """The rest of what it prints."""
+    output, errors = process.communicate()
+    if process.returncode:
+        last_line = errors.strip().rpartition("\n")[2]
+        raise RunError(f"A measurement failed: {last_line}")
+    return output
+
+
+def run_python(checkout: Path | None, *arguments: object, **variables: str) -> str:
+    with start_python(checkout, *arguments, **variables) as process:
+        return output_of(process)
 
 
 def measure(checkout: Path | None, *arguments: object, **variables: str) -> Any:

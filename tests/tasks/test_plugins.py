@@ -16,6 +16,7 @@ import torch
 import vigen
 from vigen.baselines.loading import layouts
 from vigen.baselines.networks import SmallPolicy
+from vigen.benchmark import cli
 from vigen.difficulty_presets import added_shifts, loader
 from vigen.results.runs.records import read_run
 from vigen.results.summary import summarize
@@ -125,6 +126,14 @@ def test_workers_play_a_plug_ins_shift_and_an_edit_makes_another_test(fog, here)
     assert before["return"].nunique() == 2
     (here / "fog.py").write_text((here / "fog.py").read_text().replace("220", "221"))
     assert (score()["protocol_id"] == before["protocol_id"]).sum() == 1
+
+
+@pytest.mark.slow
+def test_a_plug_ins_shift_is_diagnosed(fog, here, no_workers):
+    flags = "--level foggy.yaml --factor fog --intensity 1 --episodes 2 --out report"
+    assert cli.main(["diagnose", "--agent", "reference:dmc-cartpole-swingup", *flags.split()]) == 0
+    assert ",factor,fog," in (here / "report" / "diagnosis.csv").read_text()
+    assert (here / "report" / "strength.pdf").exists()
 
 
 def test_a_misspelt_or_taken_shift_is_refused(fog, here):

@@ -1,6 +1,8 @@
 import dataclasses
+import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -232,3 +234,21 @@ def test_several_methods_and_seeds_give_a_line_each_against_strength(rocking, di
     own = {row["strength"]: row["mean"] for row in rows if row["seeds"] == 1}
     assert list(own) == [0, 0.1, 0.5] and own[0] == 16 > own[0.5]
     assert {"strength.pdf", "strength.tex", "strength.csv"} < {p.name for p in here.glob("out/*")}
+
+
+def test_a_factory_is_diagnosed_with_its_weights_and_python(rocking, diagnose):
+    Path("agent.py").write_text(
+        "import numpy as np\n"
+        "class Agent:\n"
+        "    def __init__(self, observations, actions, weights):\n"
+        "        self.action = np.load(weights)\n"
+        "    def act(self, observation):\n"
+        "        return self.action\n"
+    )
+    np.save("weights.npy", np.ones(1))
+    own = ["--weights", "weights.npy", "--python", sys.executable]
+    with pytest.MonkeyPatch.context() as patch:  # its score is low, and the trials take long
+        patch.setattr("vigen.benchmark.diagnosis.input_checks.is_suspicious", lambda *_: False)
+        flags = ["--agent", "agent.py:Agent", "--task", "rocking", "--episodes", 2]
+        found = diagnose(*flags, *own, *ONE_CONDITION)
+    assert {row["name"] for row in found["rows"]} == {"clean", "zero", "random", "camera"}
