@@ -70,8 +70,10 @@ class _Linear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self._outputs, missing = layer.out_features, -layer.out_features % PART
-        weight = functional.pad(layer.weight, (0, 0, 0, missing))
-        self._blocks = aligned_copy(weight.unflatten(0, (-1, PART)).mT)
+        whole, weight = layer.out_features // PART * PART, layer.weight
+        self._blocks = {0: aligned_copy(weight[:whole].unflatten(0, (whole // PART, PART)).mT)}
+        if missing:  # unpadded, since memory is what limits a large layer
+            self._blocks[whole] = aligned_copy(functional.pad(weight[whole:], (0, PART)).T[None])
         self._bias = aligned_copy(functional.pad(layer.bias, (0, missing)))
 
     def forward(self, features: Tensor) -> Tensor:
@@ -79,5 +81,6 @@ class _Linear(nn.Module):
         if count % ROWS:
             features = functional.pad(features, (0, 0, 0, -count % ROWS))
         out = np.empty((len(features), len(self._bias)), np.float32)
-        kernels.linear(features.numpy().ravel(), size, self._blocks, self._bias, out)
+        for first, blocks in self._blocks.items():
+            kernels.linear(features.numpy().ravel(), size, blocks, self._bias, first, out)
         return torch.from_numpy(out[:count, : self._outputs])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vigen.compiled import inlined, leaf
-from vigen.lanes import Lanes, compiles_for, load, multiply_add, store
+from vigen.lanes import Lanes, compiles_for, load, multiply_add, prefetch, store
 
 OUTPUTS = 32  # a convolution's filters
 PART = 32 if compiles_for("avx512f") else 16  # outputs computed at once, with the same result
@@ -59,13 +59,14 @@ def _put(array: Array, start: int, gap: int, values: Any) -> None:
 
 
 @leaf
-def linear(rows: Array, size: int, blocks: Array, bias: Array, out: Array) -> None:
-    """`blocks` is (blocks, inputs, PART). The rows of `out` are a multiple of `ROWS`."""
+def linear(rows: Array, size: int, blocks: Array, bias: Array, first: int, out: Array) -> None:
+    """Outputs from `first` on. `blocks` is (blocks, inputs, up to PART); rows come `ROWS` at a
+    time. A narrower block reads on into its next row, for outputs that mean nothing."""
     for row in range(0, len(out), ROWS):
         for block in range(len(blocks)):
-            sums = _start(bias, block * PART)
-            sums = _add_products(sums, rows, row * size, size, blocks[block], 0, size)
-            _put(out, row * out.shape[1] + block * PART, out.shape[1], sums)
+            at = first + block * PART
+            sums = _add_products(_start(bias, at), rows, row * size, size, blocks[block], 0, size)
+            _put(out, row * out.shape[1] + at, out.shape[1], sums)
 
 
 @leaf
@@ -157,6 +158,16 @@ def _filter(points: Array, at: int, filters: Array) -> None:
     _put(points, at, OUTPUTS, first)
 
 
+@inlined
+def _prefetch_tile(image: Array, size: int, out: Array, across: int, tile: int, third: int) -> None:
+    """A third of its lines. The maps of a large image do not fit the cache."""
+    y, x = divmod(tile, across)
+    for line in range(y * TILE + 2 * third, y * TILE + 2 * third + 2):
+        for at in range(x * TILE * OUTPUTS, (x + 1) * TILE * OUTPUTS, 16):
+            prefetch(image, (line * size + 2) * OUTPUTS + at)
+            prefetch(out, line * (size - 2) * OUTPUTS + at)
+
+
 @leaf
 def convolution(
     image: Array, size: int, filters: Array, bias: Array, floor: Any, points: Array, out: Array
@@ -173,6 +184,7 @@ def convolution(
             y, x = divmod(first + at // OUTPUTS, across)
             _read_window(image, size, y * TILE, x * TILE, points, at)
         for point in range(POINTS):
+            _prefetch_tile(image, size, out, across, first + TILES + point // 3, point % 3)
             for k in range(0, count, ROWS):
                 _filter(points, point * _POINT + k * OUTPUTS, filters[point])
         for at in range(0, count * OUTPUTS, PART):
