@@ -3,16 +3,17 @@
 import ctypes
 import json
 import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +27,16 @@ ONE_THREAD = dict.fromkeys(
 _KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25))
 _START = """
 import json, sys
-(folder, descriptor, search_path), sys.argv[1:] = json.loads(sys.argv[1]), []
+(folder, descriptors, search_path), sys.argv[1:] = json.loads(sys.argv[1]), []
 search_path = search_path or [place for place in sys.path if place]
 sys.path[:] = [*search_path, folder]
 from agent_host.host import main
 sys.path[:] = search_path
-main(descriptor)
+main(*descriptors)
 """
 # The group's leader. Its input closes when our process ends, even by `kill -9`.
 _GUARD = ["sh", "-c", "read line; kill -9 0"]
-_POLL_SECONDS = 0.2
+_POLL_MILLISECONDS = 200
 _LIBC = ctypes.CDLL(None)
 
 
@@ -57,26 +58,33 @@ class AgentProcess:
         self._timeout = timeout
         guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
         ours, theirs = socket.socketpair()
-        ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)  # a batch of frames at once
-        self._connection = Connection(ours.detach())
-        start = [str(Path(__file__).parent), theirs.fileno(), None if python else sys.path]
+        for end in (ours, theirs):
+            end.setblocking(True)  # whatever `socket.setdefaulttimeout` was given
+        self._ready = select.poll()
+        self._ready.register(ours, select.POLLIN)
+        requests, answers = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+        self._channel = messages.Channel(ours, answers, requests)
+        descriptors = [end.fileno() for end in (theirs, requests, answers)]
+        start = [str(Path(__file__).parent), descriptors, None if python else sys.path]
         with theirs:
             self._process = subprocess.Popen(
                 [python or sys.executable, "-u", "-c", _START, json.dumps(start, default=str)],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # so that an agent's prints stay out of --json
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 env=_KEEP_FREED_MEMORY | dict(os.environ) | ONE_THREAD,
                 process_group=guard.pid,
             )
-        self.kill = weakref.finalize(self, _kill, guard, self._process)
+        self.kill = weakref.finalize(self, _kill, guard, self._process, self._channel)
 
     def call(self, name: str, *arguments: Any) -> Any:
         """Call that method of `agent_host.host.Host`."""
         deadline = time.monotonic() + self._timeout
         try:
-            messages.send(self._connection, name, *arguments)
-            while not self._connection.poll(_POLL_SECONDS):
+            if not self.kill.alive:
+                raise EOFError
+            self._channel.send(name, *arguments)
+            while not self._ready.poll(_POLL_MILLISECONDS):
                 if self._process.poll() is not None:  # its children may hold the connection open
                     raise EOFError
                 if time.monotonic() > deadline:
@@ -84,7 +92,7 @@ class AgentProcess:
                     raise AgentCrash(
                         f"gave no answer in {self._timeout:g} s. If it is slow, raise --timeout"
                     )
-            outcome, value = messages.receive(self._connection)
+            outcome, value = self._channel.receive()
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
@@ -101,12 +109,11 @@ class AgentProcess:
         try:
             if self.kill.alive:
                 self.call("close")
-                messages.send(self._connection, "exit")
+                self._channel.send("exit")
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(min(self._timeout, 5))
         finally:
             self.kill()
-            self._connection.close()
 
 
 @contextmanager
@@ -143,9 +150,10 @@ def _death(status: int | None) -> RunError:
     return AgentCrash(f"exited with status {status}")
 
 
-def _kill(guard: subprocess.Popen, process: subprocess.Popen) -> None:
+def _kill(guard: subprocess.Popen, process: subprocess.Popen, channel: messages.Channel) -> None:
     with suppress(ProcessLookupError):
         os.killpg(guard.pid, signal.SIGKILL)
     process.kill()  # which may have left the group
     process.wait()
     guard.communicate()
+    channel.close()

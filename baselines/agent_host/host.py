@@ -10,8 +10,8 @@ import os
 import random
 import sys
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from pathlib import Path
+from socket import socket
 from typing import Any
 
 import numpy as np
@@ -26,14 +26,14 @@ _ANSWERED = object()  # by a fork
 
 
 class Host:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, channel: messages.Channel) -> None:
+        self._channel = channel
         self._agent: Any = None
         self._is_fork = False
 
     def serve(self) -> None:
         while True:
-            name, *arguments = messages.receive(self._connection)
+            name, *arguments = self._channel.receive()
             try:
                 answer = "ok", getattr(self, name)(*arguments)
             except UserCodeError as error:
@@ -41,7 +41,7 @@ class Host:
             except (Exception, SystemExit) as error:
                 answer = "raised", explain_failure(error)
             if answer[1] is not _ANSWERED:
-                messages.send(self._connection, *answer)
+                self._channel.send(*answer)
             if name == "end" and self._is_fork:
                 os._exit(0)  # without clean-ups, since the host still needs what they would remove
 
@@ -95,7 +95,7 @@ class Host:
         status = os.waitpid(process, 0)[1]
         if status:
             code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-            messages.send(self._connection, "died", code)
+            self._channel.send("died", code)
         return _ANSWERED
 
     def begin(self, seed: int) -> None:
@@ -127,7 +127,7 @@ class Host:
     def exit(self) -> None:
         """Leave as a program does, so that temporary files are removed."""
         self.close()
-        self._connection.close()
+        self._channel.close()
 
 
 def seed_generators(seed: int) -> None:
@@ -168,7 +168,9 @@ def _flush(files: list[Any]) -> None:
             file.flush()
 
 
-def main(descriptor: int) -> None:
-    os.set_inheritable(descriptor, False)
+def main(connection: int, *files: int) -> None:
+    for descriptor in (connection, *files):
+        os.set_inheritable(descriptor, False)
+    requests, answers = (os.fdopen(file, "r+b") for file in files)
     with suppress(EOFError, OSError):  # the connection has ended
-        Host(Connection(descriptor)).serve()
+        Host(messages.Channel(socket(fileno=connection), requests, answers)).serve()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import pickle
-from multiprocessing.connection import Connection
+from mmap import mmap
+from socket import MSG_WAITALL, socket
 from types import SimpleNamespace
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -13,12 +14,37 @@ _PROTOCOL = 5  # from Python 3.8
 _ARRAY = "__array__"
 
 
-def send(connection: Connection, *message: Any) -> None:
-    connection.send_bytes(pickle.dumps(list(map(_packed, message)), _PROTOCOL))
+class Channel:
+    """A message lies in a file that both ends map, which for frames is quicker than a socket.
 
+    The socket carries its size, and tells when the other end has gone.
+    """
 
-def receive(connection: Connection) -> list[Any]:
-    return list(map(_unpacked, pickle.loads(connection.recv_bytes())))
+    def __init__(self, connection: socket, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        self._connection, self._incoming, self._outgoing = connection, incoming, outgoing
+        self._received: Any = b""
+        self._sent: Any = b""
+
+    def send(self, *message: Any) -> None:
+        content = pickle.dumps(list(map(_packed, message)), _PROTOCOL)
+        if len(content) > len(self._sent):
+            self._outgoing.seek(0)
+            self._outgoing.write(content)  # which grows the file, or fails on a full disk
+            self._outgoing.flush()
+            self._sent = mmap(self._outgoing.fileno(), 0)
+        self._sent[: len(content)] = content
+        self._connection.sendall(len(content).to_bytes(8, "little"))
+
+    def receive(self) -> list[Any]:
+        if not (size := int.from_bytes(self._connection.recv(8, MSG_WAITALL), "little")):
+            raise EOFError
+        if size > len(self._received):
+            self._received = mmap(self._incoming.fileno(), 0)
+        return list(map(_unpacked, pickle.loads(self._received)))
+
+    def close(self) -> None:
+        for end in (self._connection, self._incoming, self._outgoing):
+            end.close()
 
 
 def describe_space(space: Any) -> dict[str, Any]:

@@ -5,22 +5,24 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from operator import truediv
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from vigen.benchmark.cli.flags import positive
 from vigen.benchmark.perf import options
+from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 
 _MOST_FOR_CODE, _MOST_FOR_SENSORS = 1.10, 1.25
 _DEFAULT_TASKS = ("robosuite/door", "dmc/walker-walk", "adroit/door")
 _SENSORS = ("rgb", "depth", "segmentation")
+_TURN = 10  # steps that one agent takes before the other goes on
 _WRAPPER = """
 import vigen
 
@@ -37,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Wall-clock times, since a factory has a process of its own: run it on an idle machine."""
+    if args.steps < 2:
+        raise InputError("--steps must be 2 or more, so that both agents act.")
     cases = options.selected(args, _DEFAULT_TASKS)
     print(f"{'task':29} {'level':8} {'ms a step':>9} {'--python':>9} {'depth and masks':>16}")
     holds = True
@@ -74,33 +78,46 @@ def _measure(
     blind = FLOORS["random"](spaces[0], task.action_size)
     hosted: Any = load_described(factory, *spaces, "cpu")
 
-    def play(envs: list[Any], agent: Any) -> Callable[[], int]:
-        return lambda: sum(o.length for o in run_episodes(envs, agent, 0, range(len(envs))))
+    def seconds_alone(env: Any) -> float:
+        start, [outcome] = time.perf_counter(), run_episodes([env], blind, 0, [0])
+        return (time.perf_counter() - start) / outcome.length
 
+    ratios = []
     with closing(hosted):
-        times = _milliseconds_a_step(
-            {
-                "native": play(envs, native),
-                "hosted": play(envs, hosted),
-                "rgb": play(envs[:1], blind),
-                "more": play([seeing_more], blind),
-            },
-            turns,
-        )
-
-    def ratio(name: str, other: str) -> float:
-        return statistics.median(map(truediv, times[name], times[other]))
-
-    return statistics.median(times["native"]), ratio("hosted", "native"), ratio("more", "rgb")
+        for _ in range(1 + turns):  # the first warms up
+            both = _InTurns(native, hosted)
+            run_episodes(envs, both, 0, range(BATCH_SIZE))
+            ours, theirs = both.seconds_a_step()
+            rgb, more = map(seconds_alone, (envs[0], seeing_more))
+            ratios.append((1000 * ours / BATCH_SIZE, theirs / ours, more / rgb))
+    step, code_ratio, sensors = map(statistics.median, zip(*ratios[1:], strict=True))
+    return step, code_ratio, sensors
 
 
-def _milliseconds_a_step(
-    players: Mapping[str, Callable[[], int]], turns: int
-) -> dict[str, list[float]]:
-    """In turns, so that a change in the machine's load reaches all alike. One more warms up."""
-    times: dict[str, list[float]] = {name: [] for name in players}
-    for _ in range(1 + turns):
-        for name, play in players.items():
-            start, steps = time.perf_counter(), play()
-            times[name].append(1000 * (time.perf_counter() - start) / steps)
-    return {name: each[1:] for name, each in times.items()}
+class _InTurns:
+    """Agents that act alike share an episode, so that a change in the load reaches both alike."""
+
+    def __init__(self, *agents: Any) -> None:
+        self._agents = agents
+        self._resets: list[float] = []
+        self._steps: list[tuple[int, float]] = []  # who took each, and when it began
+
+    def reset(self) -> None:
+        for agent in self._agents:
+            start = time.perf_counter()
+            agent.reset()
+            self._resets.append(time.perf_counter() - start)
+
+    def act_batch(self, observations: Any) -> Any:
+        number = (len(self._steps) + _TURN - 1) // _TURN % len(self._agents)
+        self._steps.append((number, time.perf_counter()))
+        return self._agents[number].act_batch(observations)
+
+    def seconds_a_step(self) -> list[float]:
+        """Each agent's, with the environments' time and with a share of its reset."""
+        steps = [*self._steps, (0, time.perf_counter())]
+        spans = [(number, end - start) for (number, start), (_, end) in pairwise(steps)]
+        return [
+            statistics.fmean(span for number, span in spans if number == own) + reset / len(spans)
+            for own, reset in enumerate(self._resets)
+        ]
