@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,8 @@ def geometry_of(model: mujoco.MjModel) -> Geometry:
     if key not in _latest:
         _latest.clear()
         built = cached(lambda: _build(model), [key]) if model.nmesh else _build(model)
-        _latest[key] = built._replace(**{n: lanes.aligned_copy(getattr(built, n)) for n in _LOADED})
+        aligned: dict[str, Any] = {n: lanes.aligned_copy(getattr(built, n)) for n in _LOADED}
+        _latest[key] = built._replace(**aligned)
     return _latest[key]
 
 
