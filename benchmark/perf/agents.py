@@ -33,7 +33,7 @@ def make(observation_space, action_space, weights):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
-    parser.add_argument("--steps", type=positive, default=250, help="(default: 250)")
+    parser.add_argument("--steps", type=positive, default=500, help="an episode (default: 500)")
     parser.add_argument("--turns", type=positive, default=3, help="(default: 3)")
 
 
