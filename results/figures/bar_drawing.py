@@ -21,6 +21,7 @@ _OWN_SLOT = 2.7  # a user's bar has a longer label than a published one
 HATCHES = {"published": "", "measured": "////", "supplied": "....", "cited": "xxxx"}
 _FLOOR_DASHES = ("--", ":", "-.")
 _MOST_IN_A_ROW = 3
+_MOST_SLOTS_SIDE_BY_SIDE = 16  # wider panels are stacked, so that the picture fits a screen
 
 
 def draw_bars(chart: BarChart) -> dict[str, bytes]:
@@ -29,6 +30,8 @@ def draw_bars(chart: BarChart) -> dict[str, bytes]:
         columns = len(panels) if len(panels) <= _MOST_IN_A_ROW else 2
     else:
         columns = len(rows[0]) if len(rows[0]) <= _MOST_IN_A_ROW or len(rows) > 1 else 2
+    if max(map(_slots, panels)) > _MOST_SLOTS_SIDE_BY_SIDE:
+        columns = 1
     grid = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     slots = [max(_slots(panel) for panel in panels[column::columns]) for column in range(columns)]
     widths = [count * _INCHES_A_BAR + _AXIS_INCHES for count in slots]

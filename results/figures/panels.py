@@ -61,10 +61,16 @@ class BarChart:
         return [panel for row in self.rows for panel in row]
 
     @property
+    def subject(self) -> str:
+        """It names the tasks, where every panel is limited to the same ones."""
+        scope, *others = {panel.scope for panel in self.panels}
+        return self.figure.title + ("" if others or scope == "all" else f", on {scope}")
+
+    @property
     def title(self) -> str:
         sources = dict.fromkeys(bar.source for panel in self.panels for bar in panel.bars)
         kinds = " and ".join(sources)
-        return f"Figure {self.figure.number}. {self.figure.title} ({kinds} bars)"
+        return f"Figure {self.figure.number}. {self.subject} ({kinds} bars)"
 
 
 @dataclass(frozen=True, order=True)

@@ -42,15 +42,13 @@ def paper_caption(chart: BarChart) -> list[str]:
         "cited": "crossed",
     }
     key = ", ".join(f"{patterns[source]} bars are {source}" for source in sources)
-    scopes = {panel.scope for panel in chart.panels}
-    only = f", on {scopes.pop()}" if len(scopes) == 1 and scopes != {"all"} else ""
     marked = {
         f"{bar.algorithm}: {', '.join(bar.marks)}.": None
         for panel in chart.panels
         for bar in panel.bars
         if bar.marks
     }
-    return [f"{chart.figure.title}{only}.", f"{key.capitalize()}.", *marked, *chart.notes]
+    return [f"{chart.subject}.", f"{key.capitalize()}.", *marked, *chart.notes]
 
 
 def _label(bar: Bar, is_mixed: bool) -> str:

@@ -218,6 +218,15 @@ def test_a_figure_can_keep_to_some_tasks_and_methods(make_run, cli, read_csv):
     assert [(r["algorithm"], r["task"], r["marks"]) for r in rows] == [
         (name, "lift", "") for name in ("mine", "SVEA")
     ]
+    assert "appearance, on lift (" in Path("figures/figure-19.tex").read_text()
+
+
+def test_panels_of_many_methods_are_stacked(cli):
+    rows = [f"m{k},robosuite,door,hard,1,{k}" for k in range(7)]
+    Path("mine.csv").write_text("\n".join(["method,suite,task,level,seed,value", *rows]))
+    cli("figure", 19, "--runs", "mine.csv", "--task", "door")
+    width, height = Image.open("figures/figure-19.png").size
+    assert width < 2 * height
 
 
 def test_requests_that_cannot_be_met_are_refused(make_run, cli):
