@@ -14,14 +14,29 @@ paths = $(if $(shell test -e "$(1)" 2>/dev/null && echo found),"$(1)",$(1))
 FIGURE_INPUTS = $(if $(AGENTS),--agents $(call paths,$(AGENTS))) \
 	$(if $(RUNS),--runs $(call paths,$(RUNS))) \
 	$(if $(filter-out 0,$(TRAIN)),--train) $(FLAGS)
+DOOR_TRAINING := --task robosuite/door --profile small --demos runs/door/demos --frames 24000 \
+	--set noise_start=0.6 noise_end=0.25 noise_steps=15000 eval_every=8000 --out runs/door/train
+DOOR_SCORING := --agents runs/door/train --task door --assets builtin --episodes 10 \
+	--out figures/door
 
-.PHONY: setup demo test test-carla test-slow test-full-size lint docs bench reproduce opengl
+.PHONY: setup demo door-study test test-carla test-slow test-full-size lint docs bench reproduce opengl
 
 setup: .venv/installed
 
 demo: setup
-	$(BIN)/vigen-eval --agent reference:robosuite-door-drqv2-small --suite robosuite \
-		--level train hard --episodes 10
+	$(BIN)/vigen-eval --suite robosuite --level train hard --episodes 10 \
+		--agent reference:robosuite-door-drqv2-small reference:robosuite-door-svea-small
+
+# Trains the paper's seven methods on Door and draws Figures 9 and 19. It resumes if stopped.
+door-study: setup | runs/door/demos/robosuite-door
+	$(BIN)/vigen-train --algo drqv2 svea --seed 1 2 3 $(DOOR_TRAINING)
+	$(BIN)/vigen-train --algo drq curl srm sgqn pieg --seed 1 --resnet timm/resnet18.a1_in1k \
+		$(DOOR_TRAINING)
+	$(BIN)/vigen figure 9 $(DOOR_SCORING)
+	$(BIN)/vigen figure 19 $(DOOR_SCORING)
+
+runs/door/demos/robosuite-door: | setup
+	$(BIN)/vigen record --task robosuite/door --expert scripted --episodes 10 --out runs/door/demos
 
 test: .venv/installed-dev opengl
 	$(PYTEST) --numprocesses 2 --dist loadfile $(FLAGS)
