@@ -59,7 +59,10 @@ def run(args: argparse.Namespace) -> int:
         folders = [folder for path in args.runs for folder in run_folders(Path(path).expanduser())]
         runs = [read_run(folder) for folder in distinct(folders)]
         found = sorted({agent.agent for run in runs for agent in run.info.agents})
-        entries = measured_entries(runs, _chosen_agents(found, args.agent), name, registry)
+        chosen = _chosen_agents(found, args.agent)
+        if left_out := [agent for agent in found if agent not in chosen]:
+            print(f"Left out, as --agent does not name them: {', '.join(left_out)}.")
+        entries = measured_entries(runs, chosen, name, registry)
         stated = {column: getattr(args, column) for column in STATED}
         stated["trained_on"] = " ".join((args.trained_on or "").split())
         entries = [with_stated(entry, stated) for entry in entries]

@@ -183,9 +183,15 @@ def test_a_replaced_task_takes_its_stale_suite_row_along(full_run, submit):
 def test_several_agents_are_pooled_only_when_named(full_run, submit, check):
     runs = [full_run(f"seed-{seed}", seeds=[seed]) for seed in (1, 2)]
     assert "--agent" in submit(*runs, status=2)
-    submit(*runs, "--agent", "seed-1", "seed-2")
+    assert "Left out" not in submit(*runs, "--agent", "seed-1", "seed-2")
     assert {entry.seeds for entry in read_board(BOARD)} == {2}
     assert "All 4 rows" in check()
+
+
+def test_an_agent_that_is_left_out_is_named(full_run, submit):
+    runs = [full_run(f"seed-{seed}", seeds=[seed]) for seed in (1, 2)]
+    assert "does not name them: seed-1." in submit(*runs, "--agent", "seed-2")
+    assert {entry.seeds for entry in read_board(BOARD)} == {1}
 
 
 def test_each_protocol_has_its_own_ranking(full_run, submit, cli):
