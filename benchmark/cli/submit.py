@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vigen import names
 from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.messages import note
 from vigen.errors import InputError
 from vigen.tasks import registry
 
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         found = sorted({agent.agent for run in runs for agent in run.info.agents})
         chosen = _chosen_agents(found, args.agent)
         if left_out := [agent for agent in found if agent not in chosen]:
-            print(f"Left out, as --agent does not name them: {', '.join(left_out)}.")
+            note(f"Left out, as --agent does not name them: {', '.join(left_out)}.")
         entries = measured_entries(runs, chosen, name, registry)
         stated = {column: getattr(args, column) for column in STATED}
         stated["trained_on"] = " ".join((args.trained_on or "").split())

@@ -180,17 +180,19 @@ def test_a_replaced_task_takes_its_stale_suite_row_along(full_run, submit):
     assert [entry.task for entry in read_board(BOARD)] == ["door", "lift", "two-arm-peg-in-hole"]
 
 
-def test_several_agents_are_pooled_only_when_named(full_run, submit, check):
+def test_several_agents_are_pooled_only_when_named(full_run, submit, check, caplog):
     runs = [full_run(f"seed-{seed}", seeds=[seed]) for seed in (1, 2)]
     assert "--agent" in submit(*runs, status=2)
-    assert "Left out" not in submit(*runs, "--agent", "seed-1", "seed-2")
+    submit(*runs, "--agent", "seed-1", "seed-2")
+    assert "Left out" not in caplog.text
     assert {entry.seeds for entry in read_board(BOARD)} == {2}
     assert "All 4 rows" in check()
 
 
-def test_an_agent_that_is_left_out_is_named(full_run, submit):
+def test_an_agent_that_is_left_out_is_named(full_run, submit, caplog):
     runs = [full_run(f"seed-{seed}", seeds=[seed]) for seed in (1, 2)]
-    assert "does not name them: seed-1." in submit(*runs, "--agent", "seed-2")
+    submit(*runs, "--agent", "seed-2")
+    assert "does not name them: seed-1." in caplog.text
     assert {entry.seeds for entry in read_board(BOARD)} == {1}
 
 
