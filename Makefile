@@ -19,7 +19,7 @@ DOOR_TRAINING := --task robosuite/door --profile small --demos runs/door/demos -
 DOOR_SCORING := --agents runs/door/train --task door --assets builtin --episodes 10 \
 	--out figures/door
 
-.PHONY: setup demo door-study test test-carla test-slow test-full-size lint docs bench reproduce opengl
+.PHONY: setup demo door-study test test-carla test-cuda test-slow test-full-size lint docs bench reproduce opengl
 
 setup: .venv/installed
 
@@ -42,7 +42,11 @@ test: .venv/installed-dev opengl
 	$(PYTEST) --numprocesses 2 --dist loadfile $(FLAGS)
 
 test-slow: .venv/installed-dev opengl
-	$(PYTEST) --numprocesses 2 -m slow $(FLAGS)
+	$(PYTEST) --numprocesses 2 -m 'slow and not cuda' $(FLAGS)
+
+# Needs an NVIDIA GPU.
+test-cuda: .venv/installed-dev
+	$(PYTEST) --numprocesses 2 -m cuda $(FLAGS)
 
 # Needs a real server: CARLA=HOST:PORT, or CARLA_ROOT=DIR.
 test-carla: .venv/installed-dev

@@ -45,7 +45,11 @@ def import_factory(source: str) -> tuple[Any, Path | None]:
 
 def call_factory(factory: Any, spaces: tuple[Any, Any], offered: dict[str, Any]) -> Any:
     """Build an agent. Of `offered`, it gets `weights`, and whatever its signature names."""
-    named = inspect.signature(factory).parameters if offered else {}
+    named: Any = {}
+    with suppress(ValueError):  # a compiled factory may have no signature
+        named = inspect.signature(factory).parameters
+    if offered == {"device": "cpu"}:  # the user chose nothing, so the factory's own default holds
+        named = [name for name, parameter in named.items() if parameter.default is parameter.empty]
     keywords = {key: value for key, value in offered.items() if key in named or key == "weights"}
     try:
         agent = factory(*spaces, **keywords)

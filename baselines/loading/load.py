@@ -112,9 +112,8 @@ def load_described(
 def _offered(
     weights: Path | None, device: str, task: str | None = None, train_seed: int | None = None
 ) -> dict[str, Any]:
-    """A factory without weights is called with the two spaces alone."""
     offered = {"weights": str(weights), "device": device, "task": task, "train_seed": train_seed}
-    return offered if weights else {}
+    return offered if weights else {"device": device}
 
 
 def is_factory(source: str) -> bool:

@@ -27,12 +27,12 @@ def rows(observations, indices):
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
-def test_recorded_actions_alone_and_in_any_batch(shared, tmp_path, name):
+def test_recorded_actions_alone_and_in_any_batch(shared, tmp_path, name, device):
     folder, path = shared / "assets" / "checkpoints", tmp_path / "snapshot.pt"
     try:
         with lzma.open(folder / f"{name}.pt.xz") as packed, path.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked, 2**22)
-        agent = vigen.load_agent(path)
+        agent = vigen.load_agent(path, device=device)
     finally:
         path.unlink(missing_ok=True)
     recorded = np.load(folder / "expected.npz")

@@ -58,7 +58,7 @@ def weights_by_rule(recording):
 
 
 @pytest.fixture
-def replay_updates(shared, monkeypatch):
+def replay_updates(shared, monkeypatch, device):
     """Gives what was recorded, and our losses, gradient norms and change norms."""
     monkeypatch.setattr(nn.init, "orthogonal_", lambda *_: None)  # every weight is replaced
     monkeypatch.setattr(pieg, "load_resnet", lambda *_: {})
@@ -71,7 +71,7 @@ def replay_updates(shared, monkeypatch):
         learner = kind(settings, task.action_size, task.joint_size, None)
         start = weights_by_rule(recording)
         assert not learner.load_state_dict(start, strict=False).unexpected_keys
-        learner.start(torch.device("cpu"))
+        learner.start(torch.device(device))
         tensors = learner.state_dict(keep_vars=True)
         losses, gradients, changes = [], [], []
 
@@ -93,12 +93,14 @@ def replay_updates(shared, monkeypatch):
             learner.random = draws = RecordedDraws(recording, update)
             if "overlay_images" in recording:
                 pictures = floats(recording["overlay_images"][recording["overlay_choice"][update]])
+                pictures = pictures.to(device)
                 learner._overlays = SimpleNamespace(draw=lambda *_, pictures=pictures: pictures)
             parts = recording | {"reward": recording["reward"][update]}
             read = {"pixels": torch.tensor, "next_pixels": torch.tensor}
-            learner.update(Batch._make(read.get(f, floats)(parts[f]) for f in Batch._fields), step)
+            batch = Batch._make(read.get(f, floats)(parts[f]).to(device) for f in Batch._fields)
+            learner.update(batch, step)
             assert not draws.shifts + draws.noises
-            changes.append([(tensors[n].detach() - w).double().norm() for n, w in start.items()])
+            changes.append([(tensors[n].data.cpu() - w).double().norm() for n, w in start.items()])
         found = {"losses": losses, "gradient_norms": gradients, "change_norms": changes}
         found = {key: np.reshape(each, recording[key].shape) for key, each in found.items()}
         compared = recording["names"] != CANCELLED
