@@ -45,11 +45,11 @@ def describe_apart(source: str | Path, timeout: float, python: str | None = None
         return replace(agent, failure=f"on import, it {crash}")
 
 
-def fingerprint(agent: AgentSpec, task: TaskSpec, observations: spaces.Space) -> AgentSpec:
+def fingerprint(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: str) -> AgentSpec:
     """A factory's hash on this task. Also finds whether it runs, batches and repeats itself."""
     if agent.failure:
         return agent
-    label, run = without_home(agent.label), partial(trial, agent, task, observations)
+    label, run = without_home(agent.label), partial(trial, agent, task, seen, device)
     try:
         with ThreadPoolExecutor(2) as threads:
             first, second = (each.result() for each in [threads.submit(run), threads.submit(run)])
@@ -71,9 +71,9 @@ def fingerprint(agent: AgentSpec, task: TaskSpec, observations: spaces.Space) ->
     )
 
 
-def trial(agent: AgentSpec, task: TaskSpec, observations: spaces.Space) -> Trial:
+def trial(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: str = "cpu") -> Trial:
     hosted: Any = load_described(
-        agent, observations, task.action_space(), "cpu", task=task.id, ignored_folders=own_folders()
+        agent, seen, task.action_space(), device, task=task.id, ignored_folders=own_folders()
     )
     try:
         actions = []

@@ -7,6 +7,7 @@ from vigen.baselines.hosted_agent import are_alike
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.agents.fingerprint import fingerprint
 from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.parallel.local import scoring_slots
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
 from vigen.results.scoring.scores import grouped
@@ -29,7 +30,10 @@ def tried(entries: list[Entry], request: EvaluationRequest) -> list[Entry]:
         agent = entry.agent
         try:
             if agent.kind == "code" and agent.runs_code:
-                agent = fingerprint(agent, task, space)
+                # A factory may need its GPU, or be unrepeatable only there.
+                here = replace(request, device="cpu") if request.scheduler else request
+                with scoring_slots(here, 1, 1) as [slot]:
+                    agent = fingerprint(agent, task, space, slot.device)
             if agent.trial and (shape := agent.trial[0].shape) != (task.action_size,):
                 wrong = f"{without_home(agent.label)} returns shape {shape}"
                 wrong += f", and {task.id} takes {task.action_size} actions"

@@ -193,3 +193,11 @@ def test_a_bad_factory_says_what_is_wrong(tmp_path, monkeypatch, source, message
     monkeypatch.chdir(write_agent(tmp_path, 0).parent)
     with pytest.raises(vigen.InputError, match=message):
         vigen.load_agent(source, *SPACES)
+
+
+@pytest.mark.parametrize(("parameter", "got"), [("device", "cuda:1"), ("device='own'", "own")])
+def test_a_factory_without_weights_gets_the_device_only_if_it_needs_one(tmp_path, parameter, got):
+    code = f"import types\ndef make(a, b, {parameter}):\n"
+    (tmp_path / "a.py").write_text(code + "    return types.SimpleNamespace(act=lambda _: device)")
+    box = spaces.Box(-1, 1, (1,))
+    assert vigen.load_agent(f"{tmp_path}/a.py:make", box, box, device="cuda:1").act(None) == got

@@ -59,6 +59,12 @@ class Counting(Plain):
         return super().act(observation) * Counting.steps / 1000
 
 
+class Pinned(Plain):
+    def place(self):
+        torch.cuda.set_device(self.device)  # which refuses a CPU
+        self.policy.cuda()
+
+
 class Greedy(Plain):
     def act(self, observation):
         return torch.empty(2**42, device=self.device)
@@ -94,7 +100,8 @@ def test_a_worker_stays_within_the_memory_that_is_reserved_for_it(python):
         f"agent = vigen.load_agent('reference:robosuite-door', device='{GPU}')\n"
         "agent.act_batch([agent.observation_space.sample()] * 5)\n"
         "pynvml.nvmlInit()\n"
-        "users = pynvml.nvmlDeviceGetComputeRunningProcesses(pynvml.nvmlDeviceGetHandleByIndex(0))\n"
+        "gpu = pynvml.nvmlDeviceGetHandleByIndex(0)\n"
+        "users = pynvml.nvmlDeviceGetComputeRunningProcesses(gpu)\n"
         "print(*(user.usedGpuMemory for user in users if user.pid == os.getpid()))"
     )
     assert done.returncode == 0, done.stderr
@@ -131,7 +138,7 @@ def test_a_saved_program_acts_as_on_the_cpu(tmp_path, form):
     np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-5 * abs(on_cpu).max())
 
 
-@pytest.mark.parametrize("name", ["Plain", "Late", "Sampling", "Counting"])
+@pytest.mark.parametrize("name", ["Plain", "Late", "Sampling", "Counting", "Pinned"])
 def test_a_factory_scores_the_same_on_any_number_of_workers(factories, name):
     alone = score(f"mine.py:{name}", "alone", "--workers", "1", "--episodes", "7")
     shared = score(f"mine.py:{name}", "shared", "--workers", "2", "--episodes", "7")
