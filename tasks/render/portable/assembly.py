@@ -83,20 +83,19 @@ def crossed_planes(work: Any, view: Any, cluster: Any) -> int:
 
 
 @inlined
-def prefetch(geometry: Geometry, cluster: Any) -> None:
-    """A robot's triangles do not fit the cache, so ask for them while their bounds are tested."""
+def prefetch_corners(geometry: Geometry, cluster: Any) -> None:
+    """A robot's triangles do not fit the cache, so ask for a cluster's all at once."""
     for k in range(0, 9 * MAX_TRIANGLES, BATCH):
         lanes.prefetch(geometry.corners, 9 * BATCH * cluster.first_batch + k)
-    following = cluster.first_vertex + cluster.vertex_count
-    for k in range(0, 2 * MAX_TRIANGLES, BATCH):
-        for axis in range(3):
-            lanes.prefetch(geometry.vertices, axis * geometry.vertices.shape[1] + following + k)
 
 
 @inlined
 def screen_bounds(work: Any, geometry: Geometry, cluster: Any) -> tuple[Bounds, Bounds]:
     """Of a cluster that no plane cuts: in x and y, and in x + y and x - y."""
     vertices, first = geometry.vertices, cluster.first_vertex
+    for k in range(cluster.vertex_count, cluster.vertex_count + 2 * MAX_TRIANGLES, BATCH):
+        for axis in range(3):  # those of the clusters that follow
+            lanes.prefetch(vertices, axis * vertices.shape[1] + first + k)
     x, y, depth = _floored(work, _points(vertices, first, vertices.shape[1]))
     upright, diagonal = (x, x, y, y, depth), (x + y, x + y, x - y, x - y, depth)
     for k in range(BATCH, cluster.vertex_count, BATCH):

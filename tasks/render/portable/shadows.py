@@ -190,11 +190,13 @@ def _cast(
 ) -> None:
     """Mark the points that one cluster shades."""
     count = 0
-    assembly.prefetch(geometry, cluster)
     if not crossed:
         count = _candidates(receivers, grid, *assembly.screen_bounds(work, geometry, cluster))
+        if not count:  # so it is for most, whose triangles then stay out of the cache
+            return
+        assembly.prefetch_corners(geometry, cluster)
         if count <= _MANY:
-            for first in range(0, cluster.triangle_count if count else 0, BATCH):
+            for first in range(0, cluster.triangle_count, BATCH):
                 batch = assembly.projected(
                     work, geometry.corners, cluster.first_batch + first // BATCH
                 )
@@ -284,22 +286,21 @@ def _shade_batches(work: Any, triangles: int, receivers: Receivers, start: int, 
         boxes[0, k], boxes[1, k] = lanes.least(x), lanes.greatest(x)
         boxes[2, k], boxes[3, k] = lanes.least(y), lanes.greatest(y)
         work.farthest[k] = lanes.least(depth)
-    for listed in range(triangles):
-        triangle = assembly.listed(work, listed)
-        left, right, bottom, top, nearest = bounds_of(triangle)
-        met = (lanes.load(boxes, 0, BATCH) <= right) & (lanes.load(boxes, BATCH, BATCH) >= left)
-        met &= lanes.load(boxes, 2 * BATCH, BATCH) <= top
-        met &= lanes.load(boxes, 3 * BATCH, BATCH) >= bottom
-        opened = lanes.bits(met & (lanes.load(work.farthest, 0, BATCH) < nearest))
-        opened &= (1 << batches) - 1
-        while opened:
-            first, opened = start + trailing_zeros(opened) * BATCH, opened & opened - 1
-            x, y, depth = _batch(candidates, first)
-            under = (depth < nearest) & may_cover(triangle, x, y)
-            if lanes.bits(under):
-                shaded = lanes.bits(under & _shades(triangle, x, y, depth))
+    for first in range(0, triangles, BATCH):
+        left, right, bottom, top, nearest = bounds_of(assembly.listed_batch(work, first))
+        valid = lanes.numbers(BATCH) < triangles - first
+        for k in range(batches):
+            met = valid & (left <= boxes[1, k]) & (right >= boxes[0, k])
+            met &= (bottom <= boxes[3, k]) & (top >= boxes[2, k]) & (nearest > work.farthest[k])
+            pending, at = lanes.bits(met), start + k * BATCH
+            x, y, depth = _batch(candidates, at)
+            while pending:
+                triangle = assembly.listed(work, first + trailing_zeros(pending))
+                pending &= pending - 1
+                under = (depth < bounds_of(triangle)[4]) & may_cover(triangle, x, y)
+                shaded = lanes.bits(under) and lanes.bits(under & _shades(triangle, x, y, depth))
                 while shaded:
-                    _mark(receivers, first + trailing_zeros(shaded))
+                    _mark(receivers, at + trailing_zeros(shaded))
                     shaded &= shaded - 1
 
 

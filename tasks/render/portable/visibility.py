@@ -76,7 +76,7 @@ def rasterize(
             crossed = assembly.crossed_planes(work, view, cluster)
             if crossed == assembly.HIDDEN:
                 continue
-            assembly.prefetch(geometry, cluster)
+            assembly.prefetch_corners(geometry, cluster)
             if not crossed and _occluded(layer, assembly.screen_bounds(work, geometry, cluster)[0]):
                 continue
             count = assembly.assemble(
