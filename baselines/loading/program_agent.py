@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from vigen.baselines.agents import BuiltAgent, observation_space_of
+from vigen.baselines.devices import full_precision
 from vigen.baselines.loading.file_kinds import FileKind
 from vigen.errors import InputError
 
@@ -50,7 +51,7 @@ class ProgramAgent(BuiltAgent):
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         pixels = torch.from_numpy(np.stack([observation] * self._rows))
-        with torch.no_grad():
+        with torch.no_grad(), full_precision(self._device):
             actions = self._program(pixels.to(self._device, self._dtype))
         if not isinstance(actions, Tensor):
             raise TypeError(f"it returned a {type(actions).__name__}")

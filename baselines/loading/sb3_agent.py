@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.baselines.agents import USE_A_FACTORY, BuiltAgent, Observation, needing_extra
+from vigen.baselines.devices import full_precision
 from vigen.baselines.loading.input_layouts import InputLayout
 from vigen.errors import InputError
 
@@ -63,7 +64,8 @@ class Sb3Agent(BuiltAgent):
         given = inputs if self._is_dict else inputs[_LONE_INPUT]
         if self._normaliser:
             given = self._normaliser.normalize_obs(given)
-        action, self._state = self._policy.predict(given, self._state, deterministic=True)
+        with full_precision(self._policy.device):
+            action, self._state = self._policy.predict(given, self._state, deterministic=True)
         low, high = self._policy.action_space.low, self._policy.action_space.high
         return 2 * (action - low) / (high - low) - 1 if self._is_rescaled else action
 

@@ -83,7 +83,7 @@ class _Trainer:
         if episodes:
             inputs.check_orientation(episodes, env.reset(seed=run.start_seeds[0])[0])
         write_atomically(run.folder / SETTINGS_FILE, run.document_text())
-        self.store = Store(run, self.learner)
+        self.store = Store(run, self.learner, self.device)
         self.clock, rows, logs = self.store.restore()
         sizes = sizes_of(run, sum(len(episode.pixels) for episode in episodes))
         fits = sizes.replay_bytes <= slot.replay_bytes

@@ -33,8 +33,9 @@ class Clock:
 
 
 class Store:
-    def __init__(self, run: TrainingRun, learner: DrQV2) -> None:
+    def __init__(self, run: TrainingRun, learner: DrQV2, device: torch.device) -> None:
         self._run, self._learner = run, learner
+        self._gpu = device if device.type == "cuda" else None
         self._state_file = run.folder / RESUME_FOLDER / "state.bin"
         self._state_file.parent.mkdir(exist_ok=True)
         self.replay_file = self._state_file.with_name("replay.bin")
@@ -56,6 +57,7 @@ class Store:
             "optimisers": {name: each.state_dict() for name, each in learner.optimisers.items()},
             "random": learner.random.bit_generator.state,
             "torch_random": torch.get_rng_state(),
+            "gpu_random": self._gpu and torch.cuda.get_rng_state(self._gpu),  # as for dropout
         }
         torch.save(state, file)
         write_atomically(self._state_file, file.getvalue())
@@ -89,6 +91,8 @@ class Store:
             raise InputError(f"{self.replay_file} is missing. Restore it. {afresh}")
         learner.random.bit_generator.state = state["random"]
         torch.set_rng_state(state["torch_random"])
+        if self._gpu and state.get("gpu_random") is not None:
+            torch.cuda.set_rng_state(state["gpu_random"], self._gpu)
         return Clock(**state["clock"]), state["rows"], state["logs"]
 
     def finish(self, clock: Clock) -> None:
