@@ -11,10 +11,10 @@ from http import HTTPStatus
 from pathlib import Path
 
 from filelock import FileLock
-from tqdm import tqdm
 
 from vigen.errors import InputError, RunError
 from vigen.files import cache_dir
+from vigen.progress import tracked
 
 MANIFEST = Path(__file__).with_name("paper-manifest.csv")
 ORIGIN = "https://raw.githubusercontent.com"
@@ -76,7 +76,7 @@ def fetch(files: Iterable[str], source: str | None = None) -> dict[str, Path]:
         folder().mkdir(parents=True, exist_ok=True)
         with FileLock(folder() / ".lock"):
             # Another process may have fetched them while this one waited.
-            for name in tqdm(missing(wanted), desc="paper assets", unit="file", disable=None):
+            for name in tracked(missing(wanted), "files of the paper pack"):
                 _fetch_one(_entry(name), source)
     return {name: folder() / name for name in files}
 

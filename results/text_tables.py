@@ -1,8 +1,15 @@
 """Lay out rows of text for a terminal, Markdown or LaTeX, so that names stay text."""
 
 import re
+import sys
 import textwrap
 from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.rule import Rule
+from rich.table import Table
+from rich.text import Text
 
 _Rows = Sequence[Sequence[str]]
 _NOTE_WIDTH = 100
@@ -44,19 +51,20 @@ def one_line(text: str) -> str:
 
 
 def terminal_table(headings: Sequence[str], rows: _Rows) -> str:
-    lines = [list(headings), *([one_line(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    pads = [str.rjust if right else str.ljust for right in _numeric_columns(headings, rows)]
-    return "\n".join(
-        "  ".join(pads[i](cell, widths[i]) for i, cell in enumerate(line)).rstrip()
-        for line in lines
-    )
+    table = Table(box=None, pad_edge=False)
+    for heading, right in zip(headings, _numeric_columns(headings, rows), strict=True):
+        table.add_column(Text(heading), justify="right" if right else "left")
+    table.add_row(*[Rule(characters="-")] * len(headings))
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    # No cell is ever cut or wrapped, so that a number reads the same in any window and any file.
+    lines = Console(width=sys.maxsize).render_lines(table, pad=False)
+    return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
 
 
 def folded_table(headings: Sequence[str], rows: _Rows, keys: int) -> str:
     """Columns that do not fit a terminal go on below, each time beside the first `keys`."""
-    widths = [max(map(len, column)) + 2 for column in zip(headings, *rows, strict=True)]
+    widths = [max(map(cell_len, column)) + 2 for column in zip(headings, *rows, strict=True)]
     parts: list[list[int]] = []
     for column in range(keys, len(headings)):
         if not parts or sum(widths[k] for k in (*parts[-1], column)) > _NOTE_WIDTH + 2:

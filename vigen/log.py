@@ -3,12 +3,10 @@
 import logging
 import sys
 
-from tqdm import tqdm
-
 
 class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(self.format(record), file=sys.stderr)
+        print(self.format(record), file=sys.stderr, flush=True)  # which a bar replaces meanwhile
 
 
 log = logging.getLogger("vigen")

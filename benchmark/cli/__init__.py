@@ -6,6 +6,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from rich.console import Console
+from rich.text import Text
+
 from vigen.errors import VigenError
 
 COMMANDS = {
@@ -26,7 +29,6 @@ COMMANDS = {
     "assets": "download or check the paper's textures and clips",
     "bench": "measure speed, pixel error and memory",
 }
-INTERRUPTED = 1
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,18 +51,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return args.run(args) or 0
     except VigenError as error:
-        print(f"vigen: {error}", file=sys.stderr)
-        return error.exit_status
+        return _fail(str(error), error.exit_status)
     except BrokenPipeError:
         sys.stderr.close()  # the reader left, as `head` does; keep Python from complaining at exit
         return 0
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        print(f"vigen: {error.strerror or error}{where}", file=sys.stderr)
-        return 1
+        return _fail(f"{error.strerror or error}{where}")
     except KeyboardInterrupt:
-        print("vigen: interrupted.", file=sys.stderr)
-        return INTERRUPTED
+        return _fail("interrupted.")
+
+
+def _fail(message: str, status: int = 1) -> int:
+    Console(stderr=True).print(Text.assemble(("vigen: ", "bold red"), message), soft_wrap=True)
+    return status
 
 
 def eval_main() -> int:

@@ -9,6 +9,7 @@ from vigen.benchmark.cli.flags import add_renderer, add_several
 from vigen.errors import InputError
 from vigen.files import write_atomically
 from vigen.log import log
+from vigen.progress import tracked
 from vigen.tasks import registry
 from vigen.tasks.render import find_renderer
 from vigen.tasks.spec import TaskSpec
@@ -52,8 +53,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
     from vigen.benchmark.gallery import Sheet, film_rows
     from vigen.difficulty_presets.packs import find_pack
     from vigen.tasks.identity import describe
@@ -69,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     for name, plan in plans.items():
         rows = [
             row
-            for task, levels in tqdm(plan, desc=name, unit="task", leave=False, disable=None)
+            for task, levels in tracked(plan, "tasks")
             for row in film_rows(task, levels, episodes, steps, renderer=renderer, assets=assets)
         ]
         sheet = Sheet(rows, f"{assets} assets, {renderer} renderer", args.scale)

@@ -9,7 +9,6 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from tqdm import tqdm
 
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.evaluation.jobs import EnvSpec, Scored, ScoringJob
@@ -20,6 +19,7 @@ from vigen.benchmark.parallel.pool import JobQueue
 from vigen.benchmark.parallel.process import Failure
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
+from vigen.progress import Bar, progress_bar
 
 Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
 
@@ -113,10 +113,8 @@ class Replayer:
             return {}
         request, levels = self.request, [job.env_spec.level for job in jobs]
         servers = ServerPool(request, levels[:1]) if self.entry.task.needs_server else None
-        # Without a terminal, `disable=None` keeps it out of the log.
-        bar = tqdm(total=len(jobs), unit="job", leave=False, disable=request.quiet or None)
-        queue = _ReplayQueue(jobs, bar)
-        with servers or nullcontext(), bar:
+        with servers or nullcontext(), progress_bar(len(jobs), "jobs", hidden=request.quiet) as bar:
+            queue = _ReplayQueue(jobs, bar)
             if servers:
                 servers.check()
             with local.scoring_pool(request, len(jobs), servers) as pool:
@@ -125,14 +123,14 @@ class Replayer:
 
 
 class _ReplayQueue(JobQueue[ScoringJob]):
-    def __init__(self, jobs: Iterable[ScoringJob], bar: tqdm) -> None:
+    def __init__(self, jobs: Iterable[ScoringJob], bar: Bar) -> None:
         super().__init__(jobs)
         self.answers: dict[ScoringJob, Scored | Failure] = {}
         self._bar = bar
 
     def on_result(self, job: ScoringJob, result: Scored | Failure) -> None:
         self.answers[job] = result
-        self._bar.update()
+        self._bar.advance()
 
     def on_failure(self, job: ScoringJob, failure: Failure) -> None:
         self.on_result(job, failure)

@@ -4,7 +4,6 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 from vigen.benchmark.evaluation.batches import plan_jobs
-from vigen.benchmark.evaluation.episode_bar import EpisodeBar
 from vigen.benchmark.evaluation.frame_check import note_frame_differences
 from vigen.benchmark.evaluation.plan import Plan, admit_workers, prepare
 from vigen.benchmark.evaluation.scheduler import ScoringQueue
@@ -15,6 +14,7 @@ from vigen.benchmark.parallel.cluster import Cluster, connect
 from vigen.benchmark.parallel.dask_pool import DaskPool
 from vigen.benchmark.request import API_COMMAND, EvaluationRequest
 from vigen.errors import RunError
+from vigen.progress import progress_bar
 from vigen.results.runs.records import DISK_FULL, RunWriter
 
 __all__ = ["EvaluationRequest", "IncompleteRun", "run_evaluation"]
@@ -96,7 +96,7 @@ def _score(plan: Plan, writer: RunWriter, cluster: Cluster | None) -> list[str]:
     jobs = plan_jobs(cells, request, writer.folder, writer.is_done)
     problems = []
     total = sum(len(job.episodes) for job in jobs)
-    with EpisodeBar(total, hidden=request.quiet or not jobs) as bar:
+    with progress_bar(total, "episodes", hidden=request.quiet) as bar:
         for live in {id(cell.entry.live): cell.entry.live for cell in cells}.values():
             own = {job: group for job, group in jobs.items() if group[0].entry.live is live}
             queue = ScoringQueue(own, writer, bar)

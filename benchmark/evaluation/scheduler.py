@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping
 
-from tqdm import tqdm
-
 from vigen.benchmark.evaluation.batches import PlannedCell
 from vigen.benchmark.evaluation.jobs import Scored, ScoringJob
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.parallel.pool import ATTEMPTS, JobQueue
 from vigen.benchmark.parallel.process import Failure
 from vigen.files import write_atomically
+from vigen.progress import Bar
 from vigen.results.runs.records import RunWriter
 
 
 class ScoringQueue(JobQueue[ScoringJob]):
     def __init__(
-        self, jobs: Mapping[ScoringJob, list[PlannedCell]], writer: RunWriter, bar: tqdm
+        self, jobs: Mapping[ScoringJob, list[PlannedCell]], writer: RunWriter, bar: Bar
     ) -> None:
         super().__init__(jobs)
         self.problems: list[str] = []
@@ -51,6 +50,5 @@ class ScoringQueue(JobQueue[ScoringJob]):
                 note(f"{stopped}. The other agents go on.")
 
     def _show(self, job: ScoringJob, episodes: float) -> None:
-        left = (self._bar.total or 0) - self._bar.n  # rounding must not take it past its end
-        self._bar.update(min(episodes - self._shown.get(job, 0), left))
+        self._bar.advance(episodes - self._shown.get(job, 0))
         self._shown[job] = episodes

@@ -18,8 +18,8 @@ _TURNS = 4  # of a warm start
 _CACHES = "NUMBA_CACHE_DIR", "VIGEN_CACHE"
 # In every release, the progress bar first moves when the agent has taken its first step.
 _UNTIL_FIRST_STEP = """
-import os, sys, tqdm
-tqdm.tqdm.update = lambda *_: os._exit(0)
+import os, sys, rich.progress, tqdm
+rich.progress.Progress.update = tqdm.tqdm.update = lambda *_, **__: os._exit(0)
 from vigen.benchmark.cli import eval_main
 sys.exit(eval_main() or "The run ended before its first step.")
 """

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tqdm import tqdm
-
 from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.benchmark.messages import note
 from vigen.benchmark.parallel.pool import ATTEMPTS, JobQueue, Pool, Report, WorkerCache, WorkerSlot
@@ -12,6 +10,7 @@ from vigen.benchmark.parallel.process import Failure
 from vigen.benchmark.training.loop import TrainingProgress, train
 from vigen.benchmark.training.runs import TrainingRun
 from vigen.errors import InputError, RunError, VigenError
+from vigen.progress import progress_bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ class TrainingQueue(JobQueue[TrainingJob]):
         """A run that fails leaves the others to finish, and is raised at the end."""
         count, errors = len(self._runs), self._errors
         steps = sum(run.steps for run in self._runs)
-        with tqdm(total=steps, unit="step", disable=None) as self._bar:
+        with progress_bar(steps, "steps") as self._bar:
             pool.run(self)
         if errors and count == 1:
             raise errors[0]
@@ -58,9 +57,8 @@ class TrainingQueue(JobQueue[TrainingJob]):
             raise kind(f"{count - self._finished} of {count} runs failed, as said above.")
 
     def on_progress(self, job: TrainingJob, value: TrainingProgress) -> None:
-        if job not in self._steps:  # a resumed run's past must not count as speed
-            self._bar.total = (self._bar.total or 0) - value.step
-        self._bar.update(value.step - self._steps.get(job, value.step))
+        resumed_at = 0 if job in self._steps else value.step
+        self._bar.advance(value.step - self._steps.get(job, value.step), skipped=resumed_at)
         self._steps[job] = value.step
         if value.last_return not in (None, self._returns.get(job)):
             self._returns[job] = last = value.last_return or 0.0

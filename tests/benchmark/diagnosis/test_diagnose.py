@@ -136,7 +136,7 @@ def test_a_changed_training_frame_is_reported_once_before_scoring(
         raise KeyboardInterrupt
 
     monkeypatch.setattr(jobs.Scorer, "score", stop)
-    assert cli.main([*command, "--agent", "agent.pt", "--suite", "dmc"]) == cli.INTERRUPTED
+    assert cli.main([*command, "--agent", "agent.pt", "--suite", "dmc"]) == 1
     assert capsys.readouterr().err.count("training frames are upside down") == 1
 
 
