@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with `add_arguments(parser)` and `run(args)`."""
+"""The command line. Each command is a module with `add_arguments(add)` and `run(args)`."""
 
 import argparse
 import io
@@ -9,6 +9,7 @@ from importlib import import_module
 from rich.console import Console
 from rich.text import Text
 
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import VigenError
 
 COMMANDS = {
@@ -44,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if argv[:1] == [name]:
             module = import_module(f"{__name__}.{name}")
-            module.add_arguments(command)
+            module.add_arguments(Flags(command))
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
     args.argv = ["vigen", *argv]

@@ -3,21 +3,16 @@
 import argparse
 from pathlib import Path
 
+from vigen.benchmark.cli.flags import Flags
+
 _Needs = dict[str, dict[str, set[str]]]  # the files of each level of each suite
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=("fetch", "check"), help="download, or only verify")
-    parser.add_argument(
-        "--from",
-        dest="source",
-        metavar="DIR_OR_URL",
-        help="take the files from a copy of another machine's cache, not from GitHub",
-    )
-    parser.add_argument("--suite", nargs="+", help="only these suites' files (default: all suites)")
-    parser.add_argument(
-        "--all", action="store_true", help="the whole manifest, also files that no level uses"
-    )
+def add_arguments(add: Flags) -> None:
+    add("action", "download, or only verify", choices=("fetch", "check"))
+    add("--from DIR_OR_URL", "a copy of another machine's cache, in place of GitHub", dest="source")
+    add("--suite S...", "only these suites' files (default: all suites)")
+    add("--all", "the whole manifest, also files that no level uses")
 
 
 def run(args: argparse.Namespace) -> int:

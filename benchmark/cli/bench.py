@@ -1,43 +1,22 @@
 """`vigen bench`: with no name, the speed benchmark."""
 
 import argparse
+from importlib import import_module
 
-from vigen.benchmark.perf import (
-    agents,
-    cluster,
-    packs,
-    pixels,
-    report,
-    speed,
-    start,
-    training,
-    updates,
-    vector,
-    workers,
-)
+from vigen.benchmark.cli.flags import Flags
+from vigen.benchmark.perf import speed
 
-_BENCHMARKS = {
-    "speed": speed,
-    "pixels": pixels,
-    "start": start,
-    "workers": workers,
-    "agents": agents,
-    "vector": vector,
-    "updates": updates,
-    "training": training,
-    "cluster": cluster,
-    "report": report,
-    "packs": packs,
-}
+_BENCHMARKS = "speed pixels start workers agents vector updates training cluster report packs"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    speed.add_arguments(parser)
-    parser.set_defaults(benchmark=speed.run)
-    names = parser.add_subparsers(metavar="NAME")
-    for name, module in _BENCHMARKS.items():
+def add_arguments(add: Flags) -> None:
+    speed.add_arguments(add)
+    add.parser.set_defaults(benchmark=speed.run)
+    names = add.parser.add_subparsers(metavar="NAME")
+    for name in _BENCHMARKS.split():
+        module = import_module(f"vigen.benchmark.perf.{name}")
         named = names.add_parser(name, help=module.__doc__, allow_abbrev=False)
-        module.add_arguments(named)
+        module.add_arguments(Flags(named))
         named.set_defaults(benchmark=module.run)
 
 

@@ -5,29 +5,18 @@ import json
 import sys
 from pathlib import Path
 
+from vigen.benchmark.cli.flags import Flags
 from vigen.tasks import registry
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    side = "a run or table that holds one method, or a method's name in --runs"
-    parser.add_argument("a", metavar="A", help=side)
-    parser.add_argument("b", metavar="B", help="the same, for the other method")
-    parser.add_argument(
-        "--runs",
-        nargs="+",
-        action="extend",
-        metavar="RUN_OR_TABLE",
-        help="where to find methods by name (default: published)",
-    )
-    parser.add_argument("--suite", help="compare on this suite only")
-    parser.add_argument("--level", help="compare at this level only")
-    parser.add_argument(
-        "--across-protocols", action="store_true", help="compare scores from different tests too"
-    )
-    parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="also write compare.md, .tex, .csv and .json here"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
+def add_arguments(add: Flags) -> None:
+    add("a A", "a run or table that holds one method, or a method's name in --runs")
+    add("b B", "the same, for the other method")
+    add("--runs RUN_OR_TABLE...", "where to find methods by name (default: published)")
+    add("--level L", "compare at this level only")
+    add("--across-protocols", "compare scores from different tests too")
+    add("--out DIR", "also write compare.md, .tex, .csv and .json here", type=Path)
+    add.shared("--suite", "--json")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,51 +6,32 @@ import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
-from vigen.benchmark.cli.flags import add_several, add_style, look_of
-from vigen.benchmark.cli.scoring_flags import add_scoring_flags, scoring_fields
+from vigen.benchmark.cli.flags import Flags, look_of
+from vigen.benchmark.cli.scoring_flags import add_scoring_flags, request_of
 
 if TYPE_CHECKING:
     from vigen.benchmark.diagnosis.run import Diagnosis
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add_several(
-        parser,
-        "--agent",
-        "A",
-        "as for vigen-eval; several give a line for each method",
-        required=True,
-    )
-    add_several(parser, "--task", "T", "such as dmc/walker-walk (default: the agent's own)")
-    add("--suite", metavar="S", help="needed only where two suites have the task")
-    add("--level", metavar="L", help="take the factors from it (default: each from its hardest)")
-    add_several(parser, "--factor", "F", "only these factors, such as light roll distraction")
-    add_several(parser, "--intensity", "X", "the strengths (default: 0.25 0.5 1)", type=float)
-    add("--episodes", type=int, metavar="N", help="start states (default: 10, or 5 in CARLA)")
-    add("--out", metavar="DIR", help="the report's folder (default: under figures/)")
-    add("--json", action="store_true", help="print the findings as JSON")
-    add_style(parser)
-    add_scoring_flags(parser)
+def add_arguments(add: Flags) -> None:
+    add("--agent A...", "as for vigen-eval; several give a line for each method", required=True)
+    add("--task T...", "such as dmc/walker-walk (default: the agent's own)")
+    add("--suite S", "needed only where two suites have the task")
+    add("--level L", "take the factors from it (default: each from its hardest)")
+    add("--factor F...", "only these factors, such as light roll distraction")
+    add("--intensity X...", "the strengths (default: 0.25 0.5 1)", type=float)
+    add("--episodes N", "start states (default: 10, or 5 in CARLA)", type=int)
+    add("--out DIR", "the report's folder (default: under figures/)")
+    add.shared("--json", "--style", "--width")
+    add_scoring_flags(add)
 
 
 def run(args: argparse.Namespace) -> None:
     from vigen.benchmark.diagnosis.ablations import CLEAN
     from vigen.benchmark.diagnosis.run import diagnose, find_agents
     from vigen.benchmark.diagnosis.several import diagnose_several
-    from vigen.benchmark.request import EvaluationRequest
 
-    request = EvaluationRequest(
-        agents=args.agent,
-        suite=args.suite or "",
-        levels=[args.level or CLEAN],
-        tasks=args.task,
-        factors=args.factor or (),
-        intensities=args.intensity or (),
-        episodes=args.episodes,
-        out=args.out,
-        **scoring_fields(args),
-    )
+    request = request_of(args, suite=args.suite or "", levels=[args.level or CLEAN])
     look = look_of(args)
     with redirect_stdout(sys.stderr):  # an agent's code may print
         first, *others = subjects = find_agents(request)

@@ -5,20 +5,18 @@ import json
 import textwrap
 from dataclasses import asdict
 
-from vigen.benchmark.cli.flags import add_several
+from vigen.benchmark.cli.flags import Flags
 from vigen.benchmark.doctor.run import Finding, examine
 from vigen.errors import RunError
 
 _WIDTH = 100
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_several(parser, "--suite", "S", "run a task of these only (default: all)", default=[])
-    add_several(parser, "--carla", "HOST:PORT", "ask these running servers too", default=[])
-    parser.add_argument(
-        "--carla-root", metavar="DIR", help="look for CARLA in this folder (default: $CARLA_ROOT)"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+def add_arguments(add: Flags) -> None:
+    add("--suite S...", "run a task of these only (default: all)", default=[])
+    add("--carla HOST:PORT...", "ask these running servers too", default=[])
+    add("--carla-root DIR", "look for CARLA in this folder (default: $CARLA_ROOT)")
+    add.shared("--json")
 
 
 def run(args: argparse.Namespace) -> int:

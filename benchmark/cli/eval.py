@@ -4,13 +4,12 @@ import argparse
 import json
 import sys
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 
 from vigen.baselines.agents import FLOORS
 from vigen.baselines.loading.load import is_factory
-from vigen.benchmark.cli.flags import add_several
-from vigen.benchmark.cli.scoring_flags import add_scoring_flags, scoring_fields
+from vigen.benchmark.cli.flags import Flags
+from vigen.benchmark.cli.scoring_flags import add_scoring_flags, request_of
 from vigen.benchmark.parallel.process import started_early
 from vigen.garbage import without_garbage_collection
 
@@ -21,51 +20,26 @@ _WORKER_IMPORTS = (
 )
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    several = partial(add_several, parser)
-    several(
-        "--agent",
-        "A",
-        "a checkpoint, a folder or glob of them, a CSV manifest, file.py:factory, "
-        "module:factory, reference:NAME, random or zero",
-        required=True,
-    )
-    parser.add_argument("--suite", required=True, metavar="S", help="as in `vigen list`, or all")
-    several(
-        "--level",
-        "L",
-        "train, easy, medium, hard and others, or a YAML file (--suite all has each by default)",
-    )
-    several("--factor", "F", "run each of these factors of the level alone, such as light")
-    several("--intensity", "X", "0 is the training scene, 1 the level's own strength", type=float)
-    several("--task", "T", "only these tasks (default: each agent's own, or the suite's)")
-    parser.add_argument(
-        "--episodes",
-        type=int,
-        metavar="N",
-        help="for each task, level and variant (default: the protocol's)",
-    )
-    parser.add_argument("--out", metavar="DIR", help="the run's folder (default: under runs/)")
-    parser.add_argument("--video", action="store_true", help="film the first ten episodes of each")
-    parser.add_argument("--json", action="store_true", help="print the table as JSON")
-    parser.add_argument("--verbose", action="store_true", help="print every column and note")
-    parser.add_argument("--name", help="the method's, in tables (default: the agent's own)")
-    parser.add_argument("--train-seed", type=int, metavar="N", help="(default: the agent's own)")
-    parser.add_argument(
-        "--adapt",
-        action=argparse.BooleanOptionalAction,
-        help="give one instance a task and level's episodes in order; ranked apart",
-    )
-    add_scoring_flags(parser)
-    parser.add_argument(
-        "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers"
-    )
-    parser.add_argument("--shard", metavar="I/N", help="run the I-th of N parts, for a job array")
-    parser.add_argument(
-        "--dry-run",
-        action="store_true",
-        help="print the episodes and their estimated time, and stop",
-    )
+def add_arguments(add: Flags) -> None:
+    kinds = "a checkpoint, a folder or glob of them, a CSV manifest, file.py:factory"
+    add("--agent A...", f"{kinds}, module:factory, reference:NAME, random or zero", required=True)
+    add("--suite S", "as in `vigen list`, or all", required=True)
+    add("--level L...", "train, easy, medium, hard and others, or a YAML file (--suite all: each)")
+    add("--factor F...", "run each of these factors of the level alone, such as light")
+    add("--intensity X...", "0 is the training scene, 1 the level's own strength", type=float)
+    add("--task T...", "only these tasks (default: each agent's own, or the suite's)")
+    add("--episodes N", "for each task, level and variant (default: the protocol's)", type=int)
+    add("--out DIR", "the run's folder (default: under runs/)")
+    add("--video", "film the first ten episodes of each")
+    add("--verbose", "print every column and note")
+    add("--name NAME", "the method's, in tables (default: the agent's own)")
+    add("--train-seed N", "(default: the agent's own)", type=int)
+    in_order = "give one instance a task and level's episodes in order; ranked apart"
+    add("--adapt", in_order, action=argparse.BooleanOptionalAction)
+    add_scoring_flags(add)
+    add("--shard I/N", "run the I-th of N parts, for a job array")
+    add("--dry-run", "print the episodes and their estimated time, and stop")
+    add.shared("--scheduler", "--json")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -83,25 +57,8 @@ def run(args: argparse.Namespace) -> int:
 def _evaluate(args: argparse.Namespace) -> int:
     with without_garbage_collection():
         from vigen.benchmark.evaluation.run import IncompleteRun, run_evaluation
-        from vigen.benchmark.request import EvaluationRequest
 
-    request = EvaluationRequest(
-        agents=args.agent,
-        suite=args.suite,
-        levels=args.level or (),
-        tasks=args.task,
-        episodes=args.episodes,
-        out=args.out,
-        video=args.video,
-        factors=args.factor or (),
-        intensities=args.intensity or (),
-        shard=args.shard,
-        scheduler=args.scheduler,
-        name=args.name,
-        train_seed=args.train_seed,
-        adapt=args.adapt,
-        **scoring_fields(args),
-    )
+    request = request_of(args)
     if args.dry_run:
         from vigen.benchmark.evaluation.estimate import estimate
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from vigen import names
-from vigen.benchmark.cli.flags import add_selection, add_several, add_style, look_of, positive
+from vigen.benchmark.cli.flags import Flags, look_of, positive
 from vigen.benchmark.cli.train import add_settings, given_settings
 from vigen.errors import InputError
 from vigen.log import log
@@ -23,51 +23,30 @@ _LOG_FLAGS = ("name", "counts", "action_repeat", "column", "credit")
 _PAPER_SEEDS = (1, 2, 3, 4, 5)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "figure",
-        choices=[*map(str, _NUMBERS), _ALL, *_AGGREGATES],
-        metavar="N",
-        help=f"{', '.join(map(str, _NUMBERS))}, 'all' for every bar figure, or "
-        f"{', '.join(_AGGREGATES)}",
-    )
-    parser.add_argument(
-        "--runs",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="RUN_OR_TABLE",
-        help="finished runs or tables of scores to add; for training curves, the logs",
-    )
-    parser.add_argument("--per-task", action="store_true", help="add a panel for each task")
-    parser.add_argument(
-        "--out", type=Path, default=Path("figures"), metavar="DIR", help="default: figures"
-    )
-    add_style(parser)
-    add_selection(parser)
-    logs = parser.add_argument_group(
-        "for what a training log does not say; see also --task, --seed"
-    )
-    logs.add_argument("--name", help="the method's")
-    logs.add_argument("--counts", choices=["frames", "steps"], help="what its steps are")
-    logs.add_argument("--action-repeat", type=positive, metavar="N", help="frames per step")
-    logs.add_argument("--column", help="that of the returns")
-    logs.add_argument("--credit", help="'ours', for a log that only looks like a published one")
-    scoring = parser.add_argument_group("to run the figure's experiment, as vigen-eval would")
-    scoring.add_argument("--agents", nargs="+", action="extend", default=[], metavar="A")
-    scoring.add_argument("--episodes", type=int, metavar="N", help="off-protocol")
-    scoring.add_argument("--workers", type=int, metavar="N")
-    scoring.add_argument("--assets", help="default: paper")
-    scoring.add_argument("--renderer")
-    scoring.add_argument("--device")
-    scoring.add_argument("--carla", nargs="+", action="extend", metavar="HOST:PORT")
-    scoring.add_argument("--carla-root", metavar="DIR")
-    training = parser.add_argument_group("to train its agents first, as vigen-train would")
-    training.add_argument("--train", action="store_true", help="into runs/train; it resumes")
-    training.add_argument("--dry-run", action="store_true", help="print the runs and their time")
-    add_several(training, "--algo", "A", "(default: the paper's)")
-    add_several(training, "--task", "T", "also without --train (default: the figure's)")
-    add_several(training, "--seed", "N", "(default: 1 to 5)", type=int)
+def add_arguments(add: Flags) -> None:
+    figures = [*map(str, _NUMBERS), *_AGGREGATES]
+    add("figure N", f"{', '.join(figures)}, or all the bar figures: all", choices=[*figures, _ALL])
+    add("--runs RUN_OR_TABLE...", "finished scores to add; for training curves, logs", default=[])
+    add("--per-task", "add a panel for each task")
+    add("--out DIR", type=Path, default=Path("figures"))
+    add.shared("--style", "--width", "--suite", "--level", "--methods")
+    logs = add.group("for what a training log does not say; see also --task, --seed")
+    logs("--name NAME", "the method's")
+    logs("--counts frames|steps", "what its steps are", choices=["frames", "steps"])
+    logs("--action-repeat N", "frames per step", type=positive)
+    logs("--column NAME", "that of the returns")
+    logs("--credit WHOSE", "'ours', for a log that only looks like a published one")
+    scoring = add.group("to run the figure's experiment, as vigen-eval would")
+    scoring("--agents A...", default=[])
+    scoring("--episodes N", "off-protocol", type=int)
+    scoring("--assets builtin|paper", "(default: paper)")
+    scoring.shared("--workers", "--renderer", "--device", "--carla", "--carla-root", default=None)
+    training = add.group("to train its agents first, as vigen-train would")
+    training("--train", "into runs/train; it resumes")
+    training("--dry-run", "print the runs and their time")
+    training("--algo A...", "(default: the paper's)")
+    training("--task T...", "also without --train (default: the figure's)")
+    training("--seed N...", "(default: 1 to 5)", type=int)
     add_settings(training, level_flag="--train-level")
 
 
@@ -260,15 +239,8 @@ def _score(figure: BarFigure, args: argparse.Namespace) -> Path:
     flags = _PASSED_ON if local else (*_PASSED_ON, *_SERVER_FLAGS)
     chosen = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
     options = {"assets": "paper" if local else "builtin", "command": args.argv} | chosen
-    folder = run_evaluation(
-        EvaluationRequest(
-            agents=args.agents,
-            suite=figure.suite,
-            levels=list(figure.levels),
-            tasks=args.task,
-            **options,
-        )
-    )
+    request = EvaluationRequest(args.agents, figure.suite, figure.levels, args.task, **options)
+    folder = run_evaluation(request)
     print(f"Episodes: {folder}")
     return folder
 

@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vigen.errors import InputError
@@ -17,44 +18,54 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_several(parser: Any, flag: str, metavar: str, text: str, **options: Any) -> None:
-    """A flag that takes one value or more, and may be repeated."""
-    parser.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=text, **options)
+class Flags:
+    """Adds a command's arguments, each written as in a line of usage."""
+
+    def __init__(self, parser: Any) -> None:
+        self.parser = parser
+
+    def __call__(self, usage: str, text: str = "", **options: Any) -> None:
+        """`--json` is a switch, `--out DIR` takes a value, and `--task T...` one value or more."""
+        name, _, value = usage.partition(" ")
+        if value.endswith("..."):
+            options |= {"nargs": "+", "action": "extend"}
+        if value:
+            options["metavar"] = value.removesuffix("...")
+        elif name.startswith("--"):
+            options.setdefault("action", "store_true")
+        default = " (default: %(default)s)" if options.get("default") else ""
+        self.parser.add_argument(name, help=text + default, **options)
+
+    def shared(self, *names: str, **options: Any) -> None:
+        """Flags that mean the same in every command."""
+        for name in names:
+            usage, text, usual = _SHARED[name]
+            self(usage, text, **usual | options)
+
+    def group(self, title: str) -> "Flags":
+        return Flags(self.parser.add_argument_group(title))
 
 
-def add_renderer(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--renderer",
-        default=DEFAULT_RENDERER,
-        metavar="|".join(RENDERERS),
-        help="(default: %(default)s)",
-    )
-
-
-def add_sources(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "sources",
-        nargs="+",
-        metavar="RUN_OR_TABLE",
-        help="a run, a folder of runs, a CSV or XLSX table of scores, or 'published'",
-    )
-
-
-def add_selection(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--suite", metavar="S", help="only this suite")
-    add_several(parser, "--level", "L", "only these levels")
-    add_several(parser, "--methods", "M", "only these methods, in this order")
-
-
-def add_style(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--style",
-        choices=["screen", "paper"],
-        help="paper: sized for print, with the title and notes in a .tex (default: screen)",
-    )
-    parser.add_argument(
-        "--width", metavar="column|page|INCHES", help="in a paper (default: column)"
-    )
+_STYLES, _BUILTIN = {"choices": ["screen", "paper"]}, {"default": "builtin"}
+_ROWS: list[tuple[str, str, dict[str, Any]]] = [
+    ("sources RUN_OR_TABLE...", "a run, a folder of runs, a CSV or XLSX table, or 'published'", {}),
+    ("--json", "print JSON in place of text", {}),
+    ("--suite S", "only this suite", {}),
+    ("--level L...", "only these levels", {}),
+    ("--methods M...", "only these methods, in this order", {}),
+    ("--leaderboard FILE", "(default: results/leaderboard.csv, or vigen's own)", {"type": Path}),
+    ("--style screen|paper", "paper: sized for print, with the title and notes in a .tex", _STYLES),
+    ("--width column|page|INCHES", "in a paper (default: column)", {}),
+    ("--device D", "cpu, cuda or cuda:N", {"default": "cpu"}),
+    ("--workers N", "processes (default: as many as cores and memory allow)", {"type": int}),
+    ("--scheduler ADDRESS", "run on this Dask scheduler's workers", {}),
+    (f"--renderer {'|'.join(RENDERERS)}", "what draws the frames", {"default": DEFAULT_RENDERER}),
+    ("--assets builtin|paper", "the paper's textures and clips are downloaded", _BUILTIN),
+    ("--carla HOST:PORT...", "running CARLA servers, one for each worker", {}),
+    ("--carla-root DIR", "CARLA's folder, from which it is started (default: $CARLA_ROOT)", {}),
+    ("--against DIR", "a checkout of another release, to compare with", {"type": Path}),
+]
+_SHARED = {row[0].partition(" ")[0]: row for row in _ROWS}
 
 
 def look_of(args: argparse.Namespace) -> "FigureStyle":

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vigen.benchmark.cli.flags import add_renderer, add_several
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import InputError
 from vigen.files import write_atomically
 from vigen.log import log
@@ -23,33 +23,20 @@ _OVERVIEW_LEVELS = ("train", "easy", "medium", "hard")
 _MAX_SCALE = 8
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    several = partial(add_several, parser, default=[])
-    several("--suite", "S", "a sheet for each (default: one overview, with a task of each suite)")
-    several("--task", "T", "(default: the tasks of the suite's score)")
-    several("--level", "L", "names or YAML files (default: all; in the overview, train to hard)")
-    several("--factor", "F", "show each alone, such as light")
-    several("--intensity", "X", "show each strength; 1 is the level's own", type=float)
-    several("--episode", "K", "a row for each; they differ in scene (default: 0)", type=int)
-    parser.add_argument(
-        "--animation",
-        choices=("gif", "mp4", "none"),
-        default="gif",
-        help="GIF has 256 colours; MP4 is lossless (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--steps", type=int, default=20, metavar="N", help="to animate (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--scale", type=int, default=1, metavar="N", help="enlarge each pixel N times (default: 1)"
-    )
-    add_renderer(parser)
-    parser.add_argument(
-        "--assets", default="builtin", metavar="builtin|paper", help="(default: %(default)s)"
-    )
-    parser.add_argument(
-        "--out", type=Path, default=Path("gallery"), metavar="DIR", help="(default: %(default)s)"
-    )
+def add_arguments(add: Flags) -> None:
+    several = partial(add, default=[])
+    several("--suite S...", "a sheet for each (default: one overview, with a task of each suite)")
+    several("--task T...", "(default: the tasks of the suite's score)")
+    several("--level L...", "names or YAML files (default: all; in the overview, train to hard)")
+    several("--factor F...", "show each alone, such as light")
+    several("--intensity X...", "show each strength; 1 is the level's own", type=float)
+    several("--episode K...", "a row for each; they differ in scene (default: 0)", type=int)
+    kinds = "gif", "mp4", "none"
+    add("--animation gif|mp4|none", "only MP4 keeps every colour", choices=kinds, default="gif")
+    add("--steps N", "to animate", type=int, default=20)
+    add("--scale N", "enlarge each pixel N times", type=int, default=1)
+    add("--out DIR", type=Path, default=Path("gallery"))
+    add.shared("--renderer", "--assets")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,31 +3,18 @@
 import argparse
 from pathlib import Path
 
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import InputError, RunError
 from vigen.tasks import registry
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--leaderboard",
-        type=Path,
-        metavar="FILE",
-        help="default: results/leaderboard.csv, or else the one that ships with vigen",
-    )
-    parser.add_argument(
-        "--check", action="store_true", help="recompute every row; exit with 1 if one differs"
-    )
-    parser.add_argument(
-        "--html",
-        type=Path,
-        nargs="?",
-        const=Path("results/leaderboard.html"),
-        metavar="FILE",
-        help="write one self-contained page (default: results/leaderboard.html)",
-    )
-    parser.add_argument("--suite", help="show this suite only")
-    parser.add_argument("--level", help="show this level's rankings, with intervals")
-    parser.add_argument("--task", help="show this task's rankings; 'all' is the mean over a suite")
+def add_arguments(add: Flags) -> None:
+    add("--check", "recompute every row; exit with 1 if one differs")
+    page = Path("results/leaderboard.html")
+    add("--html FILE", f"write one whole page (default: {page})", type=Path, nargs="?", const=page)
+    add("--level L", "show this level's rankings, with intervals")
+    add("--task T", "show this task's rankings; 'all' is the mean over a suite")
+    add.shared("--suite", "--leaderboard")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 from gymnasium import spaces
 
 from vigen.baselines.loading.load import REFERENCE_FOLDER, REFERENCE_PREFIX
+from vigen.benchmark.cli.flags import Flags
 from vigen.difficulty_presets.loader import levels_of
 from vigen.difficulty_presets.schema import Level
 from vigen.results.text_tables import terminal_table
@@ -21,11 +22,9 @@ _LEGEND = (
 _OUTSIDE_MARK = "*"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--suite", nargs="+", action="extend", metavar="S", help="only these (default: all)"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+def add_arguments(add: Flags) -> None:
+    add("--suite S...", "only these (default: all)")
+    add.shared("--json")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,32 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from vigen.benchmark.cli.flags import add_renderer, positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.tasks.registry import find_task, make
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", required=True, metavar="T", help="such as adroit/door")
-    who = parser.add_mutually_exclusive_group(required=True)
-    who.add_argument(
-        "--expert",
-        metavar="E",
-        help="reads the state: a DAPG .npz, file.py:function of (model, data), or scripted",
-    )
-    who.add_argument("--agent", metavar="A", help="sees observations: any that vigen-eval takes")
-    parser.add_argument("--episodes", type=positive, default=25, metavar="N", help="(default: 25)")
-    parser.add_argument(
-        "--action-repeat",
-        type=positive,
-        metavar="N",
-        help="(default: the task's, or 1 for an Adroit expert)",
-    )
-    parser.add_argument("--image-size", type=positive, metavar="N", help="(default: the task's)")
-    parser.add_argument(
-        "--out", type=Path, default="demonstrations", metavar="DIR", help="(default: %(default)s)"
-    )
-    add_renderer(parser)
-    parser.add_argument("--carla", metavar="HOST:PORT", help="a running CARLA server")
+def add_arguments(add: Flags) -> None:
+    add("--task T", "such as adroit/door", required=True)
+    who = Flags(add.parser.add_mutually_exclusive_group(required=True))
+    who("--expert E", "reads the state: a DAPG .npz, file.py:function(model, data), or scripted")
+    who("--agent A", "sees observations: any that vigen-eval takes")
+    add("--episodes N", type=positive, default=25)
+    add("--action-repeat N", "(default: the task's, or 1 for an Adroit expert)", type=positive)
+    add("--image-size N", "(default: the task's)", type=positive)
+    add("--out DIR", type=Path, default="demonstrations")
+    add("--carla HOST:PORT", "a running CARLA server")
+    add.shared("--renderer")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,27 +5,17 @@ import json
 import sys
 from pathlib import Path
 
-from vigen.benchmark.cli.flags import add_selection, add_sources
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import InputError
 from vigen.tasks import registry
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_sources(parser)
-    add_selection(parser)
-    parser.add_argument(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="also write report.md, .tex, .csv and .json here, and shards' merged episodes.csv",
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
-    parser.add_argument(
-        "--interval",
-        choices=["t", "percentile"],
-        default="t",
-        help="t (default) holds at few seeds; percentile is the plain bootstrap of other papers",
-    )
+def add_arguments(add: Flags) -> None:
+    add.shared("sources", "--suite", "--level", "--methods", "--json")
+    files = "report.md, .tex, .csv and .json, and shards' merged episodes.csv"
+    add("--out DIR", f"also write {files} here", type=Path)
+    kinds = "t holds at few seeds; percentile is the plain bootstrap of other papers"
+    add("--interval t|percentile", kinds, choices=["t", "percentile"], default="t")
 
 
 def run(args: argparse.Namespace) -> int:

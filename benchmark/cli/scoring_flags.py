@@ -2,77 +2,51 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
 
 from vigen.baselines.agents import TIMEOUT_SECONDS
-from vigen.benchmark.cli.flags import add_renderer, add_several
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import InputError
 from vigen.names import fold
 
+if TYPE_CHECKING:
+    from vigen.benchmark.request import EvaluationRequest
 
-def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
-    add_several(parser, "--option", "NAME=VALUE", "another set-up of the task, such as camera=side")
-    numbers = {
-        "--seed": "of the evaluation (default: 0, the protocol's)",
-        "--workers": "processes (default: as many as cores and memory allow)",
-        "--action-repeat": "control steps an action (default: the agent's, or the protocol's)",
-        "--image-size": "pixels a side (default: the agent's, or 84)",
-        "--frame-stack": "frames an observation (default: the agent's, or 3)",
-    }
-    for flag, text in numbers.items():
-        parser.add_argument(flag, type=int, metavar="N", help=text)
-    parser.add_argument("--device", default="cpu", metavar="D", help="cpu (default), cuda, cuda:N")
-    parser.add_argument(
-        "--orientation",
-        metavar="upright|bottom-up",
-        help="of the frames that the checkpoints were trained on (default: as their kind's are)",
-    )
-    add_code_flags(parser)
-    add_several(
-        parser, "--modalities", "M", "of rgb (default), depth, segmentation, proprio, state"
-    )
-    add_several(parser, "--cameras", "C", "the main one first (default: the task's own)")
-    add_renderer(parser)
-    parser.add_argument(
-        "--assets",
-        default="builtin",
-        metavar="builtin|paper",
-        help="textures and clips; the paper's are downloaded (default: %(default)s)",
-    )
-    add_several(parser, "--carla", "HOST:PORT", "running CARLA servers, one for each worker")
-    parser.add_argument(
-        "--carla-root", metavar="DIR", help="start CARLA from this folder (default: $CARLA_ROOT)"
-    )
+_FIELDS = {"agent": "agents", "level": "levels", "task": "tasks", "factor": "factors"}
+_FIELDS |= {"intensity": "intensities", "argv": "command"}  # where a flag has another name
 
 
-def add_code_flags(parser: argparse.ArgumentParser) -> None:
+def add_scoring_flags(add: Flags) -> None:
+    add("--option NAME=VALUE...", "another set-up of the task, such as camera=side")
+    add("--seed N", "of the evaluation (default: 0, the protocol's)", type=int)
+    add("--action-repeat N", "frames per step (default: the agent's, or the protocol's)", type=int)
+    add("--image-size N", "pixels a side (default: the agent's, or 84)", type=int)
+    add("--frame-stack N", "frames an observation (default: the agent's, or 3)", type=int)
+    add("--orientation upright|bottom-up", "of the training frames (default: as for their kind)")
+    add_code_flags(add)
+    add("--modalities M...", "of rgb (default), depth, segmentation, proprio, state")
+    add("--cameras C...", "the main one first (default: the task's own)")
+    add.shared("--workers", "--device", "--renderer", "--assets", "--carla", "--carla-root")
+
+
+def add_code_flags(add: Flags) -> None:
     """Those that name the user's own code and data."""
-    parser.add_argument("--videos", metavar="DIR", help="DAVIS or other footage, for dcs levels")
-    add_several(parser, "--weights", "W", "files, folders or globs for a factory; a file is a seed")
-    parser.add_argument("--python", metavar="PATH", help="run the factory under this interpreter")
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=TIMEOUT_SECONDS,
-        metavar="SECONDS",
-        help="for any one call of an agent's code (default: %(default)g)",
-    )
+    add("--videos DIR", "DAVIS or other footage, for dcs levels")
+    add("--weights W...", "files, folders or globs for a factory; a file is a seed")
+    add("--python PATH", "run the factory under this interpreter")
+    add("--timeout SECONDS", "for one call of an agent's code", type=float, default=TIMEOUT_SECONDS)
 
 
-def code_fields(args: argparse.Namespace) -> dict[str, Any]:
-    given = {name: getattr(args, name) for name in ("python", "timeout", "videos")}
-    return given | {"weights": args.weights or ()}
+def request_of(args: argparse.Namespace, **chosen: Any) -> "EvaluationRequest":
+    """From each flag that is one of its fields. `chosen` overrules them."""
+    from vigen.benchmark.request import EvaluationRequest
 
-
-def scoring_fields(args: argparse.Namespace) -> dict[str, Any]:
-    """Those flags and the command, as fields of an `EvaluationRequest`."""
-    names = ("seed", "workers", "action_repeat", "device", "renderer", "assets", "orientation")
-    seen = ("image_size", "frame_stack", "modalities", "cameras")
-    given = {name: getattr(args, name) for name in (*names, *seen, "carla", "carla_root")}
-    fields = {name: value for name, value in given.items() if value is not None}
-    return (
-        fields | code_fields(args) | {"options": _options(args.option or ()), "command": args.argv}
-    )
+    flags = {_FIELDS.get(name, name): value for name, value in vars(args).items()}
+    known = (field.name for field in fields(EvaluationRequest))
+    given = {name: flags[name] for name in known if flags.get(name) is not None}
+    options = _options(flags.get("option") or ())
+    return EvaluationRequest(**{"levels": (), "options": options} | given | chosen)
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:

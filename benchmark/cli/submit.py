@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from vigen import names
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.messages import note
 from vigen.errors import InputError
 from vigen.tasks import registry
@@ -13,28 +13,16 @@ from vigen.tasks import registry
 _LONGEST_NAME = 100
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "runs", nargs="+", metavar="RUN", help="a run or a folder of runs; or 'published' alone"
-    )
-    parser.add_argument("--name", help="the method's name on the leaderboard")
-    parser.add_argument(
-        "--agent",
-        nargs="+",
-        action="extend",
-        help="which agents of the runs are this method, where they hold several",
-    )
-    parser.add_argument(
-        "--leaderboard", type=Path, metavar="FILE", help="default: results/leaderboard.csv"
-    )
-    parser.add_argument(
-        "--replace", action="store_true", help="replace this name's rows of the same protocols"
-    )
+def add_arguments(add: Flags) -> None:
+    add("runs RUN...", "a run or a folder of runs; or 'published' alone")
+    add("--name NAME", "the method's name on the leaderboard")
+    add("--agent A...", "which agents of the runs are this method, where they hold several")
+    add("--leaderboard FILE", "(default: results/leaderboard.csv)", type=Path)
+    add("--replace", "replace this name's rows of the same protocols")
     for name in ("paper", "code", "weights"):
-        parser.add_argument(f"--{name}-url", type=_link, metavar="URL", help=f"of its {name}")
-    unsaid = "where the checkpoints do not say"
-    parser.add_argument("--trained-on", metavar="LEVEL", help=f"such as train, {unsaid}")
-    parser.add_argument("--train-frames", type=positive, metavar="N", help=f"of a seed, {unsaid}")
+        add(f"--{name}-url URL", f"of its {name}", type=_link)
+    add("--trained-on LEVEL", "such as train, where the checkpoints do not say")
+    add("--train-frames N", "of a seed, where the checkpoints do not say", type=positive)
 
 
 def _link(text: str) -> str:

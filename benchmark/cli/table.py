@@ -4,24 +4,23 @@ import argparse
 import sys
 from pathlib import Path
 
-from vigen.benchmark.cli.flags import add_selection, add_several, add_sources
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import InputError
 from vigen.tasks import registry
 
 _FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add_sources(parser)
-    add_selection(parser)
-    add_several(parser, "--tasks", "T", "the columns (default: those of your own rows)")
-    add("--format", choices=_FORMATS.values(), help="(default: by the ending of --out, or text)")
-    add("--out", type=Path, metavar="FILE", help="write it here, in place of printing it")
-    add("--spread", choices=["std", "interval"], default="std", help="over seeds (default: std)")
-    add("--digits", type=int, choices=range(7), metavar="N", help="after the point")
-    add("--width", choices=["column", "page"], help="in LaTeX (default: whichever fits)")
-    add("--label", help="in LaTeX (default: tab:SUITE-LEVELS)")
+def add_arguments(add: Flags) -> None:
+    add.shared("sources", "--suite", "--level", "--methods")
+    add("--tasks T...", "the columns (default: those of your own rows)")
+    formats = _FORMATS.values()
+    add(f"--format {'|'.join(formats)}", "(default: by --out's ending, or text)", choices=formats)
+    add("--out FILE", "write it here, in place of printing it", type=Path)
+    add("--spread std|interval", "over seeds", choices=["std", "interval"], default="std")
+    add("--digits N", "after the point", type=int, choices=range(7))
+    add("--width column|page", "in LaTeX (default: whichever fits)", choices=["column", "page"])
+    add("--label LABEL", "in LaTeX (default: tab:SUITE-LEVELS)")
 
 
 def run(args: argparse.Namespace) -> int:

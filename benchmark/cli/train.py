@@ -2,24 +2,18 @@
 
 import argparse
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vigen.baselines.algorithms.registry import SHIPPED
-from vigen.benchmark.cli.flags import add_several
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import InputError
 from vigen.names import fold
 
 if TYPE_CHECKING:
     from vigen.benchmark.training.planning import TrainingRequest
 
-_SETTING_FLAGS = {
-    "--frames": ("frames", "N", "control steps to train for (default: the profile's)"),
-    "--demos": ("demonstrations", "DIR", "episodes from `vigen record`; Adroit needs them"),
-    "--overlays": ("overlays", "DIR", "images to blend in, such as Places365 (default: generated)"),
-    "--resnet": ("resnet", "MODEL|FILE", "PIE-G's ResNet-18, from the Hugging Face hub or a file"),
-}
+_SETTING_FLAGS = ("frames", "demonstrations", "overlays", "resnet")
 _IN_A_RUNS_FILE = {"renderer", "threads", "save_every", "noise_clip"}  # and hardly in a typed one
 _RUN_KEYS = {
     **dict.fromkeys(("algo", "algos", "algorithm", "algorithms"), "algo"),
@@ -28,43 +22,34 @@ _RUN_KEYS = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    several = partial(add_several, parser)
-    several("--algo", "A", f"{', '.join(SHIPPED)}, a plug-in's name, or file.py:Class")
-    several("--task", "T", "such as robosuite/door")
-    several("--seed", "N", "(default: 1)", type=int)
-    add_settings(parser)
-    parser.add_argument("--config", type=Path, metavar="FILE", help="YAML; flags win over it")
-    parser.add_argument("--name", help="shown beside its scores (default: the algorithm's)")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="(default: runs/train)")
-    parser.add_argument("--device", metavar="D", help="cpu, cuda or cuda:N (default: GPUs, if any)")
-    parser.add_argument("--workers", type=int, metavar="N", help="runs at a time (default: all)")
-    parser.add_argument(
-        "--replay-memory", type=float, metavar="GB", help="a larger buffer is mapped from disk"
-    )
-    parser.add_argument("--no-video", action="store_true", help="do not film the evaluations")
-    parser.add_argument("--tensorboard", action="store_true", help="also write its events")
-    parser.add_argument("--wandb", action="store_true", help="also log to Weights & Biases")
-    several("--eval-level", "L", "let the curves follow these test levels too")
-    parser.add_argument("--dry-run", action="store_true", help="print settings and time, and stop")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
-    several("--carla", "HOST:PORT", "running CARLA servers, one for each run at a time")
-    parser.add_argument(
-        "--carla-root", metavar="DIR", help="start CARLA from this folder (default: $CARLA_ROOT)"
-    )
+def add_arguments(add: Flags) -> None:
+    add("--algo A...", f"{', '.join(SHIPPED)}, a plug-in's name, or file.py:Class")
+    add("--task T...", "such as robosuite/door")
+    add("--seed N...", "(default: 1)", type=int)
+    add_settings(add)
+    add("--config FILE", "YAML; flags win over it", type=Path)
+    add("--name NAME", "shown beside its scores (default: the algorithm's)")
+    add("--out DIR", "(default: runs/train)", type=Path)
+    add("--device D", "cpu, cuda or cuda:N (default: GPUs, if any)")
+    add("--workers N", "runs at a time (default: all)", type=int)
+    add("--replay-memory GB", "a larger buffer is mapped from disk", type=float)
+    add("--no-video", "do not film the evaluations")
+    add("--tensorboard", "also write its events")
+    add("--wandb", "also log to Weights & Biases")
+    add("--eval-level L...", "let the curves follow these test levels too")
+    add("--dry-run", "print settings and time, and stop")
+    add.shared("--scheduler", "--carla", "--carla-root")
 
 
-def add_settings(parser: Any, level_flag: str = "--level") -> None:
-    parser.add_argument(
-        level_flag, dest="train_level", metavar="L", help="to train on, such as randomized"
-    )
-    parser.add_argument("--profile", metavar="paper|small", help="(default: paper)")
-    for flag, (name, metavar, text) in _SETTING_FLAGS.items():
-        parser.add_argument(flag, dest=name, metavar=metavar, help=text)
-    parser.add_argument(
-        "--compile", action="store_true", help="use torch.compile, with CUDA graphs on a GPU"
-    )
-    add_several(parser, "--set", "NAME=VALUE", "any other setting; docs/training.md lists them")
+def add_settings(add: Flags, level_flag: str = "--level") -> None:
+    add(f"{level_flag} L", "to train on, such as randomized", dest="train_level")
+    add("--profile paper|small", "(default: paper)")
+    add("--frames N", "control steps to train for (default: the profile's)")
+    add("--demos DIR", "episodes from `vigen record`; Adroit needs them", dest="demonstrations")
+    add("--overlays DIR", "images to blend in, such as Places365 (default: generated)")
+    add("--resnet MODEL|FILE", "PIE-G's ResNet-18, from the Hugging Face hub or a file")
+    add("--compile", "use torch.compile, with CUDA graphs on a GPU")
+    add("--set NAME=VALUE...", "any other setting; docs/training.md lists them")
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -74,7 +59,7 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
         if not value:
             raise InputError(f"--set {word}: write NAME=VALUE, with no spaces.")
         settings[name] = None if fold(value) in ("none", "null") else value
-    flagged = {name: getattr(args, name) for name, _, _ in _SETTING_FLAGS.values()}
+    flagged = {name: getattr(args, name) for name in _SETTING_FLAGS}
     flagged |= {"compile": args.compile or None, "level": args.train_level}
     return settings | {name: value for name, value in flagged.items() if value is not None}
 

@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf import options
 from vigen.errors import InputError
 from vigen.tasks import registry
@@ -31,10 +31,10 @@ def make(observation_space, action_space, weights):
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
-    parser.add_argument("--steps", type=positive, default=500, help="an episode (default: 500)")
-    parser.add_argument("--turns", type=positive, default=3, help="(default: 3)")
+def add_arguments(add: Flags) -> None:
+    options.add_selection(add, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
+    add("--steps N", "an episode", type=positive, default=500)
+    add("--turns N", type=positive, default=3)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf.loopback import LoopbackCluster
 from vigen.errors import RunError
 
@@ -17,15 +17,10 @@ _COMMAND = "import sys; from vigen.benchmark.cli import eval_main; sys.exit(eval
 _EVALUATION = "--agent reference:robosuite-lift --suite robosuite --level train hard"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for flag, default, text in (
-        ("--episodes", 100, "at each of two levels"),
-        ("--workers", 2, "on either side"),
-        ("--action-repeat", 1, "a larger one shortens the episodes"),
-    ):
-        parser.add_argument(
-            flag, type=positive, default=default, help=f"{text} (default: {default})"
-        )
+def add_arguments(add: Flags) -> None:
+    add("--episodes N", "at each of two levels", type=positive, default=100)
+    add("--workers N", "on either side", type=positive, default=2)
+    add("--action-repeat N", "a larger one shortens the episodes", type=positive, default=1)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from vigen.benchmark.cli.flags import Flags
 from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
@@ -12,17 +13,10 @@ if TYPE_CHECKING:
     from vigen.difficulty_presets.schema import Level
 
 
-def add_selection(
-    parser: argparse.ArgumentParser, tasks: Sequence[str] = (), levels: list[str] | None = None
-) -> None:
-    parser.add_argument("--suite", metavar="S", help="only this suite's tasks")
-    shown = " ".join(tasks or ["all"])
-    parser.add_argument("--task", nargs="+", metavar="T", help=f"(default: {shown})")
-    shown = " ".join(levels or ["all"])
-    parser.add_argument(
-        "--level", nargs="+", default=levels, metavar="L", help=f"(default: {shown})"
-    )
-    parser.add_argument("--assets", default="builtin", metavar="builtin|paper")
+def add_selection(add: Flags, tasks: Sequence[str] = (), levels: list[str] | None = None) -> None:
+    add("--task T...", f"(default: {' '.join(tasks) or 'all'})")
+    add("--level L", "" if levels else "(default: all)", nargs="+", default=levels)
+    add.shared("--suite", "--assets")
 
 
 def selected(

@@ -1,6 +1,5 @@
 """Measure another checkout of vigen beside this one, so that a ratio comes from one run."""
 
-import argparse
 import json
 import os
 import sys
@@ -9,12 +8,6 @@ from subprocess import PIPE, Popen
 from typing import Any
 
 from vigen.errors import InputError, RunError
-
-
-def add_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--against", type=Path, metavar="DIR", help="a checkout of another release, to compare with"
-    )
 
 
 def checkouts(against: Path | None) -> dict[str, Path | None]:

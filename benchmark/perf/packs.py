@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
@@ -21,14 +21,10 @@ _PALETTES = 100  # in each file of either pack
 _FETCH = "Run `vigen assets fetch`."
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", nargs="+", metavar="T", help="(default: the first of each suite)")
-    parser.add_argument(
-        "--level", nargs="+", metavar="L", help="(default: all whose paper files are in the cache)"
-    )
-    parser.add_argument(
-        "--episodes", type=positive, metavar="N", help="(default: one a scene, clip or palette)"
-    )
+def add_arguments(add: Flags) -> None:
+    add("--task T...", "(default: the first of each suite)")
+    add("--level L...", "(default: all whose paper files are in the cache)")
+    add("--episodes N", "(default: one a scene, clip or palette)", type=positive)
 
 
 def run(args: argparse.Namespace) -> int:

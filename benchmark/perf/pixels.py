@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf import options
 
 if TYPE_CHECKING:
@@ -16,10 +16,10 @@ _MOST_FOREGROUND_ERROR = 2.0  # in Robosuite
 _DIFFERENCE_GAIN = 16
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_selection(parser)
-    parser.add_argument("--states", type=positive, default=50, help="(default: 50)")
-    parser.add_argument("--sheet", type=Path, metavar="PNG", help="save frames side by side")
+def add_arguments(add: Flags) -> None:
+    options.add_selection(add)
+    add("--states N", type=positive, default=50)
+    add("--sheet PNG", "save frames side by side", type=Path)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from vigen.errors import InputError
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.files import file_sha256, short_id
 from vigen.tasks import registry
 
@@ -19,13 +19,11 @@ _EPISODES = 100
 _ROWS_A_METHOD = len(_TASKS) * len(_LEVELS) * _SEEDS * _EPISODES
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rows", type=int, default=1_000_000, help="default: a million")
+def add_arguments(add: Flags) -> None:
+    add("--rows N", type=positive, default=1_000_000)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.rows < 1:
-        raise InputError("--rows must be at least 1.")
     methods = -(-args.rows // (10 * _ROWS_A_METHOD))
     with tempfile.TemporaryDirectory() as scratch:
         folders = [_synthetic_run(Path(scratch, str(n)), n) for n in (methods, 10 * methods)]

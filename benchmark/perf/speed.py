@@ -7,7 +7,7 @@ from dataclasses import replace
 from multiprocessing import get_context
 from typing import Any
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf import options
 from vigen.errors import InputError
 from vigen.tasks.catalog import shipped_tasks
@@ -25,10 +25,10 @@ _DEFAULT_TASKS = (
 )
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_selection(parser, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
-    parser.add_argument("--steps", type=positive, default=100, help="(default: 100)")
-    parser.add_argument("--image-size", type=positive, metavar="N", help="(default: 84)")
+def add_arguments(add: Flags) -> None:
+    options.add_selection(add, tasks=_DEFAULT_TASKS, levels=["train", "hard"])
+    add("--steps N", type=positive, default=100)
+    add("--image-size N", "(default: 84)", type=positive)
 
 
 def run(args: argparse.Namespace) -> int:

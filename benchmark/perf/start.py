@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from subprocess import Popen
 
+from vigen.benchmark.cli.flags import Flags
 from vigen.benchmark.perf import other_release
 from vigen.benchmark.perf.other_release import output_of, start_python
 
@@ -39,8 +40,8 @@ for episode, turn in (map(int, line.split()) for line in sys.stdin):
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    other_release.add_argument(parser)
+def add_arguments(add: Flags) -> None:
+    add.shared("--against")
 
 
 def run(args: argparse.Namespace) -> int:

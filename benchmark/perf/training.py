@@ -5,7 +5,7 @@ import csv
 import tempfile
 from pathlib import Path
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf import other_release
 
 _LEAST_GAIN = 1.5  # over the first release, on Door
@@ -13,13 +13,11 @@ _EPISODE = 500  # frames; each release's episodes end at a multiple of it
 _TRAIN = "import sys; from vigen.benchmark.cli import train_main; sys.exit(train_main())"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--algo", default="drqv2", metavar="A", help="(default: %(default)s)")
-    parser.add_argument(
-        "--episodes", type=positive, default=2, help=f"of {_EPISODE} frames (default: 2)"
-    )
-    parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="for both")
-    other_release.add_argument(parser)
+def add_arguments(add: Flags) -> None:
+    add("--algo A", default="drqv2")
+    add("--episodes N", f"of {_EPISODE} frames", type=positive, default=2)
+    add("--set NAME=VALUE...", "for both", default=[])
+    add.shared("--against")
 
 
 def run(args: argparse.Namespace) -> int:

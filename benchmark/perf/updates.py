@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from vigen.baselines.algorithms.registry import SHIPPED, canonical
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf import other_release
 
 _MOST_HOST_SHARE = 0.2  # of the first release's
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--algo", nargs="+", default=[*SHIPPED], metavar="A", help="(default: all)")
-    parser.add_argument("--profile", default="paper", metavar="paper|small")
-    parser.add_argument("--device", default="cpu", metavar="D", help="cpu (default), cuda, cuda:N")
-    parser.add_argument("--updates", type=positive, default=3, help="(default: 3)")
-    parser.add_argument("--batch-size", type=positive, help="(default: the profile's)")
-    parser.add_argument("--compile", action="store_true", help="as vigen-train --compile")
-    other_release.add_argument(parser)
+def add_arguments(add: Flags) -> None:
+    add("--algo A...", "(default: all)")
+    add("--profile paper|small", default="paper")
+    add("--updates N", type=positive, default=3)
+    add("--batch-size N", "(default: the profile's)", type=positive)
+    add("--compile", "as vigen-train --compile")
+    add.shared("--device", "--against")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from vigen.benchmark.training.updates import repeatable
 
     device, gain = find_device(args.device), None
-    algorithms = list(dict.fromkeys(map(canonical, args.algo)))
+    algorithms = list(dict.fromkeys(map(canonical, args.algo or SHIPPED)))
     checkouts = other_release.checkouts(args.against)
     print("CPU time on one core" if device.type == "cpu" else f"Wall-clock time on {device}")
     print(f"{'algorithm':16} {'batch':>5} {'ms an update':>12} {'updates/s':>9}")

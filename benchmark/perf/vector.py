@@ -6,18 +6,18 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.tasks import registry
 
 _MOST_MEMORY, _LEAST_SPEED = 0.5, 1.0
 _TURN = 10  # steps that each takes before the other goes on
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", default="robosuite/lift", help="(default: %(default)s)")
-    parser.add_argument("--level", default="train", help="(default: %(default)s)")
-    parser.add_argument("--envs", type=positive, default=16, help="(default: 16)")
-    parser.add_argument("--turns", type=positive, default=30, help="of 10 steps (default: 30)")
+def add_arguments(add: Flags) -> None:
+    add("--task T", default="robosuite/lift")
+    add("--level L", default="train")
+    add("--envs N", type=positive, default=16)
+    add("--turns N", f"of {_TURN} steps", type=positive, default=30)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from vigen.benchmark.cli.flags import positive
+from vigen.benchmark.cli.flags import Flags, positive
 from vigen.errors import RunError
 
 _LEAST_GAIN, _MOST_GIGABYTES, _MOST_GROWTH = 1.7, 2.0, 1.05
@@ -15,8 +15,8 @@ _MEMORY_EPISODES = 200
 _COMMAND = "import sys; from vigen.benchmark.cli import eval_main; sys.exit(eval_main())"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--episodes", type=positive, default=60, help="(default: 60)")
+def add_arguments(add: Flags) -> None:
+    add("--episodes N", type=positive, default=60)
 
 
 def run(args: argparse.Namespace) -> int:
