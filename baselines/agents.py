@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from vigen import names
 from vigen.errors import InputError
-from vigen.files import file_sha256
+from vigen.files import file_sha256, file_stamp
 
 Observation = np.ndarray | dict[str, np.ndarray]
 UPRIGHT, BOTTOM_UP = ORIENTATIONS = ("upright", "bottom-up")
@@ -127,14 +127,6 @@ def needing_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(f"it needs {error.name}. In a clone: pip install '.[{extra}]'") from None
-
-
-def file_stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
 
 
 def observation_space_of(image_size: int, joint_size: int = 0) -> spaces.Space:

@@ -1,6 +1,5 @@
 """Find the user's own footage: DAVIS as it unpacks, or a folder of clips or of frame folders."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from vigen.difficulty_presets.schema import Footage, Level
 from vigen.errors import InputError
-from vigen.files import file_sha256, short_id
+from vigen.files import file_sha256, file_stamp, short_id
 
 _CLIP_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".gif", ".m4v")
 _FRAME_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
@@ -105,13 +104,9 @@ def _listed(folder: Path) -> list[Path]:
 
 def _sha256(clips: Iterable[Path]) -> str:
     files = (frames_in(clip) if clip.is_dir() else [clip] for clip in clips)
-    return short_id([[_of_file(file, _stamp(file.stat())) for file in each] for each in files])
-
-
-def _stamp(status: os.stat_result) -> tuple[int, int]:
-    return status.st_size, status.st_mtime_ns
+    return short_id([[_of_file(file, file_stamp(file)) for file in each] for each in files])
 
 
 @cache
-def _of_file(path: Path, stamp: tuple[int, int]) -> str:
+def _of_file(path: Path, stamp: object) -> str:
     return file_sha256(path)

@@ -50,3 +50,12 @@ def short_id(parts: object) -> str:
     """A 12-digit hash of JSON data that does not depend on the order of keys."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def file_stamp(path: Path) -> tuple[int, int] | None:
+    """Its size and the time of its last change, or None if it is gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -18,13 +18,12 @@ from vigen.baselines.agents import (
     Agent,
     AgentSpec,
     BuiltAgent,
-    file_stamp,
 )
 from vigen.baselines.hosted_agent import HostedAgent
 from vigen.baselines.loading import factories
 from vigen.baselines.loading.file_kinds import RUN_CODE, FileKind, check_intact, file_kind
 from vigen.errors import InputError
-from vigen.files import file_sha256, short_id
+from vigen.files import file_sha256, file_stamp, short_id
 from vigen.garbage import without_garbage_collection
 
 REFERENCE_PREFIX = "reference:"

@@ -190,7 +190,7 @@ def _read_manifest(path: Path) -> Iterator[AgentSource]:
         task = row["task"]
         if task and row["suite"] and "/" not in task:
             task = f"{row['suite']}/{task}"
-        claims = CheckpointMetadata(
+        stated = CheckpointMetadata(
             f"{without_home(path)}, line {row.line}",
             name=row["agent"] or None,
             task=task or None,
@@ -210,7 +210,7 @@ def _read_manifest(path: Path) -> Iterator[AgentSource]:
             )
         except InputError as error:
             raise row.error(str(error)) from None
-        yield from (AgentSource(source, "", claims, file) for source in sources for file in weights)
+        yield from (AgentSource(source, "", stated, file) for source in sources for file in weights)
 
 
 def _at_least(row: Row, column: str, least: int) -> int | None:

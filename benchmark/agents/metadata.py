@@ -40,12 +40,12 @@ class CheckpointMetadata:
     adapt: bool | None = None
 
 
-def claims_of_options(options: Mapping[str, Any], whose: str) -> CheckpointMetadata:
+def metadata_of_options(options: Mapping[str, Any], whose: str) -> CheckpointMetadata:
     """Read an agent's `vigen_options`, whose keys are keywords of `vigen.evaluate`."""
     known = [field.name for field in fields(CheckpointMetadata) if field.name not in _NOT_OPTIONS]
     try:
         values = {resolve(key, known, "option"): value for key, value in options.items()}
-        claims = TypeAdapter(CheckpointMetadata).validate_python(
+        stated = TypeAdapter(CheckpointMetadata).validate_python(
             {"origin": "its vigen_options", **values}
         )
     except InputError as error:
@@ -57,12 +57,12 @@ def claims_of_options(options: Mapping[str, Any], whose: str) -> CheckpointMetad
             f"{problem['msg']}."
         ) from None
     for name in ("action_repeat", "image_size", "train_seed"):
-        if (value := getattr(claims, name)) is not None and value < (name != "train_seed"):
+        if (value := getattr(stated, name)) is not None and value < (name != "train_seed"):
             raise InputError(f"The vigen_options of {whose}: {name} is {value}. Raise it.")
-    return claims
+    return stated
 
 
-def claims_of_path(checkpoint: Path) -> CheckpointMetadata:
+def metadata_of_path(checkpoint: Path) -> CheckpointMetadata:
     for part in (checkpoint.stem, *reversed(checkpoint.parent.parts[-2:])):
         if found := _SEED_IN_NAME.search(part):
             return CheckpointMetadata("its path", train_seed=int(found[1]))
@@ -96,11 +96,11 @@ def without_seeds(checkpoint: Path) -> Path:
     return Path(*parts, _SEED_IN_NAME.sub("", checkpoint.stem).strip("-_., "))
 
 
-def claims_of_config(checkpoint: Path) -> CheckpointMetadata:
+def metadata_of_config(checkpoint: Path) -> CheckpointMetadata:
     """Read Hydra's config (RL-ViGen, DrQ-v2) or `info.log` (DMC-GB)."""
     for path in _configs(checkpoint):
-        if (claims := _claims(path)) != CheckpointMetadata(claims.origin):
-            return claims
+        if (stated := _metadata(path)) != CheckpointMetadata(stated.origin):
+            return stated
     return CheckpointMetadata("no config")
 
 
@@ -116,7 +116,7 @@ def _configs(checkpoint: Path) -> list[Path]:
     return [f / name for f in folders for name in CONFIG_FILES if (f / name).is_file()]
 
 
-def _claims(path: Path) -> CheckpointMetadata:
+def _metadata(path: Path) -> CheckpointMetadata:
     settings = _settings(path)
 
     def whole(key: str, least: int) -> int | None:

@@ -26,16 +26,16 @@ _ORIGINAL_DRQV2 = "drqv2.DrQV2Agent"  # RL-ViGen's copy is in the package `algos
 
 
 class ResolvedMetadata:
-    """The first claim about a field wins. `report` tells the user which were taken."""
+    """The first source that states a field wins. `report` tells the user which were taken."""
 
-    def __init__(self, claims: list[CheckpointMetadata]) -> None:
-        self._claims = claims
+    def __init__(self, stated: list[CheckpointMetadata]) -> None:
+        self._stated = stated
         self.origins: dict[str, str] = {}
         self._taken: dict[str, list[str]] = {}
 
     def take(self, field: str) -> Any:
         made = [
-            (c.origin, getattr(c, field)) for c in self._claims if getattr(c, field) is not None
+            (c.origin, getattr(c, field)) for c in self._stated if getattr(c, field) is not None
         ]
         if not made:
             return None
@@ -47,11 +47,11 @@ class ResolvedMetadata:
         return value
 
     def peek(self, field: str) -> Any:
-        """The first claim, which is not reported."""
-        return next((getattr(c, field) for c in self._claims if getattr(c, field)), None)
+        """The first value stated, which is not reported."""
+        return next((getattr(c, field) for c in self._stated if getattr(c, field)), None)
 
     def is_flagged(self, field: str) -> bool:
-        return any(getattr(c, field) and c.origin.startswith("--") for c in self._claims)
+        return any(getattr(c, field) and c.origin.startswith("--") for c in self._stated)
 
     def add(self, origin: str, fact: str) -> None:
         self._taken.setdefault(origin, []).append(fact)
@@ -77,7 +77,7 @@ def _resolved(
 ) -> tuple[list[Entry], str | None]:
     """The entries, and a line on where their facts came from."""
     label = without_home(candidate.weights or candidate.source)
-    facts = ResolvedMetadata(list(_claims(candidate, agent, request)))
+    facts = ResolvedMetadata(list(_metadata(candidate, agent, request)))
     own_task, train_seed = facts.take("task"), facts.take("train_seed")
     action_repeat = facts.take("action_repeat")
     image_size = _image_size(label, agent, facts)
@@ -93,7 +93,7 @@ def _resolved(
         tasks = [own_task_of(candidate, own_task, facts.origins["task"], agent, tasks)]
     elif not (request.tasks or agent.action_size):
         tasks = registry.default_tasks(request.suite)
-    tasks = fitting_tasks(label, agent, tasks, claimed=bool(own_task))
+    tasks = fitting_tasks(label, agent, tasks, is_stated=bool(own_task))
     is_trained = agent.kind in ("checkpoint", "reference") or bool(agent.weights)
     guessed = is_trained and not own_task and not (request.tasks and len(tasks) == 1)
     if is_trained and not own_task:
@@ -170,7 +170,7 @@ def _assume_options(
         )
 
 
-def _claims(
+def _metadata(
     candidate: AgentSource, agent: AgentSpec, request: EvaluationRequest
 ) -> Iterator[CheckpointMetadata]:
     flags = ["action_repeat", "orientation", "image_size", "adapt", *vars(Sensors())]
@@ -180,14 +180,14 @@ def _claims(
     if candidate.manifest:
         yield candidate.manifest
     if agent.kind == "code":
-        yield stated.claims_of_options(agent.options, without_home(agent.source))
+        yield stated.metadata_of_options(agent.options, without_home(agent.source))
     else:
         own = agent.task, agent.train_seed, agent.action_repeat
         yield CheckpointMetadata("the checkpoint", None, *own, **agent.options)
     is_foreign = agent.kind == "checkpoint" and not agent.task
     if file := agent.weights or (agent.path if is_foreign else None):
-        yield stated.claims_of_config(file)
-        yield stated.claims_of_path(file)
+        yield stated.metadata_of_config(file)
+        yield stated.metadata_of_path(file)
         # The first release took no task from a path, and its formats keep to that.
         if agent.weights or file.suffix.casefold() in (".safetensors", ".onnx", ".zip"):
             tasks = registry.tasks_of(request.suite)

@@ -47,7 +47,7 @@ def _suite_with_task(name: str, other_than: str) -> str | None:
 
 
 def fitting_tasks(
-    label: str, agent: AgentSpec, tasks: Sequence[TaskSpec], *, claimed: bool
+    label: str, agent: AgentSpec, tasks: Sequence[TaskSpec], *, is_stated: bool
 ) -> list[TaskSpec]:
     if agent.action_size is None:
         return list(tasks)
@@ -66,7 +66,7 @@ def fitting_tasks(
     others = [task.id for task in registry.all_tasks() if fits(task)]
     wanted = "; ".join(f"{task.id} expects {expected(task)}" for task in tasks)
     fix = f"Tasks that fit: {', '.join(others)}." if others else "No task has those shapes."
-    raise (InputError if claimed else OtherTask)(f"{label} has {found}, but {wanted}. {fix}")
+    raise (InputError if is_stated else OtherTask)(f"{label} has {found}, but {wanted}. {fix}")
 
 
 def _shapes(observations: spaces.Space, action_size: int) -> str:

@@ -44,9 +44,9 @@ def request_of(args: argparse.Namespace, **chosen: Any) -> "EvaluationRequest":
 
     flags = {_FIELDS.get(name, name): value for name, value in vars(args).items()}
     known = (field.name for field in fields(EvaluationRequest))
-    given = {name: flags[name] for name in known if flags.get(name) is not None}
-    options = _options(flags.get("option") or ())
-    return EvaluationRequest(**{"levels": (), "options": options} | given | chosen)
+    given: dict[str, Any] = {"levels": (), "options": _options(flags.get("option") or ())}
+    given |= {name: flags[name] for name in known if flags.get(name) is not None}
+    return EvaluationRequest(**given | chosen)
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:

@@ -21,6 +21,7 @@ from vigen.benchmark.evaluation.frame_check import FrameCheck
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.results.scoring.cells import METRIC_LABELS, labelled
+from vigen.results.scoring.scores import grouped
 from vigen.tasks.spec import TaskSpec
 
 MOST_SCENES_SHOWN = 10
@@ -142,9 +143,7 @@ class Findings:
     @cached_property
     def series(self) -> dict[str, list[Result]]:
         """By factor, at rising strength. The factor with the largest final drop is first."""
-        series: dict[str, list[Result]] = {}
-        for result in self.results:
-            series.setdefault(result.condition.factor, []).append(result)
+        series = grouped(self.results, lambda result: result.condition.factor)
 
         def rank(factor: str) -> tuple[bool, list[float]]:
             return factor == TOGETHER, [-result.drop.mean for result in series[factor][::-1]]

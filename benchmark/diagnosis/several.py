@@ -60,7 +60,8 @@ def diagnose_several(
 ) -> Sweep:
     """Each method is averaged over its seeds and tasks. The same request resumes."""
     suite, [level] = entries[0].task.suite, request.levels
-    tasks = {name: {e.task.name for e in own} for name, own in grouped(entries, _name).items()}
+    by_name = grouped(entries, lambda entry: entry.name)
+    tasks = {name: {e.task.name for e in own} for name, own in by_name.items()}
     if len(set(map(frozenset, tasks.values()))) > 1 or any(e.task_guessed for e in entries):
         listed = "; ".join(f"{name}: {', '.join(sorted(own))}" for name, own in tasks.items())
         raise InputError(f"The methods need the same, known tasks ({listed}). Choose with --task.")
@@ -92,10 +93,6 @@ def diagnose_several(
         files["tex"] = style.latex_figure(FIGURE, [f"{chart.title}.", *chart.notes], look)
     write_files(folder, {f"{FIGURE}.{suffix}": content for suffix, content in files.items()})
     return Sweep(folder, chart, rows)
-
-
-def _name(entry: Entry) -> str:
-    return entry.name
 
 
 def _chart(

@@ -52,11 +52,8 @@ def _clean(findings: Findings) -> str:
 
 def _helping_transform(input_check: InputCheck, folder: Path) -> Statement:
     assert input_check.helping
-    transform, score, gain = (
-        input_check.helping.transform,
-        input_check.helping.score,
-        input_check.helping.gain,
-    )
+    trial = input_check.helping
+    transform, score, gain = trial.transform, trial.score, trial.gain
     effect = f"With that, the clean score is {score}, a gain of {gain}."
     if not input_check.best_fix:
         doubt = "That is too little to name it as the cause."

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vigen.benchmark.parallel.process import serve
 from vigen.errors import InputError, RunError, VigenError
 from vigen.files import cache_dir
 from vigen.tasks import registry
@@ -34,25 +35,25 @@ _GL_TASK = "dmc/cartpole-swingup"
 _MOST_GL_ERROR = 5.0  # mean, of 255; drivers that draw the same scene differ by less
 _MOST_GPU_ERROR = 1e-3  # of an action
 _AGENT = "reference:robosuite-lift"
-_VARIABLES = (
-    *("VIGEN_CACHE", "VIGEN_CARLA_TIMEOUT", "CARLA_ROOT", "MUJOCO_GL", "PYOPENGL_PLATFORM"),
-    *("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "NUMBA_CACHE_DIR", "NUMBA_DISABLE_JIT"),
-)
 _EXTRAS = ("carla", "dask", "distributed", "tensorboard")
 _GIGABYTE = 2**30
 
 
-def main(calls: list[tuple[str, str | None]]) -> None:
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # simulators and drivers print
-    for name, argument in calls:
-        try:
-            result = globals()[f"check_{name}"](*filter(None, [argument]))
-        except VigenError as error:
-            result = "failed", str(error)
-        except Exception as error:
-            result = "failed", f"{type(error).__name__}: {error}"
-        print(json.dumps(result), file=answers, flush=True)
+def main() -> None:
+    serve(_run)
+
+
+def _run(request: tuple[str, str | None, str], _: object) -> "Result":
+    name, argument, log = request
+    with Path(log).open("ab") as file:  # simulators and drivers print
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    try:
+        return globals()[f"check_{name}"](*filter(None, [argument]))
+    except VigenError as error:
+        return "failed", str(error)
+    except Exception as error:
+        return "failed", f"{type(error).__name__}: {error}"
 
 
 def check_vigen() -> "Result":
@@ -63,16 +64,15 @@ def check_vigen() -> "Result":
     return "ok", f"{build}, in {Path(__file__).resolve().parents[2]}"
 
 
-def check_machine() -> "Result":
+def check_machine(settings: str = "") -> "Result":
     from llvmlite.binding import get_host_cpu_name
 
     from vigen.benchmark.parallel import resources
 
     free = resources.free_memory()
-    settings = [f"{name}={os.environ[name]}" for name in _VARIABLES if name in os.environ]
     facts = (
         f"Python {platform.python_version()} on {platform.platform()}, {get_host_cpu_name()}, "
-        f"{resources.usable_cores()} cores, {free / _GIGABYTE:.1f} GB free. {' '.join(settings)}"
+        f"{resources.usable_cores()} cores, {free / _GIGABYTE:.1f} GB free. {settings}"
     )
     if free < resources.WORKER_BYTES:
         return "warning", f"{facts} A worker may take {resources.WORKER_BYTES / _GIGABYTE:g} GB."

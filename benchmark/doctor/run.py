@@ -1,18 +1,15 @@
 """Run the checks of `vigen doctor` in a child process, which a driver may crash or hang."""
 
-import json
 import os
-import signal
-import subprocess
+import queue
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from vigen.benchmark.parallel.process import Child, Failure
 from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.carla.addresses import Address
@@ -21,13 +18,10 @@ from vigen.tasks.carla.logs import log_tail
 Status = Literal["ok", "absent", "warning", "failed"]
 
 CHECK_SECONDS = 600  # the first to draw compiles the renderer
-_EXIT_SECONDS = 10
-_START = """
-import json, sys
-sys.path[:] = sys.argv[2:]
-from vigen.benchmark.doctor.checks import main
-main(json.loads(sys.argv[1]))
-"""
+_VARIABLES = (
+    *("VIGEN_CACHE", "VIGEN_CARLA_TIMEOUT", "CARLA_ROOT", "MUJOCO_GL", "PYOPENGL_PLATFORM"),
+    *("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "NUMBA_CACHE_DIR", "NUMBA_DISABLE_JIT"),
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,7 @@ class Finding:
 @dataclass(frozen=True)
 class _Check:
     name: str
-    function: str  # of `doctor_checks`
+    function: str  # of `checks`
     argument: str | None = None
     at_worst: Status = "failed"  # a warning, for what scoring can do without
 
@@ -57,8 +51,11 @@ def examine(
             "Give --carla for a running server or --carla-root for a folder, not both."
         )
     root = None if addresses else carla_root or os.environ.get("CARLA_ROOT")
+    settings = (f"{name}={os.environ[name]}" for name in _VARIABLES if name in os.environ)
     checks = [
-        *(_Check(name, name) for name in ("vigen", "machine", "packages", "extras")),
+        _Check("vigen", "vigen"),
+        _Check("machine", "machine", " ".join(settings)),  # the child has other thread counts
+        *(_Check(name, name) for name in ("packages", "extras")),
         _Check("cache", "cache", at_worst="warning"),
         _Check("builtin pack", "builtin_pack"),
         _Check("paper pack", "paper_pack", at_worst="warning"),
@@ -75,56 +72,23 @@ def examine(
 
 def _run_until_a_crash(checks: list[_Check]) -> Iterator[Finding]:
     """Takes each check that it has reported on off the list."""
-    calls = json.dumps([(check.function, check.argument) for check in checks])
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, calls, *sys.path],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            process_group=0,
-        ) as child,
-    ):
+    answers: queue.SimpleQueue[tuple[Status, str] | Failure] = queue.SimpleQueue()
+    child = Child(f"{__package__}.checks", sys.path, answers.put)
+    with tempfile.NamedTemporaryFile() as log:
         try:
             while checks:
                 check = checks.pop(0)
-                line, hung = _next_line(child)
-                if not line:
-                    what = f"hung for {CHECK_SECONDS} s" if hung else f"crashed ({_end(child)})"
-                    yield _finding(check, "failed", f"It {what}.{log_tail(log)}")
+                child.send((check.function, check.argument, log.name))
+                try:
+                    answer = answers.get(timeout=CHECK_SECONDS)
+                except queue.Empty:
+                    answer = Failure(f"It hung for {CHECK_SECONDS} s.")
+                if isinstance(answer, Failure):
+                    yield _finding(check, "failed", answer.reason + log_tail(log.file))
                     return
-                yield _finding(check, *json.loads(line))
-            with suppress(subprocess.TimeoutExpired):  # a driver can hang at exit too
-                child.wait(_EXIT_SECONDS)
+                yield _finding(check, *answer)
         finally:
-            _kill(child)
-
-
-def _next_line(child: subprocess.Popen[bytes]) -> tuple[bytes, bool]:
-    assert child.stdout
-    hung = threading.Event()
-
-    def give_up() -> None:
-        hung.set()
-        _kill(child)
-
-    timer = threading.Timer(CHECK_SECONDS, give_up)
-    timer.start()
-    try:
-        return child.stdout.readline(), hung.is_set()
-    finally:
-        timer.cancel()
-
-
-def _kill(child: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-
-
-def _end(child: subprocess.Popen[bytes]) -> str:
-    status = child.wait()
-    return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or "a signal"
+            child.stop()
 
 
 def _finding(check: _Check, status: Status, detail: str) -> Finding:

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,10 @@ from vigen.errors import InputError
 from vigen.results.runs.records import read_run
 from vigen.results.scoring.sources import run_folders
 from vigen.tasks.render import DEFAULT_RENDERER
+
+# The request's fields that are lists, with their keywords. Its others have their keywords' names.
+_LISTS = {"agents": "agent", "levels": "level", "factors": "factor", "intensities": "intensity"}
+_LISTS |= {"carla": "carla", "weights": "weights"}
 
 
 def evaluate(
@@ -60,45 +65,15 @@ def evaluate(
     `agent` is anything that `--agent` takes, an object with `act`, or a list of those. The other
     arguments are `vigen-eval`'s flags. A finished run is kept only if `out` is given.
     """
+    arguments: dict[str, Any] = dict(locals())
     if video and not out:
         raise InputError("Videos need a folder to stay in. Pass out=... with video=True.")
     folder = Path(out or Path(tempfile.gettempdir(), f"vigen-{uuid.uuid4().hex[:12]}"))
-    request = EvaluationRequest(
-        agents=_listed(agent),
-        suite=suite,
-        levels=_listed(level),
-        tasks=None if task is None else _listed(task),
-        episodes=episodes,
-        seed=seed,
-        workers=workers,
-        device=device,
-        out=folder,
-        video=video,
-        renderer=renderer,
-        assets=assets,
-        action_repeat=action_repeat,
-        factors=_listed(factor),
-        intensities=_listed(intensity),
-        options=options or {},
-        command=API_COMMAND,
-        quiet=not progress,
-        carla=_listed(carla),
-        carla_root=carla_root,
-        shard=shard,
-        scheduler=scheduler,
-        orientation=orientation,
-        weights=_listed(weights),
-        name=name,
-        train_seed=train_seed,
-        image_size=image_size,
-        frame_stack=frame_stack,
-        modalities=modalities,
-        cameras=cameras,
-        adapt=adapt,
-        python=python,
-        timeout=timeout,
-        videos=videos,
-    )
+    given: dict[str, Any] = {f.name: arguments.get(f.name) for f in fields(EvaluationRequest)}
+    given |= {field: _listed(arguments[keyword]) for field, keyword in _LISTS.items()}
+    given |= {"tasks": None if task is None else _listed(task), "options": options or {}}
+    given |= {"out": folder, "command": API_COMMAND, "quiet": not progress}
+    request = EvaluationRequest(**given)
     runs = run_folders(run_evaluation(request))
     scored = pd.concat([read_run(run).episodes for run in runs], ignore_index=True)
     if not out:

@@ -33,10 +33,7 @@ class PlannedCell:
 
     @property
     def job_size(self) -> int:
-        """A server holds one episode at a time. A network's batch is padded all the same."""
-        if self.entry.adapts:
-            return self.episodes
-        return BATCH_SIZE if self.entry.agent.batched and not self.entry.task.needs_server else 1
+        return self.episodes if self.entry.adapts else batch_size_of(self.entry)
 
     @property
     def blocks(self) -> list[range]:
@@ -90,6 +87,11 @@ class PlannedCell:
         return Path(VIDEOS_FOLDER, agent, f"{file_name(name)}.mp4")
 
 
+def batch_size_of(entry: Entry) -> int:
+    """A server holds one episode at a time. A network's batch is padded all the same."""
+    return BATCH_SIZE if entry.agent.batched and not entry.task.needs_server else 1
+
+
 def file_name(text: str) -> str:
     return re.sub(r"[^\w+-]+", "-", text, flags=re.ASCII).strip("-")[-120:]
 
@@ -113,6 +115,14 @@ def plan_jobs(
     }
 
 
+def env_spec_of(
+    entry: Entry, request: EvaluationRequest, level: Level, variant: str, repeat: int, pixels: bool
+) -> EnvSpec:
+    drawn = request.renderer, request.assets, entry.image_size, repeat, pixels
+    options = entry.task.changed_options(request.options)
+    return EnvSpec(entry.task, level, variant, *drawn, options, entry.sensors)
+
+
 def _needs_pixels(cell: PlannedCell, request: EvaluationRequest) -> bool:
     return request.video or cell.entry.agent.kind != "floor"
 
@@ -124,18 +134,8 @@ def _jobs(
     is_done: Callable[[Mapping[str, Any]], bool],
 ) -> Iterator[ScoringJob]:
     first, entry = cells[0], cells[0].entry
-    env_spec = EnvSpec(
-        entry.task,
-        first.level,
-        first.variant,
-        request.renderer,
-        request.assets,
-        entry.image_size,
-        first.action_repeat,
-        _needs_pixels(first, request),
-        entry.task.changed_options(request.options),
-        entry.sensors,
-    )
+    pixels = _needs_pixels(first, request)
+    env_spec = env_spec_of(entry, request, first.level, first.variant, first.action_repeat, pixels)
     recorded = range(min(VIDEO_EPISODES, first.episodes) if request.video else 0)
     unrecorded = {episode for episode in recorded if not (folder / first.video(episode)).exists()}
     for block in first.blocks:

@@ -22,6 +22,7 @@ from vigen.benchmark.parallel.resources import worker_count
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
 from vigen.results.runs.records import stored_in
+from vigen.results.scoring.scores import grouped
 from vigen.results.text_tables import terminal_notes, terminal_table
 
 FORMAT_VERSION = 1
@@ -115,9 +116,7 @@ class _Clock:
 
     def seconds(self, jobs: dict[ScoringJob, PlannedCell]) -> float:
         """For jobs of one task."""
-        kinds: dict[object, list[EnvSpec]] = {}
-        for env_spec in dict.fromkeys(job.env_spec for job in jobs):
-            kinds.setdefault(_kind(env_spec), []).append(env_spec)
+        kinds = grouped(dict.fromkeys(job.env_spec for job in jobs), _kind)
         costs = {kind: _time_environment(_typical(settings)) for kind, settings in kinds.items()}
         seconds = []
         for job, cell in jobs.items():

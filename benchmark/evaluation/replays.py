@@ -11,8 +11,8 @@ import gymnasium
 import numpy as np
 
 from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.evaluation.batches import batch_size_of, env_spec_of
 from vigen.benchmark.evaluation.jobs import EnvSpec, Scored, ScoringJob
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE
 from vigen.benchmark.parallel import local
 from vigen.benchmark.parallel.carla_servers import ServerPool
 from vigen.benchmark.parallel.pool import JobQueue
@@ -20,6 +20,7 @@ from vigen.benchmark.parallel.process import Failure
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.progress import Bar, progress_bar
+from vigen.results.scoring.scores import grouped
 
 Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
 
@@ -79,34 +80,14 @@ class Replayer:
     ) -> list[ScoringJob]:
         """Batched and seeded as in an evaluation. `changes` are fields of the setting."""
         entry, request = self.entry, self.request
-        usual: dict[str, Any] = {
-            "task": entry.task,
-            "level": level,
-            "variant": variant,
-            "renderer": request.renderer,
-            "assets": request.assets,
-            "image_size": entry.image_size,
-            "action_repeat": self.action_repeat,
-            "pixels": video or entry.agent.kind != "floor",
-            "sensors": entry.sensors,
-            "options": entry.task.changed_options(request.options),
-        }
-        env_spec = TransformedEnvSpec(**usual | changes)
+        pixels = video or entry.agent.kind != "floor"
+        usual = env_spec_of(entry, request, level, variant, self.action_repeat, pixels)
+        env_spec = TransformedEnvSpec(**vars(usual) | changes)
+        job = partial(ScoringJob, env_spec, entry.agent, request.device, request.seed)
         if entry.adapts:
-            played = tuple(range(max(episodes) + 1))
-            return [
-                ScoringJob(env_spec, entry.agent, request.device, request.seed, played, adapts=True)
-            ]
-        size = BATCH_SIZE if entry.agent.batched and not entry.task.needs_server else 1
-        batches: dict[int, list[int]] = {}
-        for episode in episodes:
-            batches.setdefault(episode // size, []).append(episode)
-        return [
-            ScoringJob(
-                env_spec, entry.agent, request.device, request.seed, batch, batch if video else ()
-            )
-            for batch in map(tuple, batches.values())
-        ]
+            return [job(tuple(range(max(episodes) + 1)), adapts=True)]
+        batches = grouped(episodes, lambda episode: episode // batch_size_of(entry)).values()
+        return [job(batch, batch if video else ()) for batch in map(tuple, batches)]
 
     def play(self, jobs: Sequence[ScoringJob]) -> dict[ScoringJob, Scored | Failure]:
         if not jobs:

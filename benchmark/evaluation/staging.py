@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from vigen.baselines.agents import AgentSpec, file_stamp
+from vigen.baselines.agents import AgentSpec
 from vigen.baselines.hosted_agent import are_alike
 from vigen.benchmark.agents.fingerprint import trial
 from vigen.benchmark.evaluation.jobs import EnvSpec, Scored, ScoringJob
@@ -17,6 +17,7 @@ from vigen.benchmark.parallel.workspace import COPIES, copy_of
 from vigen.difficulty_presets import paper_pack
 from vigen.difficulty_presets.loader import load_level
 from vigen.errors import InputError
+from vigen.files import file_stamp
 
 _ASSETS = "assets"
 _TOLERANCE = 0.01  # of an action that another machine repeats

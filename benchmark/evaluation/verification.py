@@ -44,10 +44,8 @@ class Recorded:
     level: Level
 
     def job(self, **changes: Any) -> ScoringJob:
-        row = self.row
-        return self.replayer.jobs(self.level, [row["episode"]], variant=row["variant"], **changes)[
-            0
-        ]
+        episode, variant = self.row["episode"], self.row["variant"]
+        return self.replayer.jobs(self.level, [episode], variant=variant, **changes)[0]
 
 
 @dataclass(frozen=True)

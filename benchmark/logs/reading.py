@@ -114,7 +114,7 @@ def _settled(
 
 
 def _of_config(file: Path) -> dict[str, str]:
-    found, settings = metadata.claims_of_config(file), metadata.settings_beside(file)
+    found, settings = metadata.metadata_of_config(file), metadata.settings_beside(file)
     known = {
         "task": found.task,
         "seed": found.train_seed,
@@ -131,7 +131,7 @@ def _of_path(file: Path) -> dict[str, str]:
     spellings = {name: task.name for task in tasks for name in (task.name, *task.aliases)}
     found = {
         "task": metadata.task_in_path(file, spellings),
-        "seed": metadata.claims_of_path(file).train_seed,
+        "seed": metadata.metadata_of_path(file).train_seed,
     }
     if file.name == "eval.log" and file.parent.name.isdecimal():
         found |= {"seed": int(file.parent.name), "algorithm": file.parent.parent.name}

@@ -1,8 +1,6 @@
 """What Dask costs over local workers, on one evaluation of about five minutes."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -10,11 +8,9 @@ from pathlib import Path
 
 from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf.loopback import LoopbackCluster
-from vigen.errors import RunError
+from vigen.benchmark.perf.other_release import EVALUATION, run_python
 
 _MOST_RATIO = 1.15
-_COMMAND = "import sys; from vigen.benchmark.cli import eval_main; sys.exit(eval_main())"
-_EVALUATION = "--agent reference:robosuite-lift --suite robosuite --level train hard"
 
 
 def add_arguments(add: Flags) -> None:
@@ -49,9 +45,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _seconds(out: Path, flags: str) -> float:
-    words = [*f"{_EVALUATION} {flags}".split(), "--out", str(out)]
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-P", "-c", _COMMAND, *words], capture_output=True)
-    if done.returncode:
-        raise RunError(f"vigen-eval failed: {done.stderr.decode().strip().splitlines()[-1]}")
+    run_python(None, *EVALUATION, "--level", "train", "hard", *flags.split(), "--out", out)
     return time.perf_counter() - start

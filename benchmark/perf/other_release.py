@@ -9,6 +9,9 @@ from typing import Any
 
 from vigen.errors import InputError, RunError
 
+COMMAND = "-c", "import sys; from vigen.benchmark.cli import main; sys.exit(main())"
+EVALUATION = *COMMAND, "eval", "--agent", "reference:robosuite-lift", "--suite", "robosuite"
+
 
 def checkouts(against: Path | None) -> dict[str, Path | None]:
     """By a name for tables. None is this install."""

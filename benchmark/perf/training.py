@@ -10,7 +10,6 @@ from vigen.benchmark.perf import other_release
 
 _LEAST_GAIN = 1.5  # over the first release, on Door
 _EPISODE = 500  # frames; each release's episodes end at a multiple of it
-_TRAIN = "import sys; from vigen.benchmark.cli import train_main; sys.exit(train_main())"
 
 
 def add_arguments(add: Flags) -> None:
@@ -35,10 +34,10 @@ def run(args: argparse.Namespace) -> int:
 def _frames_a_second(checkout: Path | None, args: argparse.Namespace) -> float:
     """The first frames compile and allocate, so they are not timed."""
     with tempfile.TemporaryDirectory() as scratch:
-        flags = ["--algo", args.algo, "--task", "robosuite/door", "--profile", "small"]
+        flags = ["train", "--algo", args.algo, "--task", "robosuite/door", "--profile", "small"]
         flags += ["--frames", _EPISODE * (1 + args.episodes), "--device", "cpu", "--out", scratch]
         settings = ["first_update=0", "random_steps=0", "eval_episodes=0", *args.set]
-        other_release.run_python(checkout, "-c", _TRAIN, *flags, "--set", *settings)
+        other_release.run_python(checkout, *other_release.COMMAND, *flags, "--set", *settings)
         with next(Path(scratch).rglob("train.csv")).open(newline="") as file:
             seconds = {int(row["frame"]): float(row["seconds"]) for row in csv.DictReader(file)}
     last = max(seconds)

@@ -1,18 +1,15 @@
 """Two workers against one, and a worker's memory over 200 episodes."""
 
 import argparse
-import sys
 import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from vigen.benchmark.cli.flags import Flags, positive
-from vigen.errors import RunError
+from vigen.benchmark.perf.other_release import EVALUATION, output_of, start_python
 
 _LEAST_GAIN, _MOST_GIGABYTES, _MOST_GROWTH = 1.7, 2.0, 1.05
 _MEMORY_EPISODES = 200
-_COMMAND = "import sys; from vigen.benchmark.cli import eval_main; sys.exit(eval_main())"
 
 
 def add_arguments(add: Flags) -> None:
@@ -44,26 +41,15 @@ def _evaluate(
     """The seconds that `vigen-eval` takes, and its largest worker's GB as it went."""
     import psutil
 
-    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("w+") as log:
-        flags = {
-            "--agent": "reference:robosuite-lift",
-            "--suite": "robosuite",
-            "--level": level,
-            "--episodes": episodes,
-            "--workers": workers,
-            "--action-repeat": action_repeat,
-            "--out": Path(scratch, "run"),
-        }
-        words = [str(word) for pair in flags.items() for word in pair]
+    flags = f"--level {level} --episodes {episodes} --workers {workers}".split()
+    with tempfile.TemporaryDirectory() as out:
         start, memory = time.perf_counter(), []
-        command = psutil.Popen(
-            [sys.executable, "-P", "-c", _COMMAND, *words], stdout=log, stderr=log
-        )
-        while command.poll() is None:
-            with suppress(psutil.Error, ValueError):  # no worker yet, or no longer
-                memory += [max(child.memory_info().rss for child in command.children()) / 2**30]
-            time.sleep(0.1)
-        if command.returncode:
-            log.seek(0)
-            raise RunError(f"vigen-eval failed: {log.read().strip().splitlines()[-1]}")
+        flags += ["--action-repeat", str(action_repeat), "--out", out]
+        with start_python(None, *EVALUATION, *flags) as command:
+            while command.poll() is None:
+                with suppress(psutil.Error, ValueError):  # no worker yet, or no longer
+                    children = psutil.Process(command.pid).children()
+                    memory += [max(child.memory_info().rss for child in children) / 2**30]
+                time.sleep(0.1)
+            output_of(command)
         return time.perf_counter() - start, memory

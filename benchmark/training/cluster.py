@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from vigen.baselines.agents import file_stamp
 from vigen.benchmark.messages import note
 from vigen.benchmark.parallel.cluster import connect
 from vigen.benchmark.parallel.dask_pool import DaskPool, Files
@@ -25,6 +24,7 @@ from vigen.benchmark.training.slots import Machine, find_slots
 from vigen.benchmark.training.staging import Stager, unpack
 from vigen.benchmark.training.study import SLOW_ON_A_CPU, unfinished
 from vigen.errors import InputError, RunError
+from vigen.files import file_stamp
 from vigen.results.output import write_files
 
 _REPORT_SECONDS = 5.0
