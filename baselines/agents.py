@@ -129,6 +129,10 @@ def needing_extra(extra: str) -> Iterator[None]:
         raise InputError(f"it needs {error.name}. In a clone: pip install '.[{extra}]'") from None
 
 
+def named_parts(observation: Observation) -> dict[str, np.ndarray]:
+    return observation if isinstance(observation, dict) else {"pixels": observation}
+
+
 def observation_space_of(image_size: int, joint_size: int = 0) -> spaces.Space:
     pixels = spaces.Box(0, 255, (9, image_size, image_size), np.uint8)
     if not joint_size:

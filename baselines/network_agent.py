@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vigen.baselines.agents import BuiltAgent, Observation, observation_space_of
+from vigen.baselines.agents import BuiltAgent, Observation, named_parts, observation_space_of
 from vigen.baselines.cpu_kernels import inference
 from vigen.baselines.devices import full_precision
 from vigen.baselines.networks import Policy
@@ -34,11 +34,11 @@ class NetworkAgent(BuiltAgent):
         return tensor.to(self._device, dtype, copy=True, memory_format=layout)
 
     def act(self, observation: Observation) -> np.ndarray:
-        parts = _named_parts(observation)
+        parts = named_parts(observation)
         return self.act_batch({name: np.asarray(part)[None] for name, part in parts.items()})[0]
 
     def act_batch(self, observations: Observation) -> np.ndarray:
-        parts = {name: np.asarray(part) for name, part in _named_parts(observations).items()}
+        parts = {name: np.asarray(part) for name, part in named_parts(observations).items()}
         found = {name: part.shape[1:] for name, part in parts.items()}
         if found != self._shapes:
             raise InputError(f"The agent expects observations {self._shapes}, and got {found}.")
@@ -50,7 +50,3 @@ class NetworkAgent(BuiltAgent):
         with torch.inference_mode(), full_precision(self._device):
             pixels = pixels.contiguous(memory_format=self._layout)
             return self._policy(pixels, *joints).cpu().numpy()
-
-
-def _named_parts(observation: Observation) -> dict[str, np.ndarray]:
-    return observation if isinstance(observation, dict) else {"pixels": observation}

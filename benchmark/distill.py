@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vigen.baselines.agents import Observation
+from vigen.baselines.agents import named_parts
 from vigen.baselines.augmentations import Patterns, random_shift, strong_augmentation
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.dapg import DapgExpert
@@ -192,7 +192,8 @@ def _collect(
     noise = settings.action_noise * random.uniform()
     total = 0.0
     for _ in range(settings.steps):
-        inputs, action = _inputs(observation), expert(env.unwrapped.model, env.unwrapped.data)
+        inputs = list(named_parts(observation).values())
+        action = expert(env.unwrapped.model, env.unwrapped.data)
         examples.append(Example(inputs, action))
         if random.uniform() >= expert_share:
             with torch.no_grad():
@@ -202,12 +203,6 @@ def _collect(
         if any(ended):
             break
     return total, info.get("success")
-
-
-def _inputs(observation: Observation) -> list[np.ndarray]:
-    if isinstance(observation, dict):
-        return [observation["pixels"], observation["joints"]]
-    return [observation]
 
 
 def _summary(played: list[tuple[float, bool | None]], expert_share: float) -> str:

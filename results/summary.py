@@ -81,10 +81,7 @@ class Summary:
     def to_brief(self) -> str:
         """Levels side by side, with the warnings alone."""
         groups = grouped(self.rows, lambda row: (row.suite, row.source, row.metric))
-        tables = [
-            f"{suite}, {source} {METRIC_LABELS[metric]}, with 95% intervals\n{_brief_table(rows)}"
-            for (suite, source, metric), rows in groups.items()
-        ]
+        tables = map(_brief_table, groups.values())
         return "\n\n".join([*tables, text_tables.terminal_notes(self.warnings)]).rstrip()
 
     def to_markdown(self) -> str:
@@ -257,13 +254,15 @@ def _grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
 
 def _brief_table(rows: list[SummaryRow]) -> str:
     levels = list(dict.fromkeys(row.level for row in rows))
+    shown = {id(r): [mark for mark in r.marks if mark != PARTIAL or len(r.tasks) > 1] for r in rows}
+    of_all = [mark for mark in shown[id(rows[0])] if all(mark in own for own in shown.values())]
     lines: dict[tuple[str, str, int], dict[str, str]] = {}
     for (name, task, level), same in grouped(
         rows, lambda row: (labelled(row.agent, row.kind, row.track), row.task, row.level)
     ).items():
         for place, row in enumerate(same):  # more than one only under several protocols
             interval = as_interval(row.ci_low, row.ci_high)
-            marks = (mark for mark in row.marks if mark != PARTIAL or len(row.tasks) > 1)
+            marks = (mark for mark in shown[id(row)] if mark not in of_all)
             words = [number_text(row.mean), interval and interval_text(interval), *marks]
             lines.setdefault((name, task, place), {})[level] = " ".join(filter(None, words))
     for (task, level), same in grouped(rows, lambda row: (row.task, row.level)).items():
@@ -271,7 +270,9 @@ def _brief_table(rows: list[SummaryRow]) -> str:
         if floors:
             lines.setdefault(("floor", task, 0), {})[level] = " or ".join(sorted(floors))
     cells = [[*key[:2], *(line.get(level, "-") for level in levels)] for key, line in lines.items()]
-    return text_tables.folded_table(["agent", "task", *levels], cells, 2)
+    table = text_tables.folded_table(["agent", "task", *levels], cells, 2)
+    scores = f"{rows[0].source} {METRIC_LABELS[rows[0].metric]}"
+    return f"{', '.join([rows[0].suite, scores, *of_all])}, with 95% intervals\n{table}"
 
 
 def _means_grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:

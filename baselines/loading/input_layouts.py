@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vigen.baselines.agents import USE_A_FACTORY, Observation
+from vigen.baselines.agents import USE_A_FACTORY, Observation, named_parts
 from vigen.errors import InputError
 
 _MODALITIES = {"pixels": "rgb", "joints": "proprio"} | {
@@ -43,8 +43,7 @@ class InputLayout:
         return {"frame_stack": self.frame_stack, "modalities": modalities}
 
     def inputs(self, observation: Observation) -> dict[str, np.ndarray]:
-        parts = observation if isinstance(observation, dict) else {"pixels": observation}
-        inputs = {name: parts[key] for name, key in self._keys.items()}
+        inputs = {name: named_parts(observation)[key] for name, key in self._keys.items()}
         frames = inputs[self.pixels].reshape(self._channels_first(self._shapes[self.pixels]))
         return inputs | {
             self.pixels: np.moveaxis(frames, -3, -1) if self._channels_last else frames

@@ -1,6 +1,7 @@
 """`vigen-eval`: score agents on a suite's levels."""
 
 import argparse
+import gc
 import json
 import sys
 from contextlib import redirect_stdout
@@ -43,6 +44,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.set_threshold(100_000)  # by default, a start would visit each imported object several times
     if args.dry_run or args.scheduler:
         return _evaluate(args)
     # The first worker loads its libraries on another core, while this process reads the agents.

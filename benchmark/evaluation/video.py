@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vigen.baselines.agents import Observation
+from vigen.baselines.agents import Observation, named_parts
 
 FRAMES_PER_SECOND = 20
 
 
 def newest_frame(observation: Observation) -> np.ndarray:
-    stack = observation["pixels"] if isinstance(observation, dict) else observation
-    return stack[-3:].transpose(1, 2, 0).copy()
+    return named_parts(observation)["pixels"][-3:].transpose(1, 2, 0).copy()
 
 
 def encode(frames: Sequence[np.ndarray]) -> bytes:

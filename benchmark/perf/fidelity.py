@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -50,10 +50,9 @@ def frame_pairs(
     slots = changed_surfaces(level, task.scene)
     simulation = task.simulation_class()(task.scene, level.arm(variant), slots)
     model, data = simulation.model, simulation.data
-    random, choice = np.random.default_rng(0), _Choice()
-    with closing(
-        ObservationRenderer(model, task, level, partial(_Either, choice), assets)
-    ) as viewer:
+    random = np.random.default_rng(0)
+    with closing(ObservationRenderer(model, task, level, cast(Any, _Both), assets)) as viewer:
+        both: Any = viewer.renderer
         for state in range(states):
             episode, within = divmod(state, STATES_AN_EPISODE)
             if within == 0:
@@ -66,32 +65,21 @@ def frame_pairs(
             for _ in range(random.integers(max(2 * agent_steps // STATES_AN_EPISODE, 1))):
                 viewer.advance()
             mujoco.mj_forward(model, data)
-            choice.name = "gl"
+            both.chosen = "gl"
             gl = viewer.draw(data)
-            choice.name = "portable"
+            both.chosen = "portable"
             yield FramePair(viewer.draw(data), gl, _foreground(viewer.renderer, model, data))
 
 
-@dataclass
-class _Choice:
-    name: str = "portable"
+class _Both:
+    """Both renderers of one model, for colour alone. It draws with the one that is chosen."""
 
-
-class _Either:
-    """Both renderers of one model, which draws with the one that is chosen."""
-
-    def __init__(self, choice: _Choice, model: mujoco.MjModel, view: View) -> None:
-        self._choice = choice
+    def __init__(self, model: mujoco.MjModel, view: View) -> None:
+        self.chosen = "portable"
         self._renderers = {name: open_renderer(name, model, view) for name in RENDERERS}
 
     def render(self, data: mujoco.MjData, camera: int | None = None) -> np.ndarray:
-        return self._renderers[self._choice.name].render(data, camera)
-
-    def depth(self) -> np.ndarray:
-        return self._renderers[self._choice.name].depth()
-
-    def shapes(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._renderers[self._choice.name].shapes()
+        return self._renderers[self.chosen].render(data, camera)
 
     def reload_texture(self, texture: int) -> None:
         for renderer in self._renderers.values():

@@ -134,7 +134,7 @@ class OwnedServer(Server):
         """Asks the kernel, since to try the port could reach another program that took it."""
         for process in self._processes():
             with suppress(psutil.Error):
-                for found in _connections(process):
+                for found in process.net_connections("tcp"):
                     if found.status == psutil.CONN_LISTEN and found.laddr[1] == self.address.port:
                         return True
         return False
@@ -206,11 +206,6 @@ def _gpu_numbers() -> list[int]:
         pynvml.nvmlInit()
         return list(range(pynvml.nvmlDeviceGetCount()))
     return []
-
-
-def _connections(process: psutil.Process) -> list:
-    renamed = hasattr(process, "net_connections")  # in psutil 6
-    return getattr(process, "net_connections" if renamed else "connections")("tcp")
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -10,18 +10,11 @@ import numpy as np
 from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import WIDTH, Lanes
+from vigen.tasks.render.portable import visibility
 from vigen.tasks.render.portable.draw_list import INSTANCE
-from vigen.tasks.render.portable.geometry import Geometry
 from vigen.tasks.render.portable.packets import covered
 from vigen.tasks.render.portable.shapes import ATTRIBUTES, NORMAL
-from vigen.tasks.render.portable.visibility import (
-    NOTHING,
-    SAMPLES,
-    Layer,
-    clear,
-    new_layer,
-    rasterize,
-)
+from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer, Selection
 
 UNSEEN = -1
 _MOVING = -1
@@ -38,24 +31,16 @@ class Backdrop(NamedTuple):
 
 def new_backdrop(width: int, height: int, instances: int, faces: int) -> Backdrop:
     words = np.zeros((instances, _WORDS), np.int64)
-    return Backdrop(new_layer(width, height, faces), words, np.zeros(1, _STATE))
+    return Backdrop(visibility.new_layer(width, height, faces), words, np.zeros(1, _STATE))
 
 
 @stage
-def lay(
-    layer: Layer,
-    kept: Backdrop,
-    geometry: Geometry,
-    instances: np.ndarray,
-    chosen: np.ndarray,
-    view: Any,
-    work: Any,
-) -> int:
+def lay(layer: Layer, kept: Backdrop, selection: Selection, view: Any, work: Any) -> int:
     """Returns the layer's last face."""
-    last = _update(kept, geometry, instances, chosen, view, work)
+    last = _update(kept, selection, view, work)
     if last == _MOVING:
-        clear(layer, 0.0)
-        return rasterize(layer, NOTHING, geometry, instances, chosen, view, work)
+        visibility.clear(layer, 0.0)
+        return visibility.rasterize(layer, NOTHING, selection, view, work)
     lanes.copy(kept.layer.depth, layer.depth, layer.depth.size)
     lanes.copy(kept.layer.seen, layer.seen, layer.seen.size)
     lanes.copy(kept.layer.faces, layer.faces, 2 * (last + 1))
@@ -66,23 +51,21 @@ def lay(
 def lay_behind(
     layer: Layer,
     kept: Backdrop,
-    geometry: Geometry,
-    instances: np.ndarray,
-    chosen: np.ndarray,
+    selection: Selection,
     view: Any,
     work: Any,
     packets: np.ndarray,
     mirror: int,
 ) -> int:
     """The same where the packets show a mirror, blocking the rest. UNSEEN if they do not."""
-    last = _update(kept, geometry, instances, chosen, view, work)
+    last = _update(kept, selection, view, work)
     shows, width = False, layer.depth.shape[1]
-    clear(layer, np.inf)
+    visibility.clear(layer, np.inf)
     for packet in packets:
         if packet.instance != mirror:
             continue
         offsets = lanes.cast(lanes.row(packet.triangle, 0), np.int64) * (3 * ATTRIBUTES)
-        tops = lanes.bits(lanes.gather(geometry.triangles, _UPWARD, offsets) > 0)
+        tops = lanes.bits(lanes.gather(selection[0].triangles, _UPWARD, offsets) > 0)
         shows |= tops != 0  # of a box, only the top face reflects
         for lane in range(WIDTH):
             at = (packet.y[lane] * width + packet.x[lane]) * SAMPLES
@@ -95,7 +78,7 @@ def lay_behind(
     if not shows:
         return UNSEEN
     if last == _MOVING:
-        return rasterize(layer, NOTHING, geometry, instances, chosen, view, work)
+        return visibility.rasterize(layer, NOTHING, selection, view, work)
     lanes.copy(kept.layer.faces, layer.faces, 2 * (last + 1))
     return last
 
@@ -106,15 +89,9 @@ def _put(array: np.ndarray, at: int, chosen: Lanes, value: Any) -> None:
 
 
 @stage
-def _update(
-    kept: Backdrop,
-    geometry: Geometry,
-    instances: np.ndarray,
-    chosen: np.ndarray,
-    view: Any,
-    work: Any,
-) -> int:
+def _update(kept: Backdrop, selection: Selection, view: Any, work: Any) -> int:
     """Returns the kept layer's last face. While the view moves, to keep one would not pay."""
+    _, instances, chosen = selection
     state, moved = kept.state[0], False
     for row in range(4):
         for column in range(4):
@@ -131,7 +108,7 @@ def _update(
             changed |= drawn[k] != word
             drawn[k] = word
     if changed:
-        clear(kept.layer, 0.0)
-        last = rasterize(kept.layer, NOTHING, geometry, instances, chosen, view, work)
+        visibility.clear(kept.layer, 0.0)
+        last = visibility.rasterize(kept.layer, NOTHING, selection, view, work)
         state.instances, state.last = len(instances), last
     return state.last

@@ -19,7 +19,7 @@ from vigen.tasks.render.portable.packets import Fragments, gather
 from vigen.tasks.render.portable.projection import camera_view, light_view, mirror_view
 from vigen.tasks.render.portable.scratch import Buffers
 from vigen.tasks.render.portable.textures import Mipmaps
-from vigen.tasks.render.portable.visibility import NOTHING, Layer, rasterize
+from vigen.tasks.render.portable.visibility import NOTHING, Layer, Selection, rasterize
 
 _CAMERA, _MIRROR, _LIGHT = range(3)  # the buffers' views
 _EVERY_LIGHT = 2**lighting.MAX_LIGHTS - 1
@@ -58,9 +58,9 @@ def _draw(
         shadowed |= (scene.lights[k].castshadow != 0) << k
 
     _choose(buffers.chosen, instances, True, -1)
-    last = backdrop.lay(buffers.front, front, *_scenery(scene, buffers), camera, buffers.work[0])
+    last = backdrop.lay(buffers.front, front, _selection(scene, buffers), camera, buffers.work[0])
     _choose(buffers.chosen, instances, False, -1)
-    last = rasterize(buffers.front, last, *_scenery(scene, buffers), camera, buffers.work[0])
+    last = rasterize(buffers.front, last, _selection(scene, buffers), camera, buffers.work[0])
     fragments = _shade(scene, buffers, buffers.front, last, camera, _EVERY_LIGHT - shadowed, 1.0)
     samples.fill(0)
     framebuffer.add(samples, fragments.packets)
@@ -118,12 +118,12 @@ def _add_reflection(
     layer = buffers.behind if needed or scene.keeps_nearest else buffers.front
     mirror_view(view, buffers.views[_CAMERA], glass.to_world, 1.0 if glass.shape == BOX else 0.0)
     _choose(buffers.chosen, scene.instances, True, mirror)
-    scenery, work = _scenery(scene, buffers), buffers.work[0]
-    last = backdrop.lay_behind(layer, kept, *scenery, view, work, front, mirror)
+    selection, work = _selection(scene, buffers), buffers.work[0]
+    last = backdrop.lay_behind(layer, kept, selection, view, work, front, mirror)
     if last == backdrop.UNSEEN:
         return
     _choose(buffers.chosen, scene.instances, False, mirror)
-    last = rasterize(layer, last, *scenery, view, work)
+    last = rasterize(layer, last, selection, view, work)
     packets = _shade(scene, buffers, layer, last, view, _EVERY_LIGHT, glass.reflectance).packets
     if not _sort_transparent(scene.instances, buffers.order, False):
         framebuffer.add(buffers.samples, packets)
@@ -161,7 +161,7 @@ def _draw_alone(
 ) -> int:
     buffers.chosen[: len(scene.instances)] = False
     buffers.chosen[instance] = True
-    return rasterize(layer, last, *_scenery(scene, buffers), view, buffers.work[0])
+    return rasterize(layer, last, _selection(scene, buffers), view, buffers.work[0])
 
 
 @stage
@@ -215,5 +215,5 @@ def _choose(chosen: np.ndarray, instances: np.ndarray, static: bool, mirror: int
 
 
 @inlined
-def _scenery(scene: Scene, buffers: Buffers) -> tuple[Geometry, np.ndarray, np.ndarray]:
+def _selection(scene: Scene, buffers: Buffers) -> Selection:
     return scene.geometry, scene.instances, buffers.chosen

@@ -38,6 +38,9 @@ class Layer(NamedTuple):
     faces: np.ndarray  # from row 1, the instance and triangle of all that has shown, in order
 
 
+Selection = tuple[Geometry, np.ndarray, np.ndarray]  # with the instances, and which are drawn
+
+
 def new_layer(width: int, height: int, faces: int) -> Layer:
     shape = height, width + width % 2, SAMPLES
     return Layer(
@@ -54,19 +57,9 @@ def clear(layer: Layer, depth: float) -> None:
 
 
 @stage
-def rasterize(
-    layer: Layer,
-    last: int,
-    geometry: Geometry,
-    instances: np.ndarray,
-    chosen: np.ndarray,
-    view: Any,
-    work: Any,
-) -> int:
-    """Draw the `chosen` instances, where they are nearer than what is there.
-
-    Takes and returns the layer's last face.
-    """
+def rasterize(layer: Layer, last: int, selection: Selection, view: Any, work: Any) -> int:
+    """Draw what is nearer than the layer. Takes and returns the layer's last face."""
+    geometry, instances, chosen = selection
     for number in range(len(instances)):
         if not chosen[number]:
             continue
