@@ -23,6 +23,11 @@ class Policy(nn.Module):
         self.joint_size: int = arguments.get("joint_size", 0)
 
 
+def _parameters(variables: dict[str, Any]) -> dict[str, Any]:
+    """All of a constructor's, from its first line, so that a checkpoint can lack none."""
+    return {name: value for name, value in variables.items() if name not in ("self", "__class__")}
+
+
 class SmallPolicy(Policy):
     """The network of Lift's reference agent, small enough to ship in the package."""
 
@@ -123,17 +128,7 @@ class DrQV2Policy(Policy):
         shrink: int = 1,
         small_encoder: bool = False,
     ) -> None:
-        super().__init__(
-            action_size=action_size,
-            image_size=image_size,
-            encoder=encoder,
-            feature_size=feature_size,
-            hidden_size=hidden_size,
-            joint_size=joint_size,
-            bottom_up=bottom_up,
-            shrink=shrink,
-            small_encoder=small_encoder,
-        )
+        super().__init__(**_parameters(locals()))
         self.bottom_up, self.shrink = bottom_up, shrink
         self.encoder = encoders.build_encoder(encoder, image_size // shrink, small_encoder)
         self.actor = named_layers(
@@ -176,13 +171,7 @@ class DrQPolicy(Policy):
         shrink: int = 1,
         small_encoder: bool = False,
     ) -> None:
-        super().__init__(
-            action_size=action_size,
-            image_size=image_size,
-            hidden_size=hidden_size,
-            shrink=shrink,
-            small_encoder=small_encoder,
-        )
+        super().__init__(**_parameters(locals()))
         self.shrink = shrink
         self.encoder = encoders.ShallowEncoder(image_size // shrink, small_encoder)
         self.actor = named_layers(trunk=mlp(self.encoder.output_size, hidden_size, 2 * action_size))
@@ -217,13 +206,7 @@ class DmcGbPolicy(Policy):
         feature_size: int = 100,
         hidden_size: int = 1024,
     ) -> None:
-        super().__init__(
-            action_size=action_size,
-            image_size=image_size,
-            depth=depth,
-            feature_size=feature_size,
-            hidden_size=hidden_size,
-        )
+        super().__init__(**_parameters(locals()))
         layers = nn.Sequential(_CentreCrop(), _UnitRange(), *encoders.convolution_stack(depth))
         trunk = projection(encoders.stack_output_size(depth, _CentreCrop.SIZE), feature_size)
         self.actor = named_layers(

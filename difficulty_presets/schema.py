@@ -319,13 +319,9 @@ class Level(_Strict):
     action_repeat: dict[TaskName, Annotated[int, Field(ge=1)]] = {}
 
     @model_validator(mode="after")
-    def _arms_are_whole(self) -> Self:
+    def _arms_and_drives_are_whole(self) -> Self:
         if self.embodiment and self.intensity != 1:
             raise ValueError("another arm has no intensity; leave that out")
-        return self
-
-    @model_validator(mode="after")
-    def _drives_are_whole(self) -> Self:
         if (self.weather or self.layout) and self.intensity != 1:
             raise ValueError("a weather or a layout has no intensity; leave that out")
         if self.layout and len(self.weather or ()) > 1:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import uuid
+from importlib import metadata
 from pathlib import Path
 
 import platformdirs
@@ -59,3 +60,10 @@ def file_stamp(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
+
+
+def installed_version(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None

@@ -166,9 +166,7 @@ def _read_file(path: Path, verified: bool) -> tuple[AgentSpec, _Builder]:
     kind = file_kind(path)
     if not verified:
         check_intact(path)
-    if kind in ("onnx", "sb3"):
-        return _read_other_library(path, kind, known)
-    return (_read_program if kind in RUN_CODE else _read_tensors)(path, kind, known)
+    return (_read_tensors if kind in ("pickle", "safetensors") else _read_model)(path, kind, known)
 
 
 def _read_tensors(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
@@ -227,46 +225,29 @@ def _read_safetensors(path: Path) -> object:
         raise InputError(f"it is truncated or damaged ({error}). Copy or save it again.") from None
 
 
-def _read_other_library(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
+def _read_model(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
+    """A file that holds its own architecture: ONNX, SB3, TorchScript or `torch.export`."""
+
     def build(image_size: int | None, device: str) -> Any:
         if kind == "onnx":
             from vigen.baselines.loading.onnx_agent import OnnxAgent
 
             return OnnxAgent(path)
         from vigen.baselines.devices import find_device
+        from vigen.baselines.loading.program_agent import ProgramAgent
         from vigen.baselines.loading.sb3_agent import Sb3Agent
 
-        return Sb3Agent(path, find_device(device))
+        place = find_device(device)
+        return Sb3Agent(path, place) if kind == "sb3" else ProgramAgent(path, kind, place)
 
     agent = build(None, "cpu")
-    description = replace(
-        known,
-        algorithm=agent.algorithm,
-        action_size=agent.action_space.shape[0],
-        image_sizes=(agent.layout.image_size,),
-        options=agent.layout.options,
-        assumed=tuple(agent.assumed),
-        runs_code=kind in RUN_CODE,
-        files=tuple((file, None) for file in agent.files),
-    )
-    return description, build
-
-
-def _read_program(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
-    from vigen.baselines.devices import find_device
-    from vigen.baselines.loading.program_agent import ProgramAgent
-
-    def build(image_size: int | None, device: str) -> ProgramAgent:
-        return ProgramAgent(path, kind, find_device(device))
-
-    agent = build(None, "cpu")
-    description = replace(
-        known,
-        action_size=agent.action_space.shape[0],
-        image_sizes=(agent.image_size,),
-        runs_code=True,
-    )
-    return description, build
+    known = replace(known, action_size=agent.action_space.shape[0], runs_code=kind in RUN_CODE)
+    if kind in ("torchscript", "export"):
+        return replace(known, image_sizes=(agent.image_size,)), build
+    known = replace(known, image_sizes=(agent.layout.image_size,), options=agent.layout.options)
+    files = tuple((file, None) for file in agent.files)
+    assumed = tuple(agent.assumed)
+    return replace(known, algorithm=agent.algorithm, assumed=assumed, files=files), build
 
 
 def _with_hash(description: AgentSpec) -> AgentSpec:

@@ -6,7 +6,7 @@ import os
 import platform
 import shutil
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ import numpy as np
 
 from vigen.benchmark.parallel.process import serve
 from vigen.errors import InputError, RunError, VigenError
-from vigen.files import cache_dir
+from vigen.files import cache_dir, installed_version
 from vigen.tasks import registry
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def check_packages() -> "Result":
         # From Python 3.13 on, dm-control is needed although it cannot be declared.
         if needed.marker and not needed.marker.evaluate() and needed.name != "dm-control":
             continue
-        version = _version(needed.name)
+        version = installed_version(needed.name)
         found.append(f"{needed.name}=={version}" if version else f"no {needed.name}")
         if not (version and needed.specifier.contains(version, prereleases=True)):
             wrong.append(f"'{needed.name}{needed.specifier}'")
@@ -97,7 +97,7 @@ def check_packages() -> "Result":
 
 
 def check_extras() -> "Result":
-    found = [f"{name}=={version}" for name in _EXTRAS if (version := _version(name))]
+    found = [f"{name}=={version}" for name in _EXTRAS if (version := installed_version(name))]
     groups = (group for group in metadata.entry_points().groups if group.startswith("vigen."))
     for plugin in (p for group in sorted(groups) for p in metadata.entry_points(group=group)):
         try:
@@ -226,12 +226,6 @@ def check_carla_server(address: str) -> "Result":
     if missing := sorted(needed - set(towns)):
         return "failed", f"{facts} has no {', '.join(missing)}. Use the full release."
     return "ok", f"{facts} has {', '.join(sorted(needed))}."
-
-
-def _version(distribution: str) -> str | None:
-    with suppress(metadata.PackageNotFoundError):
-        return metadata.version(distribution)
-    return None
 
 
 def _pack_files() -> list[str]:

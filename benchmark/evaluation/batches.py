@@ -13,6 +13,7 @@ from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.results.runs.records import VIDEOS_FOLDER
 from vigen.results.runs.run_info import ProtocolInfo
+from vigen.results.scoring.scores import grouped
 
 VIDEO_EPISODES = 10  # one of each scene
 
@@ -103,16 +104,15 @@ def plan_jobs(
     is_done: Callable[[Mapping[str, Any]], bool],
 ) -> dict[ScoringJob, list[PlannedCell]]:
     """Each job, and the cells that its episodes are recorded under."""
-    alike: dict[object, list[PlannedCell]] = {}
-    for cell in cells:
-        # Only arms and roads change physics, so an agent that does not look plays an episode once.
+
+    def played_with(cell: PlannedCell) -> object:
+        """Only arms and roads change physics, so an agent that does not look plays once."""
         body = cell.level.arm(cell.variant), cell.level.road(cell.variant)
         physics = (cell.entry, body, cell.action_repeat, cell.episodes)
-        key = cell if _needs_pixels(cell, request) else physics
-        alike.setdefault(key, []).append(cell)
-    return {
-        job: group for group in alike.values() for job in _jobs(group, request, folder, is_done)
-    }
+        return cell if _needs_pixels(cell, request) else physics
+
+    groups = grouped(cells, played_with).values()
+    return {job: group for group in groups for job in _jobs(group, request, folder, is_done)}
 
 
 def env_spec_of(

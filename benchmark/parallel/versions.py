@@ -5,8 +5,10 @@ import platform
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
+
+from vigen.files import installed_version
 
 RECORDED_PACKAGES = ("rl-vigen", "numpy", "numba", "torch", "gymnasium")
 _ALSO_COMPARED = ("av", "pillow", "scipy", "pydantic", "dask", "distributed")
@@ -35,10 +37,8 @@ def package_folders(layers: Iterable[str] = _SCORING_LAYERS) -> list[Path]:
 
 
 def _version(package: str) -> str:
-    try:
-        return metadata.version(package).partition("+")[0]  # torch's CPU and CUDA builds may mix
-    except metadata.PackageNotFoundError:
-        return _ABSENT
+    """Without its build, since torch's CPU and CUDA builds may mix."""
+    return (installed_version(package) or _ABSENT).partition("+")[0]
 
 
 def _code_hash() -> str:

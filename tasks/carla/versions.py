@@ -1,19 +1,15 @@
 """The one release of CARLA that vigen speaks to."""
 
 import re
-from importlib import metadata
 
 from vigen.errors import InputError
+from vigen.files import installed_version
 
 RELEASE = "0.9.16"
 
 
 def check_client() -> None:
-    try:
-        installed = metadata.version("carla")
-    except metadata.PackageNotFoundError:
-        installed = None
-    if installed != RELEASE:
+    if (installed := installed_version("carla")) != RELEASE:
         state = f"and {installed} is installed" if installed else "which is not installed"
         raise InputError(
             f"The carla suite needs CARLA's client {RELEASE}, {state}. Run: pip install "
