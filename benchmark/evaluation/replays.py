@@ -44,17 +44,11 @@ class TransformedEnvSpec(EnvSpec):
         if self.alteration:
             alter = partial(_altered, self.alteration)
             env = gymnasium.wrappers.TransformObservation(env, alter, None)
-        env = _NoisyActions(env, *self.action_noise) if self.action_noise else env
+        if self.action_noise:
+            deviation, seed = self.action_noise
+            noise = partial(np.random.default_rng(seed).normal, 0, deviation)
+            env = gymnasium.wrappers.TransformAction(env, lambda a: a + noise(a.shape), None)
         return gymnasium.wrappers.TimeLimit(env, self.most_steps) if self.most_steps else env
-
-
-class _NoisyActions(gymnasium.ActionWrapper):
-    def __init__(self, env: gymnasium.Env, deviation: float, seed: int) -> None:
-        super().__init__(env)
-        self._deviation, self._random = deviation, np.random.default_rng(seed)
-
-    def action(self, action: np.ndarray) -> np.ndarray:
-        return action + self._random.normal(0, self._deviation, action.shape)
 
 
 def _altered(alteration: Alteration, observation: Any) -> Any:

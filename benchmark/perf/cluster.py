@@ -3,14 +3,16 @@
 import argparse
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 from vigen.benchmark.cli.flags import Flags, positive
-from vigen.benchmark.perf.loopback import LoopbackCluster
 from vigen.benchmark.perf.other_release import EVALUATION, run_python
 
 _MOST_RATIO = 1.15
+# As docs/cluster.md starts them. Otherwise each process wakes over 100 times a second.
+_CALM = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
+# With no host, Dask would listen on every interface, and probe a public address for its own.
+_PRIVATE = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 def add_arguments(add: Flags) -> None:
@@ -25,6 +27,9 @@ def run(args: argparse.Namespace) -> int:
     from vigen.results.runs.records import EPISODES_FILE
 
     import_dask()
+    import dask.config
+    from distributed import LocalCluster
+
     flags = f"--episodes {args.episodes} --workers {args.workers} "
     flags += f"--action-repeat {args.action_repeat}"
     with tempfile.TemporaryDirectory() as scratch:
@@ -32,11 +37,10 @@ def run(args: argparse.Namespace) -> int:
         _seconds(folder / "warm", "--episodes 1 --workers 1 --action-repeat 500")  # compiles
         local = _seconds(folder / "local", flags)
         print(f"{2 * args.episodes} episodes on {args.workers} local workers: {local:.0f} s")
-        with closing(LoopbackCluster(folder)) as cluster:
-            cluster.start()
-            for _ in range(args.workers):
-                cluster.add_worker()
-            remote = _seconds(folder / "dask", f"{flags} --scheduler {cluster.address}")
+        workers = {"n_workers": args.workers, "threads_per_worker": 1, "local_directory": scratch}
+        workers["scheduler_kwargs"] = {"dashboard": False}
+        with dask.config.set(_CALM), LocalCluster(**workers, **_PRIVATE) as cluster:
+            remote = _seconds(folder / "dask", f"{flags} --scheduler {cluster.scheduler_address}")
         rows = {(folder / side / EPISODES_FILE).read_bytes() for side in ("local", "dask")}
     print(f"on {args.workers} Dask workers, with their scheduler beside them: {remote:.0f} s")
     print(f"ratio: {remote / local:.2f} (at most {_MOST_RATIO})")

@@ -80,10 +80,10 @@ class _ClusterQueue(TrainingQueue):
             raise InputError(f"Another process has finished {run.folder} meanwhile.")
         run.check_folder()
         write_files(run.folder, {SETTINGS_FILE: run.document_text()})
-        inputs = self._inputs[run.folder]
-        send(inputs.files)
+        staged, files = self._inputs[run.folder]
+        send(files)
         needs = _memory(run, self._machine), sizes_of(run, 0).work_bytes
-        return _StagedTraining(inputs.run, replace(self._machine, workers=1), *needs)
+        return _StagedTraining(staged, replace(self._machine, workers=1), *needs, run.label)
 
     def on_progress(self, job: TrainingJob, value: Any) -> None:
         run, progress = job.training, _stored(job.training, value)
@@ -113,11 +113,8 @@ class _StagedTraining:
     machine: Machine
     wanted_bytes: int
     work_bytes: int
+    label: str
     group: None = None
-
-    @property
-    def label(self) -> str:
-        return self.training.label
 
     def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> _WithFiles:
         machine, folder = self.machine, slot.workspace / self.training.folder

@@ -105,11 +105,8 @@ def setting_name(written: str, known: Sequence[str]) -> str:
 
 def code_files(algorithm: str, suite: str, search_path: list[str]) -> list[Path]:
     """The user's own files that importing an algorithm reads."""
-    return files_read_by(partial(_import, algorithm, suite), f"Importing {algorithm}", search_path)
-
-
-def _import(algorithm: str, suite: str) -> None:
-    registry.find_algorithm(algorithm, suite)
+    find = partial(registry.find_algorithm, algorithm, suite)
+    return files_read_by(find, f"Importing {algorithm}", search_path)
 
 
 def _code_hash(algorithm: str, suite: str, kind: type) -> str | None:

@@ -1,6 +1,6 @@
 """What a run reads, packed for a machine that shares no disk with this one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from vigen.baselines import demonstrations, overlays, pretrained
@@ -14,12 +14,6 @@ _INPUTS = Path("inputs")
 _SAMPLE = Path("sample")
 
 
-@dataclass(frozen=True)
-class StagedInputs:
-    run: TrainingRun  # with paths that are relative to the workspace
-    files: dict[Path, Path]  # by their places in the workspace
-
-
 class Stager:
     """Looks for each input once, however many runs read it."""
 
@@ -28,7 +22,8 @@ class Stager:
         self._code: dict[str, dict[Path, Path]] = {}
         self._samples: dict[tuple[str, int], dict[Path, Path]] = {}
 
-    def inputs_of(self, run: TrainingRun) -> StagedInputs:
+    def inputs_of(self, run: TrainingRun) -> tuple[TrainingRun, dict[Path, Path]]:
+        """The run with paths that are relative to the workspace, and its files by those paths."""
         files, values = dict(self._code_of(run)), dict(run.values)
         if source := values.get("demonstrations"):
             found = demonstrations.find_episodes(source, run.demonstrations_wanted)
@@ -49,7 +44,7 @@ class Stager:
         location, _, name = run.algorithm.rpartition(":")
         if location.endswith(".py"):
             run = replace(run, algorithm=f"{copy_of(Path(location).expanduser())}:{name}")
-        return StagedInputs(replace(run, values=values, folder=RUN_FOLDER), files)
+        return replace(run, values=values, folder=RUN_FOLDER), files
 
     def _code_of(self, run: TrainingRun) -> dict[Path, Path]:
         if names_a_factory(run.algorithm) and run.algorithm not in self._code:

@@ -22,12 +22,13 @@ import vigen
 from vigen.benchmark.cli import main
 from vigen.benchmark.parallel import cluster as connection
 from vigen.benchmark.parallel import dask_pool
-from vigen.benchmark.perf.loopback import LoopbackCluster
 from vigen.benchmark.training.planning import TrainingRequest, plan
 from vigen.benchmark.training.staging import Stager, unpack
 from vigen.difficulty_presets import paper_pack
 from vigen.files import cache_dir
 from vigen.results.runs.records import read_run
+
+from .loopback import LoopbackCluster  # noqa: TID252
 
 GUARD = Path(__file__).with_name("cluster_guard")
 CARTPOLE = ["--suite", "dmc", "--task", "cartpole-swingup", "--action-repeat", "250"]
@@ -392,11 +393,11 @@ def test_staged_inputs_hold_the_demonstrations_in_order_and_the_resnet(here, tmp
         (here / name).write_text(name)
     settings = {"demonstrations": "demos", "resnet": "resnet.pt"}
     (run,) = plan(TrainingRequest(["pieg"], ["adroit/door"], settings=settings))
-    staged = Stager(sys.path).inputs_of(run)
-    for place, path in staged.files.items():
+    staged, files = Stager(sys.path).inputs_of(run)
+    for place, path in files.items():
         (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, tmp_path / place)
-    values = unpack(staged.run, tmp_path).values
+    values = unpack(staged, tmp_path).values
     episodes = sorted(Path(values["demonstrations"]).iterdir())
     assert [path.read_text() for path in episodes] == ["demos/a.npz", "demos/b.npz"]
     assert Path(values["resnet"]).read_text() == "resnet.pt"

@@ -10,8 +10,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vigen.errors import RunError
-
 # With no host, Dask would listen on every interface, and probe a public address for its own.
 _PRIVATE = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 # If we are killed, the scheduler ends by itself, and its workers with it.
@@ -79,5 +77,5 @@ class LoopbackCluster:
         while not is_ready():
             if process.poll() is not None or time.monotonic() > deadline:
                 said = self._log(self._processes.index(process)).read_text(errors="replace")
-                raise RunError(f"Dask did not start: {said.strip().rpartition(chr(10))[2]}")
+                raise AssertionError(f"Dask did not start: {said}")
             time.sleep(0.1)
