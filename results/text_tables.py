@@ -55,8 +55,8 @@ def terminal_table(headings: Sequence[str], rows: _Rows) -> str:
     for heading, right in zip(headings, _numeric_columns(headings, rows), strict=True):
         table.add_column(Text(heading), justify="right" if right else "left")
     table.add_row(*[Rule(characters="-")] * len(headings))
-    for row in rows:
-        table.add_row(*(Text(one_line(cell)) for cell in row))
+    if rows:  # rich lays out one tall cell a column three times as fast as a cell a value
+        table.add_row(*(Text("\n".join(map(one_line, cells))) for cells in zip(*rows, strict=True)))
     # No cell is ever cut or wrapped, so that a number reads the same in any window and any file.
     lines = Console(width=sys.maxsize).render_lines(table, pad=False)
     return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
