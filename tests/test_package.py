@@ -3,7 +3,14 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 FOLDERS = ["baselines", "benchmark", "difficulty_presets", "results", "tasks"]
+# A Python that states another version, and prints its name instead of making a venv.
+OTHER_PYTHON = """#!/bin/sh
+test "$1" = -m && echo "venv by {name}" && exit
+exec "{real}" -c "import sys; sys.version_info = {version}; $2"
+"""
 
 
 def test_the_wheel_holds_the_whole_tree_and_runs_from_another_folder(root, tmp_path, python):
@@ -43,3 +50,23 @@ sys.exit(", ".join({"torch", "mujoco", "robosuite", "numba"} & set(sys.modules))
     done = python(code)
     assert (done.returncode, done.stderr) == (0, "")
     assert "usage: vigen bench" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("pythons", "said", "code"),
+    [
+        ({"python3": (3, 14, 0)}, "vigen needs Python 3.11, 3.12 or 3.13", 2),
+        ({"python3": (3, 10, 9)}, "vigen needs Python 3.11, 3.12 or 3.13", 2),
+        ({"python3": (3, 14, 0), "python3.12": (3, 12, 1)}, "venv by python3.12\n", 0),
+        ({"python3": (3, 13, 2), "python3.12": (3, 12, 1)}, "venv by python3\n", 0),
+    ],
+)
+def test_make_finds_a_python_with_wheels_or_refuses_at_once(pythons, said, code, root, tmp_path):
+    for name, version in pythons.items():
+        script = OTHER_PYTHON.format(name=name, real=sys.executable, version=version)
+        (tmp_path / name).write_text(script)
+        (tmp_path / name).chmod(0o755)
+    make = [shutil.which("make"), "--silent", "--file", root / "Makefile", ".venv/bin/pip"]
+    done = subprocess.run(make, cwd=tmp_path, env={"PATH": tmp_path}, capture_output=True)
+    assert (done.returncode, done.stdout.count(b"venv by")) == (code, code == 0)
+    assert said in done.stdout.decode()
