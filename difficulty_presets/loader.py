@@ -48,7 +48,7 @@ def level_named(suite: str, name: str) -> str | None:
 
 
 def register_levels(path: str | Path) -> None:
-    """Make the levels of a YAML file, which names its `suite`, known by their names."""
+    """Make the levels of the YAML file at `path`, which names its `suite`, known by name."""
     path = Path(path)
     suite = str(read_yaml(path).get("suite") or "").strip().lower()
     if not suite:

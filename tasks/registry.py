@@ -30,7 +30,7 @@ def register(spec: TaskSpec) -> None:
 
 
 def register_task(spec: TaskSpec) -> None:
-    """Add a task of your own. In one of our suites it stays out of the suite's score."""
+    """Add the task that `spec` states. In one of our suites it stays out of the suite's score."""
     for name in (spec.suite, spec.name):
         if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
             raise InputError(f"Write '{name}' in lower-case letters, digits and hyphens.")

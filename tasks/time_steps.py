@@ -84,7 +84,7 @@ def make_dm_env(
 ) -> TimeStepEnv:
     """An environment for training, in place of DrQ-v2's `dmc.make`, whose arguments come first.
 
-    No seed gives the test's start states. `options` are those of `vigen.make`.
+    No `seed` gives the test's start states. The other arguments are those of `vigen.make`.
     """
     settings = {"frame_stack": frame_stack, "action_repeat": action_repeat} | options
     return TimeStepEnv(make_for_training(task, level, **settings), seed)

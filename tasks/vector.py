@@ -25,8 +25,8 @@ def make_vec(
 ) -> VectorEnv:
     """A Gymnasium vector environment for training, with a process for each of `num_envs`.
 
-    No seed gives the test's start states. `autoreset_mode` is Gymnasium's, and `options` are those
-    of `vigen.make`.
+    No seed gives the test's start states. `autoreset_mode` is Gymnasium's. `task`, `level` and
+    `options` are those of `vigen.make`.
     """
     count = whole("num_envs", num_envs, 1, 1, _MOST_ENVIRONMENTS)
     first = make_for_training(task, level, **options)

@@ -45,10 +45,10 @@ def load_agent(
 ) -> Any:
     """Load a checkpoint, `reference:NAME`, `file.py:factory`, `module:factory`, `random` or `zero`.
 
-    The agent has `act(observation)`. Factories, `random` and `zero` have no shapes of their own,
-    and need the environment's two spaces. `orientation` is that of the frames that a checkpoint was
-    trained on, `upright` or `bottom-up`; by default, other tools' Adroit agents have the latter.
-    A factory is given `weights`. Any code of the agent's runs in this process.
+    The agent has `act(observation)`, and runs on `device`. A `source` with no shapes of its own, as
+    the last four, needs `observation_space` and `action_space`. `orientation` is that of the frames
+    that a checkpoint was trained on, `upright` or `bottom-up`; by default, other tools' Adroit
+    agents have the latter. A factory is given `weights`. The agent's code runs in this process.
     """
     description, builder = _read(source)
     description = description.oriented(orientation)
