@@ -1,9 +1,10 @@
 """What an evaluation is asked to do."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
 from vigen.difficulty_presets.schema import Level
@@ -14,6 +15,8 @@ from vigen.tasks.render import DEFAULT_RENDERER
 
 ALL_SUITES = "all"
 API_COMMAND = ("vigen.evaluate",)
+_PLURALS = {name: f"{name}s" for name in ("agent", "level", "task", "factor")}
+_PLURALS |= {"intensity": "intensities"}
 _RANGES = {
     "episodes": (1, 1_000_000),
     "seed": (0, 2**32 - 1),
@@ -84,3 +87,9 @@ class EvaluationRequest:
                 flag = "--" + name.replace("_", "-")
                 raise InputError(f"{flag} is {value!r}. Give a whole number from {low} to {high}.")
             object.__setattr__(self, name, int(value))  # NumPy's integers are not JSON
+
+
+def request_fields(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's flags, or of `evaluate`'s keywords, that are a request's fields."""
+    named = {_PLURALS.get(name, name): value for name, value in keywords.items()}
+    return {f.name: named[f.name] for f in fields(EvaluationRequest) if f.name in named}

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from vigen.baselines.agents import TIMEOUT_SECONDS
@@ -12,9 +11,6 @@ from vigen.names import fold
 
 if TYPE_CHECKING:
     from vigen.benchmark.request import EvaluationRequest
-
-_FIELDS = {"agent": "agents", "level": "levels", "task": "tasks", "factor": "factors"}
-_FIELDS |= {"intensity": "intensities", "argv": "command"}  # where a flag has another name
 
 
 def add_scoring_flags(add: Flags) -> None:
@@ -40,13 +36,11 @@ def add_code_flags(add: Flags) -> None:
 
 def request_of(args: argparse.Namespace, **chosen: Any) -> "EvaluationRequest":
     """From each flag that is one of its fields. `chosen` overrules them."""
-    from vigen.benchmark.request import EvaluationRequest
+    from vigen.benchmark.request import EvaluationRequest, request_fields
 
-    flags = {_FIELDS.get(name, name): value for name, value in vars(args).items()}
-    known = (field.name for field in fields(EvaluationRequest))
-    given: dict[str, Any] = {"levels": (), "options": _options(flags.get("option") or ())}
-    given |= {name: flags[name] for name in known if flags.get(name) is not None}
-    return EvaluationRequest(**given | chosen)
+    flags = {name: value for name, value in vars(args).items() if value is not None}
+    flags |= {"options": _options(flags.get("option", ())), "command": args.argv}
+    return EvaluationRequest(**request_fields({"level": ()} | flags) | chosen)
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:

@@ -4,7 +4,6 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,13 @@ import pandas as pd
 
 from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
 from vigen.benchmark.evaluation.run import run_evaluation
-from vigen.benchmark.request import API_COMMAND, PROTOCOL_SEED, EvaluationRequest
+from vigen.benchmark.request import API_COMMAND, PROTOCOL_SEED, EvaluationRequest, request_fields
 from vigen.errors import InputError
 from vigen.results.runs.records import read_run
 from vigen.results.scoring.sources import run_folders
 from vigen.tasks.render import DEFAULT_RENDERER
 
-# The request's fields that are lists, with their keywords. Its others have their keywords' names.
-_LISTS = {"agents": "agent", "levels": "level", "factors": "factor", "intensities": "intensity"}
-_LISTS |= {"carla": "carla", "weights": "weights"}
+_LISTS = ("agents", "levels", "factors", "intensities", "carla", "weights")
 
 
 def evaluate(
@@ -65,12 +62,11 @@ def evaluate(
     `agent` is anything that `--agent` takes, an object with `act`, or a list of those. The other
     arguments are `vigen-eval`'s flags. A finished run is kept only if `out` is given.
     """
-    arguments: dict[str, Any] = dict(locals())
+    given = request_fields(locals())
     if video and not out:
         raise InputError("Videos need a folder to stay in. Pass out=... with video=True.")
     folder = Path(out or Path(tempfile.gettempdir(), f"vigen-{uuid.uuid4().hex[:12]}"))
-    given: dict[str, Any] = {f.name: arguments.get(f.name) for f in fields(EvaluationRequest)}
-    given |= {field: _listed(arguments[keyword]) for field, keyword in _LISTS.items()}
+    given |= {field: _listed(given[field]) for field in _LISTS}
     given |= {"tasks": None if task is None else _listed(task), "options": options or {}}
     given |= {"out": folder, "command": API_COMMAND, "quiet": not progress}
     request = EvaluationRequest(**given)
