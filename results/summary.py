@@ -252,17 +252,20 @@ def _grid(rows: list[SummaryRow]) -> tuple[list[str], list[list[str]]]:
     return headings, [[line[name] for name in headings] for line in lines]
 
 
+def _brief_marks(row: SummaryRow) -> list[str]:
+    return [mark for mark in row.marks if mark != PARTIAL or len(row.tasks) > 1]
+
+
 def _brief_table(rows: list[SummaryRow]) -> str:
     levels = list(dict.fromkeys(row.level for row in rows))
-    shown = {id(r): [mark for mark in r.marks if mark != PARTIAL or len(r.tasks) > 1] for r in rows}
-    of_all = [mark for mark in shown[id(rows[0])] if all(mark in own for own in shown.values())]
+    of_all = [mark for mark in _brief_marks(rows[0]) if all(mark in _brief_marks(r) for r in rows)]
     lines: dict[tuple[str, str, int], dict[str, str]] = {}
     for (name, task, level), same in grouped(
         rows, lambda row: (labelled(row.agent, row.kind, row.track), row.task, row.level)
     ).items():
         for place, row in enumerate(same):  # more than one only under several protocols
             interval = as_interval(row.ci_low, row.ci_high)
-            marks = (mark for mark in shown[id(row)] if mark not in of_all)
+            marks = (mark for mark in _brief_marks(row) if mark not in of_all)
             words = [number_text(row.mean), interval and interval_text(interval), *marks]
             lines.setdefault((name, task, place), {})[level] = " ".join(filter(None, words))
     for (task, level), same in grouped(rows, lambda row: (row.task, row.level)).items():

@@ -40,12 +40,12 @@ def shipped_tasks() -> Iterator[TaskSpec]:
         yield _task("robosuite", name, actions, "agentview", action_repeat=1, horizon=500)
     for name in f"{_DMC_STANDARD} {_DMC_OTHERS}".split():
         actions, cameras = _DMC_DOMAINS[name.partition("-")[0]]
-        yield _task(
-            *("dmc", name, actions, cameras[0]),
-            in_default_set=name in _DMC_STANDARD.split(),
-            options=(Option("camera", cameras),),
-            aliases=("ball-in-cup-catch",) if name == "cup-catch" else (),
-        )
+        own: dict[str, Any] = {
+            "in_default_set": name in _DMC_STANDARD.split(),
+            "options": (Option("camera", cameras),),
+            "aliases": ("ball-in-cup-catch",) if name == "cup-catch" else (),
+        }
+        yield _task("dmc", name, actions, cameras[0], **own)
     for name in ("unitree-walk", "unitree-stand"):
         yield _task("locomotion", name, 12, "trunk", options=_UNITREE_OPTIONS)
     for name, (actions, horizon, camera) in _ADROIT.items():
@@ -57,6 +57,7 @@ def shipped_tasks() -> Iterator[TaskSpec]:
 
 def _task(suite: str, name: str, action_size: int, camera: str, **own: Any) -> TaskSpec:
     version, simulation, simulators = _SUITES[suite]
-    code = version, f"vigen.tasks.{simulation}", name, simulators
-    own = {"action_repeat": 2, "horizon": 1000, "episodes": 100} | own
-    return TaskSpec(suite, name, *code, action_size, camera=camera, **own)
+    usual: dict[str, Any] = {"action_repeat": 2, "horizon": 1000, "episodes": 100, "scene": name}
+    usual |= {"version": version, "simulators": simulators}
+    usual |= {"simulation": f"vigen.tasks.{simulation}"}
+    return TaskSpec(suite, name, action_size=action_size, camera=camera, **usual | own)

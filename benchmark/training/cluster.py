@@ -83,7 +83,7 @@ class _ClusterQueue(TrainingQueue):
         staged, files = self._inputs[run.folder]
         send(files)
         needs = _memory(run, self._machine), sizes_of(run, 0).work_bytes
-        return _StagedTraining(staged, replace(self._machine, workers=1), *needs, run.label)
+        return _StagedTraining(staged, replace(self._machine, workers=1), *needs)
 
     def on_progress(self, job: TrainingJob, value: Any) -> None:
         run, progress = job.training, _stored(job.training, value)
@@ -113,8 +113,11 @@ class _StagedTraining:
     machine: Machine
     wanted_bytes: int
     work_bytes: int
-    label: str
     group: None = None
+
+    @property
+    def label(self) -> str:
+        return self.training.label
 
     def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> _WithFiles:
         machine, folder = self.machine, slot.workspace / self.training.folder
