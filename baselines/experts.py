@@ -1,4 +1,4 @@
-"""Scripted experts that read the simulator's state. They label frames for distillation."""
+"""Scripted experts that read the simulator's state. They give demonstrations, and label frames."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,6 +24,10 @@ _HAND_ON_LEVER = np.array(
 _LEVER_DOWN = 1.45  # rad; the latch is free from about 1.2
 _LEVER_LEAD = 0.7  # rad by which the hand's goal may be ahead of the lever
 _PULL = 0.08  # m by which it is ahead of the door
+
+_HOLE_CENTRE = np.array([0.1, 0.0, 0.0])  # m, in the frame of the plate
+_PEG_CLEARANCE = 0.17  # m from the peg's middle to the plate, while the two are not yet in line
+_MEETING_POINT = np.array([0.0, 0.0, 0.98])  # m: within both arms' reach, and in view
 
 # The cart-pole's gains come from a search for the best return when the state is read with noise.
 _POLE_INERTIA = 0.0355  # kinetic energy at 1 rad/s, in units of the upright pole's potential
@@ -72,6 +76,24 @@ def door(model: Any, data: Any) -> np.ndarray:
     return np.clip([*(_MOVE_GAIN * move), *(_TURN_GAIN * turn), 2 * gripped - 1], -1, 1)
 
 
+def peg_in_hole(model: Any, data: Any) -> np.ndarray:
+    """Draw the peg clear, line it up with the hole and push it in. Each arm goes half the way."""
+    peg, plate = data.body("peg_main"), data.body("hole_main")
+    plate_axes = plate.xmat.reshape(3, 3)
+    along_peg, into_plate = peg.xmat.reshape(3, 3)[:, 2], plate_axes[:, 2]
+    turn = np.cross(along_peg, into_plate)
+    hole = plate.xpos + plate_axes @ _HOLE_CENTRE
+    ahead = (hole - peg.xpos) @ into_plate
+    sideways = hole - peg.xpos - ahead * into_plate
+    in_line = _ramp(np.linalg.norm(sideways), 0.05, 0.025) * _ramp(np.linalg.norm(turn), 0.4, 0.2)
+    clear = max(_ramp(ahead, 0.08, 0.14), in_line)  # or the peg would strike the plate's edge
+    apart = clear * sideways + (ahead - (1 - in_line) * _PEG_CLEARANCE) * into_plate
+    centring = 0.3 * (_MEETING_POINT - (hole + peg.xpos) / 2)
+    peg_arm = [*(_MOVE_GAIN * (centring + apart / 2)), *(_TURN_GAIN * turn / 2)]
+    plate_arm = [*(_MOVE_GAIN * (centring - apart / 2)), *(-_TURN_GAIN * turn / 2)]
+    return np.clip([*peg_arm, *plate_arm], -1, 1)
+
+
 def cartpole_swingup(model: Any, data: Any) -> np.ndarray:
     """Pump energy into the pole, and fade into linear feedback as it nears the top."""
     position, (speed, spin) = data.qpos[0], data.qvel
@@ -97,5 +119,6 @@ def _ramp(value: Any, zero_at: float, one_at: float) -> float:
 EXPERTS: dict[str, Expert] = {
     "robosuite/lift": lift,
     "robosuite/door": door,
+    "robosuite/two-arm-peg-in-hole": peg_in_hole,
     "dmc/cartpole-swingup": cartpole_swingup,
 }

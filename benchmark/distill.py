@@ -148,7 +148,7 @@ def distill(
 def find_expert(spec: TaskSpec, expert_file: Path | None = None) -> Expert:
     if spec.suite != "adroit":
         if spec.id not in EXPERTS:
-            raise InputError(f"{spec.id} has no expert. Choose from {', '.join(RECIPES)}.")
+            raise InputError(f"{spec.id} has no expert. Choose from {', '.join(EXPERTS)}.")
         if expert_file:
             raise InputError(f"The expert of {spec.id} is scripted. Leave --expert out.")
         return EXPERTS[spec.id]

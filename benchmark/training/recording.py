@@ -16,6 +16,7 @@ from vigen.benchmark.training.inputs import parts
 from vigen.errors import InputError
 from vigen.results.output import write_files
 from vigen.tasks.spec import TaskSpec
+from vigen.tasks.streams import random_stream
 
 SCRIPTED = "scripted"
 _START_SEED = 1_500_000  # far from the protocol's and from training's
@@ -39,22 +40,31 @@ class StateExpert:
 
 
 class _Tape:
-    """Stands between the evaluation loop and an environment, and keeps what passes."""
+    """A tape stands between the evaluation loop and an environment, and keeps what passes.
 
-    def __init__(self, env: Any) -> None:
+    It adds Gaussian `noise` to each action, and ends an episode after `most_steps`.
+    """
+
+    def __init__(self, env: Any, *, noise: float, most_steps: int | None) -> None:
         self._env, self.action_space = env, env.action_space
+        self._noise, self._most_steps = noise, most_steps
 
-    def reset(self, **options: Any) -> Any:
-        observation, info = self._env.reset(**options)
+    def reset(self, *, seed: int, options: dict[str, int]) -> Any:
+        observation, info = self._env.reset(seed=seed, options=options)
+        self._random = random_stream(seed, options["episode"], "action noise")
         self._seen = [parts(observation)]
         self._steps: list[tuple[np.ndarray, float]] = []
         return observation, info
 
     def step(self, action: np.ndarray) -> Any:
-        observation, reward, self._terminated, *rest = self._env.step(action)
+        if self._noise:
+            noisy = action + self._random.normal(0, self._noise, action.shape)
+            action = noisy.clip(-1, 1).astype(np.float32)
+        observation, reward, self._terminated, truncated, info = self._env.step(action)
         self._seen.append(parts(observation))
         self._steps.append((action, reward))
-        return observation, reward, self._terminated, *rest
+        truncated = truncated or len(self._steps) == self._most_steps
+        return observation, reward, self._terminated, truncated, info
 
     def episode(self) -> Episode:
         stacks, joints = map(np.stack, zip(*self._seen, strict=True))
@@ -75,12 +85,21 @@ def pixel_agent(source: str, wanted: Wanted, env: Any) -> Any:
     return agent
 
 
-def record(agent: Any, env: Any, wanted: Wanted, count: int, folder: Path) -> list[EpisodeResult]:
-    """Every episode is kept, failures too."""
+def record(
+    agent: Any,
+    env: Any,
+    wanted: Wanted,
+    count: int,
+    folder: Path,
+    *,
+    noise: float = 0.0,
+    most_steps: int | None = None,
+) -> list[EpisodeResult]:
+    """Write `count` episodes into `folder`, failures too, and return their outcomes."""
     if any(folder.glob("*.npz")):
         raise InputError(f"{folder} holds demonstrations already. Choose another --out.")
     write_files(folder, {})
-    tape: Any = _Tape(env)
+    tape: Any = _Tape(env, noise=noise, most_steps=most_steps)
     outcomes, episodes = [], []
     for number in range(count):
         try:
