@@ -191,7 +191,7 @@ def _define_unary(function: Any, emit: Callable[..., Any]) -> None:
 
 
 _define_unary(operator.neg, lambda builder, _, a: builder.fneg(a))
-_define_unary(operator.invert, lambda builder, kind, a: builder.xor(a, a.type([1] * kind.count)))
+_define_unary(operator.invert, lambda builder, kind, a: builder.not_(a))
 _define_unary(abs, lambda builder, kind, a: _call(builder, "fabs", kind, a))
 _define_unary(np.sqrt, lambda builder, kind, a: _call(builder, "sqrt", kind, a))
 _define_unary(np.floor, lambda builder, kind, a: _call(builder, "floor", kind, a))

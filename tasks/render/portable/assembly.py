@@ -33,11 +33,11 @@ WORKSPACE = np.dtype(
         ("y", "i4", (3, _ROOM)),
         ("depth", "f4", (3, _ROOM)),
         ("number", "i4", _ROOM),  # in the geometry
-        # Of one batch of those, for the rasteriser.
-        ("hits", "i8", BATCH),
-        ("slopes", "f8", (2, BATCH)),
-        ("left", "i4", BATCH),
-        ("first_row", "i4", BATCH),
+        # Of one row of those, for the rasteriser.
+        ("hits", "i8", WIDTH),
+        ("slopes", "f8", (2, WIDTH)),
+        ("left", "i4", WIDTH),
+        ("first_row", "i4", WIDTH),
         # Of `BATCH` batches of a shadow's candidates: left, right, bottom, top, and farthest.
         ("boxes", "i4", (4, BATCH)),
         ("farthest", "f4", BATCH),
@@ -160,6 +160,18 @@ def listed(work: Any, k: Any) -> ScreenTriangle:
 def listed_batch(work: Any, first: int) -> ScreenTriangle:
     x, y = _points(work.x, first, _ROOM), _points(work.y, first, _ROOM)
     return ScreenTriangle(x, y, _points(work.depth, first, _ROOM))
+
+
+@inlined
+def listed_row(work: Any, first: int) -> ScreenTriangle:
+    """Return `WIDTH` listed triangles: so few that the rasteriser keeps them in registers."""
+    return ScreenTriangle(_rows(work.x, first), _rows(work.y, first), _rows(work.depth, first))
+
+
+@inlined
+def _rows(values: np.ndarray, start: int) -> Vector:
+    first, second = lanes.load(values, start, WIDTH), lanes.load(values, start + _ROOM, WIDTH)
+    return first, second, lanes.load(values, start + 2 * _ROOM, WIDTH)
 
 
 @inlined

@@ -10,8 +10,9 @@ import numpy as np
 from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import WIDTH, Lanes
-from vigen.tasks.render.portable import visibility
+from vigen.tasks.render.portable import kept_shading, visibility
 from vigen.tasks.render.portable.draw_list import INSTANCE
+from vigen.tasks.render.portable.kept_shading import KeptShading, new_kept_shading
 from vigen.tasks.render.portable.packets import covered
 from vigen.tasks.render.portable.shapes import ATTRIBUTES, NORMAL
 from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer, Selection
@@ -27,11 +28,23 @@ class Backdrop(NamedTuple):
     layer: Layer
     drawn: np.ndarray  # the words of each instance that is in the layer; 0 for the others
     state: np.ndarray  # one record
+    shading: KeptShading
 
 
 def new_backdrop(width: int, height: int, instances: int, faces: int) -> Backdrop:
     words = np.zeros((instances, _WORDS), np.int64)
-    return Backdrop(visibility.new_layer(width, height, faces), words, np.zeros(1, _STATE))
+    return Backdrop(
+        layer=visibility.new_layer(width, height, faces),
+        drawn=words,
+        state=np.zeros(1, _STATE),
+        shading=new_kept_shading(SAMPLES * width * height, instances),
+    )
+
+
+@inlined
+def last_face(kept: Backdrop) -> int:
+    """Return the last face of the kept layer, or NOTHING if none is kept."""
+    return max(kept.state[0].last, NOTHING)
 
 
 @stage
@@ -108,6 +121,7 @@ def _update(kept: Backdrop, selection: Selection, view: Any, work: Any) -> int:
             changed |= drawn[k] != word
             drawn[k] = word
     if changed:
+        kept_shading.forget(kept.shading)
         visibility.clear(kept.layer, 0.0)
         last = visibility.rasterize(kept.layer, NOTHING, selection, view, work)
         state.instances, state.last = len(instances), last

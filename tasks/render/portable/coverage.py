@@ -10,6 +10,7 @@ import numpy as np
 
 from vigen import lanes
 from vigen.compiled import inlined
+from vigen.tasks.render.portable.vector import scaled
 
 Bounds = tuple[Any, Any, Any, Any, Any]  # left, right, bottom, top, and the nearest depth
 
@@ -48,8 +49,22 @@ def twice_area(x: tuple[Any, Any, Any], y: tuple[Any, Any, Any]) -> Any:
 
 @inlined
 def covers(triangle: ScreenTriangle, x: Any, y: Any) -> Any:
-    first, second = _inside(triangle, 0, 1, x, y), _inside(triangle, 1, 2, x, y)
-    return first & second & _inside(triangle, 2, 0, x, y)
+    a, b, c = edge_values(triangle, x, y)
+    return (a >= 0) & (b >= 0) & (c >= 0)
+
+
+@inlined
+def edge_values(triangle: ScreenTriangle, x: Any, y: Any) -> tuple[Any, Any, Any]:
+    """Return a number for each edge, which is negative if the point lies outside that edge."""
+    first, second = _edge_value(triangle, 0, 1, x, y), _edge_value(triangle, 1, 2, x, y)
+    return first, second, _edge_value(triangle, 2, 0, x, y)
+
+
+@inlined
+def edge_steps(triangle: ScreenTriangle, step: int) -> tuple[Any, Any]:
+    """Return what the edges' values gain over `step` subpixels in x, and over as many in y."""
+    (ax, bx, cx), (ay, by, cy), _ = triangle
+    return scaled((ay - by, by - cy, cy - ay), step), scaled((bx - ax, cx - bx, ax - cx), step)
 
 
 @inlined
@@ -87,11 +102,11 @@ def depth_at(triangle: ScreenTriangle, slopes: tuple[Any, Any], x: Any, y: Any) 
 
 
 @inlined
-def _inside(triangle: ScreenTriangle, start: int, end: int, x: Any, y: Any) -> Any:
+def _edge_value(triangle: ScreenTriangle, start: int, end: int, x: Any, y: Any) -> Any:
     """A point on a shared edge belongs to the triangle right of or above it."""
     dx, dy = triangle.x[end] - triangle.x[start], triangle.y[end] - triangle.y[start]
     owned = (dy < 0) | ((dy == 0) & (dx > 0))
-    return dx * (y - triangle.y[start]) + owned > dy * (x - triangle.x[start])
+    return dx * (y - triangle.y[start]) - dy * (x - triangle.x[start]) + owned - 1
 
 
 @inlined

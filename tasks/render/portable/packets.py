@@ -14,7 +14,7 @@ from vigen.compiled import inlined, stage
 from vigen.lanes import WIDTH, Lanes
 from vigen.tasks.render.portable.geometry import Geometry
 from vigen.tasks.render.portable.shapes import ATTRIBUTES
-from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer
+from vigen.tasks.render.portable.visibility import SAMPLES, Layer
 
 PACKET = np.dtype(
     [
@@ -52,25 +52,32 @@ class Sorter(NamedTuple):
     room: Fragments
 
 
-def new_sorter(fragments: int, instances: int, faces: int) -> Sorter:
+def new_fragments(fragments: int, instances: int) -> Fragments:
+    """Return room for so many fragments, of so many instances."""
     packets = fragments // WIDTH + instances + 1
+    return Fragments(lanes.aligned(packets, PACKET), lanes.aligned(3 * packets, VERTICES))
+
+
+def new_sorter(fragments: int, instances: int, faces: int) -> Sorter:
     return Sorter(
         np.zeros(fragments, _RUN),
         np.zeros(faces + 1, np.uint32),
         np.zeros((2, _RECENT), np.int32),
-        Fragments(lanes.aligned(packets, PACKET), lanes.aligned(3 * packets, VERTICES)),
+        new_fragments(2 * fragments, instances),  # a backdrop's kept ones may follow a layer's own
     )
 
 
 @stage
-def gather(layer: Layer, last: int, width: int, geometry: Geometry, sorter: Sorter) -> Fragments:
-    """Of a layer whose last face is `last`. They last until the next call."""
+def gather(
+    layer: Layer, skipped: int, last: int, width: int, geometry: Geometry, sorter: Sorter
+) -> Fragments:
+    """Return the fragments of a layer's faces after `skipped`, up to `last`, in the sorter's room."""
     places, (packets, vertices) = sorter.places, sorter.room
-    places[: last + 1] = 0
-    runs = _find_runs(layer.seen, width, sorter) if last else 0
+    places[skipped : last + 1] = 0
+    runs = _find_runs(layer.seen, skipped, width, sorter) if last > skipped else 0
     total = listed = 0
     current = -1
-    for face in range(np.uint64(1), np.uint64(last + 1)):
+    for face in range(np.uint64(skipped + 1), np.uint64(last + 1)):
         instance, triangle, count = layer.faces[face, 0], layer.faces[face, 1], places[face]
         if not count:
             continue
@@ -114,19 +121,21 @@ def covered(samples: int) -> Lanes:
 
 
 @inlined
-def _find_runs(seen: np.ndarray, width: int, sorter: Sorter) -> int:
+def _find_runs(seen: np.ndarray, skipped: int, width: int, sorter: Sorter) -> int:
     count = 0
     for y in range(len(seen)):
         x = 0
         while x < width:
             at = (y * seen.shape[1] + x) * SAMPLES
             faces = lanes.load(seen, at, SAMPLES)
-            length = 1
+            pending, length = lanes.bits(faces > skipped), 1
+            if not pending:
+                x += 1
+                continue
             while x + length < width and not lanes.bits(
                 lanes.load(seen, at + length * SAMPLES, SAMPLES) != faces
             ):
                 length += 1
-            pending = lanes.bits(faces != NOTHING)
             while pending:
                 run = sorter.runs[np.uint64(count)]
                 run.face = face = lanes.load(seen, at + trailing_zeros(pending), 1)[0]

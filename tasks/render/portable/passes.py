@@ -11,11 +11,11 @@ import numpy as np
 from vigen import lanes
 from vigen.compiled import inlined, leaf, stage
 from vigen.lanes import WIDTH
-from vigen.tasks.render.portable import backdrop, framebuffer, lighting, shadows
+from vigen.tasks.render.portable import backdrop, framebuffer, kept_shading, lighting, shadows
 from vigen.tasks.render.portable.backdrop import Backdrop
 from vigen.tasks.render.portable.fragments import interpolate
 from vigen.tasks.render.portable.geometry import BOX, CYLINDER, Geometry
-from vigen.tasks.render.portable.packets import Fragments, gather
+from vigen.tasks.render.portable.packets import Fragments, Sorter, gather
 from vigen.tasks.render.portable.projection import camera_view, light_view, mirror_view
 from vigen.tasks.render.portable.scratch import Buffers
 from vigen.tasks.render.portable.textures import Mipmaps
@@ -28,6 +28,7 @@ _EVERY_LIGHT = 2**lighting.MAX_LIGHTS - 1
 class Scene(NamedTuple):
     geometry: Geometry
     mipmaps: Mipmaps
+    texture_changes: int  # how often a texture has been rebuilt
     instances: np.ndarray
     cameras: np.ndarray  # MuJoCo's
     lights: np.ndarray
@@ -61,7 +62,8 @@ def _draw(
     last = backdrop.lay(buffers.front, front, _selection(scene, buffers), camera, buffers.work[0])
     _choose(buffers.chosen, instances, False, -1)
     last = rasterize(buffers.front, last, _selection(scene, buffers), camera, buffers.work[0])
-    fragments = _shade(scene, buffers, buffers.front, last, camera, _EVERY_LIGHT - shadowed, 1.0)
+    unshadowed = _EVERY_LIGHT - shadowed
+    fragments = _shade_over(front, scene, buffers, buffers.front, last, camera, unshadowed, 1.0)
     samples.fill(0)
     framebuffer.add(samples, fragments.packets)
     _add_lights(scene, buffers, fragments, shadowed)
@@ -105,7 +107,7 @@ def _coplanar(scene: Scene, buffers: Buffers) -> Fragments:
             showing = lanes.gather(front.faces, 0, 2 * lanes.load(front.seen, at, WIDTH))
             hidden = lanes.gather(layer.faces, 0, 2 * faces) != showing
             lanes.store(layer.seen, at, lanes.where(hidden, faces, NOTHING))
-    return _shade(scene, buffers, layer, last, camera, 0, 1.0)
+    return _shade(scene, buffers, buffers.sorter, layer, NOTHING, last, camera, 0, 1.0)
 
 
 @stage
@@ -124,13 +126,14 @@ def _add_reflection(
         return
     _choose(buffers.chosen, scene.instances, False, mirror)
     last = rasterize(layer, last, selection, view, work)
-    packets = _shade(scene, buffers, layer, last, view, _EVERY_LIGHT, glass.reflectance).packets
+    strength = glass.reflectance
+    packets = _shade_over(kept, scene, buffers, layer, last, view, _EVERY_LIGHT, strength).packets
     if not _sort_transparent(scene.instances, buffers.order, False):
         framebuffer.add(buffers.samples, packets)
         return
     buffers.image.fill(0)
     framebuffer.add(buffers.image, packets)
-    _draw_transparent(scene, buffers, layer, view, glass.reflectance, buffers.image)
+    _draw_transparent(scene, buffers, layer, view, strength, buffers.image)
     framebuffer.add_image(buffers.samples, buffers.image)
 
 
@@ -144,7 +147,9 @@ def _draw_transparent(
     ]:
         _cover(layer, opaque)
         last = _draw_alone(scene, buffers, layer, NOTHING, number, view)
-        fragments = _shade(scene, buffers, layer, last, view, _EVERY_LIGHT, strength)
+        fragments = _shade(
+            scene, buffers, buffers.sorter, layer, NOTHING, last, view, _EVERY_LIGHT, strength
+        )
         framebuffer.overlay(samples, fragments.packets, scene.instances)
 
 
@@ -188,7 +193,8 @@ def _sort_transparent(instances: np.ndarray, order: np.ndarray, with_haze: bool)
 
 
 @stage
-def _shade(
+def _shade_over(
+    kept: Backdrop,
     scene: Scene,
     buffers: Buffers,
     layer: Layer,
@@ -197,8 +203,38 @@ def _shade(
     switches: int,
     strength: float,
 ) -> Fragments:
+    """Shade a layer that began with a backdrop, whose own fragments may be shaded already."""
+    sorter, shading, last_kept = buffers.sorter, kept.shading, backdrop.last_face(kept)
+    lights, changes = buffers.lights, scene.texture_changes
+    is_steady = kept_shading.is_lit_as_before(shading, lights, switches, strength, changes)
+    if last_kept == NOTHING or not is_steady:  # to keep it would not pay
+        return _shade(scene, buffers, sorter, layer, NOTHING, last, view, switches, strength)
+    state = shading.state[0]
+    if state.packets == kept_shading.NOT_SHADED:
+        keeper = Sorter(sorter.runs, sorter.places, sorter.recent, shading.room)
+        all_of_it = _shade(
+            scene, buffers, keeper, kept.layer, NOTHING, last_kept, view, switches, strength
+        )
+        state.packets, state.vertices = len(all_of_it.packets), len(all_of_it.vertices)
+    fresh = _shade(scene, buffers, sorter, layer, last_kept, last, view, switches, strength)
+    return kept_shading.append_visible(shading, layer, last_kept, fresh, sorter.room)
+
+
+@stage
+def _shade(
+    scene: Scene,
+    buffers: Buffers,
+    sorter: Sorter,
+    layer: Layer,
+    skipped: int,
+    last: int,
+    view: Any,
+    switches: int,
+    strength: float,
+) -> Fragments:
+    """Shade a layer's faces after `skipped`, up to `last`."""
     geometry, instances = scene.geometry, scene.instances
-    fragments = gather(layer, last, buffers.samples.shape[1], geometry, buffers.sorter)
+    fragments = gather(layer, skipped, last, buffers.samples.shape[1], geometry, sorter)
     interpolate(fragments.packets, geometry, instances, scene.mipmaps, view)
     lights = buffers.lights
     lighting.illuminate(fragments, geometry, instances, lights, switches, view.eye, strength, True)

@@ -54,6 +54,7 @@ class PortableRenderer:
         scene = passes.Scene(
             self._geometry,
             self._textures.mipmaps,
+            self._textures.changes,
             instances,
             self._cameras,
             lights,
@@ -117,7 +118,7 @@ def empty_arguments() -> tuple[Any, ...]:
     """Of the types that `passes.draw` takes, made without any other kernel."""
     mipmaps = Mipmaps(np.zeros(0, np.int32), np.zeros(0, PYRAMID))
     records = (np.zeros(0, kind) for kind in (INSTANCE, native.CAMERA, native.LIGHT))
-    scene = passes.Scene._make([NO_GEOMETRY, mipmaps, *records, 0.0, 0.0, 0, False, False])
+    scene = passes.Scene._make([NO_GEOMETRY, mipmaps, 0, *records, 0.0, 0.0, 0, False, False])
     backdrop, picture = new_backdrop(2, 2, 1, 1), np.zeros((2, 2, 3), np.uint8)
     return scene, scratch_for(2, 2, 1, 1).buffers, backdrop, backdrop, picture
 

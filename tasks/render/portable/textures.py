@@ -37,6 +37,7 @@ class TextureStore:
         self.mipmaps = Mipmaps(np.zeros(self._starts[-1], np.int32), np.zeros(model.ntex, PYRAMID))
         self._ready = np.zeros(model.ntex + 1, bool)
         self._ready[-1] = True  # texture -1 is none
+        self.changes = 0  # pyramids built so far
 
     def invalidate(self, texture: int) -> None:
         self._ready[texture] = False
@@ -49,6 +50,7 @@ class TextureStore:
             pyramid["black"] = not faces.max()
             _build(faces, start, pyramid["start"], self.mipmaps.texels)
             self._ready[texture] = True
+            self.changes += 1
 
     def _faces(self, texture: int) -> np.ndarray:
         """(face, row, column, RGB). A cube map has six faces, or one that serves for all."""

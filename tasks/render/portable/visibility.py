@@ -7,7 +7,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vigen import lanes
 from vigen.compiled import inlined, stage
-from vigen.lanes import BATCH, WIDTH, Lanes
+from vigen.lanes import WIDTH, Lanes
 from vigen.tasks.render.portable import assembly
 from vigen.tasks.render.portable.assembly import SUBPIXELS
 from vigen.tasks.render.portable.coverage import (
@@ -17,8 +17,11 @@ from vigen.tasks.render.portable.coverage import (
     covers,
     depth_at,
     depth_slopes,
+    edge_steps,
+    edge_values,
 )
 from vigen.tasks.render.portable.geometry import Geometry, clusters_of
+from vigen.tasks.render.portable.vector import plus
 
 # The standard rotated grid: each sample has a row of its own, a quarter of a pixel high.
 SAMPLES = 4
@@ -28,6 +31,7 @@ _PAIR_X = np.array([96.0, 224, 32, 160, 352, 480, 288, 416])  # the samples of t
 _PAIR_Y = np.array([32.0, 96, 160, 224] * 2)
 _SAMPLE_X = 0xA020E060  # the first four again, a byte each
 _SMALL_ROWS, _SMALL_COLUMNS = 16, 4  # of samples: a small triangle has a bit for each
+_PHASE_BITS = _SMALL_ROWS // SAMPLES * _SMALL_COLUMNS  # of those, for one sample of each pixel
 NOTHING = 0
 Span = tuple[int, int]
 
@@ -75,15 +79,15 @@ def rasterize(layer: Layer, last: int, selection: Selection, view: Any, work: An
             count = assembly.assemble(
                 work, geometry.corners, cluster, crossed, view.winding, _PITCH_BITS
             )
-            for first in range(0, count, BATCH):
-                last = _draw_batch(layer, last, number, work, first, min(count - first, BATCH))
+            for first in range(0, count, WIDTH):
+                last = _draw_batch(layer, last, number, work, first, min(count - first, WIDTH))
     return last
 
 
 @inlined
 def _draw_batch(layer: Layer, last: int, instance: int, work: Any, first: int, count: int) -> int:
     """Large triangles take their samples in lanes. Small ones are themselves the lanes."""
-    triangles, valid = assembly.listed_batch(work, first), lanes.numbers(BATCH) < count
+    triangles, valid = assembly.listed_row(work, first), lanes.numbers(WIDTH) < count
     left, right, bottom, top, _ = bounds_of(triangles)
     height, width, _ = layer.depth.shape
     small = (right - left < _SMALL_COLUMNS * SUBPIXELS) & (
@@ -99,7 +103,7 @@ def _draw_batch(layer: Layer, last: int, instance: int, work: Any, first: int, c
     lanes.store(work.first_row, 0, _first_row(bottom))
     slope_x, slope_y = depth_slopes(triangles)
     lanes.store(work.slopes, 0, slope_x)
-    lanes.store(work.slopes, BATCH, slope_y)
+    lanes.store(work.slopes, WIDTH, slope_y)
     while pending:
         lane = np.uint64(trailing_zeros(pending))
         pending &= pending - 1
@@ -131,21 +135,27 @@ def _sample(row: Any, left: Any) -> tuple[Any, Any]:
 
 @inlined
 def _small_hits(triangles: ScreenTriangle, small: Lanes) -> Lanes:
-    """A bit for each sample that a triangle covers, by row and column from its bounds' corner."""
+    """Return a bit for each sample that a triangle covers, from its bounds' corner on.
+
+    The bits go by the row within a pixel, then by pixels up, then by pixels across. Those last two
+    are whole pixels apart, so an edge's value changes by a constant from one to the next.
+    """
     left, right, bottom, top, _ = bounds_of(triangles)
-    hits = lanes.cast(left & 0, np.int64)
-    for row in range(_SMALL_ROWS):
-        x, y = _sample(_first_row(bottom) + row, left)
-        in_row = small & (y <= top)
-        if not lanes.bits(in_row):
-            break
-        for column in range(_SMALL_COLUMNS):
-            bit = 1 << row * _SMALL_COLUMNS + column
-            hits = lanes.where(in_row & (x <= right) & covers(triangles, x, y), hits | bit, hits)
-            x += SUBPIXELS
-            if not lanes.bits(in_row & (x <= right)):
-                break
-    return hits
+    first_row, zero = _first_row(bottom), left & 0
+    rows = lanes.greatest(lanes.where(small, ((top - _MARGIN) >> _PITCH_BITS) - first_row + 1, 0))
+    columns = lanes.greatest(lanes.where(small, ((right - left) >> 8) + 1, 0))
+    across, up = edge_steps(triangles, SUBPIXELS)
+    hits = lanes.cast(zero, np.int64)
+    for phase in range(min(rows, SAMPLES)):
+        row_start, found = edge_values(triangles, *_sample(first_row + phase, left)), zero
+        for pixel in range((rows - phase + SAMPLES - 1) // SAMPLES):
+            a, b, c = row_start
+            for column in range(columns):
+                found |= ~(a | b | c) >> 31 & 1 << pixel * _SMALL_COLUMNS + column
+                a, b, c = plus((a, b, c), across)
+            row_start = plus(row_start, up)
+        hits |= lanes.cast(found, np.int64) << phase * _PHASE_BITS
+    return lanes.where(small, hits, 0)
 
 
 @inlined
@@ -156,7 +166,11 @@ def _fill_hits(
     while hits:
         bit = trailing_zeros(hits)
         hits &= hits - 1
-        row = work.first_row[lane] + bit // _SMALL_COLUMNS
+        row = (
+            work.first_row[lane]
+            + bit // _PHASE_BITS
+            + bit % _PHASE_BITS // _SMALL_COLUMNS * SAMPLES
+        )
         x, y = _sample(row, work.left[lane])
         x += bit % _SMALL_COLUMNS * SUBPIXELS
         at = ((row >> 2) * layer.depth.shape[1] + (x >> 8)) * SAMPLES + (row & 3)

@@ -1,0 +1,92 @@
+"""Keep a backdrop's shaded fragments while its lights and textures stay as they are.
+
+A fragment's colour depends on its own pixel and triangle alone, so this changes speed, never pixels.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vigen import lanes
+from vigen.compiled import inlined, stage
+from vigen.lanes import WIDTH
+from vigen.tasks.render.portable.lighting import LIGHT, MAX_LIGHTS
+from vigen.tasks.render.portable.packets import PACKET, VERTICES, Fragments, new_fragments
+from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer
+
+NOT_SHADED = -1
+_LIGHT_WORDS = LIGHT.itemsize // 8
+_PACKET_WORDS, _VERTICES_WORDS = PACKET.itemsize // 4, VERTICES.itemsize // 4
+_STATE = np.dtype(
+    [
+        ("lights", "i8", (MAX_LIGHTS, _LIGHT_WORDS)),  # the words of each; 0 if it is switched off
+        ("strength", "f8"),
+        ("texture_changes", "i8"),
+        ("packets", "i8"),  # how many of the room's are filled, or NOT_SHADED
+        ("vertices", "i8"),
+    ]
+)
+
+
+class KeptShading(NamedTuple):
+    room: Fragments
+    state: np.ndarray  # one record
+
+
+def new_kept_shading(fragments: int, instances: int) -> KeptShading:
+    state = np.zeros(1, _STATE)
+    state["packets"] = NOT_SHADED
+    return KeptShading(new_fragments(fragments, instances), state)
+
+
+@inlined
+def forget(kept: KeptShading) -> None:
+    kept.state[0].packets = NOT_SHADED
+
+
+@stage
+def is_lit_as_before(
+    kept: KeptShading, lights: np.ndarray, switches: int, strength: float, texture_changes: int
+) -> bool:
+    """Compare this frame's lights and textures with the last one's. A change forgets the colours."""
+    state, words = kept.state[0], lights.view(np.int64)
+    same = state.strength == strength and state.texture_changes == texture_changes
+    state.strength, state.texture_changes = strength, texture_changes
+    for light in range(MAX_LIGHTS):
+        for k in range(_LIGHT_WORDS):
+            word = words[light * _LIGHT_WORDS + k] if switches >> light & 1 else 0
+            same &= state.lights[light, k] == word
+            state.lights[light, k] = word
+    if not same:
+        forget(kept)
+    return same
+
+
+@stage
+def append_visible(
+    kept: KeptShading, layer: Layer, last_kept: int, fresh: Fragments, room: Fragments
+) -> Fragments:
+    """Return the `fresh` fragments, which begin `room`, and the kept ones that still show.
+
+    The layer's faces up to `last_kept` are those that the kept fragments were made from.
+    """
+    state, count, first_record = kept.state[0], len(fresh.packets), len(fresh.vertices)
+    vertices = room.vertices[first_record:].view(np.int32)
+    lanes.copy(kept.room.vertices.view(np.int32), vertices, state.vertices * _VERTICES_WORDS)
+    source, target = kept.room.packets.view(np.int32), room.packets.view(np.int32)
+    for number in range(state.packets):
+        packet, copy, shows = kept.room.packets[number], room.packets[count], 0
+        for k in range(0, _PACKET_WORDS, WIDTH):
+            words = lanes.load(source, number * _PACKET_WORDS + k, WIDTH)
+            lanes.store(target, count * _PACKET_WORDS + k, words)
+        for lane in range(WIDTH):
+            at = (packet.y[lane] * layer.seen.shape[1] + packet.x[lane]) * SAMPLES
+            faces = lanes.load(layer.seen, at, SAMPLES)
+            samples = packet.samples[lane] & lanes.bits((faces != NOTHING) & (faces <= last_kept))
+            copy.samples[lane] = samples
+            shows |= samples
+        for corner in range(3):
+            places = lanes.row(packet.corners, corner) + first_record * WIDTH
+            lanes.store(copy.corners, corner * WIDTH, places)
+        count += shows != 0
+    return Fragments(room.packets[:count], room.vertices[: first_record + state.vertices])
