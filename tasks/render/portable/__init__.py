@@ -2,7 +2,8 @@
 
 Once a model:  shapes -> clusters -> geometry;  textures
 Each frame:    draw_list, projection -> assembly -> visibility, backdrop -> packets
-               -> fragments, sampling -> lighting, kept_shading, shadows -> framebuffer;  nearest, for depth
+               -> fragments, sampling -> lighting, kept_shading, shadows -> framebuffer
+               nearest, for depth
 `passes` runs those in order, on `scratch` memory, and most of them compute in `lanes`.
 
 Kernels use only +, -, *, / and sqrt, which IEEE 754 defines exactly, and never a library's pow,

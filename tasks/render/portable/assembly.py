@@ -41,9 +41,12 @@ WORKSPACE = np.dtype(
         # Of `BATCH` batches of a shadow's candidates: left, right, bottom, top, and farthest.
         ("boxes", "i4", (4, BATCH)),
         ("farthest", "f4", BATCH),
+        # Of one batch of a shadow's triangles: their corners' x and y, and their nearest depths.
+        ("casters", "f4", (7, BATCH)),
         # The view, in one instance's coordinates.
         ("matrix", "f4", (4, 4)),
         ("planes", "f8", (MAX_PLANES, 4)),
+        ("plane_lanes", "f8", (4, WIDTH)),  # the same, a lane each; a spare lane cuts nothing
         ("eye", "f8", 3),
         ("polygons", "f8", (2, 2 * _MAX_CORNERS, 3)),  # one before and after a cut
     ],
@@ -56,10 +59,12 @@ def enter_instance(work: Any, view: Any, instance: Any) -> None:
     """Carry the view into the instance's own coordinates."""
     compose(view.matrix, instance.to_world, work.matrix)
     compose(view.planes[: view.plane_count], instance.to_world, work.planes)
+    work.plane_lanes[:3], work.plane_lanes[3] = 0.0, np.inf
     for plane in range(view.plane_count):
         length = math.sqrt(dot(work.planes[plane], work.planes[plane]))
         for i in range(4):
             work.planes[plane, i] /= length
+            work.plane_lanes[i, plane] = work.planes[plane, i]
     offset = minus(view.eye, instance.to_world[:, 3])
     for i in range(3):
         work.eye[i] = dot(instance.normal_to_world[:, i], offset)
@@ -73,13 +78,12 @@ def crossed_planes(work: Any, view: Any, cluster: Any) -> int:
         margin = dot(sight, cluster.axis) - cluster.radius * (1 + cluster.spread)
         if margin > 0 and margin * margin > cluster.spread**2 * dot(sight, sight):
             return HIDDEN  # every triangle faces away
-    crossed = 0
-    for plane in range(view.plane_count):
-        distance = row_times(work.planes, plane, cluster.centre)
-        if distance < -cluster.radius:
-            return HIDDEN
-        crossed |= (distance < cluster.radius) << plane
-    return crossed
+    planes = work.plane_lanes
+    normals = lanes.row(planes, 0), lanes.row(planes, 1), lanes.row(planes, 2)
+    distances = dot(normals, cluster.centre) + lanes.row(planes, 3)
+    if lanes.bits(distances < -cluster.radius):
+        return HIDDEN
+    return lanes.bits(distances < cluster.radius)
 
 
 @inlined

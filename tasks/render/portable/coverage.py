@@ -61,7 +61,7 @@ def edge_values(triangle: ScreenTriangle, x: Any, y: Any) -> tuple[Any, Any, Any
 
 
 @inlined
-def edge_steps(triangle: ScreenTriangle, step: int) -> tuple[Any, Any]:
+def edge_steps(triangle: ScreenTriangle, step: float) -> tuple[Any, Any]:
     """Return what the edges' values gain over `step` subpixels in x, and over as many in y."""
     (ax, bx, cx), (ay, by, cy), _ = triangle
     return scaled((ay - by, by - cy, cy - ay), step), scaled((bx - ax, cx - bx, ax - cx), step)

@@ -1,6 +1,6 @@
 """Keep a backdrop's shaded fragments while its lights and textures stay as they are.
 
-A fragment's colour depends on its own pixel and triangle alone, so this changes speed, never pixels.
+No fragment's colour depends on another fragment, so this changes speed, never pixels.
 """
 
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def forget(kept: KeptShading) -> None:
 def is_lit_as_before(
     kept: KeptShading, lights: np.ndarray, switches: int, strength: float, texture_changes: int
 ) -> bool:
-    """Compare this frame's lights and textures with the last one's. A change forgets the colours."""
+    """Compare the lights and textures with the last frame's. A change forgets the colours."""
     state, words = kept.state[0], lights.view(np.int64)
     same = state.strength == strength and state.texture_changes == texture_changes
     state.strength, state.texture_changes = strength, texture_changes

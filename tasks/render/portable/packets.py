@@ -71,7 +71,7 @@ def new_sorter(fragments: int, instances: int, faces: int) -> Sorter:
 def gather(
     layer: Layer, skipped: int, last: int, width: int, geometry: Geometry, sorter: Sorter
 ) -> Fragments:
-    """Return the fragments of a layer's faces after `skipped`, up to `last`, in the sorter's room."""
+    """Return the fragments of the faces after `skipped`, up to `last`, in the sorter's room."""
     places, (packets, vertices) = sorter.places, sorter.room
     places[skipped : last + 1] = 0
     runs = _find_runs(layer.seen, skipped, width, sorter) if last > skipped else 0

@@ -33,7 +33,8 @@ from vigen.tasks.render.portable.shapes import POSITION
 from vigen.tasks.render.portable.vector import mix, row_times, transformed
 
 _TEXEL_BITS = 8
-_GRID_BITS = 7  # the grid has 128 cells a side
+_GRID_BITS = 7  # the grid has 128 cells a row
+_TALL_BITS = 2  # a cell is four times as tall as wide, so that a cluster's few cells fill the lanes
 _MANY = 48  # candidates, from which they take the lanes in place of the triangles
 _SHADED = np.inf  # in place of a point's depth
 _POSITION = POSITION.start
@@ -73,7 +74,9 @@ def new_receivers(fragments: int) -> Receivers:
         dtypes = np.int32, np.int32, np.float32, np.uint32
         return Points(*(np.zeros(fragments + BATCH, dtype) for dtype in dtypes))
 
-    return Receivers(points(), points(), np.zeros((1 << 2 * _GRID_BITS) + 1, np.uint32))
+    return Receivers(
+        points(), points(), np.zeros((1 << 2 * _GRID_BITS - _TALL_BITS) + 1, np.uint32)
+    )
 
 
 @stage
@@ -146,7 +149,8 @@ def _centre(coordinate: Lanes, valid: Lanes) -> Lanes:
 
 @inlined
 def _cell(grid: _Grid, x: Any, y: Any) -> Any:
-    row, column = (y - grid.bottom) >> grid.cell_bits, (x - grid.left) >> grid.cell_bits
+    row = (y - grid.bottom) >> (grid.cell_bits + _TALL_BITS)
+    column = (x - grid.left) >> grid.cell_bits
     return np.uint64(row << _GRID_BITS | column)
 
 
@@ -287,21 +291,38 @@ def _shade_batches(work: Any, triangles: int, receivers: Receivers, start: int, 
         boxes[2, k], boxes[3, k] = lanes.least(y), lanes.greatest(y)
         work.farthest[k] = lanes.least(depth)
     for first in range(0, triangles, BATCH):
-        left, right, bottom, top, nearest = bounds_of(assembly.listed_batch(work, first))
+        batch = assembly.listed_batch(work, first)
+        left, right, bottom, top, nearest = bounds_of(batch)
+        for corner in range(3):  # a map's subpixels fit a float32
+            lanes.store(work.casters, corner * BATCH, batch.x[corner])
+            lanes.store(work.casters, (3 + corner) * BATCH, batch.y[corner])
+        lanes.store(work.casters, 6 * BATCH, nearest)
         valid = lanes.numbers(BATCH) < triangles - first
         for k in range(batches):
             met = valid & (left <= boxes[1, k]) & (right >= boxes[0, k])
             met &= (bottom <= boxes[3, k]) & (top >= boxes[2, k]) & (nearest > work.farthest[k])
             pending, at = lanes.bits(met), start + k * BATCH
             x, y, depth = _batch(candidates, at)
+            real_x, real_y = lanes.cast(x, np.float32), lanes.cast(y, np.float32)
             while pending:
-                triangle = assembly.listed(work, first + trailing_zeros(pending))
-                pending &= pending - 1
-                under = (depth < bounds_of(triangle)[4]) & may_cover(triangle, x, y)
-                shaded = lanes.bits(under) and lanes.bits(under & _shades(triangle, x, y, depth))
+                lane, pending = np.uint64(trailing_zeros(pending)), pending & pending - 1
+                caster = _caster(work.casters, lane)
+                under = (depth < caster.depth[0]) & may_cover(caster, real_x, real_y)
+                if not lanes.bits(under):
+                    continue
+                triangle = assembly.listed(work, np.uint64(first) + lane)
+                shaded = lanes.bits(under & _shades(triangle, x, y, depth))
                 while shaded:
                     _mark(receivers, at + trailing_zeros(shaded))
                     shaded &= shaded - 1
+
+
+@inlined
+def _caster(casters: np.ndarray, lane: Any) -> ScreenTriangle:
+    """Return one of the workspace's casters, with all its corners at its nearest depth."""
+    x = casters[0, lane], casters[1, lane], casters[2, lane]
+    y = casters[3, lane], casters[4, lane], casters[5, lane]
+    return ScreenTriangle(x, y, (casters[6, lane], casters[6, lane], casters[6, lane]))
 
 
 @inlined

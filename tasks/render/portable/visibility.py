@@ -14,14 +14,13 @@ from vigen.tasks.render.portable.coverage import (
     Bounds,
     ScreenTriangle,
     bounds_of,
-    covers,
     depth_at,
     depth_slopes,
     edge_steps,
     edge_values,
 )
 from vigen.tasks.render.portable.geometry import Geometry, clusters_of
-from vigen.tasks.render.portable.vector import plus
+from vigen.tasks.render.portable.vector import plus, scaled
 
 # The standard rotated grid: each sample has a row of its own, a quarter of a pixel high.
 SAMPLES = 4
@@ -32,6 +31,7 @@ _PAIR_Y = np.array([32.0, 96, 160, 224] * 2)
 _SAMPLE_X = 0xA020E060  # the first four again, a byte each
 _SMALL_ROWS, _SMALL_COLUMNS = 16, 4  # of samples: a small triangle has a bit for each
 _PHASE_BITS = _SMALL_ROWS // SAMPLES * _SMALL_COLUMNS  # of those, for one sample of each pixel
+_NARROW = 4  # pairs, up to which it is quicker to test them all than to find the triangle's
 NOTHING = 0
 Span = tuple[int, int]
 
@@ -181,18 +181,42 @@ def _fill_hits(
 
 @inlined
 def _fill(layer: Layer, triangle: ScreenTriangle, slopes: Any, face: int) -> bool:
-    """Returns whether the triangle shows."""
+    """Draw a large triangle, and return whether it shows."""
     rows, pairs = _pairs(layer, bounds_of(triangle))
-    shown = False
+    _, x, y = _samples(layer, rows[0], pairs[0])
+    row_start = edge_values(triangle, x, y)
+    across, up = edge_steps(triangle, 2.0 * SUBPIXELS)[0], edge_steps(triangle, 1.0 * SUBPIXELS)[1]
+    width, shown = pairs[1] - pairs[0], False
     for row in range(*rows):
-        for pair in range(*pairs):
-            at, x, y = _samples(layer, row, pair)
-            inside = covers(triangle, x, y)
+        start, stop = 0, width
+        if width > _NARROW:
+            for edge in range(3):
+                start, stop = _inside_edge(row_start[edge], across[edge], start, stop)
+        a, b, c = plus(row_start, scaled(across, start))
+        for pair in range(pairs[0] + start, pairs[0] + stop):
+            inside = min(min(a, b), c) >= 0
             if lanes.bits(inside):
+                at, x, y = _samples(layer, row, pair)
                 old, seen = lanes.load(layer.depth, at, WIDTH), lanes.load(layer.seen, at, WIDTH)
                 new = lanes.cast(depth_at(triangle, slopes, x, y), np.float32)
                 shown |= _keep_nearer(layer, at, inside & (new >= old), old, new, face, seen)
+            a, b, c = plus((a, b, c), across)
+        row_start = plus(row_start, up)
     return shown
+
+
+@inlined
+def _inside_edge(values: Lanes, step: float, start: int, stop: int) -> Span:
+    """Narrow a row's pairs to those that may have a sample inside an edge.
+
+    `values` are the edge's at pair 0, and gain `step` from each pair to the next.
+    """
+    if step == 0:
+        return start, stop
+    crossing = min(max(-lanes.greatest(values) / step, -1.0), stop)
+    if step > 0:
+        return max(start, int(crossing)), stop
+    return start, min(stop, int(crossing + 1.001))  # a little more, against rounding
 
 
 @inlined
