@@ -25,13 +25,20 @@ class Episode:
     actions: np.ndarray
     rewards: np.ndarray
     terminated: bool  # a true terminal, not a time limit
+    expert_actions: np.ndarray  # what the expert chose, before any noise made them `actions`
 
     def first_steps(self, steps: int) -> "Episode":
-        """The episode as a time limit would have cut it."""
+        """Return the episode as a time limit would have cut it."""
         if steps >= len(self.actions):
             return self
-        seen = self.pixels[: steps + 1], self.joints[: steps + 1]
-        return Episode(*seen, self.actions[:steps], self.rewards[:steps], terminated=False)
+        return Episode(
+            pixels=self.pixels[: steps + 1],
+            joints=self.joints[: steps + 1],
+            actions=self.actions[:steps],
+            rewards=self.rewards[:steps],
+            terminated=False,
+            expert_actions=self.expert_actions[:steps],
+        )
 
 
 @dataclass(frozen=True)
@@ -120,10 +127,12 @@ def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
         arrays["pixels"] = arrays["pixels"][:, -3:]
     if not wanted.joint_size:
         arrays["joints"] = np.zeros((steps + 1, 0))
+    arrays.setdefault("expert_actions", _numbers(arrays, "actions"))
     shapes = {
         "pixels": (steps + 1, 3, side, side),
         "joints": (steps + 1, wanted.joint_size),
         "actions": (steps, wanted.action_size),
+        "expert_actions": (steps, wanted.action_size),
     }
     for name, shape in shapes.items():
         if _numbers(arrays, name).shape != shape:
@@ -133,10 +142,17 @@ def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
             )
     if arrays["pixels"].dtype != np.uint8:
         raise InputError(f"its pixels are {arrays['pixels'].dtype}. Save them as uint8, 0 to 255.")
-    if abs(arrays["actions"]).max() > 1 + 1e-5:
+    if abs(np.array([arrays["actions"], arrays["expert_actions"]])).max() > 1 + 1e-5:
         raise InputError("its actions go beyond -1 to 1. Clip or scale them as the task did.")
     terminated = "terminated" in arrays and bool(_numbers(arrays, "terminated").any())
-    return Episode(arrays["pixels"], arrays["joints"], arrays["actions"], rewards, terminated)
+    return Episode(
+        pixels=arrays["pixels"],
+        joints=arrays["joints"],
+        actions=arrays["actions"],
+        rewards=rewards,
+        terminated=terminated,
+        expert_actions=arrays["expert_actions"],
+    )
 
 
 def _numbers(arrays: dict[str, np.ndarray], name: str) -> np.ndarray:

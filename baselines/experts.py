@@ -25,9 +25,14 @@ _LEVER_DOWN = 1.45  # rad; the latch is free from about 1.2
 _LEVER_LEAD = 0.7  # rad by which the hand's goal may be ahead of the lever
 _PULL = 0.08  # m by which it is ahead of the door
 
-_HOLE_CENTRE = np.array([0.1, 0.0, 0.0])  # m, in the frame of the plate
-_PEG_CLEARANCE = 0.17  # m from the peg's middle to the plate, while the two are not yet in line
-_MEETING_POINT = np.array([0.0, 0.0, 0.98])  # m: within both arms' reach, and in view
+# The peg and the plate each turn by 45 degrees, and meet where the camera sees both.
+_SLANT = np.sqrt(0.5)
+_MEETING_AXES = np.array([[0, _SLANT, -_SLANT], [1, 0, 0], [0, -_SLANT, -_SLANT]])  # z: the peg's
+_MEETING_POINT = np.array([0.0, 0.0, 0.98])  # m
+_HOLE_CENTRE = np.array([0.11, 0.0, 0.0])  # m, in the frame of the plate
+_PEG_SHORT = 0.06  # m by which the peg's middle stays short of the plate
+_PEG_CLEARANCE = 0.13  # m that it keeps back besides, while it is not in line
+_GENTLE = 0.5  # of the usual gains, so that noisy demonstrations show a way back from further off
 
 # The cart-pole's gains come from a search for the best return when the state is read with noise.
 _POLE_INERTIA = 0.0355  # kinetic energy at 1 rad/s, in units of the upright pole's potential
@@ -77,21 +82,20 @@ def door(model: Any, data: Any) -> np.ndarray:
 
 
 def peg_in_hole(model: Any, data: Any) -> np.ndarray:
-    """Draw the peg clear, line it up with the hole and push it in. Each arm goes half the way."""
+    """Bring the peg and the plate each to a fixed pose, in which the one is through the other.
+
+    Poses relative to each other would leave the pair free to drift out of view.
+    """
     peg, plate = data.body("peg_main"), data.body("hole_main")
-    plate_axes = plate.xmat.reshape(3, 3)
-    along_peg, into_plate = peg.xmat.reshape(3, 3)[:, 2], plate_axes[:, 2]
-    turn = np.cross(along_peg, into_plate)
-    hole = plate.xpos + plate_axes @ _HOLE_CENTRE
-    ahead = (hole - peg.xpos) @ into_plate
-    sideways = hole - peg.xpos - ahead * into_plate
-    in_line = _ramp(np.linalg.norm(sideways), 0.05, 0.025) * _ramp(np.linalg.norm(turn), 0.4, 0.2)
-    clear = max(_ramp(ahead, 0.08, 0.14), in_line)  # or the peg would strike the plate's edge
-    apart = clear * sideways + (ahead - (1 - in_line) * _PEG_CLEARANCE) * into_plate
-    centring = 0.3 * (_MEETING_POINT - (hole + peg.xpos) / 2)
-    peg_arm = [*(_MOVE_GAIN * (centring + apart / 2)), *(_TURN_GAIN * turn / 2)]
-    plate_arm = [*(_MOVE_GAIN * (centring - apart / 2)), *(-_TURN_GAIN * turn / 2)]
-    return np.clip([*peg_arm, *plate_arm], -1, 1)
+    hole = plate.xpos + plate.xmat.reshape(3, 3) @ _HOLE_CENTRE
+    along = _MEETING_AXES[:, 2]
+    apart = hole - peg.xpos
+    sideways = np.linalg.norm(apart - (apart @ along) * along)
+    back = _PEG_SHORT + _PEG_CLEARANCE * _ramp(sideways, 0.03, 0.1)
+    peg_move, plate_move = _MEETING_POINT - back * along - peg.xpos, _MEETING_POINT - hole
+    peg_arm = [*(_MOVE_GAIN * peg_move), *(_TURN_GAIN * _turn_towards(peg, _MEETING_AXES))]
+    plate_arm = [*(_MOVE_GAIN * plate_move), *(_TURN_GAIN * _turn_towards(plate, _MEETING_AXES))]
+    return np.clip(_GENTLE * np.array([*peg_arm, *plate_arm]), -1, 1)
 
 
 def cartpole_swingup(model: Any, data: Any) -> np.ndarray:

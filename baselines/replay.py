@@ -25,6 +25,9 @@ class Batch(NamedTuple):
     discount: Tensor  # for the next state's value: 0 after a true terminal, not at a time limit
     next_pixels: Tensor
     next_joints: Tensor
+    # Only where the replay was given an expert's actions:
+    demonstrated: Tensor | None = None  # 1 for a transition of a demonstration, or else 0
+    expert_action: Tensor | None = None  # of those transitions
 
 
 def row_type(side: int, action_size: int, joint_size: int) -> np.dtype:
@@ -58,7 +61,10 @@ class Replay:
         in_memory: bool,
         count: int = 0,
         device: torch.device | None = None,
+        expert_actions: np.ndarray | None = None,
     ) -> None:
+        """`expert_actions` are by row, for the demonstrations that are the first to be added."""
+        self._expert_actions = expert_actions
         self._path, self._capacity, self._size = path, capacity, capacity + slack
         self.count = self._saved = count  # rows ever added
         _reserve(path, self._size * row.itemsize)
@@ -130,14 +136,25 @@ class Replay:
         ends = starts + steps
         rewards = np.where(taken, self._at("reward", ahead), 0) @ discount ** np.arange(n_step)
         discounts = discount**steps * ~self._at("terminal", ends)
-        joints, next_joints = self._at("joints", starts), self._at("joints", ends)
-        columns = joints, self._at("action", starts + 1), rewards, discounts, next_joints
+        columns = {
+            "joints": self._at("joints", starts),
+            "action": self._at("action", starts + 1),
+            "reward": rewards,
+            "discount": discounts,
+            "next_joints": self._at("joints", ends),
+        }
+        if self._expert_actions is not None:
+            columns["demonstrated"] = starts < len(self._expert_actions)
+            columns["expert_action"] = self._expert_actions.take(starts, axis=0, mode="clip")
         # The numbers go to the device in one copy.
-        numbers = np.concatenate([column.ravel() for column in columns], dtype=np.float32)
-        pieces = to_device(numbers, device).split([column.size for column in columns])
-        parts = [piece.view(column.shape) for piece, column in zip(pieces, columns, strict=True)]
+        numbers = np.concatenate([column.ravel() for column in columns.values()], dtype=np.float32)
+        pieces = to_device(numbers, device).split([column.size for column in columns.values()])
+        parts = {
+            name: piece.view(column.shape)
+            for (name, column), piece in zip(columns.items(), pieces, strict=True)
+        }
         pixels, next_pixels = self._stacks(np.concatenate([starts, ends]), device).split(size)
-        return Batch._make([pixels, *parts[:4], next_pixels, parts[4]])
+        return Batch(pixels=pixels, next_pixels=next_pixels, **parts)
 
     def _draw_starts(self, size: int, random: np.random.Generator) -> np.ndarray:
         """An episode, and then one of its steps, as RL-ViGen draws them.

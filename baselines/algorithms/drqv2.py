@@ -104,6 +104,9 @@ class DrQV2(nn.Module):
         critic_loss = self.critic_loss(batch, pixels, features, target)
         self.descend(critic_loss, "encoder", "critic")
         actor_loss = self.actor_loss(features.detach())
+        if self.settings.cloning:
+            distance = self.cloning_loss(batch, features.detach())
+            actor_loss = actor_loss + self.settings.cloning * distance
         self.descend(actor_loss, "actor")
         others = self.auxiliary(batch, pixels)
         with torch.no_grad():
@@ -132,6 +135,13 @@ class DrQV2(nn.Module):
         actions = self.noisy(outputs.tanh(), self.settings.noise_clip)
         decay = self.settings.output_decay * outputs.square().mean()
         return decay - self.critic(features, actions).amin(dim=0).mean()
+
+    def cloning_loss(self, batch: Batch, features: Tensor) -> Tensor:
+        """Return the actor's squared distance from the expert's actions, where it has them."""
+        means = self.policy.actor(features)[:, : self.action_size].tanh()
+        assert batch.expert_action is not None and batch.demonstrated is not None
+        distances = (means - batch.expert_action).square().mean(dim=1)
+        return (distances * batch.demonstrated).mean()
 
     def auxiliary(self, batch: Batch, pixels: Tensor) -> dict[str, Tensor]:
         """A variant takes further gradient steps here, and returns their losses."""

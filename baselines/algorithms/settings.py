@@ -39,6 +39,7 @@ class Settings(BaseModel):
     n_step: int = setting(3, "rewards summed before the critic takes over", ge=1, le=100)
     target_rate: Rate = setting(0.01, "how far the target critic follows, each update")
     output_decay: Amount = setting(0, "weight of the actor's squared outputs, before tanh")
+    cloning: Amount = setting(0, "weight of the actor's squared distance from demonstrated actions")
     shift: int = setting(4, "pixels by which images are moved at most", ge=0, le=64)
     update_every: Count = setting(2, "steps between updates")
     first_update: CountOrZero = setting(4000, "frame at which updates start")
@@ -79,6 +80,8 @@ class Settings(BaseModel):
     def _check_sizes(self) -> Self:
         if self.image_size % self.shrink:
             raise ValueError(f"shrink ({self.shrink}) must divide image_size ({self.image_size})")
+        if self.cloning and not self.demonstrations:
+            raise ValueError("cloning needs demonstrations, which --demos names")
         return self
 
     @property

@@ -26,6 +26,7 @@ def add_arguments(add: Flags) -> None:
     add("--episodes N", type=positive, default=25)
     add("--steps N", "cut each episode to so many actions (default: whole)", type=positive)
     add("--noise SD", "of Gaussian noise on each action, such as 0.25", type=_deviation, default=0)
+    add("--noise-steps N", "for which each draw of the noise lasts", type=positive, default=1)
     add("--action-repeat N", "(default: the task's, or 1 for an Adroit expert)", type=positive)
     add("--image-size N", "(default: the task's)", type=positive)
     add("--out DIR", type=Path, default="demonstrations")
@@ -52,8 +53,9 @@ def run(args: argparse.Namespace) -> int:
             agent = recording.pixel_agent(args.agent, wanted, env)
         else:
             agent = recording.StateExpert(args.expert, task, env)
+        noise = recording.Noise(args.noise, args.noise_steps)
         outcomes = recording.record(
-            agent, env, wanted, args.episodes, folder, noise=args.noise, most_steps=args.steps
+            agent, env, wanted, args.episodes, folder, noise=noise, most_steps=args.steps
         )
     summary = f"mean return {fmean(outcome.total_reward for outcome in outcomes):.1f}"
     if outcomes[0].success is not None:

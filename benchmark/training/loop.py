@@ -95,6 +95,7 @@ class _Trainer:
             in_memory=fits,
             count=rows,
             device=self.device if sizes.replay_bytes <= slot.device_replay_bytes else None,
+            expert_actions=_expert_actions(episodes) if self.settings.cloning else None,
         )
         self.updater = Updater(self.learner, self.replay, self.device)
         self.logs = Logs(run, logs, self.frame)
@@ -242,6 +243,11 @@ class _Trainer:
             curve = (row for row in self.logs.rows["curve"][::-1] if row["level"] == TRAINING_LEVEL)
             last = next((row["return"] for row in curve), None)
             self.report(TrainingProgress(self.clock.step, last, self._device_name))
+
+
+def _expert_actions(episodes: list[Episode]) -> np.ndarray:
+    """Return what the expert chose at each of the replay's rows. An episode's last has zeros."""
+    return np.concatenate([np.pad(each.expert_actions, [(0, 1), (0, 0)]) for each in episodes])
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Record demonstrations: of an expert that reads the state, or of any agent."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +40,21 @@ class StateExpert:
         return self._expert(self._env.model, self._env.data)
 
 
+@dataclass(frozen=True)
+class Noise:
+    """Gaussian noise on an expert's actions, which makes it show how to recover from mistakes."""
+
+    deviation: float = 0.0
+    steps: int = 1  # for which each draw lasts
+
+
 class _Tape:
     """A tape stands between the evaluation loop and an environment, and keeps what passes.
 
-    It adds Gaussian `noise` to each action, and ends an episode after `most_steps`.
+    It adds `noise` to each action, and ends an episode after `most_steps`.
     """
 
-    def __init__(self, env: Any, *, noise: float, most_steps: int | None) -> None:
+    def __init__(self, env: Any, noise: Noise, most_steps: int | None) -> None:
         self._env, self.action_space = env, env.action_space
         self._noise, self._most_steps = noise, most_steps
 
@@ -53,25 +62,33 @@ class _Tape:
         observation, info = self._env.reset(seed=seed, options=options)
         self._random = random_stream(seed, options["episode"], "action noise")
         self._seen = [parts(observation)]
-        self._steps: list[tuple[np.ndarray, float]] = []
+        self._expert_actions: list[np.ndarray] = []
+        self._actions: list[np.ndarray] = []
+        self._rewards: list[float] = []
         return observation, info
 
-    def step(self, action: np.ndarray) -> Any:
-        if self._noise:
-            noisy = action + self._random.normal(0, self._noise, action.shape)
-            action = noisy.clip(-1, 1).astype(np.float32)
+    def step(self, expert_action: np.ndarray) -> Any:
+        if len(self._actions) % self._noise.steps == 0:
+            self._offset = self._random.normal(0, self._noise.deviation, expert_action.shape)
+        action = (expert_action + self._offset).clip(-1, 1)
         observation, reward, self._terminated, truncated, info = self._env.step(action)
         self._seen.append(parts(observation))
-        self._steps.append((action, reward))
-        truncated = truncated or len(self._steps) == self._most_steps
+        self._expert_actions.append(expert_action)
+        self._actions.append(action)
+        self._rewards.append(reward)
+        truncated = truncated or len(self._actions) == self._most_steps
         return observation, reward, self._terminated, truncated, info
 
     def episode(self) -> Episode:
         stacks, joints = map(np.stack, zip(*self._seen, strict=True))
-        actions, rewards = (
-            np.array(column, np.float32) for column in zip(*self._steps, strict=True)
+        return Episode(
+            pixels=stacks[:, -3:].copy(),
+            joints=joints,
+            actions=np.array(self._actions, np.float32),
+            rewards=np.array(self._rewards, np.float32),
+            terminated=self._terminated,
+            expert_actions=np.array(self._expert_actions, np.float32),
         )
-        return Episode(stacks[:, -3:], joints, actions, rewards, self._terminated)
 
 
 def pixel_agent(source: str, wanted: Wanted, env: Any) -> Any:
@@ -92,14 +109,14 @@ def record(
     count: int,
     folder: Path,
     *,
-    noise: float = 0.0,
-    most_steps: int | None = None,
+    noise: Noise,
+    most_steps: int | None,
 ) -> list[EpisodeResult]:
     """Write `count` episodes into `folder`, failures too, and return their outcomes."""
     if any(folder.glob("*.npz")):
         raise InputError(f"{folder} holds demonstrations already. Choose another --out.")
     write_files(folder, {})
-    tape: Any = _Tape(env, noise=noise, most_steps=most_steps)
+    tape: Any = _Tape(env, noise, most_steps)
     outcomes, episodes = [], []
     for number in range(count):
         try:
