@@ -220,9 +220,11 @@ levels:
     background: {folder: video-hard, clips: 100, first: 1, surfaces: [screen], key: none}
 
   dcs-0.025:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.025.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.025}
     camera: {orbit: 0.025}
     background: &moving-sky
@@ -236,57 +238,71 @@ levels:
         {all: 0.3, walker-walk: 1, walker-stand: 1, walker-run: 1, cheetah-run: 1, reacher-easy: 0, reacher-hard: 0}
 
   dcs-0.05:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.05.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.05}
     camera: {orbit: 0.05}
     background: {<<: *moving-sky, clips: 2}
 
   dcs-0.1:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.1.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.1}
     camera: {orbit: 0.1}
     background: {<<: *moving-sky, clips: 4}
 
   dcs-0.15:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.15.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.15}
     camera: {orbit: 0.15}
     background: {<<: *moving-sky, clips: 6}
 
   dcs-0.2:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.2.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.2}
     camera: {orbit: 0.2}
     background: {<<: *moving-sky, clips: 8}
 
   dcs-0.3:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.3.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.3}
     camera: {orbit: 0.3}
     background: {<<: *moving-sky, clips: 60}
 
   dcs-0.4:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.4.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.4}
     camera: {orbit: 0.4}
     background: {<<: *moving-sky, clips: 60}
 
   dcs-0.5:
-    version: 1
+    version: 2
     source: dcs
     description: Colours, camera and a video sky that all move, at intensity 0.5.
+    episodes: 30
+    action_repeat: *repeats
     color: {drift: 0.5}
     camera: {orbit: 0.5}
     background: {<<: *moving-sky, clips: 60}

@@ -420,4 +420,6 @@ class Level(_Strict):
             factors["shifts"] = {n: [s.code_sha256, s.settings] for n, s in self.shifts.items()}
         if self.sometimes_textured(task):
             factors["texture"]["restored"] = True  # the first release kept the last scene's
+        if self.background and self.background.play == "bounce":
+            factors["background"]["last_frame_twice"] = True  # earlier releases showed it once
         return factors

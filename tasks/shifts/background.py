@@ -25,6 +25,22 @@ class Frames(Protocol):
 OpenClip = Callable[[int, np.random.Generator, int], Frames]
 
 
+def bounced_frame(count: int, first: int, direction: int, changes: int) -> int:
+    """Return the frame that a clip shows after some changes, if it plays to and fro.
+
+    As in Distracting Control, a round trip shows the last frame twice and frame 0 once.
+    """
+    round_trip = 2 * count - 1
+    if direction > 0:
+        start = first
+    elif first > 0:
+        start = round_trip - first
+    else:
+        start = -1  # it turns on the spot, which takes one change
+    place = max(start + changes, 0) % round_trip
+    return int(min(place, round_trip - place))
+
+
 class _ClipShift(Shift):
     def __init__(
         self, stage: ShiftContext, background: Background, task: str, open_clip: OpenClip, bgr: bool
@@ -49,9 +65,8 @@ class _ClipShift(Shift):
     def frame_number(self) -> int:
         if self._background.play == "loop":
             return self._step
-        last = len(self._clip) - 1
-        travelled = self._first + self._direction * self._stage.distractions_by(self._step)
-        return int(last - abs(travelled % max(2 * last, 1) - last))
+        changes = self._stage.distractions_by(self._step)
+        return bounced_frame(len(self._clip), self._first, self._direction, changes)
 
     def _picture(self) -> np.ndarray:
         return self._clip.frame(self.frame_number())[self._rows, :, self._channels]
