@@ -56,6 +56,11 @@ def make_training_scene(spec: mujoco.MjSpec, task: str, arm: str) -> None:
     for texture in spec.textures:
         # The paper's MuJoCo did not read PNG files as sRGB, which would darken them.
         texture.colorspace = mujoco.mjtColorSpace.mjCOLORSPACE_LINEAR
+    # The paper's MuJoCo had only the older solver of convex contacts. Under today's, a replayed
+    # episode of Door ends radians away from the original's.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_NATIVECCD
+    # Or each physics step would clear a flag for every triangle, which only a viewer reads.
+    spec.visual.global_.bvactive = False
     if arm == "Panda":
         # The paper's copy of robosuite lets the wrist collide.
         for body in spec.bodies:
