@@ -14,18 +14,24 @@ paths = $(if $(shell test -e "$(1)" 2>/dev/null && echo found),"$(1)",$(1))
 FIGURE_INPUTS = $(if $(AGENTS),--agents $(call paths,$(AGENTS))) \
 	$(if $(RUNS),--runs $(call paths,$(RUNS))) \
 	$(if $(filter-out 0,$(TRAIN)),--train) $(FLAGS)
+# Our own scores stand beside the paper's, unless the user gives theirs or asks for the paper's alone.
+OUR_SCORES = $(if $(AGENTS)$(RUNS)$(filter-out 0,$(TRAIN) $(PUBLISHED)),,--runs studies/robosuite/scores)
 DOOR_TRAINING := --task robosuite/door --profile small --demos runs/door/demos --frames 24000 \
 	--set noise_start=0.6 noise_end=0.25 noise_steps=15000 eval_every=8000 --out runs/door/train
 DOOR_SCORING := --agents runs/door/train --task door --assets builtin --episodes 10 \
 	--out figures/door
 
-.PHONY: setup demo door-study test test-carla test-cuda test-slow test-full-size lint docs bench reproduce opengl
+.PHONY: setup demo robosuite-study door-study test test-carla test-cuda test-slow test-full-size lint docs bench reproduce opengl
 
 setup: .venv/installed
 
 demo: setup
 	$(BIN)/vigen-eval --suite robosuite --level train hard --episodes 10 \
 		--agent reference:robosuite-door-drqv2-small reference:robosuite-door-svea-small
+
+# Trains and scores the agents behind Figure 9's measured bars. It resumes if stopped.
+robosuite-study: setup
+	$(BIN)/python -m tools.robosuite_study $(FLAGS)
 
 # Trains the paper's seven methods on Door and draws Figures 9 and 19. It resumes if stopped.
 door-study: setup | runs/door/demos/robosuite-door
@@ -70,6 +76,9 @@ bench: setup opengl
 
 reproduce: setup
 	$(BIN)/vigen figure all $(FIGURE_INPUTS)
+
+reproduce-figure-9: setup
+	$(BIN)/vigen figure 9 $(OUR_SCORES) $(FIGURE_INPUTS)
 
 reproduce-figure-%: setup
 	$(BIN)/vigen figure $* $(FIGURE_INPUTS)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from vigen.files import short_id
+from vigen.names import fold
 from vigen.results.scoring.cells import Cell, Metric, Setup
 
 CREDIT = "Yuan et al., RL-ViGen, NeurIPS 2023"
@@ -51,6 +52,12 @@ def tasks(suite: str) -> tuple[str, ...]:
 
 def variants(suite: str, level: str) -> tuple[str, ...]:
     return names("variant", suite=suite, level=level)
+
+
+def algorithm_of(method: str) -> str | None:
+    """Return the paper's algorithm that a name such as `SVEA (small)` is, or is a variant of."""
+    plain = fold(method.partition(" (")[0])
+    return next((name for name in ALGORITHMS if fold(name) == plain), None)
 
 
 def metric(suite: str, otherwise: Metric = "return") -> Metric:

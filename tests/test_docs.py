@@ -62,6 +62,7 @@ NOT_RUN = {
     r"vigen figure (?!.*--algo).*--train": "trains every algorithm, and downloads PIE-G's ResNet",
     r"vigen .* runs/door/(demos|train)": "trains for hours, and downloads PIE-G's ResNet",
     r"python -m vigen\.benchmark\.distill": "trains for minutes, and test_distill.py runs it",
+    r"python -m tools\.robosuite_study": "trains for hours, and test_study.py runs it",
     r"python -m tools\.fuzz": "takes a minute, and test_readers.py runs it",
     r"python -m tools\.level_pictures": "writes into the package",
     r"pytest|mkdocs|ruff|mypy|lint-imports|\.ci/run|sh tools/": "is what runs these tests",

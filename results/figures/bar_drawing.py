@@ -15,9 +15,9 @@ _INCHES_A_BAR = 0.52
 _AXIS_INCHES = 0.7
 _PANEL_INCHES = 2.9
 _LEAST_WIDTH = 7.0
-_LABEL_CHARACTERS = 21
+_LABEL_CHARACTERS = 17
 _LABEL_HEIGHT = 0.075  # of a value, as a share of its axis
-_OWN_SLOT = 2.7  # a user's bar has a longer label than a published one
+_OWN_SLOT = 2.2  # a user's bar has a longer label than a published one
 HATCHES = {"published": "", "measured": "////", "supplied": "....", "cited": "xxxx"}
 _FLOOR_DASHES = ("--", ":", "-.")
 _MOST_IN_A_ROW = 3
@@ -63,7 +63,7 @@ def _slots(panel: Panel) -> float:
 def _label(bar: Bar) -> str:
     if bar.source == "published":
         return bar.algorithm
-    facts = [bar.source, *([f"{bar.assets} pack"] if bar.assets else []), *bar.marks]
+    facts = [bar.source, *([f"{bar.assets} pack"] if bar.assets else []), *bar.remarks]
     name = textwrap.fill(one_line(labelled(bar.algorithm, bar.kind)), _LABEL_CHARACTERS)
     return f"{name}\n{textwrap.fill(', '.join(facts), _LABEL_CHARACTERS, break_on_hyphens=False)}"
 
@@ -83,12 +83,10 @@ def _limits(panels: list[Panel]) -> tuple[float, float]:
 
 def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, float]) -> None:
     slots = np.array([_slot(bar) for bar in panel.bars])
-    colours = style.colours(bar.algorithm for each in chart.panels for bar in each.bars)
+    colours = style.bar_colours(bar.algorithm for each in chart.panels for bar in each.bars)
     centres = slots.cumsum() - slots / 2
     for centre, bar in zip(centres, panel.bars, strict=True):
         _draw_bar(axes, centre, bar, colours[bar.algorithm], _value_height(bar, panel, limits))
-    if 0 < (published := sum(bar.source == "published" for bar in panel.bars)) < len(panel.bars):
-        axes.axvline(published, color="#999999", linewidth=0.8, ymax=0.85)
     axes.axhline(0, color=style.INK, linewidth=0.8)
     lines: list[Line2D] = [
         axes.axhline(floor.mean, color=style.INK, linestyle=dashes, linewidth=1.2, zorder=2)

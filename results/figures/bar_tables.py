@@ -17,7 +17,7 @@ def bar_csv(chart: BarChart) -> str:
         [
             *(bar.algorithm, panel.level, bar.mean, *(bar.interval or (None, None)), bar.source),
             *(panel.scope, chart.metric, bar.seeds, bar.interval_over, bar.kind, bar.protocol_id),
-            *(bar.assets, "; ".join(bar.marks)),
+            *(bar.assets, "; ".join(bar.remarks)),
         ]
         for panel in chart.panels
         for bar in panel.bars + panel.floors
@@ -52,6 +52,6 @@ def _value(bar: Bar) -> str:
         return f"{bar.mean:g}"
     if bar.kind == FLOOR and not bar.marks:
         return f"{bar.mean:z.1f}"
-    remarks = [f"{bar.assets} pack", *bar.marks] if bar.assets else bar.marks
+    remarks = [f"{bar.assets} pack", *bar.remarks] if bar.assets else bar.remarks
     interval = interval_text(bar.interval) if bar.interval else ""
     return f"{bar.mean:z.1f} {interval} {', '.join(remarks)}".strip()

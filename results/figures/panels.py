@@ -1,6 +1,6 @@
 """Decide what a bar figure holds. Bars share a panel only if they cover the same tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from vigen.results import paper
@@ -20,6 +20,7 @@ from vigen.results.scoring.cells import (
     Cell,
     Evidence,
 )
+from vigen.results.scoring.learning import NOT_LEARNT, NOT_LEARNT_NOTE, unlearnt_tasks
 from vigen.results.scoring.scores import OVER_EPISODES, Score, level_scores, method_order
 from vigen.results.statistics import Interval
 
@@ -39,6 +40,14 @@ class Bar:
     protocol_id: str = ""
     assets: str = ""
     marks: tuple[str, ...] = ()
+    unlearnt: tuple[str, ...] = ()  # its tasks that the method does not solve even at `train`
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """All that a reader is told beside the bar's name."""
+        if not self.unlearnt:
+            return self.marks
+        return (*self.marks, f"{NOT_LEARNT} {' or '.join(self.unlearnt)}")
 
 
 @dataclass(frozen=True)
@@ -107,8 +116,9 @@ def bar_chart(
         own += [score for level in levels if len(level.tasks) > 1 for score in level.tasks]
         scopes |= {_Scope((task,)) for task in whole.tasks} | {_scope(score) for score in own}
     floors = Floors()
+    unlearnt = {score: unlearnt_tasks(score, evidence.cells, floors) for score in own}
     rows = [
-        [_panel(figure, level, scope, own, floors, per_task, whole) for level in figure.levels]
+        [_panel(figure, level, scope, unlearnt, floors, per_task, whole) for level in figure.levels]
         for scope in [whole, *sorted(scopes - {whole})]
     ]
     notes = _notes(figure, [panel for row in rows for panel in row], own)
@@ -138,11 +148,12 @@ def _panel(
     figure: BarFigure,
     level: str,
     scope: _Scope,
-    own: list[Score],
+    own: Mapping[Score, list[str]],
     floors: Floors,
     per_task: bool,
     asked: _Scope,
 ) -> Panel:
+    """`own` holds the user's scores, each with the tasks that its method did not learn."""
     published_variants = paper.variants(figure.suite, level)
     variants = scope.variants or published_variants
     # Variants that the paper lacks stand beside the paper's own.
@@ -161,11 +172,12 @@ def _panel(
         printed = paper.printed(figure.number)
         bars = [Bar(name, printed[name, at], "published") for name, at in printed if at == level]
         bars.sort(key=lambda bar: method_order(bar.algorithm))
-    for score in own:
+    for score, unlearnt in own.items():
         if (score.first.level, _scope(score)) == (level, scope):
             whole = score.covers_suite or (per_task and _has_whole(score, own))
             marks = score.marks - {PARTIAL} if scope == asked else score.marks
-            bars.append(_bar(score, marks if whole or scope == asked else score.marks | {PARTIAL}))
+            bar = _bar(score, marks if whole or scope == asked else score.marks | {PARTIAL})
+            bars.insert(_place_of(bar, bars), replace(bar, unlearnt=tuple(unlearnt)))
     lines = [
         _bar(Score(tuple(map(paper.as_published, floor.cells))), frozenset())
         for floor in floors.at(figure.suite, level, scope.tasks, variants)
@@ -175,7 +187,14 @@ def _panel(
     return Panel(level, tasks + only, bars, lines)
 
 
-def _has_whole(score: Score, own: Sequence[Score]) -> bool:
+def _place_of(bar: Bar, bars: Sequence[Bar]) -> int:
+    """Return the place after the bars of the same algorithm of the paper, or else the last."""
+    algorithm = paper.algorithm_of(bar.algorithm)
+    alike = [k for k, other in enumerate(bars) if paper.algorithm_of(other.algorithm) == algorithm]
+    return alike[-1] + 1 if algorithm and alike else len(bars)
+
+
+def _has_whole(score: Score, own: Iterable[Score]) -> bool:
     return any(other.covers_suite and score.first in other.cells for other in own)
 
 
@@ -228,6 +247,7 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
             for s in own
         },
         DISTILLED_NOTE: any(bar.kind == "reference" for bar in bars),
+        NOT_LEARNT_NOTE: any(bar.unlearnt for bar in bars),
         **{note: mark in marks for mark, note in MARK_NOTES.items()},
     }
     return [*(note for note, applies in notes.items() if applies), *figure.notes]

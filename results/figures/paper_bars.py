@@ -17,7 +17,7 @@ _LEAST_INCHES_LYING = 0.24
 
 def draw_paper_bars(chart: BarChart, look: style.FigureStyle) -> dict[str, bytes]:
     bars = [bar for panel in chart.panels for bar in panel.bars]
-    colours = style.colours(bar.algorithm for bar in bars)
+    colours = style.bar_colours(bar.algorithm for bar in bars)
     is_mixed = len({bar.source for bar in bars}) > 1
     entries: dict[str, Artist] = {
         _label(bar, is_mixed): Patch(**_paint(bar, colours)) for bar in bars
@@ -43,10 +43,10 @@ def paper_caption(chart: BarChart) -> list[str]:
     }
     key = ", ".join(f"{patterns[source]} bars are {source}" for source in sources)
     marked = {
-        f"{bar.algorithm}: {', '.join(bar.marks)}.": None
+        f"{bar.algorithm}: {', '.join(bar.remarks)}.": None
         for panel in chart.panels
         for bar in panel.bars
-        if bar.marks
+        if bar.remarks
     }
     return [f"{chart.subject}.", f"{key.capitalize()}.", *marked, *chart.notes]
 

@@ -85,6 +85,20 @@ def colours(methods: Iterable[str]) -> dict[str, str]:
     return chosen
 
 
+def bar_colours(methods: Iterable[str]) -> dict[str, str]:
+    """As `colours`, but the only variant of one of the paper's algorithms takes that one's colour.
+
+    Its hatching tells it from the published bar beside it.
+    """
+    chosen = colours(methods)
+    variants = [name for name in chosen if fold(name) not in _COLOURS]
+    parents = {name: paper.algorithm_of(name) for name in variants}
+    for name, parent in parents.items():
+        if parent and list(parents.values()).count(parent) == 1:
+            chosen[name] = _COLOURS[fold(parent)]
+    return chosen
+
+
 @contextmanager
 def page(
     title: str, notes: Sequence[str], width: float, height: float, look: FigureStyle = SCREEN
