@@ -19,6 +19,13 @@ UPRIGHT, BOTTOM_UP = ORIENTATIONS = ("upright", "bottom-up")
 _OTHER_NAMES = {"upside-down": BOTTOM_UP, "flipped": BOTTOM_UP, "top-down": UPRIGHT}
 Kind = Literal["checkpoint", "reference", "floor", "code"]
 USE_A_FACTORY = "Score a network of your own with --agent file.py:factory."
+USE_ITS_CODE = (
+    "Play it with its own classes: give --code DIR for a snapshot, or --agent file.py:factory."
+)
+TRUST_ITS_CODE = "If you trust whoever made it, give --trust-code."
+OR_SKIP_CHECKS = "To score it all the same, off-protocol, give --skip-checks."
+# A network's output changes with the size of its batch, so short batches are padded to this.
+BATCH_SIZE = 5
 TIMEOUT_SECONDS = 600.0  # for any one call of an agent's code
 Stamp = tuple[int, int] | None
 
@@ -27,6 +34,20 @@ class Agent(Protocol):
     """`reset()`, `close()`, `act_batch(observations)` and `vigen_options` are optional."""
 
     def act(self, observation: Any) -> Any: ...
+
+
+@dataclass(frozen=True)
+class LoadingChoices:
+    """What the user says of how to read an agent's file. Each field is a flag of `vigen-eval`."""
+
+    code: Path | None = None  # holds the classes that the file needs
+    trust_code: bool = False
+    weights_key: str | None = None
+    black_start: bool = False
+    skip_checks: bool = False
+
+
+DEFAULT_CHOICES = LoadingChoices()
 
 
 @dataclass(frozen=True)
@@ -55,6 +76,11 @@ class AgentSpec:
     pickled_class: str | None = None  # of another tool's agent
     assumed: tuple[str, ...] = ()  # about a file's inputs and outputs, to be printed
     options: dict[str, Any] = field(default_factory=dict, hash=False)  # its `vigen_options`
+    choices: LoadingChoices = DEFAULT_CHOICES  # those that apply to it
+    failed_checks: tuple[str, ...] = ()  # that --skip-checks let pass, each in a few words
+    has_outside_layers: bool = False  # a plug-in's, whose code its hash does not cover
+    # How it was trained, where its own file says.
+    settings: dict[str, Any] = field(default_factory=dict, hash=False)
 
     # Of an agent that is a factory, or that has more than one file.
     weights: Path | None = None
@@ -68,7 +94,15 @@ class AgentSpec:
 
     @property
     def label(self) -> str:
+        if self.choices.code:
+            return f"{self.weights} with {self.choices.code}"
         return f"{self.source} with {self.weights}" if self.weights else self.source
+
+    def failing(self, check: str, explanation: str) -> Self:
+        """Refuse the agent, unless the user skips the checks. Then `check` marks its rows."""
+        if not self.choices.skip_checks:
+            raise InputError(f"{explanation} {OR_SKIP_CHECKS}")
+        return replace(self, failed_checks=(*self.failed_checks, check))
 
     @property
     def location(self) -> Path:

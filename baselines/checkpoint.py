@@ -12,12 +12,14 @@ from torch import Tensor
 
 from vigen.baselines.loading.network_checks import check_network
 from vigen.baselines.networks import POLICIES, Policy
+from vigen.baselines.probes import PROBE, Probe
 from vigen.errors import InputError
 from vigen.files import write_atomically
 
 FORMAT = "vigen-checkpoint"
 FORMAT_VERSION = 1
 TRAINING_FRAMES = "training_frames"  # an optional key, with a version of its own
+LEARNER_NETWORK = "learner"  # in place of one of our networks: the tensors need the method's code
 
 
 class Metadata(pydantic.BaseModel):
@@ -35,7 +37,9 @@ class Metadata(pydantic.BaseModel):
         settings, frames = self.notes.get("settings"), self.notes.get("frames")
         if not (isinstance(settings, dict) and isinstance(frames, int)):
             return {}
-        return {"trained_on": str(settings.get("level", "train")), "train_frames": frames}
+        level = str(settings.get("level", "train"))
+        code = {"code": self.notes["code_sha256"]} if self.notes.get("code_sha256") else {}
+        return {"trained_on": level, "train_frames": frames, "settings": settings | code}
 
 
 def save_checkpoint(
@@ -48,10 +52,12 @@ def save_checkpoint(
     action_repeat: int,
     notes: Mapping[str, Any] | None = None,
     training_frames: Mapping[str, Any] | None = None,
+    probe: Probe | None = None,
 ) -> None:
     """Write `policy` atomically. `notes` holds anything that JSON can.
 
     `training_frames` is what `vigen.benchmark.evaluation.training_frames.capture` returns.
+    A `probe` holds the policy's actions, which it must repeat whenever it is loaded.
     """
     metadata = Metadata(
         algorithm=algorithm,
@@ -68,6 +74,8 @@ def save_checkpoint(
     }
     header = {"format": FORMAT, "format_version": FORMAT_VERSION}
     extras = {TRAINING_FRAMES: dict(training_frames)} if training_frames else {}
+    if probe:
+        extras[PROBE] = vars(probe)
     buffer = io.BytesIO()
     torch.save({**header, **metadata.model_dump(), "state_dict": tensors, **extras}, buffer)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -78,22 +86,30 @@ def is_checkpoint(content: object) -> bool:
     return isinstance(content, dict) and content.get("format") == FORMAT
 
 
+def needs_code(path: Path) -> bool:
+    """Tell whether a checkpoint of ours holds a learner, which only its method's code can play."""
+    return torch.load(path, weights_only=True, mmap=True)["network"] == LEARNER_NETWORK
+
+
 def restore_checkpoint(content: dict[str, Any]) -> tuple[Policy, Metadata]:
     """Rebuild the policy from what `torch.load` read."""
+    metadata, tensors = read_metadata(content), content.get("state_dict")
+    if not isinstance(tensors, dict):
+        raise InputError("it has no 'state_dict'. Save it again.")
+    return build_policy(metadata.network, metadata.network_arguments, tensors), metadata
+
+
+def read_metadata(content: dict[str, Any]) -> Metadata:
     if content.get("format_version") != FORMAT_VERSION:
         raise InputError(
             f"it has checkpoint format {content.get('format_version')}, and this release reads "
             f"format {FORMAT_VERSION}. Upgrade rl-vigen."
         )
     try:
-        metadata = Metadata.model_validate(content)
+        return Metadata.model_validate(content)
     except pydantic.ValidationError as error:
         fields = ", ".join(str(problem["loc"][0]) for problem in error.errors())
         raise InputError(f"its metadata is missing or wrong: {fields}. Save it again.") from None
-    tensors = content.get("state_dict")
-    if not isinstance(tensors, dict):
-        raise InputError("it has no 'state_dict'. Save it again.")
-    return build_policy(metadata.network, metadata.network_arguments, tensors), metadata
 
 
 def build_policy(network: str, arguments: dict[str, Any], tensors: Mapping[str, Tensor]) -> Policy:

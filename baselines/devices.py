@@ -13,7 +13,7 @@ from torch import Tensor
 
 from vigen.errors import InputError
 
-_ROUNDING_BACKENDS = ("cudnn.conv", "cuda.matmul", "mkldnn.conv", "mkldnn.matmul")
+_ROUNDING_BACKENDS = ("cudnn.conv", "cudnn.rnn", "cuda.matmul", "mkldnn.conv", "mkldnn.matmul")
 
 
 def find_device(name: str) -> torch.device:

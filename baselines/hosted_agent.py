@@ -1,7 +1,9 @@
 """An agent whose code runs in another process, and whose episodes share no state."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,31 @@ from vigen.baselines.agent_host.messages import describe_space
 from vigen.baselines.agent_process import AgentProcess, sharing_a_core
 from vigen.baselines.agents import AgentSpec, Observation
 
+# Factories of ours, for files that need code.
 FILE_FACTORY = "vigen.baselines.loading.load:agent_of_file"
+LEARNER_FACTORY = "vigen.baselines.learner_policy:agent_of_checkpoint"
+SNAPSHOT_FACTORY = "vigen.baselines.agent_host.snapshots:Snapshot"
 _TRIAL_STEPS = 2
+_OPENING_STEPS = 20
+_SAME_ROW = 1e-5  # a row's neighbours may change how its sums are rounded
+
+
+@dataclass
+class _Opening:
+    """The first steps of the first episode that a new process played."""
+
+    seed: int
+    method: str = "act"
+    observations: list[Observation] = field(default_factory=list)
+    actions: list[np.ndarray] = field(default_factory=list)
 
 
 class HostedAgent:
     """Each `reset` starts from the agent as it was built, with generators seeded by `seed`.
 
-    Where it is safe, a fork plays the episode. Otherwise the agent's actions on fixed observations
-    are compared before each episode, and its process starts again if they have changed.
-    An agent that `adapts` keeps all of its state.
+    Where it is safe, a fork plays the episode. Otherwise the agent is built again. Since state can
+    also last in its modules, it must first repeat its first episode's opening, or its whole process
+    starts again. An agent that `adapts` keeps all of its state.
     """
 
     def __init__(
@@ -39,7 +56,8 @@ class HostedAgent:
         self._description, self._offered, self._adapts = description, offered, adapts
         self._observation_space, self._action_space = observation_space, action_space
         self._ignored = None if ignored_folders is None else list(map(str, ignored_folders))
-        self._expected: list[np.ndarray] | None = None
+        self._opening: _Opening | None = None
+        self._is_in_opening = False
         self._fork: int | None = None  # the process that plays this episode
         self._start()
 
@@ -48,6 +66,8 @@ class HostedAgent:
         self._process = AgentProcess(agent.python, agent.timeout)
         try:
             source = agent.source if agent.kind == "code" else FILE_FACTORY
+            if source == SNAPSHOT_FACTORY:  # the fork's own Python need not have vigen
+                source = source.removeprefix("vigen.baselines.")
             declared = self._process.call("load", source, self._ignored)
             described = map(describe_space, (self._observation_space, self._action_space))
             built = self._process.call("build", *described, self._offered)
@@ -56,27 +76,62 @@ class HostedAgent:
             self._process.kill()
             raise
         self._is_playing, self.options = False, built["options"] or declared
-        if built["batched"] and not self._adapts:
-            self.act_batch = lambda observations: self._act("act_batch", observations)
+        self.offers_batches: bool = built["batched"]
+        if self.offers_batches and agent.batched and not self._adapts:
+            self.act_batch = lambda observations: self._play("act_batch", observations)
 
     def reset(self) -> None:
+        self._is_in_opening = False
         if not (self._adapts or self._forks):
-            self._expected = self._expected or self.trial_actions()
-            if not are_alike(self._expected, self.trial_actions(), tolerance=0):
-                self.close()
-                self._start()
+            self._forget_episodes()
         self._begin(self.seed)
 
     def act(self, observation: Observation) -> Any:
-        return self._act("act", observation)
+        return self._play("act", observation)
 
     def trial_actions(self) -> list[np.ndarray]:
-        """Those of a short episode of fixed noise."""
-        self._begin(0)
+        """Return the actions of a short episode of fixed noise."""
         random = np.random.RandomState(0)
-        seen = (_noise(self._observation_space, random) for _ in range(_TRIAL_STEPS))
-        actions = [self.act(observation) for observation in seen]
-        return [action if isinstance(action, np.ndarray) else np.zeros(0) for action in actions]
+        seen = [_noise(self._observation_space, random) for _ in range(_TRIAL_STEPS)]
+        return self._actions_from(0, "act", seen)
+
+    def batch_rows_mix(self, rows: int) -> bool:
+        """Tell whether the first row's action depends on what the other rows show."""
+
+        def first_action(batch: Observation) -> np.ndarray:
+            if not self._forks:
+                self._end()
+                self._process.call("renew")
+            return self._actions_from(0, "act_batch", [batch])[0][:1]
+
+        return rows_mix(first_action, self._observation_space, rows)
+
+    def _forget_episodes(self) -> None:
+        opening = self._opening
+        if opening is None:
+            self._opening, self._is_in_opening = _Opening(self.seed), True
+            return
+        repeated = self._actions_from(opening.seed, opening.method, opening.observations)
+        if are_alike(opening.actions, repeated, tolerance=0):
+            self._end()
+            self._process.call("renew")
+        else:
+            self.close()
+            self._start()
+
+    def _actions_from(
+        self, seed: int, method: str, observations: Sequence[Observation]
+    ) -> list[np.ndarray]:
+        self._begin(seed)
+        return [_as_array(self._act(method, observation)) for observation in observations]
+
+    def _play(self, method: str, observation: Observation) -> Any:
+        action, opening = self._act(method, observation), self._opening
+        if opening and self._is_in_opening and len(opening.actions) < _OPENING_STEPS:
+            opening.method = method
+            opening.observations.append(copy.deepcopy(observation))
+            opening.actions.append(_as_array(action))
+        return action
 
     def files(self) -> list[Path]:
         """The user's own files that the agent has imported or read."""
@@ -120,6 +175,29 @@ def are_alike(some: Sequence[np.ndarray], others: Sequence[np.ndarray], toleranc
         np.allclose(a, b, rtol=0, atol=tolerance, equal_nan=True)
         for a, b in zip(some, others, strict=True)
     )
+
+
+def rows_mix(
+    first_action: Callable[[Observation], np.ndarray], space: spaces.Space, rows: int
+) -> bool:
+    """Show one observation beside others and beside idle rows, and compare its two actions."""
+    random = np.random.RandomState(0)
+    crowded = [_noise(space, random) for _ in range(rows)]
+    among_others, alone = (first_action(_stacked(crowded, shown)) for shown in (rows, 1))
+    return not are_alike([among_others], [alone], _SAME_ROW)
+
+
+def _stacked(observations: Sequence[Any], shown: int) -> Any:
+    """Return a batch in which all rows but the first `shown` are black."""
+    if isinstance(observations[0], dict):
+        return {key: _stacked([o[key] for o in observations], shown) for key in observations[0]}
+    batch = np.stack(observations)
+    batch[shown:] = 0
+    return batch
+
+
+def _as_array(action: Any) -> np.ndarray:
+    return np.array(action) if isinstance(action, np.ndarray) and action.ndim else np.zeros(0)
 
 
 def _noise(space: spaces.Space, random: np.random.RandomState) -> Observation:

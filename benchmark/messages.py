@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from vigen.baselines.loading import hub
 from vigen.log import log
 from vigen.results.text_tables import one_line
 
@@ -48,7 +49,7 @@ def _filtered(is_shown: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
 
 def without_home(text: str | Path) -> str:
     """Shorten a path for messages and for records, which get published."""
-    text = str(text)
+    text = hub.as_address(str(text))
     for folder, short in ((Path.cwd(), ""), (Path.home(), "~" + os.sep)):
         prefix = str(folder) + os.sep
         flag, equals, value = text.partition("=") if text.startswith("--") else ("", "", text)

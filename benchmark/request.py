@@ -1,12 +1,13 @@
 """What an evaluation is asked to do."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
+from vigen.baselines.agents import TIMEOUT_SECONDS, Agent, LoadingChoices
+from vigen.baselines.loading.load import find_code
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.names import fold
@@ -66,6 +67,28 @@ class EvaluationRequest:
     python: str | Path | None = None
     timeout: float = TIMEOUT_SECONDS
     videos: str | Path | None = None
+    code: str | Path | None = None
+    trust_code: bool = False
+    weights_key: str | None = None
+    black_start: bool = False
+    skip_checks: bool = False
+    # Those below are no flags.
+    checks_logs: bool = True  # a diagnosis goes on where an evaluation would stop
+    known_hashes: frozenset[str] | None = None  # if given, files with others are not opened
+
+    @property
+    def loading_choices(self) -> LoadingChoices:
+        return LoadingChoices(
+            code=find_code(self.code),
+            trust_code=self.trust_code,
+            weights_key=self.weights_key,
+            black_start=self.black_start,
+            skip_checks=self.skip_checks,
+        )
+
+    def for_this_machine(self) -> Self:
+        """Return the request for checks that run here. A cluster's device is its workers'."""
+        return replace(self, device="cpu", workers=None, scheduler=None) if self.scheduler else self
 
     @property
     def is_study(self) -> bool:

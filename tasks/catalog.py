@@ -7,7 +7,7 @@ from vigen.tasks.spec import Option, TaskSpec
 
 # Suite: the version of its tasks, their simulation, and the simulators.
 _SUITES = {
-    "robosuite": (1, "robosuite.simulation:RobosuiteSimulation", ("mujoco", "robosuite")),
+    "robosuite": (2, "robosuite.simulation:RobosuiteSimulation", ("mujoco", "robosuite")),
     "dmc": (1, "dmc:DmcSimulation", ("mujoco", "dm-control")),
     "locomotion": (2, "locomotion.simulation:UnitreeSimulation", ("mujoco",)),
     "adroit": (2, "adroit.simulation:AdroitSimulation", ("mujoco", "gymnasium-robotics")),

@@ -21,7 +21,7 @@ from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
 from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
 from vigen.tasks.engine import mujoco
-from vigen.tasks.leaks import warn_of_long_run
+from vigen.tasks.leaks import warn_of_test_level
 from vigen.tasks.observations import ObservationRenderer
 from vigen.tasks.registry import find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer, open_renderer
@@ -40,15 +40,16 @@ _DIVERGED = [
 class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     """A task at a level, seen through its last `frame_stack` frames, oldest first.
 
-    `reset(seed=s, options={"episode": k})` starts episode k of seed s, whatever came before.
-    Without `options`, a seed starts at episode 0 and each later reset takes the next one.
+    `reset(seed=s, options={"episode": k})` starts episode k of seed s, whatever came before. That
+    is the only way to a test's start state. Without `options`, a seed starts at episode 0 and each
+    later reset takes the next one, all from start states of training's own.
     `variant` defaults to the level's first. With `pixels=False` nothing is drawn and
     observations are black, for agents that do not look. `factor` runs one factor of the level
     alone, and `intensity` scales it; with either, the level defaults to the hardest that fits.
     With other `modalities` than `rgb`, or several `cameras`, the observation is a dict.
     `videos` is a folder of footage, for Distracting Control or a level of your own. With
-    `training`, no seed gives the test's start states. `options` are the task's own, such as
-    `camera`.
+    `training`, not even an episode's number gives a test's start state. `options` are the task's
+    own, such as `camera`.
 
     A copy, or a pickle, is built anew and plays the episode's actions again.
     """
@@ -137,6 +138,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._frames: deque[dict[str, np.ndarray]] = deque(maxlen=sensors.frame_stack)
         self._seed: int | None = None
         self._episode = -1
+        self._is_numbered = False  # whether the present episode was asked for by its number
         self._plain_resets = 0  # that named no episode, as a trainer's do
         self._steps_left = 0
         self._solved = False
@@ -161,14 +163,14 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             self._episode = -1
         self._episode = episode_option(options, self._episode + 1)
         self._actions = []
-        self._plain_resets += not options
+        self._is_numbered = "episode" in (options or ())
+        self._plain_resets += not self._is_numbered
         if self._plain_resets == self._task.episodes + 2:  # a test may end with one more
-            warn_of_long_run(self._task, self.level, None if self._training else self._seed)
+            warn_of_test_level(self._task, self.level)
         if self._viewer:
             self._viewer.start(self._seed, self._episode)
-        start = random_stream(
-            self._seed, self._episode, TRAINING_PREFIX * self._training + "start state"
-        )
+        prefix = "" if self._is_numbered and not self._training else TRAINING_PREFIX
+        start = random_stream(self._seed, self._episode, f"{prefix}start state")
         self._simulation.reset(int(start.integers(2**32)))
         self._steps_left, self._solved = self._task.horizon, False
         self._frames.extend([self._planes()] * self.sensors.frame_stack)
@@ -219,13 +221,16 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         """Copying the parts would cut a simulator's views off from its arrays."""
         plain = ("spec", "action_space", "observation_space", "_np_random", "_np_random_seed")
         attributes = {name: getattr(self, name) for name in (*plain, "_steps_left")}
-        history = self._seed, self._episode, self._actions
+        history = self._seed, self._episode, self._is_numbered, self._actions
         return self._build, (), (history, self._state_hash(), attributes)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        (seed, episode, actions), state_hash, attributes = state
-        if seed is not None:
+        (seed, episode, is_numbered, actions), state_hash, attributes = state
+        if seed is not None and is_numbered:
             self.reset(seed=seed, options={"episode": episode})
+        elif seed is not None:
+            self._seed, self._episode = seed, episode - 1
+            self.reset()
         for action in actions:
             self.step(action)
         if self._state_hash() != state_hash:

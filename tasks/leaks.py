@@ -11,7 +11,6 @@ from vigen.errors import InputError
 from vigen.tasks.registry import find_task, make
 from vigen.tasks.spec import TaskSpec
 
-_TEST_SEED = 0
 _warned: set[str] = set()
 
 
@@ -19,7 +18,7 @@ def make_for_training(task: str, level: str | Path | None, **options: Any) -> gy
     if find_task(task).needs_server:
         raise InputError(f"{task} needs a server for each environment. Use vigen.make.")
     env = make(task, level, training=True, **options)
-    _warn_once(level_leak(find_task(task), env.get_wrapper_attr("level")))
+    warn_of_test_level(find_task(task), env.get_wrapper_attr("level"))
     return env
 
 
@@ -37,17 +36,9 @@ def level_leak(task: TaskSpec, level: Level) -> str | None:
     )
 
 
-def warn_of_long_run(task: TaskSpec, level: Level, seed: int | None) -> None:
-    """`seed` is None where the start states are training's own."""
-    _warn_once(level_leak(task, level))
-    if seed == _TEST_SEED:
-        _warn_once(
-            f"Seed {_TEST_SEED} plays the test's start states. If this is training, give "
-            "vigen.make training=True, or use another seed."
-        )
-
-
-def _warn_once(message: str | None) -> None:
+def warn_of_test_level(task: TaskSpec, level: Level) -> None:
+    """Say once, if it is so, that training on this level shows something of the test."""
+    message = level_leak(task, level)
     if message and message not in _warned:
         _warned.add(message)
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=3)

@@ -147,8 +147,12 @@ def _code_cache() -> Path:
     packages = ("vigen.baselines", "vigen.difficulty_presets", "vigen.tasks")
     folders = [Path(str(cast(Any, find_spec(name)).origin)).parent for name in packages]
     paths = [*Path(__file__).parent.glob("*.py"), *(p for f in folders for p in f.rglob("*.py"))]
-    sources = sorted(path.read_bytes() for path in paths)
-    digest = hashlib.sha256(b"".join(s for s in sources if b"vigen.compiled" in s))
+    sources = {path: path.read_bytes() for path in paths}
+    # The renderer's kernels also take constants from modules that have no kernel of their own.
+    read = [
+        s for path, s in sources.items() if b"vigen.compiled" in s or "render" in path.parts[-3:]
+    ]
+    digest = hashlib.sha256(b"".join(sorted(read)))
     root = Path(numba.config.CACHE_DIR or cache_dir() / "compiled")
     folder = root / digest.hexdigest()[:12]
     try:

@@ -1,5 +1,6 @@
 """File and hash helpers shared by every layer."""
 
+import glob
 import hashlib
 import json
 import os
@@ -36,9 +37,9 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def remove_drafts(folder: Path) -> None:
-    """Those that a killed `write_atomically` left. Call it only as the folder's one writer."""
-    for draft in folder.glob(f".*.{'[0-9a-f]' * 8}.tmp"):
+def remove_drafts(folder: Path, of: str | None = None) -> None:
+    """Remove what a killed `write_atomically` left. Only the files' one writer may call this."""
+    for draft in folder.glob(f".{glob.escape(of) if of else '*'}.{'[0-9a-f]' * 8}.tmp"):
         draft.unlink(missing_ok=True)
 
 

@@ -48,7 +48,9 @@ class Host:
     def load(self, source: str, ignored_folders: list[str] | None) -> Any:
         """Returns the factory's `vigen_options`. With `ignored_folders`, files are watched."""
         location = source.rpartition(":")[0]
-        self._package = "" if location.endswith(".py") else location.partition(".")[0]
+        package = location.partition(".")[0]
+        is_users_package = not location.endswith(".py") and package not in ("vigen", __package__)
+        self._package = package if is_users_package else ""
         if ignored_folders is not None:
             self._watch = FileWatch(ignored_folders)
         seed_generators(0)
@@ -103,6 +105,13 @@ class Host:
         if self._agent is None:
             self._agent = self._new_agent()
         getattr(self._agent, "reset", lambda: None)()
+
+    def renew(self) -> None:
+        """Build the agent again, as it was built at first."""
+        if self._is_reused:
+            self.close()
+            seed_generators(0)
+            self._agent = self._new_agent()
 
     def act(self, method: str, observation: Any) -> np.ndarray | str:
         """The numbers, or else the name of the type that the agent returned."""

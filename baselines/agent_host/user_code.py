@@ -48,8 +48,6 @@ def call_factory(factory: Any, spaces: tuple[Any, Any], offered: dict[str, Any])
     named: Any = {}
     with suppress(ValueError):  # a compiled factory may have no signature
         named = inspect.signature(factory).parameters
-    if "weights" not in offered:  # such a factory's own defaults hold
-        named = [name for name, parameter in named.items() if parameter.default is parameter.empty]
     keywords = {key: value for key, value in offered.items() if key in named or key == "weights"}
     try:
         agent = factory(*spaces, **keywords)

@@ -138,17 +138,20 @@ class DrQV2(nn.Module):
 
     def cloning_loss(self, batch: Batch, features: Tensor) -> Tensor:
         """Return the actor's squared distance from the expert's actions, where it has them."""
-        means = self.policy.actor(features)[:, : self.action_size].tanh()
         assert batch.expert_action is not None and batch.demonstrated is not None
-        distances = (means - batch.expert_action).square().mean(dim=1)
+        distances = (self.mean_action(features) - batch.expert_action).square().mean(dim=1)
         return (distances * batch.demonstrated).mean()
 
     def auxiliary(self, batch: Batch, pixels: Tensor) -> dict[str, Tensor]:
         """A variant takes further gradient steps here, and returns their losses."""
         return {}
 
+    def mean_action(self, features: Tensor) -> Tensor:
+        """Return the actions without noise. These are the ones that are scored."""
+        return self.policy.actor(features)[:, : self.action_size].tanh()
+
     def explore(self, features: Tensor) -> Tensor:
-        return self.noisy(self.policy.actor(features).tanh(), clip=np.inf)
+        return self.noisy(self.mean_action(features), clip=np.inf)
 
     def shift(self, pixels: Tensor) -> Tensor:
         return random_shift(pixels, self.random, self.settings.shift)

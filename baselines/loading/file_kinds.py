@@ -9,7 +9,7 @@ from vigen import limits
 from vigen.errors import InputError
 
 FileKind = Literal["pickle", "safetensors", "onnx", "torchscript", "export", "sb3"]
-RUN_CODE = ("torchscript", "export", "sb3")  # when they are loaded
+PROGRAMS = ("torchscript", "export")  # to load one runs its code
 
 _ZIP = b"PK\x03\x04"
 _PICKLE = b"\x80"

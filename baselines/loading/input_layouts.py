@@ -49,6 +49,17 @@ class InputLayout:
             self.pixels: np.moveaxis(frames, -3, -1) if self._channels_last else frames
         }
 
+    def split(self, pixels: np.ndarray) -> list[np.ndarray]:
+        """Return the frames of an input's pixels, oldest first, each in the input's own layout."""
+        return np.split(pixels, self.frame_stack, self._stacking_axis)
+
+    def join(self, frames: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate(frames, self._stacking_axis)
+
+    @property
+    def _stacking_axis(self) -> int:
+        return -1 if self._channels_last and len(self._shapes[self.pixels]) == 3 else 0
+
     def _channels_first(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         if len(shape) < 3:
             return 1, 0, 0

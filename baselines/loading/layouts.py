@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from vigen import limits
 from vigen.baselines import encoders
-from vigen.baselines.agents import USE_A_FACTORY
+from vigen.baselines.agents import USE_A_FACTORY, USE_ITS_CODE
 from vigen.baselines.checkpoint import build_policy
 from vigen.baselines.loading.known_classes import (
     ALGORITHMS,
@@ -19,6 +19,7 @@ from vigen.baselines.loading.known_classes import (
     KNOWN_CLASSES,
 )
 from vigen.baselines.loading.pickles import StandIn, unknown_class
+from vigen.baselines.loading.weight_sets import unexplained_parts
 from vigen.baselines.networks import Policy
 from vigen.errors import InputError
 from vigen.log import log
@@ -29,8 +30,6 @@ ADROIT_JOINTS = 24
 MAX_NESTING = 16
 PLUGIN_GROUP = "vigen.layouts"
 
-# Keys under which scripts commonly save an agent or its state dict.
-_WRAPPERS = ("agent", "state_dict", "model_state_dict", "model", "policy")
 # A tensor that only this encoder has, and the encoder's output size. The first match counts.
 _ENCODERS = {
     "encoder.projector.weight": ("projected", 512),
@@ -53,6 +52,8 @@ class ForeignAgent:
     policy: Policy
     algorithm: str | None  # a bare state dict does not say
     pickled_class: str | None
+    acting_classes: tuple[str, ...] = ()  # the pickled ones that it acts through
+    unexplained: tuple[str, ...] = ()  # further parts with tensors, which may change its actions
 
 
 @dataclass
@@ -62,6 +63,7 @@ class SavedAgent:
     tensors: dict[str, Tensor] = field(default_factory=dict)
     layers: dict[str, StandIn] = field(default_factory=dict)
     pickled: StandIn | None = None  # the agent, unless only its tensors were saved
+    others: dict[str, object] = field(default_factory=dict)  # the agent's other parts
     visited: int = 0
 
     @property
@@ -96,23 +98,28 @@ class Layout(NamedTuple):
     build: Callable[[SavedAgent], Policy]
 
 
-def recognise(content: object) -> ForeignAgent:
-    """The policy in a snapshot, a pickled agent or a bare state dict."""
-    agent = _unwrap(content)
+def recognise(agent: object) -> ForeignAgent:
+    """Return the policy of a pickled agent or a bare state dict."""
     tensors = {str(name): value for name, value in _children(agent) if isinstance(value, Tensor)}
     for layout in _plugged_in():
         if layout.marker in tensors:
             return ForeignAgent(layout.build(SavedAgent(tensors)).eval(), None, None)
     saved = _collect_parts(agent)
-    for pickled in (agent, *saved.layers.values()):
-        if isinstance(pickled, StandIn) and pickled.pickled_name not in KNOWN_CLASSES:
-            raise InputError(unknown_class(pickled.pickled_name))
+    pickled = [part for part in (agent, *saved.layers.values()) if isinstance(part, StandIn)]
+    classes = tuple(dict.fromkeys(part.pickled_name for part in pickled))
+    for name in classes:
+        if name not in KNOWN_CLASSES:
+            raise InputError(unknown_class(name))
     for layout in LAYOUTS:
         if layout.marker in saved.tensors:
             policy = layout.build(saved)
             _check_layers(policy, saved.layers)
             return ForeignAgent(
-                policy, ALGORITHMS.get(saved.pickled_class or ""), saved.pickled_class
+                policy,
+                algorithm=ALGORITHMS.get(saved.pickled_class or ""),
+                pickled_class=saved.pickled_class,
+                acting_classes=classes,
+                unexplained=tuple(unexplained_parts(saved.others)),
             )
     raise InputError(f"it holds no agent of a known layout, but {_summary(agent)}. {USE_A_FACTORY}")
 
@@ -123,13 +130,6 @@ def _plugged_in() -> Iterator[Layout]:
             yield Layout(*plugin.load())
         except Exception as error:  # another package's fault must not stop our own layouts
             log.warning(f"vigen: the layout {plugin.value} failed to load: {error}.")
-
-
-def _unwrap(content: object) -> object:
-    for key in _WRAPPERS:
-        if isinstance(content, dict) and isinstance(content.get(key), dict | StandIn):
-            content = content[key]
-    return content
 
 
 def _children(value: object) -> Iterator[tuple[object, object]]:
@@ -155,6 +155,8 @@ def _collect_parts(agent: object) -> SavedAgent:
     for name, value in named.items():
         if name.partition(".")[0] in ("encoder", "actor"):
             parts.collect(name, value)
+        else:
+            parts.others[name] = value
     return parts
 
 
@@ -166,10 +168,11 @@ def _without_prefix(named: dict[str, object]) -> dict[str, object]:
         return named
     if len(prefixes) > 1:
         raise InputError(
-            f"it holds several agents, under {' and '.join(sorted(prefixes))}. Save one alone."
+            f"it holds several agents, under {' and '.join(sorted(prefixes))}. Choose one with "
+            "--weights-key, or save it alone."
         )
     [prefix] = prefixes
-    return {name.removeprefix(prefix): v for name, v in named.items() if name.startswith(prefix)}
+    return {name.removeprefix(prefix): value for name, value in named.items()}
 
 
 def _dmc_gb(saved: SavedAgent) -> Policy:
@@ -231,10 +234,10 @@ def _check_layers(policy: Policy, pickled: dict[str, StandIn]) -> None:
         found += [key for key, _ in _children(theirs) if isinstance(ours, nn.Sequential)]
         expected = [type(ours).__name__, *(getattr(ours, key, None) for key in _LAYER_SETTINGS)]
         if found != expected + [key for key, _ in ours.named_children()]:
-            raise InputError(f"its layer '{name}' differs from the known layout. {USE_A_FACTORY}")
+            raise InputError(f"its layer '{name}' differs from the known layout. {USE_ITS_CODE}")
     actor = pickled["actor"].attributes if "actor" in pickled else {}
     if (actor.get("action_scale", 1), actor.get("action_shift", 0)) != (1, 0):
-        raise InputError(f"its actor rescales its actions. {USE_A_FACTORY}")
+        raise InputError(f"its actor rescales its actions. {USE_ITS_CODE}")
 
 
 def _summary(content: object) -> str:

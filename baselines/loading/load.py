@@ -10,26 +10,24 @@ from typing import Any
 from gymnasium import spaces
 
 from vigen import names
-from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.baselines.agents import (
-    BOTTOM_UP,
+    DEFAULT_CHOICES,
     FLOORS,
-    UPRIGHT,
+    TRUST_ITS_CODE,
     Agent,
     AgentSpec,
     BuiltAgent,
+    LoadingChoices,
 )
 from vigen.baselines.hosted_agent import HostedAgent
-from vigen.baselines.loading import factories
-from vigen.baselines.loading.file_kinds import RUN_CODE, FileKind, check_intact, file_kind
+from vigen.baselines.loading import factories, hub
+from vigen.baselines.loading.file_kinds import PROGRAMS, FileKind, check_intact, file_kind
 from vigen.errors import InputError
-from vigen.files import file_sha256, file_stamp, short_id
+from vigen.files import file_sha256, file_stamp
 from vigen.garbage import without_garbage_collection
 
 REFERENCE_PREFIX = "reference:"
 REFERENCE_FOLDER = Path(__file__).parents[1] / "reference"
-_STATED = {"algorithm", "task", "train_seed", "action_repeat"}  # by a checkpoint of ours
-_OF_THE_TASK = ("action_size", "joint_size", "bottom_up")  # among a network's arguments
 # Called with the image size, if one is asked for, and the device's name.
 _Builder = Callable[[int | None, str], BuiltAgent]
 
@@ -42,46 +40,72 @@ def load_agent(
     device: str = "cpu",
     orientation: str | None = None,
     weights: str | Path | None = None,
+    code: str | Path | None = None,
+    trust_code: bool = False,
+    weights_key: str | None = None,
+    black_start: bool = False,
+    skip_checks: bool = False,
 ) -> Any:
     """Load a checkpoint, `reference:NAME`, `file.py:factory`, `module:factory`, `random` or `zero`.
 
     The agent has `act(observation)`, and runs on `device`. A `source` with no shapes of its own, as
     the last four, needs `observation_space` and `action_space`. `orientation` is that of the frames
     that a checkpoint was trained on, `upright` or `bottom-up`; by default, other tools' Adroit
-    agents have the latter. A factory is given `weights`. The agent's code runs in this process.
+    agents have the latter. A factory is given `weights`. `code`, `trust_code`, `weights_key`,
+    `black_start` and `skip_checks` are `vigen-eval`'s flags. The agent's code runs in this process.
     """
-    description, builder = _read(source)
+    choices = LoadingChoices(
+        code=find_code(code),
+        trust_code=trust_code,
+        weights_key=weights_key,
+        black_start=black_start,
+        skip_checks=skip_checks,
+    )
+    description, builder = _read(source, choices)
     description = description.oriented(orientation)
     if weights is not None:
-        if description.kind != "code":
+        if description.kind != "code" or description.weights:
             raise InputError(f"Only a factory takes weights, and {source} is none. Leave them out.")
-        description = replace(description, weights=Path(weights).expanduser())
+        description = replace(description, weights=hub.local_path(weights))
     agent = _build(description, builder, observation_space, action_space, device)
     if isinstance(agent, BuiltAgent) and description.kind != "code":
         agent.description = _with_hash(description)
     return agent
 
 
+def find_code(given: str | Path | None) -> Path | None:
+    """Return the file or folder that `--code` names."""
+    if given is None:
+        return None
+    path = Path(given).expanduser()
+    if not path.exists():
+        raise InputError(f"--code {given} does not exist. Give the method's file, or its folder.")
+    return path.resolve()
+
+
 def agent_of_file(
-    observation_space: spaces.Space, action_space: spaces.Space, weights: str, device: str
+    observation_space: spaces.Space,
+    action_space: spaces.Space,
+    weights: str,
+    device: str,
+    black_start: bool,
 ) -> Any:
-    """The factory of the files that run code, so that they are hosted like any other."""
-    builder = _read(Path(weights), verified=True)[1]
+    """This factory loads a trusted file that runs code, so that it is hosted like any other."""
+    choices = LoadingChoices(trust_code=True, black_start=black_start)
+    builder = _read(Path(weights), choices, verified=True)[1]
     assert builder
     return builder(_image_size(observation_space), device)
 
 
-def runs_code(source: str | Path) -> bool:
-    """Whether loading the agent runs code that is not vigen's. This runs none."""
-    if isinstance(source, str) and is_named_agent(source):
-        return is_factory(source)
-    with naming(source):
-        return Path(source).suffix != ".py" and file_kind(Path(source).expanduser()) in RUN_CODE
+def file_runs_code(path: Path, choices: LoadingChoices) -> bool:
+    """Tell whether describing the file would run code that is not vigen's. This runs none."""
+    with naming(path):
+        return choices.trust_code and path.suffix != ".py" and file_kind(path) in (*PROGRAMS, "sb3")
 
 
-def describe_agent(source: str | Path) -> AgentSpec:
-    """A factory is not imported for this, but a file that runs code is loaded."""
-    return _with_hash(_read(source)[0])
+def describe_agent(source: str | Path, choices: LoadingChoices = DEFAULT_CHOICES) -> AgentSpec:
+    """A factory is not imported for this, but a trusted file that runs code is loaded."""
+    return _with_hash(_read(source, choices)[0])
 
 
 def load_described(
@@ -97,22 +121,36 @@ def load_described(
     """Load the very agent that was described. One that runs code is a `HostedAgent`."""
     try:
         if not description.runs_code:
-            _, builder = _read(description.source, verified=True)
+            _, builder = _read(description.source, description.choices, verified=True)
             return _build(description, builder, observation_space, action_space, device)
-        weights = description.weights if description.kind == "code" else description.path
-        offered = _offered(weights, device, task, description.train_seed)
+        offered = _offered(description, device, task)
         with naming(description.label):
-            given = description, observation_space, action_space, offered
-            return HostedAgent(*given, adapts=adapts, ignored_folders=ignored_folders)
+            return HostedAgent(
+                description,
+                observation_space,
+                action_space,
+                offered,
+                adapts=adapts,
+                ignored_folders=ignored_folders,
+            )
     finally:
         description.check_unchanged()
 
 
-def _offered(
-    weights: Path | None, device: str, task: str | None = None, train_seed: int | None = None
-) -> dict[str, Any]:
-    offered = {"weights": str(weights), "device": device, "task": task, "train_seed": train_seed}
-    return offered if weights else {"device": device}
+def _offered(description: AgentSpec, device: str, task: str | None = None) -> dict[str, Any]:
+    """Return the keywords of which a factory gets those that it names."""
+    offered: dict[str, Any] = {"device": device}
+    if description.kind != "code":
+        offered |= {
+            "weights": str(description.path),
+            "black_start": description.choices.black_start,
+        }
+    elif description.weights:
+        offered |= {"weights": str(description.weights), "task": task}
+        offered |= {"train_seed": description.train_seed}
+    if description.choices.code:
+        offered["code"] = str(description.choices.code)
+    return offered
 
 
 def is_factory(source: str) -> bool:
@@ -137,10 +175,13 @@ def naming(source: object) -> Iterator[None]:
         raise InputError(f"Cannot use agent {source}: {error}") from error.__cause__
 
 
-def _read(source: str | Path, *, verified: bool = False) -> tuple[AgentSpec, _Builder | None]:
+def _read(
+    source: str | Path, choices: LoadingChoices = DEFAULT_CHOICES, *, verified: bool = False
+) -> tuple[AgentSpec, _Builder | None]:
     if not (isinstance(source, str) and is_named_agent(source)):
+        file = hub.local_path(source)
         with naming(source):
-            return _read_file(Path(source).expanduser(), verified)
+            return _read_file(file, choices, verified)
     if names.fold(source) in FLOORS:
         return AgentSpec(names.fold(source), "floor", "", algorithm=names.fold(source)), None
     if source.casefold().startswith(REFERENCE_PREFIX):
@@ -158,75 +199,31 @@ def _read(source: str | Path, *, verified: bool = False) -> tuple[AgentSpec, _Bu
     ), None
 
 
-def _read_file(path: Path, verified: bool) -> tuple[AgentSpec, _Builder]:
+def _read_file(
+    path: Path, choices: LoadingChoices, verified: bool
+) -> tuple[AgentSpec, _Builder | None]:
     if path.suffix == ".py":
         raise InputError(f"name the function that builds the agent, as in {path}:factory.")
     path = path.absolute()
-    known = AgentSpec(str(path), "checkpoint", "", path, file_stamp(path))
+    known = AgentSpec(str(path), "checkpoint", "", path, file_stamp(path), choices=choices)
     kind = file_kind(path)
     if not verified:
         check_intact(path)
-    return (_read_tensors if kind in ("pickle", "safetensors") else _read_model)(path, kind, known)
-
-
-def _read_tensors(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
+    if choices.black_start and kind != "sb3":
+        raise InputError("--black-start is for files of Stable-Baselines3. Leave it out.")
+    if kind not in ("pickle", "safetensors"):
+        return _read_model(path, kind, replace(known, choices=replace(choices, code=None)))
     with without_garbage_collection():
-        from vigen.baselines import checkpoint, devices, network_agent, networks
-        from vigen.baselines.loading import layouts, pickles
-        from vigen.baselines.loading.network_checks import check_acts
-
-    content = pickles.read_pickle(path) if kind == "pickle" else _read_safetensors(path)
-    try:
-        if isinstance(content, dict) and checkpoint.is_checkpoint(content):
-            policy, metadata = checkpoint.restore_checkpoint(content)
-            known = replace(known, **metadata.model_dump(include=_STATED), **metadata.training)
-        else:
-            foreign = layouts.recognise(content)
-            policy = foreign.policy
-            known = replace(known, algorithm=foreign.algorithm, pickled_class=foreign.pickled_class)
-    except InputError:
-        raise
-    except (RuntimeError, LookupError, TypeError) as error:  # a tensor can stand for any value
-        raise InputError(
-            f"it holds a value that its layout does not have ({explain_failure(error)}). "
-            + layouts.USE_A_FACTORY
-        ) from None
-    sizes = [policy.image_size]
-    if isinstance(policy, networks.DmcGbPolicy) and known.algorithm is None:
-        sizes.append(layouts.CROPPED_IMAGE_SIZE)  # the tensors are the same for both framings
-
-    def build(image_size: int | None, device: str) -> BuiltAgent:
-        size = image_size if image_size in sizes else policy.image_size
-        agent = network_agent.NetworkAgent(policy, size, devices.find_device(device))
-        with naming(path):
-            check_acts(agent)
-        return agent
-
-    architecture = {k: v for k, v in policy.arguments.items() if k not in _OF_THE_TASK}
-    description = replace(
-        known,
-        action_size=policy.action_size,
-        image_sizes=tuple(sizes),
-        joint_size=policy.joint_size,
-        batched=True,
-        network=short_id([policy.name, architecture]),
-        orientation=BOTTOM_UP if policy.arguments.get("bottom_up") else UPRIGHT,
-    )
-    return description, build
-
-
-def _read_safetensors(path: Path) -> object:
-    from safetensors import SafetensorError
-    from safetensors.torch import load_file
-
-    try:
-        return load_file(path)
-    except SafetensorError as error:
-        raise InputError(f"it is truncated or damaged ({error}). Copy or save it again.") from None
+        from vigen.baselines.loading.tensor_files import read_tensors
+    return read_tensors(path, kind, known)
 
 
 def _read_model(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
     """A file that holds its own architecture: ONNX, SB3, TorchScript or `torch.export`."""
+    choices = known.choices
+    if kind in PROGRAMS and not choices.trust_code:
+        made_by = "TorchScript" if kind == "torchscript" else "torch.export"
+        raise InputError(f"it is a program of {made_by}, which can run any code. {TRUST_ITS_CODE}")
 
     def build(image_size: int | None, device: str) -> Any:
         if kind == "onnx":
@@ -238,11 +235,13 @@ def _read_model(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec
         from vigen.baselines.loading.sb3_agent import Sb3Agent
 
         place = find_device(device)
-        return Sb3Agent(path, place) if kind == "sb3" else ProgramAgent(path, kind, place)
+        return Sb3Agent(path, place, choices) if kind == "sb3" else ProgramAgent(path, kind, place)
 
     agent = build(None, "cpu")
-    known = replace(known, action_size=agent.action_space.shape[0], runs_code=kind in RUN_CODE)
-    if kind in ("torchscript", "export"):
+    known = replace(
+        known, action_size=agent.action_space.shape[0], runs_code=file_runs_code(path, choices)
+    )
+    if kind in PROGRAMS:
         return replace(known, image_sizes=(agent.image_size,)), build
     known = replace(known, image_sizes=(agent.layout.image_size,), options=agent.layout.options)
     files = tuple((file, None) for file in agent.files)
@@ -255,7 +254,17 @@ def _with_hash(description: AgentSpec) -> AgentSpec:
     if description.kind in ("floor", "code"):
         name = description.source.rpartition(":")[2] if description.path else description.source
         content = hashlib.sha256(f"{content}{name}".encode()).hexdigest()
-    return replace(description, sha256=content, files=()).reading(p for p, _ in description.files)
+    hashed = replace(description, sha256=content, files=())
+    if description.weights:
+        return hashed.with_weights(description.weights)
+    hashed = hashed.reading(path for path, _ in description.files)
+    choices = description.choices
+    if choices.weights_key or choices.black_start:  # one file then holds several agents
+        text = f"{hashed.sha256} {choices.weights_key} {choices.black_start}"
+        hashed = replace(
+            hashed, sha256=hashlib.sha256(text.encode()).hexdigest(), weights_sha256=content
+        )
+    return hashed
 
 
 def _build(
@@ -270,7 +279,7 @@ def _build(
         if description.flipped:
             agent.flips = True
         return agent
-    with naming(description.source):
+    with naming(description.label):
         if observation_space is None or action_space is None or action_space.shape is None:
             raise InputError(
                 "it needs spaces: load_agent(source, env.observation_space, env.action_space)."
@@ -280,7 +289,7 @@ def _build(
         return factories.call_factory(
             description.source,
             (observation_space, action_space),
-            _offered(description.weights, device),
+            _offered(description, device),
         )
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 
+from vigen.baselines.agents import USE_ITS_CODE
 from vigen.baselines.loading.file_kinds import is_mappable
 from vigen.baselines.loading.known_classes import KNOWN_CLASSES
 from vigen.errors import InputError
@@ -46,8 +47,7 @@ def _plain(container: type) -> type:
 
 def unknown_class(name: str) -> str:
     return (
-        f"it names {name!a}, which belongs to no known layout, so it was not loaded. Load it in a "
-        "function of your own and pass --agent file.py:factory."
+        f"it names {name!a}, which belongs to no known layout, so it was not loaded. {USE_ITS_CODE}"
     )
 
 

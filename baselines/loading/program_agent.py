@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from vigen.baselines.loading.file_kinds import FileKind
 from vigen.errors import InputError
 
 DEFAULT_IMAGE_SIZE = 84
+Call = tuple[str, dict[str, Any]]  # an operator, and its arguments by name
 
 
 class ProgramAgent(BuiltAgent):
@@ -66,16 +67,52 @@ def _read_program(
         with warnings.catch_warnings(), io.BytesIO(content) as file:
             warnings.simplefilter("ignore")  # of deprecations, which the user cannot act on here
             if kind == "torchscript":
-                return torch.jit.load(file, map_location=device).eval(), None
+                script = torch.jit.load(file, map_location=device).eval()
+                _refuse_training_mode(_calls_of_script(script))
+                return script, None
             from torch.export.passes import move_to_device_pass
 
             program = torch.export.load(file)
+            _refuse_training_mode(_calls_of_export(program))
             example = program.example_inputs[0][0] if program.example_inputs else None
             return move_to_device_pass(program, device).module(), example
+    except InputError:
+        raise
     except Exception as error:
         raise InputError(
             f"torch {torch.__version__} cannot load it ({_last_line(error)}). Export it again."
         ) from None
+
+
+def _refuse_training_mode(calls: Iterable[Call]) -> None:
+    """Tracing and exporting fix each layer's mode, which `eval()` can then no longer change."""
+    for operator, arguments in calls:
+        is_training = arguments.get("train") is True or arguments.get("training") is True
+        drops = arguments.get("p", arguments.get("dropout", 0)) != 0
+        if is_training and (drops or arguments.get("running_mean") is not None):
+            raise InputError(
+                f"it was exported in training mode, so {operator} acts as it does in training. "
+                "Call eval() on the network, and export it again."
+            )
+
+
+def _calls_of_export(program: Any) -> Iterator[Call]:
+    for node in program.graph.nodes:
+        if schema := getattr(node.target, "_schema", None):
+            names = (argument.name for argument in schema.arguments)
+            yield schema.name, dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
+
+
+def _calls_of_script(script: Any) -> Iterator[Call]:
+    """An argument that is no constant appears as the graph's own value."""
+    for node in script.inlined_graph.nodes():
+        if node.kind().startswith("aten::") and node.schema().startswith("aten::"):
+            names = (argument.name for argument in torch._C.parse_schema(node.schema()).arguments)
+            values = (
+                value.toIValue() if value.node().kind() == "prim::Constant" else value
+                for value in node.inputs()
+            )
+            yield node.kind(), dict(zip(names, values, strict=False))
 
 
 def _last_line(error: Exception) -> str:

@@ -1,6 +1,5 @@
-"""Act with a Stable-Baselines3 `.zip`. Loading one runs the code in it."""
+"""Act with a Stable-Baselines3 `.zip`."""
 
-import pickle
 import re
 import warnings
 from pathlib import Path
@@ -11,26 +10,35 @@ import torch
 from gymnasium import spaces
 
 from vigen.baselines.agent_host.user_code import explain_failure
-from vigen.baselines.agents import USE_A_FACTORY, BuiltAgent, Observation, needing_extra
+from vigen.baselines.agents import (
+    USE_A_FACTORY,
+    BuiltAgent,
+    LoadingChoices,
+    Observation,
+    needing_extra,
+)
 from vigen.baselines.devices import full_precision
 from vigen.baselines.loading.input_layouts import InputLayout
+from vigen.baselines.loading.sb3_pickles import read_archive
+from vigen.baselines.loading.sb3_statistics import find_statistics
 from vigen.errors import InputError
 
 _LONE_INPUT = "observation"
 
 
 class Sb3Agent(BuiltAgent):
-    """The policy's deterministic action. A recurrent policy's state lasts until `reset`."""
+    """This agent takes the deterministic action. A recurrent state lasts until `reset`."""
 
-    def __init__(self, path: Path, device: torch.device) -> None:
+    def __init__(self, path: Path, device: torch.device, choices: LoadingChoices) -> None:
         with needing_extra("sb3"):
-            from stable_baselines3.common.save_util import load_from_zip_file
+            import stable_baselines3  # noqa: F401
         try:
-            with warnings.catch_warnings(action="ignore"):  # of schedules, which only train
-                data, tensors, _ = load_from_zip_file(path, device=device)
-            assert data is not None
+            with warnings.catch_warnings(action="ignore"):  # of deprecations, in old files
+                data, tensors = read_archive(path, trusted=choices.trust_code)
             self._policy = _policy_of(data).to(device)
-            self._policy.load_state_dict(tensors["policy"])
+            self._policy.load_state_dict(tensors)
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(
                 f"Stable-Baselines3 cannot load it ({explain_failure(error)}). Install the "
@@ -43,29 +51,52 @@ class Sb3Agent(BuiltAgent):
         self.algorithm = f"{_algorithm_of(data)} (SB3)"
         parts = getattr(seen, "spaces", {_LONE_INPUT: seen})
         self.layout = InputLayout({name: part.shape for name, part in parts.items()})
-        self._is_dict, pixels = isinstance(seen, spaces.Dict), parts[self.layout.pixels]
-        statistics = _statistics_file(path, data, self.layout.pixels)
-        self._normaliser = pickle.loads(statistics.read_bytes()) if statistics else None
-        self.files = [statistics] if statistics else []
-        self._scale = 1.0 if statistics and pixels.low.min() < 0 else _scale_of(pixels)
-        self.assumed = [f"VecNormalize of {statistics.name}" if statistics else "no VecNormalize"]
-        self._is_rescaled = (actions.low != -1).any() or (actions.high != 1).any()
-        self.assumed += ["actions rescaled linearly to [-1, 1]"] * bool(self._is_rescaled)
+        self._is_dict, key = isinstance(seen, spaces.Dict), self.layout.pixels
         _check_frames_follow(data.get("_last_obs"), self.layout)
+
+        self._statistics = statistics = find_statistics(path, data, key, trusted=choices.trust_code)
+        self.files = [statistics.file] if statistics else []
+        self._scale = 1.0 if parts[key].low.min() < 0 and statistics else _scale_of(parts[key])
+        self._normalises_each_frame = bool(
+            statistics and np.prod(statistics.shape_of(key)) < np.prod(parts[key].shape)
+        )
+        if self._normalises_each_frame and self._is_dict:
+            raise InputError(f"it stacks a dict of normalised observations. {USE_A_FACTORY}")
+        shows_black_start = self._normalises_each_frame or _starts_black(data, self.layout)
+        self.starts_black = choices.black_start or shows_black_start
+        self._is_rescaled = (actions.low != -1).any() or (actions.high != 1).any()
+
+        self.assumed = [
+            f"VecNormalize of {self.files[0].name}" if statistics else "no VecNormalize"
+        ]
+        if self._is_rescaled:
+            self.assumed.append("actions rescaled linearly to [-1, 1]")
+        if self.layout.frame_stack > 1 and not self.starts_black:
+            self.assumed.append("no VecFrameStack (else give --black-start)")
         self.reset()
 
     def reset(self) -> None:
-        self._state = None
+        self._state, self._steps = None, 0
 
     def act(self, observation: Observation) -> np.ndarray:
-        inputs = self.layout.inputs(observation)
+        inputs, key = self.layout.inputs(observation), self.layout.pixels
         if self._scale != 1:
-            inputs[self.layout.pixels] = (inputs[self.layout.pixels] / self._scale).astype("f4")
+            inputs[key] = (inputs[key] / self._scale).astype("f4")
+        normalise = self._statistics.normaliser.normalize_obs if self._statistics else None
+        frames = self.layout.split(inputs[key])
+        if normalise and self._normalises_each_frame:
+            frames, normalise = [normalise(frame) for frame in frames], None
+        if self.starts_black:
+            for unseen in range(len(frames) - 1 - self._steps):
+                frames[unseen] = np.zeros_like(frames[unseen])
+        inputs[key] = self.layout.join(frames)
+        self._steps += 1
+
         given = inputs if self._is_dict else inputs[_LONE_INPUT]
-        if self._normaliser:
-            given = self._normaliser.normalize_obs(given)
         with full_precision(self._policy.device):
-            action, self._state = self._policy.predict(given, self._state, deterministic=True)
+            action, self._state = self._policy.predict(
+                normalise(given) if normalise else given, self._state, deterministic=True
+            )
         low, high = self._policy.action_space.low, self._policy.action_space.high
         return 2 * (action - low) / (high - low) - 1 if self._is_rescaled else action
 
@@ -95,30 +126,6 @@ def _algorithm_of(data: dict[str, Any]) -> str:
     return f"Recurrent {name}" if hasattr(data["policy_class"], "_process_sequence") else name
 
 
-def _statistics_file(path: Path, data: dict[str, Any], pixels: str) -> Path | None:
-    """That of the `VecNormalize` that it trained under, where RL Zoo and callbacks put one."""
-    original, last = data.get("_last_original_obs"), data["_last_obs"]
-    if original is None:  # off-policy algorithms set it without a VecNormalize too
-        return None
-    step = re.fullmatch(r"(.*)_(\d+_steps)", path.stem)
-    names = [f"{step[1]}_vecnormalize_{step[2]}.pkl"] if step else []
-    names += [f"{path.stem}_vecnormalize.pkl", "vecnormalize.pkl", "vec_normalize.pkl"]
-    places = (folder / name for name in names for folder in (path.parent, path.with_suffix("")))
-    found = next(filter(Path.is_file, places), None)
-    if isinstance(last, dict):
-        is_on_policy = "gae_lambda" in data
-        changed = any(not np.array_equal(last[k], original[k]) for k in last if k != pixels)
-        was_normalised = last[pixels].min() < 0 or (is_on_policy and changed)
-    else:
-        was_normalised = np.min(last) < 0
-    if was_normalised and not found:
-        raise InputError(
-            "its observations were normalised, as by VecNormalize, and it does not hold the "
-            f"statistics. Save them beside it as {names[0]}."
-        )
-    return found
-
-
 def _scale_of(pixels: spaces.Box) -> float:
     """What a wrapper divided the bytes by."""
     ends = float(pixels.low.min()), float(pixels.high.max())
@@ -127,10 +134,23 @@ def _scale_of(pixels: spaces.Box) -> float:
     return 255 / ends[1]
 
 
+def _last_frames(last: Any, layout: InputLayout) -> list[np.ndarray]:
+    """Return the frames of the model's last observation, if it kept one."""
+    if last is None:
+        return []
+    return layout.split((last[layout.pixels] if isinstance(last, dict) else last)[0])
+
+
+def _starts_black(data: dict[str, Any], layout: InputLayout) -> bool:
+    """`VecFrameStack` starts an episode with black frames. That shows if training ended there."""
+    frames = _last_frames(data.get("_last_obs"), layout)
+    return bool(frames) and not frames[0].any() and bool(frames[-1].any())
+
+
 def _check_frames_follow(last: Any, layout: InputLayout) -> None:
     """`VecFrameStack` over our own stacks of three shows most frames several times."""
-    pixels = last[layout.pixels] if isinstance(last, dict) else last
-    if pixels is not None and layout.frame_stack > 3 and layout.frame_stack % 3 == 0:
-        frames = pixels[0].reshape(layout.frame_stack, -1)
-        if np.array_equal(frames[-5:-3], frames[-3:-1]) or not frames[:3].any():
+    frames = _last_frames(last, layout)
+    if len(frames) > 3 and len(frames) % 3 == 0:
+        has_repeats = np.array_equal(frames[-5:-3], frames[-3:-1])
+        if (has_repeats and frames[-5].any()) or (not frames[-4].any() and frames[-3].any()):
             raise InputError(f"it was trained on stacks of our stacks of frames. {USE_A_FACTORY}")

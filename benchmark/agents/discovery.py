@@ -4,11 +4,13 @@ import glob
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from vigen.baselines.loading import hub
 from vigen.baselines.loading.load import is_named_agent
+from vigen.benchmark.agents.configs import step_in_folder
 from vigen.benchmark.agents.metadata import CheckpointMetadata
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
@@ -69,7 +71,7 @@ def with_weights(factory: AgentSource, values: Iterable[str | Path]) -> list[Age
     return [
         replace(factory, value=str(value), weights=file)
         for value in values
-        for file in _weights_files(Path(value))
+        for file in _weights_files(hub.local_path(value))
     ]
 
 
@@ -83,7 +85,7 @@ def _weights_files(value: Path) -> list[Path]:
 def expand(value: str | Path) -> list[AgentSource]:
     if not str(value).strip():
         raise InputError("An agent's name is empty. Give a checkpoint, random or zero.")
-    path = Path(value).expanduser()
+    path = hub.local_path(value)
     if path.suffix.casefold() in MANIFEST_SUFFIXES and path.is_file():
         return [replace(found, value=str(value)) for found in _read_manifest(path)]
     sources = _sources(value)
@@ -93,7 +95,7 @@ def expand(value: str | Path) -> list[AgentSource]:
 def _sources(value: str | Path, suffixes: Sequence[str] = CHECKPOINT_SUFFIXES) -> list[str | Path]:
     if isinstance(value, str) and is_named_agent(value):
         return [value]
-    path = Path(value).expanduser()
+    path = hub.local_path(value)
     if path.is_dir():
         files = _checkpoints_in(path, suffixes)
         if not files:
@@ -150,31 +152,51 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
             yield path
 
 
-def _last_steps(files: Iterable[Path]) -> Iterator[Path]:
-    """Of files in one folder whose names differ only in a step, the last."""
+def step_of(file: Path) -> float:
+    """Return the step that a checkpoint's path states. Without one, it is the end of its run."""
+    return _run_and_step(file, numbered=False)[1][1]
+
+
+def _last_steps(files: Collection[Path]) -> Iterator[Path]:
+    """Of files whose paths differ only in a step, yield the last."""
+    # Beside model_1499.pt, model_0.pt is a step too. Alone, it may be a seed.
+    with_steps = {
+        _run_and_step(file, numbered=False)[0] for file in files if step_of(file) < math.inf
+    }
     runs = defaultdict(list)
     for file in files:
-        run, step = _run_and_step(file)
-        runs[file.parent, run].append((step, file))
-    for steps in runs.values():
+        run, step = _run_and_step(file, numbered=True)
+        if run not in with_steps:
+            run, step = _run_and_step(file, numbered=False)
+        runs[run].append((step, file))
+    for (folder, _), steps in runs.items():
         *earlier, last = (file for _, file in sorted(steps))
         if earlier:
+            left_out = ", ".join(str(file.relative_to(folder)) for file in earlier)
             note(
                 f"{without_home(last)}: taken as the last step of one training run. Left out: "
-                f"{', '.join(file.name for file in earlier)}. To score those, name each."
+                f"{left_out}. To score those, name each."
             )
         yield last
 
 
-def _run_and_step(file: Path) -> tuple[str, tuple[int, float]]:
-    name, step = file.stem.casefold(), math.inf  # a file with no count is rewritten to the end
-    if name.isdecimal() and file.parent.name == "model":
+def _run_and_step(file: Path, *, numbered: bool) -> tuple[tuple[Path, str], tuple[int, float]]:
+    """Return what a run's files share, and what orders them.
+
+    With `numbered`, any number that ends the name is a step, however small.
+    """
+    folder, name = file.parent, file.stem.casefold()
+    step = math.inf  # a file with no count is rewritten to the end
+    if (folders_step := step_in_folder(folder)) is not None:
+        folder, step = folder.parent, folders_step
+    if name.isdecimal() and folder.name == "model":
         name = f"step{name}"
+    elif numbered and not re.search(r"seed[-_= ]?\d+$", name):
+        name = re.sub(r"(\d+)$", r"step\1", name)
     if counts := [found for found in _STEP.finditer(name) if found["count"]]:
-        last = counts[-1]
-        step = int(last["count"]) * {"k": 1e3, "m": 1e6}.get(last["unit"], 1)
-        name = name[: last.start()] + name[last.end() :]
-    return _STAGE_WORDS.sub("", name), (("final" in name) - ("best" in name), step)
+        step = int(counts[-1]["count"]) * {"k": 1e3, "m": 1e6}.get(counts[-1]["unit"], 1)
+        name = _STEP.sub(lambda found: "" if found["count"] else found[0], name)
+    return (folder, _STAGE_WORDS.sub("", name)), (("final" in name) - ("best" in name), step)
 
 
 def _read_manifest(path: Path) -> Iterator[AgentSource]:
@@ -229,4 +251,4 @@ def _beside(manifest: Path, listed: str) -> str | Path:
 
 
 def _from_folder_of(manifest: Path, listed: str) -> Path:
-    return manifest.parent / Path(listed.replace("\\", "/")).expanduser()
+    return manifest.parent / hub.local_path(listed.replace("\\", "/"))

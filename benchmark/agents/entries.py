@@ -6,22 +6,23 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
-from vigen.baselines.agent_process import find_python
 from vigen.baselines.agents import AgentSpec, BuiltAgent
 from vigen.baselines.loading.load import is_factory
 from vigen.benchmark.agents.discovery import AgentSource, expand, with_weights
 from vigen.benchmark.agents.entry import Entry
-from vigen.benchmark.agents.fingerprint import describe_apart
+from vigen.benchmark.agents.fingerprint import can_batch, describe_apart
 from vigen.benchmark.agents.naming import told_apart, without_repeats
 from vigen.benchmark.agents.resolve import resolve_entries
 from vigen.benchmark.agents.task_fit import OtherTask
-from vigen.benchmark.agents.trials import note_unused_weights
-from vigen.benchmark.messages import note
+from vigen.benchmark.agents.trials import note_unused_weights, observed_by
+from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
+from vigen.files import file_sha256
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 
@@ -51,6 +52,11 @@ def find_entries_of_suites(requests: Sequence[EvaluationRequest]) -> list[list[E
     for flag in ("python", "adapt"):
         if getattr(request, flag) and not any(entry.agent.kind == "code" for entry in entries):
             raise InputError(f"--{flag} is for an agent of your own code. Give file.py:factory.")
+    if request.code and not any(entry.agent.choices.code for entry in entries):
+        raise InputError(
+            "--code is for a pickled agent, or for a checkpoint of vigen-train that needs its "
+            "method's code, and no agent is either. Leave it out, or give --agent file.py:factory."
+        )
     entries = told_apart(without_repeats(entries))
     note_unused_weights(entries)
     return [[e for e in entries if e.task.suite == request.suite] for request in requests]
@@ -86,12 +92,12 @@ def _entries_of_files(
 ) -> list[Entry]:
     entries: list[Entry] = []
     passed_over = []
-    python = requests[0].python and find_python(requests[0].python)
-    describe = cache(partial(describe_apart, timeout=requests[0].timeout, python=python or None))
+    describe = cache(partial(describe_apart, request=requests[0]))
     for candidate in candidates:
         try:
+            _check_hash_is_known(candidate, requests[0])
             agent = describe(candidate.source)
-            if candidate.weights and agent.kind != "code":
+            if candidate.weights and (agent.kind != "code" or agent.weights):
                 raise InputError(f"Only a factory takes weights, and {candidate.source} is none.")
             agent = agent.with_weights(candidate.weights) if candidate.weights else agent
             entries += _entries_in_suites(candidate, agent, requests)
@@ -106,6 +112,14 @@ def _entries_of_files(
     for skipped in passed_over:
         note(f"Left out: {skipped}")
     return entries
+
+
+def _check_hash_is_known(candidate: AgentSource, request: EvaluationRequest) -> None:
+    file = candidate.weights or candidate.source
+    if request.known_hashes is None or not (isinstance(file, Path) and file.is_file()):
+        return
+    if file_sha256(file) not in request.known_hashes:
+        raise OtherTask(f"No record has the hash of {without_home(file)}, so it was not opened.")
 
 
 def _entries_of_object(agent: Any, requests: Sequence[EvaluationRequest]) -> list[Entry]:
@@ -130,4 +144,7 @@ def _entries_of_object(agent: Any, requests: Sequence[EvaluationRequest]) -> lis
     entries = _entries_in_suites(AgentSource(name, name), description, requests)
     if any(entry.agent.flipped != description.flipped for entry in entries):
         raise InputError("This agent is loaded already. Give its orientation to load_agent.")
+    if description.kind == "code" and description.batched:
+        batched = can_batch(agent, observed_by(entries[0])[0])
+        entries = [replace(e, agent=replace(e.agent, batched=batched)) for e in entries]
     return [replace(entry, live=agent) for entry in entries]

@@ -25,11 +25,14 @@ class Entry:
     named_by_path: bool = False
     sensors: Sensors = field(default_factory=Sensors)
     adapts: bool = False
+    options: dict[str, str] = field(default_factory=dict)  # the task's, where not the protocol's
+    settings: dict[str, str] = field(default_factory=dict)  # of its training, as far as known
 
     @property
     def view(self) -> tuple[object, ...]:
-        """What decides its track."""
-        return self.image_size, self.sensors, self.adapts
+        """All of the entry that enters its protocol, but for the task and the action repeat."""
+        options = tuple(self.options.items())
+        return self.image_size, self.sensors, self.adapts, options, self.agent.failed_checks
 
     def action_repeat_at(self, level: Level) -> int:
         return self.action_repeat if self.repeat_stated else self.task.action_repeat_at(level)

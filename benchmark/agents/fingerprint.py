@@ -3,6 +3,7 @@
 That takes running it, which happens in other processes and within its time limit.
 """
 
+import copy
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -13,12 +14,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from vigen.baselines.agent_process import AgentCrash, AgentFailure
-from vigen.baselines.agents import AgentSpec
-from vigen.baselines.hosted_agent import are_alike, declared_options
-from vigen.baselines.loading.load import describe_agent, load_described, naming, runs_code
+from vigen.baselines.agent_host.user_code import as_numbers
+from vigen.baselines.agent_process import AgentCrash, AgentFailure, find_python
+from vigen.baselines.agents import BATCH_SIZE, AgentSpec
+from vigen.baselines.hosted_agent import are_alike, declared_options, rows_mix
+from vigen.baselines.loading.load import describe_agent, file_runs_code, load_described, naming
+from vigen.benchmark.agents.seeding import agent_randomness
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.parallel.isolated import called_apart, own_folders
+from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
 from vigen.tasks.spec import TaskSpec
 
@@ -27,17 +31,23 @@ class Trial(NamedTuple):
     actions: list[np.ndarray]  # on fixed observations; none if it raised
     files: list[Path]
     batched: bool
+    rows_mix: bool  # in a batch
     options: Any
 
 
-def describe_apart(source: str | Path, timeout: float, python: str | None = None) -> AgentSpec:
+def describe_apart(source: str | Path, request: EvaluationRequest) -> AgentSpec:
     """As `describe_agent`, with any of the agent's code run in another process."""
-    if not runs_code(source):
-        return describe_agent(source)
-    if isinstance(source, Path) or Path(source).is_file():
-        agent = called_apart(partial(describe_agent, source), f"Loading {source}", timeout)
+    choices, timeout = request.loading_choices, request.timeout
+    if isinstance(source, Path) and file_runs_code(source, choices):
+        agent = called_apart(partial(describe_agent, source, choices), f"Loading {source}", timeout)
         return replace(agent, timeout=timeout)
-    agent = replace(describe_agent(source), timeout=timeout, python=python)
+    agent = describe_agent(source, choices)
+    if agent.kind != "code":
+        return agent
+    python = find_python(request.python) if request.python else None
+    agent = replace(agent, timeout=timeout, python=python)
+    if agent.choices.code:  # the factory is ours, and the file has said what it needs
+        return agent
     try:
         with naming(source):
             return replace(agent, options=_checked(declared_options(agent)))
@@ -61,14 +71,15 @@ def fingerprint(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: st
             f"{label} acts differently each time from the same seed, so its scores on {task.name} "
             "are marked unrepeatable. Draw from the global generators of Python, NumPy or torch."
         )
+    batched = first.batched and not (repeatable and first.rows_mix)
+    if first.batched and not batched:
+        note_mixing_rows(label)
     with naming(agent.source):
-        options = _checked(first.options)
+        options = _checked(first.options) or agent.options
     # A file that only one trial read, such as a temporary one, is not the agent's.
     agent = agent.reading(sorted({*first.files} & {*second.files}))
     actions = first.actions if repeatable else None
-    return replace(
-        agent, batched=first.batched, options=options, repeatable=repeatable, trial=actions
-    )
+    return replace(agent, batched=batched, options=options, repeatable=repeatable, trial=actions)
 
 
 def trial(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: str = "cpu") -> Trial:
@@ -76,17 +87,45 @@ def trial(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: str = "c
         agent, seen, task.action_space(), device, task=task.id, ignored_folders=own_folders()
     )
     try:
-        actions = []
+        actions, mixes = [], False
         try:
             actions = hosted.trial_actions()
+            mixes = hosted.offers_batches and hosted.batch_rows_mix(BATCH_SIZE)
         except AgentCrash:
             raise
         except AgentFailure:  # the evaluation reports it, with episode and step
             pass
-        return Trial(actions, hosted.files(), hasattr(hosted, "act_batch"), hosted.options)
+        return Trial(actions, hosted.files(), hosted.offers_batches, mixes, hosted.options)
     finally:
         with suppress(AgentFailure):
             hosted.close()
+
+
+def can_batch(agent: Any, seen: spaces.Space) -> bool:
+    """Tell whether an object of this process has an `act_batch` whose rows keep to themselves."""
+    if not hasattr(agent, "act_batch"):
+        return False
+
+    def first_action(batch: Any) -> np.ndarray:
+        twin = copy.deepcopy(agent)  # so that the trial leaves nothing in the agent itself
+        with agent_randomness(0, 0):
+            getattr(twin, "reset", lambda: None)()
+            return as_numbers(twin.act_batch(batch))[:1]
+
+    try:
+        is_safe = not rows_mix(first_action, seen, BATCH_SIZE)
+    except Exception:  # it cannot be copied, or it fails. One at a time, its fault will show
+        return False
+    if not is_safe:
+        note_mixing_rows(type(agent).__name__)
+    return is_safe
+
+
+def note_mixing_rows(label: str) -> None:
+    note(
+        f"In the act_batch of {label}, one row's action depends on the others, as under BatchNorm "
+        "in training mode. It is played through act, one episode at a time."
+    )
 
 
 def _checked(options: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from vigen import names
 from vigen.baselines.agents import BOTTOM_UP, AgentSpec
 from vigen.baselines.loading.load import REFERENCE_PREFIX
 from vigen.benchmark.agents import metadata as stated
+from vigen.benchmark.agents.configs import configs_of
 from vigen.benchmark.agents.discovery import AgentSource
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.agents.metadata import CheckpointMetadata
@@ -23,6 +24,7 @@ from vigen.tasks.sensors import Sensors
 from vigen.tasks.spec import TaskSpec
 
 _ORIGINAL_DRQV2 = "drqv2.DrQV2Agent"  # RL-ViGen's copy is in the package `algos`
+_DRQV2_QUADRUPED_CAMERA = "y"
 
 
 class ResolvedMetadata:
@@ -31,9 +33,14 @@ class ResolvedMetadata:
     def __init__(self, stated: list[CheckpointMetadata]) -> None:
         self._stated = stated
         self.origins: dict[str, str] = {}
-        self._taken: dict[str, list[str]] = {}
+        self._taken: dict[str, dict[str, None]] = {}
 
     def take(self, field: str) -> Any:
+        for source in self._stated:
+            if getattr(source, field) is not None:
+                break
+            if field in (source.unclear or ()):
+                raise InputError((source.unclear or {})[field])
         made = [
             (c.origin, getattr(c, field)) for c in self._stated if getattr(c, field) is not None
         ]
@@ -54,7 +61,7 @@ class ResolvedMetadata:
         return any(getattr(c, field) and c.origin.startswith("--") for c in self._stated)
 
     def add(self, origin: str, fact: str) -> None:
-        self._taken.setdefault(origin, []).append(fact)
+        self._taken.setdefault(origin, {})[fact] = None
 
     def report(self) -> str:
         return "; ".join(f"{', '.join(facts)} {origin}" for origin, facts in self._taken.items())
@@ -106,8 +113,8 @@ def _resolved(
             for task in tasks
         )
         facts.add("assumed", f"action repeat {' or '.join(repeats)}")
-    if is_foreign:
-        _assume_options(label, agent, tasks, request, facts)
+    is_others = is_foreign or bool(agent.pickled_class)
+    options = {task: _options(agent, task, request, facts, is_others) for task in tasks}
     name = facts.peek("name") or _name(agent)
     agent = replace(agent, train_seed=train_seed) if agent.weights else agent
     entries = [
@@ -124,14 +131,15 @@ def _resolved(
             named_by_path=is_foreign and not (agent.algorithm or facts.peek("name")),
             sensors=_sensors(label, agent, task, seen),
             adapts=adapts,
+            options=options[task],
+            settings={} if candidate.manifest else _training_settings(agent),
         )
         for task in tasks
     ]
     entries = tried(entries, request)
     if not (is_trained or candidate.manifest or agent.options):
         return entries, None
-    runs_code = " Its code is run." if agent.runs_code and agent.kind != "code" else ""
-    return entries, f"{label}: {name}, {entries[0].checkpoint}; {facts.report()}.{runs_code}"
+    return entries, f"{label}: {name}, {entries[0].checkpoint}; {facts.report()}."
 
 
 def _sensors(label: str, agent: AgentSpec, task: TaskSpec, seen: dict[str, Any]) -> Sensors:
@@ -147,27 +155,33 @@ def _sensors(label: str, agent: AgentSpec, task: TaskSpec, seen: dict[str, Any])
     return sensors
 
 
-def _assume_options(
-    label: str,
+def _options(
     agent: AgentSpec,
-    tasks: Sequence[TaskSpec],
+    task: TaskSpec,
     request: EvaluationRequest,
     facts: ResolvedMetadata,
-) -> None:
-    """Another tool's file does not say which camera or action scaling it was trained with."""
-    given = set(map(names.fold, request.options))
-    usual = {
-        name: choices[0] for task in tasks for name, choices in task.options if name not in given
-    }
-    for name, choice in usual.items():
-        facts.add("assumed", f"--option {name}={choice}")
+    is_another_tools: bool,
+) -> dict[str, str]:
+    """Return the task's options. Another tool's file states no camera or action scaling."""
+    options, given = dict(request.options), set(map(names.fold, request.options))
     is_original = _ORIGINAL_DRQV2 in (facts.peek("agent_class"), agent.pickled_class)
-    if is_original and "camera" in usual and any("quadruped" in task.name for task in tasks):
-        note(
-            f"Warning: {label} is from the original DrQ-v2, which trains the quadruped on "
-            f"camera y. It is scored on the protocol's, {usual['camera']}. For its own, add "
-            "--option camera=y."
-        )
+    has_camera = "camera" in given or facts.peek("cameras")
+    for name, choices in task.options if is_another_tools else ():
+        if name == "camera" and is_original and "quadruped" in task.name and not has_camera:
+            options[name] = _DRQV2_QUADRUPED_CAMERA
+            facts.add("as the original DrQ-v2 trains it", f"--option camera={options[name]}")
+        elif name not in given:
+            facts.add("assumed", f"--option {name}={choices[0]}")
+    return task.changed_options(options)
+
+
+def _training_settings(agent: AgentSpec) -> dict[str, str]:
+    """Return what our own checkpoint, or else the run's config, says of the agent's training."""
+    if agent.task:
+        return {name: str(value) for name, value in agent.settings.items()}
+    file = agent.weights or (agent.path if agent.kind == "checkpoint" else None)
+    configs = reversed(configs_of(file)) if file else ()
+    return {name: value for config in configs for name, value in config.settings.items()}
 
 
 def _metadata(
@@ -185,8 +199,8 @@ def _metadata(
         own = agent.task, agent.train_seed, agent.action_repeat
         yield CheckpointMetadata("the checkpoint", None, *own, **agent.options)
     is_foreign = agent.kind == "checkpoint" and not agent.task
-    if file := agent.weights or (agent.path if is_foreign else None):
-        yield stated.metadata_of_config(file)
+    if not agent.task and (file := agent.weights or (agent.path if is_foreign else None)):
+        yield from stated.metadata_of_configs(file)
         yield stated.metadata_of_path(file)
         # The first release took no task from a path, and its formats keep to that.
         if agent.weights or file.suffix.casefold() in (".safetensors", ".onnx", ".zip"):

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gymnasium import spaces
+
 from vigen.baselines.hosted_agent import are_alike
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.agents.fingerprint import fingerprint
@@ -12,27 +14,19 @@ from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
 from vigen.results.scoring.scores import grouped
 from vigen.tasks import registry
+from vigen.tasks.sensors import Sensors
 
 
 def tried(entries: list[Entry], request: EvaluationRequest) -> list[Entry]:
     """With the model's names of cameras, and a factory's hash. A guess that fails is dropped."""
     kept, refusals = [], []
     for entry in entries:
-        task, sensors = entry.task, entry.sensors
-        if sensors.needs_model:
-            options = sensors.changed() | task.changed_options(request.options)
-            with registry.make(
-                task.id, pixels=False, image_size=entry.image_size, **options
-            ) as env:
-                space, sensors = env.observation_space, env.get_wrapper_attr("sensors")
-        else:
-            space = sensors.space(task.checked_image_size(entry.image_size), task.joint_size)
-        agent = entry.agent
+        task, agent = entry.task, entry.agent
+        space, sensors = observed_by(entry)
         try:
             if agent.kind == "code" and agent.runs_code:
                 # A factory may need its GPU, or be unrepeatable only there.
-                here = replace(request, device="cpu") if request.scheduler else request
-                with scoring_slots(here, 1, 1) as [slot]:
+                with scoring_slots(request.for_this_machine(), 1, 1) as [slot]:
                     agent = fingerprint(agent, task, space, slot.device)
             if agent.trial and (shape := agent.trial[0].shape) != (task.action_size,):
                 wrong = f"{without_home(agent.label)} returns shape {shape}"
@@ -49,6 +43,17 @@ def tried(entries: list[Entry], request: EvaluationRequest) -> list[Entry]:
     if not kept:
         raise refusals[0]
     return kept
+
+
+def observed_by(entry: Entry) -> tuple[spaces.Space, Sensors]:
+    """Return the entry's observation space, and its sensors under the model's own names."""
+    task, sensors = entry.task, entry.sensors
+    if not sensors.needs_model:
+        return sensors.space(task.checked_image_size(entry.image_size), task.joint_size), sensors
+    options = sensors.changed() | entry.options
+    with registry.make(task.id, pixels=False, image_size=entry.image_size, **options) as env:
+        space, named = env.observation_space, env.get_wrapper_attr("sensors")
+    return space, named
 
 
 def note_unused_weights(entries: Sequence[Entry]) -> None:

@@ -31,7 +31,8 @@ def run(args: argparse.Namespace) -> None:
     from vigen.benchmark.diagnosis.run import diagnose, find_agents
     from vigen.benchmark.diagnosis.several import diagnose_several
 
-    request = request_of(args, suite=args.suite or "", levels=[args.level or CLEAN])
+    levels = [args.level or CLEAN]
+    request = request_of(args, suite=args.suite or "", levels=levels, checks_logs=False)
     look = look_of(args)
     with redirect_stdout(sys.stderr):  # an agent's code may print
         first, *others = subjects = find_agents(request)

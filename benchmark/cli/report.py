@@ -20,7 +20,7 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from vigen.results.output import write_files
-    from vigen.results.runs.records import EPISODES_FILE, INFO_FILE, episodes_csv
+    from vigen.results.runs.records import EPISODES_FILE, episodes_csv
     from vigen.results.scoring.selection import select
     from vigen.results.scoring.sources import load_evidence, runs_among
     from vigen.results.summary import summarize_evidence
@@ -38,8 +38,6 @@ def run(args: argparse.Namespace) -> int:
         }
         runs = runs_among(args.sources)
         if any(run.info.shard for run in runs):
-            if (args.out / INFO_FILE).exists():
-                raise InputError(f"{args.out} holds a run's own episodes. Choose another --out.")
             files[EPISODES_FILE] = episodes_csv(runs)
         inputs = {Path(source).resolve() for source in args.sources}
         if clash := [name for name in files if (args.out / name).resolve() in inputs]:

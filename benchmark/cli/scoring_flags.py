@@ -30,6 +30,11 @@ def add_code_flags(add: Flags) -> None:
     """Those that name the user's own code and data."""
     add("--videos DIR", "DAVIS or other footage, for dcs levels")
     add("--weights W...", "files, folders or globs for a factory; a file is a seed")
+    add("--code PATH", "the fork, or the method's file, whose classes play the checkpoint")
+    add("--trust-code", "load files that can run code: TorchScript, torch.export, unusual SB3")
+    add("--weights-key KEY", "which of a file's sets of weights, such as ema_state_dict")
+    add("--black-start", "an SB3 agent's first stack is padded with black, as by VecFrameStack")
+    add("--skip-checks", "score an agent that fails a check, and mark its rows off-protocol")
     add("--python PATH", "run the factory under this interpreter")
     add("--timeout SECONDS", "for one call of an agent's code", type=float, default=TIMEOUT_SECONDS)
 

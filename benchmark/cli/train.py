@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from vigen.names import fold
 
 if TYPE_CHECKING:
     from vigen.benchmark.training.planning import TrainingRequest
+    from vigen.benchmark.training.runs import TrainingRun
 
 _SETTING_FLAGS = ("frames", "demonstrations", "overlays", "resnet")
 _IN_A_RUNS_FILE = {"renderer", "threads", "save_every", "noise_clip"}  # and hardly in a typed one
@@ -86,9 +88,22 @@ def run(args: argparse.Namespace) -> int:
     if not args.dry_run:
         folder, suite = shlex.quote(str(request.out)), runs[0].spec.suite
         suite = suite if all(run.spec.suite == suite for run in runs) else "all"
-        print(f"Scores: vigen-eval --agent {folder} --suite {suite} --level train easy medium hard")
+        flags = f"--suite {suite} --level train easy medium hard{_code_flag(runs)}"
+        print(f"Scores: vigen-eval --agent {folder} {flags}")
         print(f"Curves: vigen figure 5 --runs {folder}")
     return 0
+
+
+def _code_flag(runs: "Sequence[TrainingRun]") -> str:
+    """Return the flag that scoring needs, if a checkpoint holds a policy of the user's own."""
+    from vigen.baselines.checkpoint import needs_code
+    from vigen.benchmark.training.runs import FINAL_FILE
+
+    for run in runs:
+        if run.code_sha256 and run.is_finished and needs_code(run.folder / FINAL_FILE):
+            location = run.algorithm.rpartition(":")[0]
+            return f" --code {shlex.quote(location if location.endswith('.py') else '.')}"
+    return ""
 
 
 def _request(args: argparse.Namespace) -> "TrainingRequest":

@@ -16,12 +16,14 @@ from vigen.errors import InputError
 if TYPE_CHECKING:
     from vigen.results.runs.records import Run
 
+_INCONCLUSIVE_STATUS = 3
+
 
 def add_arguments(add: Flags) -> None:
     add("records RUN", "a run, or a method on the leaderboard")
     add("--agent A...", "as for vigen-eval; episodes are matched by hash", required=True)
     add_code_flags(add)
-    add("--episodes N", type=int, default=10)
+    add("--episodes N", "(default: 2 for each checkpoint, task and level; at least 10)", type=int)
     add("--seed N", "of the sample (default: a new one)", type=int)
     add("--level L...", "the files of the run's own levels, and levels that it took apart")
     add("--factor F...", "as the run had it")
@@ -30,6 +32,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from vigen.benchmark.evaluation.rechecks import INCONCLUSIVE
     from vigen.benchmark.evaluation.verification import verify
     from vigen.benchmark.request import ALL_SUITES
 
@@ -40,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
         found = verify(runs, request, names)
     as_json = {"format_version": 1, "passed": found.passed} | asdict(found)
     print(json.dumps(as_json, indent=2) if args.json else found.to_text())
+    if found.verdict == INCONCLUSIVE:
+        return _INCONCLUSIVE_STATUS
     return int(not found.passed)
 
 

@@ -12,8 +12,8 @@ from PIL import Image
 
 from vigen.benchmark.diagnosis.ablations import DISTRACTION, TOGETHER
 from vigen.benchmark.diagnosis.findings import Findings
-from vigen.benchmark.diagnosis.input_checks import InputCheck
-from vigen.benchmark.diagnosis.scores import Estimate
+from vigen.benchmark.evaluation.estimates import Estimate
+from vigen.benchmark.evaluation.input_checks import InputCheck
 from vigen.results.figures.style import (
     INK,
     SCREEN,

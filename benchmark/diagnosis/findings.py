@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from vigen.benchmark.diagnosis.ablations import TOGETHER, Condition
-from vigen.benchmark.diagnosis.input_checks import InputCheck
-from vigen.benchmark.diagnosis.scores import (
+from vigen.benchmark.diagnosis.subject import Subject
+from vigen.benchmark.evaluation.estimates import (
     Estimate,
     by_episode,
     estimate,
     estimate_difference,
     estimate_score,
 )
-from vigen.benchmark.diagnosis.subject import Subject
 from vigen.benchmark.evaluation.frame_check import FrameCheck
+from vigen.benchmark.evaluation.input_checks import InputCheck
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.results.scoring.cells import METRIC_LABELS, labelled

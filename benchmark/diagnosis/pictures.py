@@ -6,7 +6,7 @@ import numpy as np
 
 from vigen.baselines.loading.load import describe_agent
 from vigen.benchmark.diagnosis.findings import Findings, Scene
-from vigen.benchmark.diagnosis.scores import score_of
+from vigen.benchmark.evaluation.estimates import score_of
 from vigen.benchmark.evaluation.jobs import Scored, ScoringJob
 from vigen.benchmark.evaluation.replays import Replayer, frames_of
 from vigen.benchmark.messages import note

@@ -9,17 +9,17 @@ from pathlib import Path
 import pandas as pd
 
 from vigen.benchmark.agents.entry import Entry
-from vigen.benchmark.diagnosis import input_checks
 from vigen.benchmark.diagnosis.ablations import CLEAN, Condition, plan_conditions
 from vigen.benchmark.diagnosis.figures import draw_figures
 from vigen.benchmark.diagnosis.findings import Findings, paired
 from vigen.benchmark.diagnosis.page import report_page
 from vigen.benchmark.diagnosis.pictures import take_pictures
-from vigen.benchmark.diagnosis.scores import by_episode, scores_of
 from vigen.benchmark.diagnosis.subject import Subject, find_subjects
 from vigen.benchmark.diagnosis.tables import records_csv
 from vigen.benchmark.diagnosis.verdict import Statement, verdict
+from vigen.benchmark.evaluation import input_checks
 from vigen.benchmark.evaluation.batches import file_name
+from vigen.benchmark.evaluation.estimates import by_episode, scores_of
 from vigen.benchmark.evaluation.frame_check import note_frame_differences
 from vigen.benchmark.evaluation.protocol import protocol_of
 from vigen.benchmark.evaluation.replays import Replayer
@@ -149,7 +149,7 @@ def _examine(
         request, agents=_FLOORS, tasks=[entry.task.id], action_repeat=replayer.action_repeat
     )
     floor_rows = score(
-        replace(for_floors, weights=(), python=None), "floors", [clean, *other_physics]
+        replace(for_floors, weights=(), python=None, code=None), "floors", [clean, *other_physics]
     )
     floors = dict(iter(floor_rows.groupby(["level", "agent"])))
     findings = Findings(

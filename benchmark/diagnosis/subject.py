@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from vigen.baselines.agent_process import find_python
 from vigen.baselines.agents import AgentSpec
 from vigen.baselines.loading.load import is_factory
 from vigen.benchmark.agents.discovery import expand
@@ -58,11 +57,7 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
         candidates = [each for given in request.agents for each in expand(str(given))]
     tasks = _tasks_named(request.tasks[0]) if request.tasks else registry.all_tasks()
     if len(candidates) == 1 and not request.weights:
-        python = find_python(request.python) if request.python else None
-        agent, manifest = (
-            describe_apart(candidates[0].source, request.timeout, python),
-            candidates[0].manifest,
-        )
+        agent, manifest = describe_apart(candidates[0].source, request), candidates[0].manifest
         stated = agent.task or agent.options.get("task") or (manifest and manifest.task)
         if stated and not request.tasks:
             tasks = _tasks_named(stated)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from vigen.benchmark.diagnosis.findings import Findings, Result
-from vigen.benchmark.diagnosis.input_checks import InputCheck
-from vigen.benchmark.diagnosis.scores import Estimate, estimate_difference, estimate_score
+from vigen.benchmark.evaluation.estimates import Estimate, estimate_difference, estimate_score
+from vigen.benchmark.evaluation.input_checks import InputCheck
 from vigen.results.spreadsheet_text import csv_text
 from vigen.results.text_tables import interval_text, number_text, share_text
 

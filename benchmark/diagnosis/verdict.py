@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from vigen.benchmark.diagnosis.ablations import TOGETHER
 from vigen.benchmark.diagnosis.findings import Findings
-from vigen.benchmark.diagnosis.input_checks import MANIFEST_FILE, WRAPPER_FILE, InputCheck
-from vigen.benchmark.diagnosis.scores import estimate
+from vigen.benchmark.evaluation.estimates import estimate
+from vigen.benchmark.evaluation.input_checks import MANIFEST_FILE, WRAPPER_FILE, InputCheck
 from vigen.benchmark.messages import without_home
 from vigen.results.text_tables import number_text, share_text
 
@@ -78,7 +78,8 @@ def _factors(findings: Findings) -> Iterator[Statement]:
     strongest, harmful = findings.strongest, findings.harmful_factors
     together = ""
     if TOGETHER in strongest:
-        together = f"All together, the drop is {strongest[TOGETHER].drop}."
+        held = strongest[TOGETHER].condition.level.factor_names
+        together = f"With {', '.join(held)} all together, the drop is {strongest[TOGETHER].drop}."
     if not harmful:
         more = f"With more than {len(findings.clean)} --episodes, a smaller drop would show."
         yield Statement("No factor alone clearly lowers the score.", f"{together} {more}".strip())

@@ -15,7 +15,9 @@ from vigen.benchmark.evaluation.run import run_evaluation
 from vigen.benchmark.request import API_COMMAND, PROTOCOL_SEED, EvaluationRequest, request_fields
 from vigen.errors import InputError
 from vigen.results.runs.records import read_run
+from vigen.results.scoring.run_cells import with_terms
 from vigen.results.scoring.sources import run_folders
+from vigen.tasks import registry
 from vigen.tasks.render import DEFAULT_RENDERER
 
 _LISTS = ("agents", "levels", "factors", "intensities", "carla", "weights")
@@ -56,8 +58,15 @@ def evaluate(
     python: str | Path | None = None,
     timeout: float = TIMEOUT_SECONDS,
     videos: str | Path | None = None,
+    code: str | Path | None = None,
+    trust_code: bool = False,
+    weights_key: str | None = None,
+    black_start: bool = False,
+    skip_checks: bool = False,
 ) -> pd.DataFrame:
     """Score agents, and return one row an episode, with the columns of `episodes.csv`.
+
+    Three more, `assets`, `track` and `marks`, say on what terms each episode was played.
 
     `agent` is anything that `--agent` takes, an object with `act`, or a list of those. The other
     arguments are `vigen-eval`'s flags. A finished run is kept only if `out` is given.
@@ -71,7 +80,7 @@ def evaluate(
     given |= {"out": folder, "command": API_COMMAND, "quiet": not progress}
     request = EvaluationRequest(**given)
     runs = run_folders(run_evaluation(request))
-    scored = pd.concat([read_run(run).episodes for run in runs], ignore_index=True)
+    scored = pd.concat([with_terms(read_run(run), registry) for run in runs], ignore_index=True)
     if not out:
         shutil.rmtree(folder)  # after a failure it stays, and the error names it
     return scored

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from vigen.baselines.agents import BATCH_SIZE
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.evaluation.jobs import EnvSpec, ScoringJob
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE, EpisodeResult
+from vigen.benchmark.evaluation.rollout import EpisodeResult
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.results.runs.records import VIDEOS_FOLDER
@@ -119,8 +120,7 @@ def env_spec_of(
     entry: Entry, request: EvaluationRequest, level: Level, variant: str, repeat: int, pixels: bool
 ) -> EnvSpec:
     drawn = request.renderer, request.assets, entry.image_size, repeat, pixels
-    options = entry.task.changed_options(request.options)
-    return EnvSpec(entry.task, level, variant, *drawn, options, entry.sensors)
+    return EnvSpec(entry.task, level, variant, *drawn, entry.options, entry.sensors)
 
 
 def _needs_pixels(cell: PlannedCell, request: EvaluationRequest) -> bool:

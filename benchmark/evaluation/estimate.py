@@ -10,12 +10,12 @@ from typing import Any
 from gymnasium.vector.utils import batch_space
 
 from vigen.baselines.agent_process import AgentFailure
+from vigen.baselines.agents import BATCH_SIZE
 from vigen.baselines.loading.load import load_described
+from vigen.benchmark.agents.seeding import agent_randomness
 from vigen.benchmark.evaluation.batches import PlannedCell, plan_jobs
 from vigen.benchmark.evaluation.jobs import EnvSpec, ScoringJob
 from vigen.benchmark.evaluation.plan import Plan, admit_workers, prepare
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE
-from vigen.benchmark.evaluation.seeding import agent_randomness
 from vigen.benchmark.messages import duration, note, without_home
 from vigen.benchmark.parallel.cluster import connect
 from vigen.benchmark.parallel.resources import worker_count

@@ -13,14 +13,15 @@ import gymnasium
 
 from vigen.baselines.agent_host.user_code import explain_failure
 from vigen.baselines.agent_process import AgentFailure
-from vigen.baselines.agents import AgentSpec, Observation, RandomAgent
+from vigen.baselines.agents import BATCH_SIZE, AgentSpec, Observation, RandomAgent
 from vigen.baselines.hosted_agent import HostedAgent
 from vigen.baselines.loading.load import load_described
+from vigen.benchmark.agents.seeding import agent_randomness, agent_seed
 from vigen.benchmark.evaluation import video
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE, AgentError, EpisodeResult, run_episodes
-from vigen.benchmark.evaluation.seeding import agent_randomness, agent_seed
+from vigen.benchmark.evaluation.rollout import AgentError, EpisodeResult, run_episodes
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.parallel.gpus import check_memory
+from vigen.benchmark.parallel.machine import describe_machine
 from vigen.benchmark.parallel.pool import Report, WorkerCache, WorkerSlot
 from vigen.benchmark.parallel.process import Failure
 from vigen.difficulty_presets.schema import Level
@@ -119,6 +120,7 @@ class ScoringJob:
 class Scored:
     outcomes: list[EpisodeResult]
     videos: dict[int, bytes]  # by episode
+    machine: str  # that played them, in words
 
 
 class Scorer:
@@ -141,6 +143,8 @@ class Scorer:
         agent: Any = self._agent if live is None else live
         if job.adapts and live is not None:
             agent = _one_at_a_time(copy.deepcopy(live))  # each task and level starts from the start
+        elif live is not None and not job.agent.batched:
+            agent = _one_at_a_time(live)
         frames: dict[int, list] = {episode: [] for episode in job.video_episodes}
 
         def watch(episode: int, observation: Observation) -> None:
@@ -168,7 +172,8 @@ class Scorer:
         for outcome in outcomes:
             if not math.isfinite(outcome.total_reward):
                 raise RunError(f"The simulator gave a return of {outcome.total_reward}.")
-        return Scored(outcomes, {episode: video.encode(seen) for episode, seen in frames.items()})
+        videos = {episode: video.encode(seen) for episode, seen in frames.items()}
+        return Scored(outcomes, videos, describe_machine(job.device, job.agent.python))
 
     def close(self) -> None:
         self._unload()

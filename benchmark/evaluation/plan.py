@@ -10,12 +10,14 @@ from pathlib import Path
 from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.evaluation.batches import PlannedCell, file_name
+from vigen.benchmark.evaluation.log_check import checked_against_logs
 from vigen.benchmark.evaluation.protocol import protocol_of
 from vigen.benchmark.evaluation.sharding import cells_of_shard, parse_shard
 from vigen.benchmark.evaluation.study import split_study
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.parallel.carla_servers import ServerPool
 from vigen.benchmark.parallel.cluster import Cluster
+from vigen.benchmark.parallel.machine import processor_name
 from vigen.benchmark.parallel.resources import worker_bytes
 from vigen.benchmark.parallel.versions import RECORDED_PACKAGES
 from vigen.benchmark.request import ALL_SUITES, EvaluationRequest
@@ -100,6 +102,8 @@ def _plan(
     entries = entries or find_entries(request, levels)
     if request.video and any("rgb" not in entry.sensors.modalities for entry in entries):
         raise InputError("--video films the agent's RGB frames. Add rgb to the modalities.")
+    if request.checks_logs and servers_held:  # a dry run plays nothing
+        entries = checked_against_logs(entries, replace(request.for_this_machine(), levels=levels))
     version = servers_held.enter_context(servers).check() if servers and servers_held else RELEASE
     cells = _cells(entries, levels, request, version)
     info = _run_info(cells, request, shard)
@@ -214,6 +218,7 @@ def _run_info(
         metric=registry.tasks_of(request.suite)[0].metric,
         command=[without_home(word) for word in request.command],
         versions={"python": platform.python_version(), **versions},
+        processor=processor_name(),
         protocols=list({cell.protocol.id: cell.protocol for cell in cells}.values()),
         agents=list(agents.values()),
         shard=shard,

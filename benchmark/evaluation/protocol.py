@@ -17,7 +17,7 @@ def protocol_of(
     """Also fetches the level's assets and tries the renderer."""
     task = entry.task
     episodes = request.episodes or level.episodes_for(task.episodes)
-    repeat, options = entry.action_repeat_at(level), task.changed_options(request.options)
+    repeat, options = entry.action_repeat_at(level), entry.options
     if task.needs_server:
         parts = driving.describe(task, level, entry.image_size, repeat, server_version)
     else:
@@ -26,6 +26,8 @@ def protocol_of(
         )
     parts |= {"episodes": episodes, "seed": request.seed} | entry.sensors.changed()
     parts |= {"adaptive": True} if entry.adapts else {}
+    if entry.agent.failed_checks:
+        parts["failed_checks"] = list(entry.agent.failed_checks)
     return ProtocolInfo(
         id=short_id(parts),
         suite=task.suite,

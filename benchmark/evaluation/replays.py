@@ -1,7 +1,7 @@
 """Play episodes that no run records: for their frames, or with the agent's input changed."""
 
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from functools import partial
@@ -29,7 +29,7 @@ Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
 class TransformedEnvSpec(EnvSpec):
     alteration: Alteration | None = None
     most_steps: int | None = None
-    action_noise: tuple[float, int] | None = None  # its deviation and its seed
+    forced_actions: Mapping[int, list[list[float]]] | None = None  # by episode, for the agent's own
 
     __hash__ = EnvSpec.__hash__
 
@@ -44,11 +44,24 @@ class TransformedEnvSpec(EnvSpec):
         if self.alteration:
             alter = partial(_altered, self.alteration)
             env = gymnasium.wrappers.TransformObservation(env, alter, None)
-        if self.action_noise:
-            deviation, seed = self.action_noise
-            noise = partial(np.random.default_rng(seed).normal, 0, deviation)
-            env = gymnasium.wrappers.TransformAction(env, lambda a: a + noise(a.shape), None)
+        if self.forced_actions:
+            env = _ForcedActions(env, self.forced_actions)
         return gymnasium.wrappers.TimeLimit(env, self.most_steps) if self.most_steps else env
+
+
+class _ForcedActions(gymnasium.Wrapper):
+    """This environment takes an episode's given actions, for as long as they last."""
+
+    def __init__(self, env: gymnasium.Env, actions: Mapping[int, list[list[float]]]) -> None:
+        super().__init__(env)
+        self._by_episode = actions
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        self._actions = iter(self._by_episode.get(options["episode"], ()))
+        return super().reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> Any:
+        return super().step(np.asarray(next(self._actions, action)))
 
 
 def _altered(alteration: Alteration, observation: Any) -> Any:

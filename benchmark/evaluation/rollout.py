@@ -10,12 +10,9 @@ import numpy as np
 
 from vigen.baselines.agent_host.user_code import as_numbers, explain_failure
 from vigen.baselines.agent_process import AgentFailure, AgentKilled
-from vigen.baselines.agents import Observation
+from vigen.baselines.agents import BATCH_SIZE, Observation
 from vigen.benchmark.parallel.gpus import check_memory
 from vigen.errors import RunError
-
-# A network's output changes with the size of its batch, so short batches are padded to this.
-BATCH_SIZE = 5
 
 
 class AgentError(RunError):
@@ -31,6 +28,7 @@ class EpisodeResult:
     length: int = 0  # agent steps
     clipped: int = 0  # action values
     measures: dict[str, float] = field(default_factory=dict)
+    actions: list[np.ndarray] = field(default_factory=list, compare=False)  # after clipping
 
 
 def run_episodes(
@@ -72,7 +70,8 @@ def run_episodes(
             outcome, action = outcomes[episode], actions[episode % slots]
             if not np.isfinite(action).all():
                 raise AgentError(f"{_when(episode, outcome.length)}, it returned {action.tolist()}")
-            running[episode], reward, *ended, info = env_of[episode].step(action.clip(-1, 1))
+            outcome.actions.append(action.clip(-1, 1))
+            running[episode], reward, *ended, info = env_of[episode].step(outcome.actions[-1])
             outcome.total_reward += float(reward)
             outcome.success = info.get("success")
             outcome.length += 1

@@ -6,6 +6,7 @@ from pathlib import Path
 from vigen.benchmark.evaluation.batches import plan_jobs
 from vigen.benchmark.evaluation.frame_check import note_frame_differences
 from vigen.benchmark.evaluation.plan import Plan, admit_workers, prepare
+from vigen.benchmark.evaluation.resume_check import check_stored_episodes
 from vigen.benchmark.evaluation.scheduler import ScoringQueue
 from vigen.benchmark.evaluation.staging import Stager
 from vigen.benchmark.messages import note
@@ -59,6 +60,8 @@ def _run(plan: Plan, cluster: Cluster | None) -> list[str]:
     kept = f"The finished episodes are in {plan.folder}.{advice}"
     measures = {name for cell in plan.cells for name in cell.entry.task.measures}
     with RunWriter(plan.folder, plan.info, measures) as writer:
+        if _missing(plan, writer) < plan.episodes:
+            check_stored_episodes(plan)
         try:
             problems = _score(plan, writer, cluster)
             missing = _missing(plan, writer)

@@ -9,6 +9,7 @@ from vigen.benchmark.parallel.pool import ATTEMPTS, JobQueue
 from vigen.benchmark.parallel.process import Failure
 from vigen.files import write_atomically
 from vigen.progress import Bar
+from vigen.results.runs.actions import write_actions
 from vigen.results.runs.records import RunWriter
 
 
@@ -28,6 +29,9 @@ class ScoringQueue(JobQueue[ScoringJob]):
     def on_result(self, job: ScoringJob, result: Scored) -> None:
         self._show(job, len(job.episodes))
         cells = self._cells[job]
+        if job.agent.kind != "floor":  # whose actions follow from the seed
+            actions = {outcome.episode: outcome.actions for outcome in result.outcomes}
+            write_actions(self._writer.folder, cells[0].key(0), actions, result.machine)
         self._writer.append(
             cell.row(outcome, job.env_spec.level) for outcome in result.outcomes for cell in cells
         )

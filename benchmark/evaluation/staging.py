@@ -94,7 +94,8 @@ def _copied(workspace: Path, agent: AgentSpec) -> AgentSpec:
     def copied(path: Path | None) -> Path | None:
         return path and workspace / copy_of(path)
 
-    path, agent = copied(agent.path), replace(agent, weights=copied(agent.weights), files=())
+    path, choices = copied(agent.path), replace(agent.choices, code=copied(agent.choices.code))
+    agent = replace(agent, weights=copied(agent.weights), files=(), choices=choices)
     if path is None:
         return agent
     source = f"{path}:{agent.source.rpartition(':')[2]}" if agent.kind == "code" else str(path)

@@ -1,23 +1,20 @@
 """Play a sample of recorded episodes again, and tell whether the records are true."""
 
-import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from vigen.benchmark.agents.entries import Entry, find_entries
-from vigen.benchmark.evaluation.jobs import Scored, ScoringJob
 from vigen.benchmark.evaluation.protocol import protocol_of
+from vigen.benchmark.evaluation.rechecks import DIFFERENT, INCONCLUSIVE, Recorded, recheck
 from vigen.benchmark.evaluation.replays import Replayer
-from vigen.benchmark.evaluation.rollout import EpisodeResult
 from vigen.benchmark.messages import note, without_home
-from vigen.benchmark.parallel.process import Failure
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.factors import select_levels
 from vigen.difficulty_presets.loader import levels_of
 from vigen.difficulty_presets.schema import Level
-from vigen.errors import InputError, RunError
+from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results.runs.records import Run
 from vigen.results.runs.run_info import ProtocolInfo
@@ -26,26 +23,14 @@ from vigen.results.text_tables import terminal_notes, terminal_table
 from vigen.tasks import registry
 from vigen.tasks.sensors import Sensors
 
-EXACT, ROUNDING, DIFFERENT = "exact", "within rounding", "different"
-_ACTION_NOISE = 1e-5  # above what processors' rounding changes in a float32 network's action
-_NOISY_REPLAYS = 8
+MATCHES, DOES_NOT_MATCH = "matches", "does not match"
 _IDENTITY = ("agent", "checkpoint", "task", "level", "variant", "episode")
-_LAST_DIGITS = 1e-9
+_ROW = ("agent", "checkpoint", "protocol_id")  # a checkpoint on one task and level
+_LEAST_EPISODES, _EPISODES_A_ROW = 10, 2
 _SETTINGS = (
     *("image_size", "action_repeat", "seed", "renderer", "options", "camera", "adaptive"),
     *vars(Sensors()),
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Recorded:
-    row: dict[str, Any]  # of `episodes.csv`
-    replayer: Replayer
-    level: Level
-
-    def job(self, **changes: Any) -> ScoringJob:
-        episode, variant = self.row["episode"], self.row["variant"]
-        return self.replayer.jobs(self.level, [episode], variant=variant, **changes)[0]
 
 
 @dataclass(frozen=True)
@@ -63,12 +48,13 @@ class Check:
 
 @dataclass(frozen=True)
 class Verification:
+    verdict: str  # MATCHES, DOES_NOT_MATCH or INCONCLUSIVE
     checks: list[Check]
     notes: list[str]
 
     @property
     def passed(self) -> bool:
-        return all(check.verdict != DIFFERENT for check in self.checks)
+        return self.verdict == MATCHES
 
     def to_text(self) -> str:
         headings = ["agent", "checkpoint", "task", "level", "episode", "recorded", "replayed", ""]
@@ -81,51 +67,81 @@ class Verification:
         ]
         counts = grouped(self.checks, lambda check: check.verdict)
         total = ", ".join(f"{len(same)} {verdict}" for verdict, same in counts.items())
-        verdict = (
-            f"The sample {'matches' if self.passed else 'does not match'} its records: {total}."
-        )
-        return f"{terminal_table(headings, rows)}\n\n{terminal_notes([verdict, *self.notes])}"
+        if self.verdict == INCONCLUSIVE:
+            summary = f"The check is inconclusive: {total}."
+        else:
+            summary = f"The sample {self.verdict} its records: {total}."
+        return f"{terminal_table(headings, rows)}\n\n{terminal_notes([summary, *self.notes])}"
 
 
 def verify(
     runs: Sequence[Run], request: EvaluationRequest, names: Sequence[str] = ()
 ) -> Verification:
-    """Sample `request.episodes` of the episodes of the request's agents, by `request.seed`.
+    """Play `request.episodes` of the recorded episodes again, drawn by `request.seed`.
 
     The records give the suite and all settings. `request.levels` are those that vigen does not
     ship. With `names`, only the episodes of agents of these names count.
     """
+    agents = [agent for run in runs for agent in run.info.agents]
+    hashes = {each for agent in agents for each in (agent.sha256, agent.weights_sha256) if each}
+    request = replace(request, known_hashes=frozenset(hashes))
     notes: list[str] = []
     playable = [each for run in runs for each in _playable(run, request, names, notes)]
     notes = list(dict.fromkeys(notes))
     if not playable:
         raise InputError(" ".join(["No recorded episode can be played again.", *notes]))
-    count = min(request.episodes or 1, len(playable))
-    sample = [
-        playable[k] for k in sorted(random.Random(request.seed).sample(range(len(playable)), count))
-    ]
-    played = dict(zip(sample, _play([(each, each.job()) for each in sample]), strict=True))
-    doubtful = [each for each in sample if not _is_exact(each.row, played[each])]
-    noisy = [
-        (each, each.job(action_noise=(_ACTION_NOISE, seed)))
-        for each in doubtful
-        for seed in range(_NOISY_REPLAYS)
-    ]
-    spreads = grouped(zip(noisy, _play(noisy), strict=True), lambda pair: pair[0][0])
-    checks = []
-    for each, outcome in played.items():
-        others = [other for _, other in spreads.get(each, [])]
-        verdict = ROUNDING if _is_among(each.row, [outcome, *others]) else DIFFERENT
-        about = {name: each.row[name] for name in _IDENTITY}
-        returns = {"recorded": each.row["return"], "replayed": outcome.total_reward}
-        checks.append(Check(**about, **returns, verdict=verdict if others else EXACT))
-    notes.append(f"Drawn from {len(playable)} episodes, with --seed {request.seed}.")
-    if doubtful:
-        notes.append(
-            f"Within rounding: noise of {_ACTION_NOISE:g} on the actions moves that episode as "
-            "far. Another processor can do so."
+    sample = _sample(playable, request.episodes, request.seed)
+    note(f"Playing {len(sample)} episodes again.")
+    checks = [
+        Check(
+            **{name: found.recorded.row[name] for name in _IDENTITY},
+            recorded=found.recorded.row["return"],
+            replayed=found.outcome.total_reward,
+            verdict=found.verdict,
         )
-    return Verification(checks, notes)
+        for found in recheck(sample)
+    ]
+    notes.append(f"Drawn from {len(playable)} episodes, with --seed {request.seed}.")
+    verdicts = {check.verdict for check in checks}
+    if INCONCLUSIVE in verdicts:
+        notes.append(
+            "Inconclusive: the episode went otherwise, as it may on another processor. A run's own "
+            "folder, with its actions, can settle that."
+        )
+    unchecked = _rows_of(runs, names) - {_row_of(each.row) for each in sample}
+    if unchecked:
+        notes.append(
+            f"No episode was played of {len(unchecked)} of the rows, each a checkpoint on one task "
+            "and level. Give every agent, and at least as many --episodes as there are rows."
+        )
+    if DIFFERENT in verdicts or any(run.altered for run in runs):
+        return Verification(DOES_NOT_MATCH, checks, notes)
+    is_open = INCONCLUSIVE in verdicts or unchecked
+    return Verification(INCONCLUSIVE if is_open else MATCHES, checks, notes)
+
+
+def _sample(playable: Sequence[Recorded], count: int | None, seed: int) -> list[Recorded]:
+    """Take each row's highest return, where a forger gains most, and then others at random."""
+    draws = random.Random(seed)
+    rows = list(grouped(playable, lambda each: _row_of(each.row)).values())
+    draws.shuffle(rows)
+    for row in rows:
+        draws.shuffle(row)
+        highest = max(row, key=lambda each: each.row["return"])
+        row.remove(highest)
+        row.insert(0, highest)
+    in_turns = [row[k] for k in range(max(map(len, rows))) for row in rows if k < len(row)]
+    chosen = set(in_turns[: count or max(_LEAST_EPISODES, _EPISODES_A_ROW * len(rows))])
+    return [each for each in playable if each in chosen]
+
+
+def _row_of(episode: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(episode[name] for name in _ROW)
+
+
+def _rows_of(runs: Sequence[Run], names: Sequence[str]) -> set[tuple[str, ...]]:
+    episodes = (episode for run in runs for episode in run.episodes.to_dict("records"))
+    return {_row_of(episode) for episode in episodes if not names or episode["agent"] in names}
 
 
 def _playable(
@@ -160,7 +176,9 @@ def _playable(
                     "protocol_id == @protocol.id and checkpoint == @agent.checkpoint"
                     " and agent == @agent.agent"
                 )
-                yield from (Recorded(row, replayer, level) for row in rows.to_dict("records"))
+                yield from (
+                    Recorded(row, run.folder, replayer, level) for row in rows.to_dict("records")
+                )
 
 
 def _own_levels(run: Run, request: EvaluationRequest) -> list[Level]:
@@ -178,7 +196,8 @@ def _settings(protocol: ProtocolInfo) -> tuple[str, str]:
 def _as_recorded(request: EvaluationRequest, protocol: ProtocolInfo) -> EvaluationRequest:
     parts, task = protocol.parts, registry.find_task(protocol.task, protocol.suite)
     seen: dict[str, Any] = vars(Sensors()) | {k: parts[k] for k in vars(Sensors()) if k in parts}
-    camera = {"camera": parts["camera"]} if parts["camera"] != task.camera else {}
+    has_choice = "camera" in dict(task.options) and "cameras" not in parts
+    camera = {"camera": parts["camera"]} if has_choice else {}
     return replace(
         request,
         suite=protocol.suite,
@@ -205,6 +224,8 @@ def _obstacle(
 ) -> str | None:
     if level is None:
         return "is left out: give its --level, --factor or --intensity as they were"
+    failed = tuple(protocol.parts.get("failed_checks", ()))  # which change nothing that is played
+    entry = replace(entry, agent=replace(entry.agent, failed_checks=failed))
     today = protocol_of(entry, level, _at(request, protocol)).parts
     changed = [
         name for name in {*today, *protocol.parts} if today.get(name) != protocol.parts.get(name)
@@ -212,38 +233,3 @@ def _obstacle(
     return (
         f"is left out: this install has another {', '.join(sorted(changed))}" if changed else None
     )
-
-
-def _play(jobs: Sequence[tuple[Recorded, ScoringJob]]) -> list[EpisodeResult]:
-    answers: dict[ScoringJob, Scored | Failure] = {}
-    for same in grouped(jobs, lambda pair: pair[0].replayer.entry.task).values():
-        note(f"Playing {len(same)} episodes of {same[0][0].replayer.entry.task.id}.")
-        answers |= same[0][0].replayer.play([job for _, job in same])
-    outcomes = []
-    for _, job in jobs:
-        if not isinstance(answer := answers[job], Scored):
-            raise RunError(f"Cannot play {without_home(job.agent.label)}: {answer.reason}.")
-        outcomes.append(answer.outcomes[-1])  # an adaptive agent plays the earlier ones first
-    return outcomes
-
-
-def _measures(outcome: EpisodeResult) -> tuple[float, ...]:
-    return outcome.total_reward, outcome.length, float(bool(outcome.success))
-
-
-def _recorded(row: dict[str, Any]) -> tuple[float, ...]:
-    return row["return"], row["length"], 0.0 if math.isnan(row["success"]) else row["success"]
-
-
-def _is_exact(row: dict[str, Any], outcome: EpisodeResult) -> bool:
-    return _recorded(row) == _measures(outcome)
-
-
-def _is_among(row: dict[str, Any], outcomes: Sequence[EpisodeResult]) -> bool:
-    """Whether each measure lies in the outcomes' range, widened by its own width each way."""
-
-    def holds(value: float, *others: float) -> bool:
-        margin = max(others) - min(others) + _LAST_DIGITS * abs(value)
-        return min(others) - margin <= value <= max(others) + margin
-
-    return all(map(holds, _recorded(row), *map(_measures, outcomes)))

@@ -60,10 +60,10 @@ def _measure(
     """Milliseconds a step under our loader, and the two ratios. No network sees the depth."""
     from gymnasium.wrappers import TimeLimit
 
-    from vigen.baselines.agents import FLOORS
+    from vigen.baselines.agents import BATCH_SIZE, FLOORS
     from vigen.baselines.checkpoint import save_checkpoint
     from vigen.baselines.loading.load import describe_agent, load_described
-    from vigen.benchmark.evaluation.rollout import BATCH_SIZE, run_episodes
+    from vigen.benchmark.evaluation.rollout import run_episodes
     from vigen.benchmark.perf.stacks import untrained_network
 
     weights, code = folder / "weights.pt", folder / "wrapper.py"

@@ -13,9 +13,10 @@ import numpy as np
 import torch
 from gymnasium.wrappers import TimeLimit
 
+from vigen.baselines.agents import BATCH_SIZE
 from vigen.baselines.network_agent import NetworkAgent
 from vigen.baselines.networks import DrQV2Policy
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE, run_episodes
+from vigen.benchmark.evaluation.rollout import run_episodes
 from vigen.benchmark.perf.stock import open_stock
 from vigen.difficulty_presets.schema import Level
 from vigen.tasks import registry

@@ -8,8 +8,12 @@ import pydantic
 from vigen.baselines.algorithms.hyperparameters import VERSION, hyperparameters
 from vigen.baselines.algorithms.registry import paper_ancestor
 from vigen.benchmark.messages import note
+from vigen.difficulty_presets.loader import levels_of
 from vigen.errors import InputError
 from vigen.tasks.spec import TaskSpec
+
+_DMC_GB_STEPS = 500_000  # its code counts the agent's steps
+_DMC_GB2_FRAMES = 1_000_000
 
 
 def settings_of(
@@ -17,7 +21,8 @@ def settings_of(
 ) -> dict[str, Any]:
     """Every setting of the algorithm `kind`, validated. `version` is that of the recipes."""
     values = {"action_repeat": task.action_repeat, "image_size": task.image_size}
-    values |= _recipe_of(kind, task, profile, version) | dict(given)
+    values |= _recipe_of(kind, task, profile, version)
+    values |= _protocol_of(task, str(given.get("level", "train")), profile) | dict(given)
     fields = kind.Settings.model_fields
     try:
         settings = kind.Settings(**{key: value for key, value in values.items() if key in fields})
@@ -41,6 +46,20 @@ def note_replaced_defaults(
                 f"On {task.id} the profile sets {name} to {values[name]}, not to {kind.name}'s "
                 f"default. To keep that, add --set {name}={default}."
             )
+
+
+def _protocol_of(task: TaskSpec, level_name: str, profile: str) -> dict[str, Any]:
+    """Return the action repeat and the length of the benchmark whose training scene this is."""
+    level = levels_of(task.suite).get(level_name)
+    if level is None or level.source not in ("dmc-gb", "dmc-gb2"):
+        return {}
+    repeat = task.action_repeat_at(level)
+    frames = _DMC_GB_STEPS * repeat if level.source == "dmc-gb" else _DMC_GB2_FRAMES
+    return (
+        {"action_repeat": repeat, "frames": frames}
+        if profile == "paper"
+        else {"action_repeat": repeat}
+    )
 
 
 def _recipe_of(kind: Any, task: TaskSpec, profile: str, version: int) -> dict[str, Any]:

@@ -171,7 +171,7 @@ class _Trainer:
     def _evaluate(self) -> None:
         if self.settings.eval_episodes:
             with _blaming_simulator():
-                self.evaluator.start(self.frame, self.learner.policy)
+                self.evaluator.start(self.frame, self.learner, self.store.probe)
             self._log_evaluations(wait=False)
 
     def _log_evaluations(self, *, wait: bool) -> None:

@@ -1,6 +1,5 @@
 """A run's periodic evaluations: between its episodes, or beside them in a process of their own."""
 
-import copy
 import io
 import queue
 import sys
@@ -13,11 +12,13 @@ import numpy as np
 import torch
 
 from vigen.baselines.agent_host.user_code import explain_failure
-from vigen.baselines.agents import Observation
+from vigen.baselines.agents import BATCH_SIZE, Observation
+from vigen.baselines.algorithms.drqv2 import DrQV2
+from vigen.baselines.learner_policy import copy_policy
 from vigen.baselines.network_agent import NetworkAgent
-from vigen.baselines.networks import Policy
+from vigen.baselines.probes import Probe
 from vigen.benchmark.evaluation import video
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE, EpisodeResult, run_episodes
+from vigen.benchmark.evaluation.rollout import EpisodeResult, run_episodes
 from vigen.benchmark.parallel.pool import WorkerSlot
 from vigen.benchmark.parallel.process import Child, Failure, serve
 from vigen.benchmark.training import inputs
@@ -43,10 +44,10 @@ class Evaluator:
         self._envs: dict[str, list[gymnasium.Env]] = {}
         self._finished: list[Evaluation] = []
 
-    def start(self, frame: int, policy: Policy) -> None:
-        """Evaluate `policy` as it is now. `finished` gives the result."""
+    def start(self, frame: int, learner: DrQV2, probe: Probe) -> None:
+        """Evaluate the learner's policy as it is now. `finished` gives the result."""
         size, device = self._run.values["image_size"], torch.device(self._slot.device)
-        agent = NetworkAgent(copy.deepcopy(policy), size, device)
+        agent = NetworkAgent(copy_policy(learner, self._run.algorithm, probe), size, device)
         frames: list[np.ndarray] = []
         scores = {
             level: _means(self._play(agent, level, frames if level == TRAINING_LEVEL else []))
@@ -103,11 +104,11 @@ class SideEvaluator:
         self._running = 0
         self._finished: list[Evaluation] = []
 
-    def start(self, frame: int, policy: Policy) -> None:
+    def start(self, frame: int, learner: DrQV2, probe: Probe) -> None:
         self._finished = self.finished(wait=True)  # so that copies of the policy do not pile up
         weights = io.BytesIO()
-        torch.save(policy.state_dict(), weights)
-        self._child.send((self._run, self._slot, frame, weights.getvalue()))
+        torch.save(learner.state_dict(), weights)
+        self._child.send((self._run, self._slot, frame, weights.getvalue(), probe))
         self._running += 1
 
     def finished(self, *, wait: bool) -> list[Evaluation]:
@@ -135,15 +136,15 @@ def main() -> None:
     ready: list[Any] = []
 
     def evaluate(
-        request: tuple[TrainingRun, WorkerSlot, int, bytes], _: object
+        request: tuple[TrainingRun, WorkerSlot, int, bytes, Probe], _: object
     ) -> Evaluation | Failure:
-        run, slot, frame, weights = request
+        run, slot, frame, weights, probe = request
         try:
             if not ready:
-                ready.extend([Evaluator(run, slot), inputs.make_learner(run, _CPU).policy])
-            evaluator, policy = ready
-            policy.load_state_dict(torch.load(io.BytesIO(weights), _CPU, weights_only=True))
-            evaluator.start(frame, policy)
+                ready.extend([Evaluator(run, slot), inputs.make_learner(run, _CPU)])
+            evaluator, learner = ready
+            learner.load_state_dict(torch.load(io.BytesIO(weights), _CPU, weights_only=True))
+            evaluator.start(frame, learner, probe)
         except Exception as error:  # such as in a user's own network
             return Failure(str(error) if isinstance(error, VigenError) else explain_failure(error))
         return evaluator.finished(wait=True)[0]

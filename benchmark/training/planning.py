@@ -120,8 +120,11 @@ def _code_hash(algorithm: str, suite: str, kind: type) -> str | None:
 
 
 def _recipes_version(folder: Path) -> int:
-    saved = folder / SETTINGS_FILE
-    return recipes_version_of(read_settings_file(saved)) if saved.is_file() else VERSION
+    """A run keeps the recipes that it began under, and a new seed takes the other seeds'."""
+    for saved in (folder / SETTINGS_FILE, *sorted(folder.parent.glob(f"seed-*/{SETTINGS_FILE}"))):
+        if saved.is_file():
+            return recipes_version_of(read_settings_file(saved))
+    return VERSION
 
 
 def _training_level(given: str, task: TaskSpec) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 from vigen.baselines.demonstrations import Episode, Wanted, save_episode
 from vigen.baselines.loading import factories
 from vigen.baselines.loading.load import load_agent
+from vigen.benchmark.agents.seeding import agent_randomness
 from vigen.benchmark.distill import find_expert
 from vigen.benchmark.evaluation.rollout import AgentError, EpisodeResult, run_episodes
-from vigen.benchmark.evaluation.seeding import agent_randomness
 from vigen.benchmark.training.inputs import parts
 from vigen.errors import InputError
 from vigen.results.output import write_files

@@ -10,6 +10,8 @@ import torch
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.algorithms.sgqn import Sgqn
 from vigen.baselines.checkpoint import save_checkpoint
+from vigen.baselines.learner_policy import copy_policy
+from vigen.baselines.probes import Probe
 from vigen.benchmark.evaluation.training_frames import capture
 from vigen.benchmark.training.runs import (
     FINAL_FILE,
@@ -41,6 +43,8 @@ class Store:
         self.replay_file = self._state_file.with_name("replay.bin")
         size, renderer = run.values["image_size"], run.values["renderer"]
         self._frames = capture(run.spec, image_size=size, renderer=renderer)
+        real_frames = self._frames["pixels"] if self._frames else None
+        self.probe = Probe.of_frames(real_frames, size, run.spec.joint_size)
         for draft in run.folder.rglob(".*.tmp"):  # left by a killed write
             draft.unlink()
 
@@ -104,15 +108,17 @@ class Store:
         settings = {key: value for key, value in run.values.items() if key not in PATH_SETTINGS}
         notes = {"profile": run.profile, "frames": clock.step * repeat, "updates": clock.updates}
         notes |= {"code_sha256": run.code_sha256} if run.code_sha256 else {}
+        policy = copy_policy(self._learner, run.algorithm, self.probe)
         save_checkpoint(
             run.folder / file,
-            self._learner.policy,
+            policy,
             algorithm=name,
             task=run.task,
             train_seed=run.seed,
             action_repeat=repeat,
             notes=notes | {"settings": settings} | self._learner.sources,
             training_frames=self._frames,
+            probe=self.probe.answered_by(policy),
         )
 
 

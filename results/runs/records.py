@@ -18,6 +18,7 @@ import pandas as pd
 from vigen.errors import InputError, RunError
 from vigen.files import remove_drafts, write_atomically
 from vigen.results.reading.table_reader import Row, read_table
+from vigen.results.runs.actions import ACTIONS_FOLDER
 from vigen.results.runs.run_info import RunInfo, combined_id, read_run_info
 from vigen.results.spreadsheet_text import csv_text, unguard
 
@@ -48,6 +49,8 @@ COLUMNS = tuple(_TYPES)
 # Further columns, which only the runs of tasks that measure them have.
 MEASURES = ("distance", "collisions")
 _TYPES |= {"distance": "float64", "collisions": "Int64"}
+# Further columns of what `vigen.evaluate` returns, so that a table saved from it keeps them.
+TERMS = ("assets", "track", "marks")
 # What tells one episode from another, in the order of a finished file.
 EPISODE_KEY = (
     *("agent", "train_seed", "checkpoint", "suite", "task", "level"),
@@ -146,7 +149,8 @@ class RunWriter:
 
     def _start(self) -> None:
         earlier = _earlier_run(self.folder, self.info)
-        for folder in (self.folder, *self.folder.glob(f"{VIDEOS_FOLDER}/*/")):
+        videos = self.folder.glob(f"{VIDEOS_FOLDER}/*/")
+        for folder in (self.folder, self.folder / ACTIONS_FOLDER, *videos):
             remove_drafts(folder)
         path = self.folder / EPISODES_FILE
         if earlier:
@@ -223,7 +227,7 @@ def read_run(folder: Path) -> Run:
 def read_episode_table(path: Path) -> pd.DataFrame:
     """Read episodes that may have been through a spreadsheet."""
     required = ("agent", "suite", "task", "level", "episode", "return")
-    table = read_table(path, required, (*COLUMNS, *MEASURES))
+    table = read_table(path, required, (*COLUMNS, *MEASURES, *TERMS))
     readers = {"str": Row.__getitem__, "Int64": Row.optional_integer, "int64": Row.integer}
     special = {"return": Row.number, "success": _success, "distance": Row.optional_number}
     columns = {}
@@ -231,6 +235,9 @@ def read_episode_table(path: Path) -> pd.DataFrame:
         kind = _TYPES[column]
         read: Any = special.get(column) or readers[kind]
         columns[column] = pd.Series([read(row, column) for row in table.rows], dtype=kind)
+    for column in TERMS:
+        if column in table.columns:
+            columns[column] = pd.Series([row[column] for row in table.rows], dtype="str")
     return pd.DataFrame(columns)
 
 

@@ -41,6 +41,7 @@ class _Parts(_Fields):
     simulators: dict[str, Any] = {}
     modalities: list[str] = []
     cameras: list[str] = []
+    failed_checks: list[str] = []
 
 
 class ProtocolInfo(_Fields):
@@ -111,6 +112,7 @@ class RunInfo(_Fields):
     complete: bool = False
     command: list[str] = []
     versions: dict[str, str] = {}
+    processor: str = ""  # of the machine that began the run
     protocol_id: str = ""
     protocols: list[ProtocolInfo]
     agents: list[AgentInfo]

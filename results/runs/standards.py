@@ -30,6 +30,7 @@ def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list
         for setting, (used, standard) in settings.items()
         if used != standard
     ]
+    reasons += [f"a check was skipped: {check}" for check in parts.get("failed_checks", ())]
     if level is None or level.custom:
         reasons.append(f"level {parts.get('level')} is not one of the benchmark's")
     elif parts.get("videos") and not parts["videos"]["is_davis"]:
@@ -51,6 +52,12 @@ def track_of(parts: Mapping[str, Any], task: Any) -> str:
     ]
     halves = ", ".join(kinds), ", ".join(filter(None, given))
     return ": ".join(filter(None, halves)) or STANDARD_TRACK
+
+
+def is_test_level(suite: str, name: str | None) -> bool:
+    """Tell whether an agent that was trained on the level of this name has seen a test."""
+    level = levels_of(suite).get(name) if name else None
+    return bool(level and level.factor_names and not level.training)
 
 
 def is_outdated(protocol: ProtocolInfo, catalog: Catalog) -> bool:

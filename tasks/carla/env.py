@@ -106,6 +106,7 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             episode=episode,
             image_size=self._size,
             reload=self._reload,
+            is_training="episode" not in (options or ()),
         )
         with self._linked() as link:
             link.take_over()

@@ -19,6 +19,7 @@ class EpisodeSetup:
     episode: int
     image_size: int
     reload: bool
+    is_training: bool = False  # then it draws from streams that no test uses
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from vigen.tasks.carla.addresses import LOADING_TICKS, tick_seconds
 from vigen.tasks.carla.messages import EpisodeSetup, StepResult
 from vigen.tasks.carla.rules import TICK, RewardTracker
 from vigen.tasks.carla.weather import training_weather
-from vigen.tasks.streams import random_stream
+from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 
 SETTLING_TICKS = 40  # in which the car lands, and a new camera's exposure adapts
 LEAD_TICKS = 5  # from the traffic's start to the first observation
@@ -89,7 +89,7 @@ class Session:
         self._enter(plan.road.town, afresh=plan.reload)
         self._plan = plan
         self._set_weather(plan.weather or training_weather(plan.first_tick))
-        random = random_stream(plan.seed, plan.episode, "start state")
+        random = _stream(plan, "start state")
         pose = placement.start_pose(self._map, plan.road_name, plan.road, random)
         library = self._world.get_blueprint_library()
         self._ego = self._spawn_ego(library, pose)
@@ -208,7 +208,7 @@ class Session:
         plan = self._plan
         if not plan.road.cars:
             return
-        random = random_stream(plan.seed, plan.episode, "traffic")
+        random = _stream(plan, "traffic")
         with socket.socket() as probe:  # not CARLA's default, which other servers' clients share
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
@@ -243,3 +243,8 @@ class Session:
             self._client.apply_batch_sync(destroy)
             self._actors = []
             self._world.tick()  # which frees their places
+
+
+def _stream(plan: EpisodeSetup, purpose: str) -> np.random.Generator:
+    prefix = TRAINING_PREFIX if plan.is_training else ""
+    return random_stream(plan.seed, plan.episode, prefix + purpose)

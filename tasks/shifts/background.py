@@ -54,7 +54,8 @@ class _ClipShift(Shift):
     def start(self, episode: int, random: np.random.Generator) -> None:
         self._clip, self._step = self._open_clip(episode, random, self._size), 0
         if self._background.play == "bounce":
-            self._first, self._direction = random.integers(len(self._clip)), random.choice([-1, 1])
+            self._first = int(random.integers(len(self._clip)))
+            self._direction = int(random.choice([-1, 1]))
         if self._floor_alpha is not None:
             floor = self._stage.parts.surfaces["floor"].material
             self._stage.model.material(floor).rgba[3] = self._floor_alpha

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE, AgentError, run_episodes
-from vigen.benchmark.evaluation.seeding import agent_randomness
+from vigen.baselines.agents import BATCH_SIZE
+from vigen.benchmark.agents.seeding import agent_randomness
+from vigen.benchmark.evaluation.rollout import AgentError, run_episodes
 
 
 class Counter(gymnasium.Env):

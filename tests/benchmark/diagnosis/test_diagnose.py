@@ -14,9 +14,9 @@ from vigen.baselines.loading.load import REFERENCE_FOLDER
 from vigen.baselines.networks import DrQV2Policy, SmallPolicy
 from vigen.benchmark import cli
 from vigen.benchmark.diagnosis.ablations import TOGETHER, plan_conditions
-from vigen.benchmark.diagnosis.scores import estimate_score
 from vigen.benchmark.diagnosis.subject import find_subjects
 from vigen.benchmark.evaluation import jobs
+from vigen.benchmark.evaluation.estimates import estimate_score
 from vigen.benchmark.evaluation.training_frames import capture
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import levels_of
@@ -93,7 +93,7 @@ def test_drops_are_paired_and_a_second_run_resumes(rocking, diagnose, monkeypatc
     cartpole = registry.find_task("dmc/cartpole-swingup")
     short = dataclasses.replace(cartpole, horizon=40)
     monkeypatch.setitem(registry._TASKS, short.id, short)
-    monkeypatch.setattr("vigen.benchmark.diagnosis.input_checks.is_suspicious", lambda *_: False)
+    monkeypatch.setattr("vigen.benchmark.evaluation.input_checks.is_suspicious", lambda *_: False)
     frames = capture(short, image_size=84, renderer="portable")
     frames["pixels"] = (0.8 * frames["pixels"]).round().byte()
     reference = torch.load(REFERENCE_FOLDER / "dmc-cartpole-swingup.pt")
@@ -248,7 +248,7 @@ def test_a_factory_is_diagnosed_with_its_weights_and_python(rocking, diagnose):
     np.save("weights.npy", np.ones(1))
     own = ["--weights", "weights.npy", "--python", sys.executable]
     with pytest.MonkeyPatch.context() as patch:  # its score is low, and the trials take long
-        patch.setattr("vigen.benchmark.diagnosis.input_checks.is_suspicious", lambda *_: False)
+        patch.setattr("vigen.benchmark.evaluation.input_checks.is_suspicious", lambda *_: False)
         flags = ["--agent", "agent.py:Agent", "--task", "rocking", "--episodes", 2]
         found = diagnose(*flags, *own, *ONE_CONDITION)
     assert {row["name"] for row in found["rows"]} == {"clean", "zero", "random", "camera"}

@@ -19,7 +19,7 @@ class Driver:
 def test_a_diagnosis_has_weathers_but_no_strengths(
     serve, short_highway, capsys, monkeypatch, no_workers
 ):
-    monkeypatch.setattr("vigen.benchmark.diagnosis.input_checks.is_suspicious", lambda *_: False)
+    monkeypatch.setattr("vigen.benchmark.evaluation.input_checks.is_suspicious", lambda *_: False)
     server = serve()
     Path("driver.py").write_text(DRIVER)
     flags = f"--agent driver.py:Driver --task highway --carla {server.address} --factor weather"

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vigen.baselines.agents import BATCH_SIZE
 from vigen.benchmark.agents.entry import Entry
-from vigen.benchmark.diagnosis.scores import (
+from vigen.benchmark.evaluation.estimates import (
     Estimate,
     estimate,
     estimate_difference,
@@ -16,7 +17,6 @@ from vigen.benchmark.diagnosis.scores import (
     score_of,
 )
 from vigen.benchmark.evaluation.replays import Alteration, Replayer
-from vigen.benchmark.evaluation.rollout import BATCH_SIZE
 from vigen.benchmark.parallel.process import Failure
 from vigen.difficulty_presets.schema import Level
 from vigen.results.spreadsheet_text import csv_text

@@ -1,0 +1,63 @@
+"""Play a pickled agent of DrQ-v2, RL-ViGen or DMC-GB with the classes of the user's own fork."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+_SOURCE_FOLDERS = (".", "src", "algos", "src/algos")  # that those projects' scripts import from
+
+
+class Snapshot:
+    """This factory calls the pickled agent as its own project's test script does."""
+
+    def __init__(
+        self, observation_space: Any, action_space: Any, weights: str, device: str, code: str
+    ) -> None:
+        import torch
+
+        self._torch, self._device = torch, torch.device(device)
+        project = Path(code) if Path(code).is_dir() else Path(code).parent
+        folders = [str(project / folder) for folder in _SOURCE_FOLDERS]
+        sys.path[:] = folders + [place for place in sys.path if place not in folders]
+        # Torch had no `weights_only` before 1.13, and has defaulted to it since 2.6.
+        can_choose = "weights_only" in torch.load.__code__.co_varnames
+        options: dict[str, Any] = {"weights_only": False} if can_choose else {}
+        saved = torch.load(weights, map_location=self._device, **options)
+        self._agent = saved["agent"] if isinstance(saved, dict) else saved
+        self._step = saved.get("_global_step", 0) if isinstance(saved, dict) else 0
+        if hasattr(self._agent, "device"):
+            self._agent.device = self._device
+        # RL-ViGen tests PIE-G in training mode, and every other agent in evaluation mode.
+        if type(self._agent).__name__ != "PIEGAgent":
+            self._enter_evaluation_mode()
+
+    def _enter_evaluation_mode(self) -> None:
+        if hasattr(self._agent, "train"):
+            self._agent.train(False)
+            return
+        for part in vars(self._agent).values():
+            if isinstance(part, self._torch.nn.Module):
+                part.eval()
+
+    def reset(self) -> None:
+        """Without this method, the snapshot would be loaded again for each episode."""
+
+    def act(self, observation: Any) -> np.ndarray:
+        def to_device(tensor: Any, *ignored: Any, **also_ignored: Any) -> Any:
+            return tensor.to(self._device)
+
+        # DMC-GB calls `cuda()` whatever the device.
+        with self._torch.no_grad(), mock.patch.object(self._torch.Tensor, "cuda", to_device):
+            if hasattr(self._agent, "select_action"):
+                return self._agent.select_action(observation)
+            if not isinstance(observation, dict):
+                return self._agent.act(observation, self._step, eval_mode=True)
+            bottom_up = observation["pixels"][:, ::-1].copy()  # as RL-ViGen's Adroit shows them
+            return self._agent.act(
+                bottom_up, self._step, eval_mode=True, obs_sensor=observation["joints"]
+            )

@@ -1,0 +1,63 @@
+"""A few observations that a checkpoint keeps with its actions, to check whatever loads it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from vigen.baselines.devices import full_precision
+from vigen.baselines.encoders import CHANNELS, FRAMES
+
+PROBE = "probe"  # its optional key in a checkpoint
+_CPU = torch.device("cpu")
+_MOST_ROUNDING = 2e-3  # of an action, between one processor or GPU and another
+
+
+@dataclass(frozen=True)
+class Probe:
+    pixels: Tensor
+    joints: Tensor
+    actions: Tensor | None = None
+
+    @classmethod
+    def of_frames(cls, frames: Tensor | None, image_size: int, joint_size: int) -> Self:
+        """Build a probe from real frames, which are (count, height, width, RGB), if there are any.
+
+        A stack of noise joins them, since a method's mask may let the whole training scene through.
+        """
+        random = np.random.default_rng(0)
+        shape = (CHANNELS, image_size, image_size)
+        stacks = [torch.from_numpy(random.integers(256, size=shape, dtype=np.uint8))]
+        if frames is not None:
+            planes = frames.permute(0, 3, 1, 2)
+            still, moving = planes[[0] * FRAMES], planes[torch.arange(FRAMES) % len(planes)]
+            stacks += [still.reshape(shape), moving.reshape(shape)]
+        joints = random.uniform(-0.5, 0.5, (len(stacks), joint_size)).astype(np.float32)
+        return cls(torch.stack(stacks), torch.from_numpy(joints))
+
+    @classmethod
+    def stored_in(cls, checkpoint: dict[str, Any]) -> Self:
+        return cls(**checkpoint[PROBE])
+
+    def actions_of(self, policy: nn.Module, device: torch.device) -> Tensor:
+        """Return the policy's action for each observation alone."""
+        inputs = [self.pixels, self.joints] if self.joints.shape[1] else [self.pixels]
+        with torch.no_grad(), full_precision(device):
+            rows = zip(*(each.to(device).split(1) for each in inputs), strict=True)
+            return torch.cat([policy(*row) for row in rows]).cpu()
+
+    def answered_by(self, policy: nn.Module) -> Self:
+        return replace(self, actions=self.actions_of(policy, _CPU))
+
+    def problem_with_policy(self, policy: nn.Module) -> str | None:
+        """Return words for how a policy on the CPU departs from the stored actions, if it does."""
+        assert self.actions is not None
+        worst = float((self.actions_of(policy, _CPU) - self.actions).abs().max())
+        if worst <= _MOST_ROUNDING:
+            return None
+        return (
+            f"its actions differ by {worst:.2g} from those that it took when it was saved. "
+            "Score it with the weights and the code that it was trained with."
+        )

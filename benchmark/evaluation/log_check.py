@@ -1,0 +1,117 @@
+"""Play a checkpoint in its training scene, and stop if it earns far less than its own log says.
+
+This one check catches a wrong camera, orientation, action repeat, set of weights or `forward`.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from vigen.baselines.agents import BATCH_SIZE
+from vigen.benchmark.agents.configs import run_folders_of
+from vigen.benchmark.agents.discovery import step_of
+from vigen.benchmark.agents.entry import Entry
+from vigen.benchmark.evaluation.estimates import estimate
+from vigen.benchmark.evaluation.input_checks import try_transforms
+from vigen.benchmark.evaluation.jobs import Scored
+from vigen.benchmark.evaluation.replays import Replayer
+from vigen.benchmark.logs.layouts import LOG_FILES, read_log
+from vigen.benchmark.messages import note, without_home
+from vigen.benchmark.request import EvaluationRequest
+from vigen.difficulty_presets.loader import load_level
+from vigen.difficulty_presets.schema import Level
+from vigen.errors import InputError
+from vigen.results.reading.spellings import Spellings
+from vigen.results.scoring import ranges
+from vigen.tasks import registry
+
+_LAST_EVALUATIONS = 3  # the log's word is the lowest of these, since each is noisy
+_LEAST_SHARE = 0.7  # of the logged return
+_LEAST_DROP = 0.05  # of the highest possible return, so that noise about a floor stops nothing
+_EPISODES_IN_DOUBT = 20  # an agent that succeeds one time in three can fail its first five
+_FAILED = "it earns far less in its training scene than its log says"
+
+
+def checked_against_logs(entries: Sequence[Entry], request: EvaluationRequest) -> list[Entry]:
+    return [_checked(entry, request) for entry in entries]
+
+
+def _checked(entry: Entry, request: EvaluationRequest) -> Entry:
+    if not (found := _logged_return(entry)):
+        return entry
+    log, logged = found
+    level = load_level(entry.task.suite, "train")
+    repeat = entry.action_repeat_at(load_level(entry.task.suite, request.levels[0]))
+    replayer = Replayer(entry, request, repeat)
+    highest = ranges.possible(entry.task.suite)[1]
+    enough = min(_LEAST_SHARE * logged, logged - _LEAST_DROP * highest)
+
+    returns = _play(replayer, level, range(BATCH_SIZE))
+    if returns and np.mean(returns) < enough:
+        returns += _play(replayer, level, range(BATCH_SIZE, _EPISODES_IN_DOUBT))
+    if not returns or estimate(returns).ends[1] >= enough:
+        return entry
+
+    finding = (
+        f"{without_home(entry.agent.location)} earns {np.mean(returns):.0f} in the training scene "
+        f"of {entry.task.id}, where {without_home(log)} says {logged:.0f}."
+    )
+    if entry.agent.choices.skip_checks:
+        note(f"{finding} Its rows are marked off-protocol.")
+        explanation = finding
+    else:
+        note(f"{finding} Looking for the cause.")
+        explanation = f"{finding} {_likely_cause(replayer, level, returns)}"
+    return replace(entry, agent=entry.agent.failing(_FAILED, explanation))
+
+
+def _logged_return(entry: Entry) -> tuple[Path, float] | None:
+    """Return the log beside the agent's weights, and what it earned in its training scene there."""
+    agent, task = entry.agent, entry.task
+    # Our own checkpoints keep actions to repeat. Other suites' logs are in units of their own.
+    is_comparable = task.metric == "return" and math.isfinite(ranges.possible(task.suite)[1])
+    if agent.task or entry.task_guessed or entry.adapts or entry.live or not is_comparable:
+        return None
+    if not (file := agent.weights or (agent.path if agent.kind == "checkpoint" else None)):
+        return None
+    places = (folder / name for folder in run_folders_of(file) for name in LOG_FILES)
+    for log in filter(Path.is_file, places):
+        try:
+            series = read_log(log, Spellings(registry), None)
+        except InputError as error:
+            note(f"{without_home(file)} is not checked against its log: {error}")
+            continue
+        own = [each for each in series if each.level in ("", "train") and each.points]
+        # Of several seeds or tasks, none is known to be this file's.
+        if len(own) == 1:
+            earlier = [value for at, value in sorted(own[0].points.items()) if at <= step_of(file)]
+            return (log, min(earlier[-_LAST_EVALUATIONS:])) if earlier else None
+    return None
+
+
+def _play(replayer: Replayer, level: Level, episodes: range) -> list[float]:
+    """Return nothing if the agent fails, which the evaluation itself will report."""
+    answers = replayer.play(replayer.jobs(level, episodes)).values()
+    if not all(isinstance(answer, Scored) for answer in answers):
+        return []
+    scored = [answer for answer in answers if isinstance(answer, Scored)]
+    return [outcome.total_reward for answer in scored for outcome in answer.outcomes]
+
+
+def _likely_cause(replayer: Replayer, level: Level, returns: list[float]) -> str:
+    found = try_transforms(replayer, level, np.array(returns[:BATCH_SIZE]), floor=0.0)
+    if found.helping and found.helping.score:
+        change, score = found.helping.transform, found.helping.score.mean
+        if change.action_repeat:
+            return f"At --action-repeat {change.action_repeat} it earns {score:.0f}: give that."
+        return (
+            f"With another {change} it earns {score:.0f}. `vigen diagnose` writes an agent that "
+            "makes that change."
+        )
+    return (
+        "No flip, channel order, input scale or action repeat helps. Check its --task, its camera "
+        "(--option camera=...) and its --weights-key, or play it with its own --code."
+    )

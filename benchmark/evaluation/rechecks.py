@@ -1,0 +1,99 @@
+"""Play a recorded episode again, and judge whether this agent earned what the record says.
+
+Where the run kept its actions, those are played, and the agent is only asked what it would do at
+each step. That checks the return and the weights apart, and chaos plays no part in either.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vigen.benchmark.evaluation.jobs import Scored, ScoringJob
+from vigen.benchmark.evaluation.replays import Replayer
+from vigen.benchmark.evaluation.rollout import EpisodeResult
+from vigen.benchmark.messages import without_home
+from vigen.benchmark.parallel.process import Failure
+from vigen.difficulty_presets.schema import Level
+from vigen.errors import RunError
+from vigen.results.runs.actions import StoredActions, read_actions
+from vigen.results.scoring.scores import grouped
+
+EXACT, ROUNDING = "exact", "within rounding"
+DIFFERENT, INCONCLUSIVE = "different", "inconclusive"
+_ROUNDED_ACTION = 1e-3  # another processor's rounding moves an action less, even in half precision
+_OTHER_ACTION = 0.1  # and no rounding moves it as far
+_ROUNDED_RETURN = 1e-6  # as a share of the return
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    row: dict[str, Any]  # of `episodes.csv`
+    folder: Path  # of its run
+    replayer: Replayer
+    level: Level
+
+    @cached_property
+    def stored(self) -> StoredActions | None:
+        return read_actions(self.folder, self.row)
+
+    def job(self) -> ScoringJob:
+        episode = self.row["episode"]
+        # An agent that adapts must first meet the earlier episodes as they went.
+        needed = range(episode + 1) if self.replayer.entry.adapts else [episode]
+        found = {k: read_actions(self.folder, self.row | {"episode": k}) for k in needed}
+        forced = {k: stored.actions.tolist() for k, stored in found.items() if stored}
+        variant = self.row["variant"]
+        return self.replayer.jobs(self.level, [episode], variant=variant, forced_actions=forced)[0]
+
+
+@dataclass(frozen=True)
+class Recheck:
+    recorded: Recorded
+    outcome: EpisodeResult
+    verdict: str
+
+
+def recheck(episodes: Sequence[Recorded]) -> list[Recheck]:
+    jobs = {each: each.job() for each in episodes}
+    answers: dict[ScoringJob, Scored | Failure] = {}
+    for same_task in grouped(episodes, lambda each: each.replayer.entry.task).values():
+        answers |= same_task[0].replayer.play([jobs[each] for each in same_task])
+    rechecks = []
+    for each, job in jobs.items():
+        if not isinstance(answer := answers[job], Scored):
+            raise RunError(f"Cannot play {without_home(job.agent.label)}: {answer.reason}.")
+        outcome = answer.outcomes[-1]  # an adaptive agent plays the earlier ones first
+        rechecks.append(Recheck(each, outcome, _verdict(each, outcome, answer.machine)))
+    return rechecks
+
+
+def _verdict(recorded: Recorded, outcome: EpisodeResult, machine: str) -> str:
+    """An honest record is never called different: what may be another machine's doing is not."""
+    row, stored, entry = recorded.row, recorded.stored, recorded.replayer.entry
+    success = False if math.isnan(row["success"]) else bool(row["success"])
+    same_end = (row["length"], success) == (outcome.length, bool(outcome.success))
+    return_error = abs(row["return"] - outcome.total_reward)
+    same_score = same_end and return_error <= _ROUNDED_RETURN * max(abs(row["return"]), 1)
+    if stored is None:
+        if not same_score:
+            return INCONCLUSIVE
+        return ROUNDING if return_error else EXACT
+
+    steps = min(len(stored.actions), len(outcome.actions))
+    action_errors = abs(stored.actions[:steps] - outcome.actions[:steps]).max(axis=1)
+    same_actions = steps > 0 and action_errors.max() <= _ROUNDED_ACTION
+    if same_actions and same_score and len(stored.actions) == outcome.length:
+        return ROUNDING if return_error or action_errors.any() else EXACT
+    if entry.task.needs_server:  # whose physics does not repeat exactly
+        return INCONCLUSIVE
+    if machine == stored.machine and (not same_score or entry.agent.repeatable):
+        return DIFFERENT
+    # Elsewhere the physics may have parted from the record. The agent would have seen it do so.
+    follows_the_episode = same_actions and np.ptp(stored.actions, axis=0).max() > _OTHER_ACTION
+    starts_otherwise = entry.agent.repeatable and steps > 0 and action_errors[0] > _OTHER_ACTION
+    return DIFFERENT if follows_the_episode or starts_otherwise else INCONCLUSIVE

@@ -1,0 +1,65 @@
+"""The actions of a run's episodes, from which `vigen verify` and a resumed run replay them.
+
+They lie in the run's folder, a file for each job. No table reads them, so they may be deleted.
+"""
+
+import io
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vigen.errors import InputError
+from vigen.files import short_id, write_atomically
+
+ACTIONS_FOLDER = "actions"
+FORMAT_VERSION = 1
+_TEST = ("agent", "checkpoint", "protocol_id", "variant")  # among an episode's columns
+
+
+@dataclass(frozen=True, eq=False)
+class StoredActions:
+    actions: np.ndarray  # (steps, action size)
+    machine: str  # that played them, in words
+
+
+def write_actions(
+    folder: Path, row: Mapping[str, Any], episodes: Mapping[int, Sequence[np.ndarray]], machine: str
+) -> None:
+    """Store the actions of some episodes of the test that `row` belongs to."""
+    arrays: dict[str, Any] = {str(k): _narrowed(np.array(each)) for k, each in episodes.items()}
+    content = io.BytesIO()
+    np.savez_compressed(content, format_version=FORMAT_VERSION, machine=machine, **arrays)
+    (folder / ACTIONS_FOLDER).mkdir(exist_ok=True)
+    path = folder / ACTIONS_FOLDER / f"{_test_id(row)}-{min(episodes)}.npz"
+    write_atomically(path, content.getvalue())
+
+
+def read_actions(folder: Path, row: Mapping[str, Any]) -> StoredActions | None:
+    """Return those of the episode in `row`, or None if the run has not kept them."""
+    episode = str(row["episode"])
+    for path in sorted((folder / ACTIONS_FOLDER).glob(f"{_test_id(row)}-*.npz")):
+        try:
+            with np.load(path) as arrays:
+                if arrays["format_version"] > FORMAT_VERSION:
+                    raise InputError(f"A later release wrote {path}. Upgrade rl-vigen.")
+                if episode in arrays:
+                    return StoredActions(arrays[episode].astype(float), str(arrays["machine"]))
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            raise InputError(f"{path} is damaged. Restore it, or delete it.") from None
+    return None
+
+
+def _test_id(row: Mapping[str, Any]) -> str:
+    return short_id([str(row[name]) for name in _TEST])
+
+
+def _narrowed(actions: np.ndarray) -> np.ndarray:
+    """Most networks act in float32, which halves the file and loses nothing."""
+    narrow = actions.astype(np.float32)
+    return narrow if np.array_equal(narrow, actions) else actions
