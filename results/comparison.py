@@ -157,7 +157,7 @@ def _together(scores: tuple[Score, ...]) -> Score:
 def _difference(a: Score, b: Score) -> Difference:
     paired = _paired_episodes(a, b)
     sample = paired or statistics.independent_difference(a.sample, b.sample)
-    interval = _feasible(statistics.mean_interval(sample), a, b)
+    interval = _feasible(statistics.welch_interval(sample), a, b)
     over = a.varies_over if a.varies_over == b.varies_over else SEEDS_AND_EPISODES
     same_protocol = _same_protocol(a, b)
     marks = a.marks | b.marks | (set() if same_protocol else {OTHER_PROTOCOL})

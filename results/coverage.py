@@ -28,6 +28,11 @@ def _some_seeds_fail(tasks: int) -> _Population:
     return draw
 
 
+def _seeds_succeed_or_fail(random: np.random.Generator, seeds: int) -> np.ndarray:
+    """Half of all studies of three seeds see no failure, and nothing then shows that one can."""
+    return random.normal(np.where(random.random((1, seeds)) > 0.2, 850, 75), 15)
+
+
 POPULATIONS = {
     "normal, 1 task": _normal([100], [20]),
     "normal, 3 like tasks": _normal([100, 100, 100], [20, 20, 20]),
@@ -35,6 +40,7 @@ POPULATIONS = {
     "skewed, 1 task": _skewed(1),
     "skewed, 3 tasks": _skewed(3),
     "a fifth of seeds fail, 1 task": _some_seeds_fail(1),
+    "a fifth fail and the others agree, 1 task": _seeds_succeed_or_fail,
     "a fifth of seeds fail, 3 tasks": _some_seeds_fail(3),
 }
 STATISTICS = {

@@ -7,10 +7,17 @@ import jinja2
 
 from vigen.errors import InputError
 from vigen.files import write_atomically
+from vigen.results.runs.records import EPISODES_FILE, INFO_FILE
 from vigen.results.text_tables import number_text
 
 
-def write_files(folder: Path, files: Mapping[str, bytes | str]) -> list[Path]:
+def write_files(
+    folder: Path, files: Mapping[str, bytes | str], *, are_records: bool = False
+) -> list[Path]:
+    """Write each file. Only files that `are_records` may take the place of a run's own."""
+    if (folder / INFO_FILE).is_file() and not are_records:
+        for name in files.keys() & {EPISODES_FILE, INFO_FILE}:
+            raise InputError(f"{folder / name} is a run's own record. Choose another --out.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():

@@ -63,6 +63,21 @@ def mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | No
     return _t_interval(mean(sample), math.sqrt(variance), fewest_draws(sample))
 
 
+def welch_interval(sample: Sample) -> Interval | None:
+    """Return Welch's interval of a difference of means.
+
+    Those of the smaller side alone would let two seeds tie with anything.
+    """
+    if fewest_draws(sample) < MIN_DRAWS:
+        return None
+    draws = np.array([len(stratum.values) for stratum in sample])
+    variances = np.array([_contributions(stratum).var(ddof=1) for stratum in sample]) / draws
+    if not variances.any():
+        return mean(sample), mean(sample)
+    freedom = 1 / ((variances / variances.sum()) ** 2 / (draws - 1)).sum()
+    return _t_interval(mean(sample), math.sqrt(variances.sum()), freedom + 1)
+
+
 def interquartile_mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | None:
     draws = fewest_draws(sample)
     if draws < MIN_DRAWS:
@@ -166,7 +181,7 @@ def _percentiles(resampled: np.ndarray) -> Interval:
     return float(low), float(high)
 
 
-def _t_interval(centre: float, standard_error: float, draws: int) -> Interval:
+def _t_interval(centre: float, standard_error: float, draws: float) -> Interval:
     # The degrees of freedom of the smallest stratum hold even when one task has all the spread.
     half_width = float(scipy.special.stdtrit(draws - 1, (1 + CONFIDENCE) / 2)) * standard_error
     return centre - half_width, centre + half_width

@@ -3,12 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from vigen import names
+from vigen.benchmark.agents.metadata import SEED_IN_NAME
 from vigen.errors import InputError
 from vigen.results.reading.spellings import HEADING_ALIASES, Spellings
 from vigen.results.reading.table_files import text_of
@@ -21,9 +21,16 @@ _DRQV2_COLUMNS = ["algorithm", "task", "seed", "frame", "return", "hour"]
 _DRQV2_CREDIT = "Yarats et al., DrQ-v2, ICLR 2022"
 _NAMING = ("algorithm", "suite", "task", "level", "seed")
 _RETURNS = ("episode_reward", "reward", "value", "episode_return", "mean_reward")
-_ALIASES = HEADING_ALIASES | {"frames": "frame"} | dict.fromkeys(_RETURNS, "return")
-_STEPS = dict.fromkeys(("steps", "global_step", "_step", "timesteps"), "step")
+_ALIASES = HEADING_ALIASES | dict.fromkeys(_RETURNS, "return")
+_STEPS = dict.fromkeys(
+    ("steps", "global_step", "_step", "timesteps", "time/total_timesteps"), "step"
+)
+_FRAMES = dict.fromkeys(("frames", "eval/frame", "train/frame"), "frame")
 _WANDB_COLUMN = re.compile(r"(?P<run>.+) - (?P<metric>.+)(?<!__MIN)(?<!__MAX)(?<!_step)")
+_WANDB_GROUP = re.compile(r"[\w./]+: (?P<name>.+)")  # as in "algo: SVEA"
+_CLOCK = re.compile(r"wall.?time|total.?time|elapsed|^seconds$", re.IGNORECASE)
+_NAMES_A_RETURN = re.compile(r"reward|return|score|rew_mean", re.IGNORECASE)
+_RETURN_AT_A_LEVEL = re.compile(r"(?:.*/)?episode_reward_(?P<level>.+)")
 
 
 @dataclass
@@ -42,14 +49,22 @@ class Series:
 
 def read_log(path: Path, spellings: Spellings, column: str | None) -> list[Series]:
     """`column` is that of the returns, where a file has several or an unusual one."""
+    series = _read(path, spellings, column)
+    if named := _RETURN_AT_A_LEVEL.fullmatch(column or ""):
+        for each in series:
+            each.level = TEST_LEVEL if named["level"] == "test_env" else named["level"]
+    return series
+
+
+def _read(path: Path, spellings: Spellings, column: str | None) -> list[Series]:
     if path.suffix.lower() in (".log", ".jsonl"):
-        return _dmc_gb(path)
+        return _json_log(path, column)
     chosen = column or "return"
-    aliases = _STEPS | (HEADING_ALIASES | {"frames": "frame"} if column else _ALIASES)
+    aliases = _STEPS | _FRAMES | (HEADING_ALIASES if column else _ALIASES)
     for x in ("frame", "step"):
         with suppress(MissingColumnsError):
             table = read_table(path, [x, chosen], _NAMING, aliases)
-            return _long(table, x, chosen, spellings)
+            return _long(table, x, chosen, spellings, may_have_gaps=bool(column))
     for x in ("frame", "step"):
         with suppress(MissingColumnsError):
             if series := _wandb(read_table(path, [x], (), aliases), x, column):
@@ -60,11 +75,15 @@ def read_log(path: Path, spellings: Spellings, column: str | None) -> list[Serie
     )
 
 
-def _long(table: Table, x: str, column: str, spellings: Spellings) -> list[Series]:
+def _long(
+    table: Table, x: str, column: str, spellings: Spellings, *, may_have_gaps: bool
+) -> list[Series]:
     """A row for each evaluation: ours, DrQ-v2's, RL-ViGen's, TD-MPC2's and TensorBoard's."""
     found: dict[tuple[str, ...], Series] = {}
-    is_drqv2s = table.columns[-6:] == _DRQV2_COLUMNS
+    is_drqv2s = set(_DRQV2_COLUMNS) <= set(table.columns)
     for row in table:
+        if may_have_gaps and not row[column]:  # as where SB3 logs another metric
+            continue
         method, _, task, level, seed = (n in table.columns and row[n] for n in _NAMING)
         for name in {"algorithm", "task", "seed"}.intersection(table.columns):
             row.text(name)
@@ -85,48 +104,84 @@ def _wandb(table: Table, x: str, column: str | None) -> list[Series]:
         raise InputError(
             f"{table.path} has {', '.join(metrics)}. Choose the returns with --column."
         )
-    metric = names.resolve(column, metrics, "column") if column and metrics else metrics[:1]
+    if not metrics:
+        return []
+    if not (column or _NAMES_A_RETURN.search(metrics[0])):
+        raise InputError(
+            f"{table.path} has only {metrics[0]}, which is not named as a return is. Export the "
+            "returns, or give that name with --column."
+        )
+    metric = names.resolve(column, metrics, "column") if column else metrics[0]
+    columns = [each for each in columns if each["metric"] == metric]
+    methods = _methods_of_runs([each["run"] for each in columns])
     found = []
-    for each in (each for each in columns if metric in (each["metric"], [each["metric"]])):
-        found.append(Series(counts=FRAMES * (x == "frame"), run=each["run"]))
+    for each, method in zip(columns, methods, strict=True):
+        found.append(Series(method, counts=FRAMES if x == "frame" else "", run=each["run"]))
         for row in table:
             if (value := row.optional_number(each[0])) is not None:
                 _add(found[-1], row, x, value)
     return found
 
 
+def _methods_of_runs(runs: list[str]) -> list[str]:
+    """Name each of W&B's columns by its method, or by nothing if all are one method's seeds."""
+    groups = [_WANDB_GROUP.fullmatch(run) for run in runs]
+    if all(groups):
+        return [group["name"] for group in groups if group]
+    without_seed = [SEED_IN_NAME.sub("", run).strip("-_., /") for run in runs]
+    name_their_seeds = all(map(SEED_IN_NAME.search, runs))
+    return without_seed if name_their_seeds and len(set(without_seed)) > 1 else [""] * len(runs)
+
+
 def _add(series: Series, row: Row, x: str, value: float) -> None:
-    if series.points.setdefault(row.integer(x), value) != value:
-        raise row.error(f"this seed has another return at {x} {row.integer(x)}. Keep one.")
+    step = row.integer(x)
+    if _is_resumed(series, step, is_timed=any(map(_CLOCK.search, row.table.columns))):
+        _drop_from(series, step)
+    if series.points.setdefault(step, value) != value:
+        raise row.error(f"this seed has another return at {x} {step}. Keep one.")
 
 
-def _dmc_gb(path: Path) -> list[Series]:
-    """A line of JSON for each evaluation, in the training scene and at one test level."""
-    found = {
-        "episode_reward": Series(counts=STEPS),
-        "episode_reward_test_env": Series(level=TEST_LEVEL, counts=STEPS),
-    }
-    for number, record in _json_lines(path):
-        for key in found.keys() & record.keys():
-            step, value = record["step"], record[key]
-            if found[key].points.setdefault(int(step), value) != value:
-                raise InputError(f"{path}, line {number}: step {step} comes twice. Keep one.")
-    return list(found.values())
+def _is_resumed(series: Series, step: int, *, is_timed: bool) -> bool:
+    """Steps that go back mean a resume in a program's log. A typed table has any order."""
+    return is_timed and bool(series.points) and step <= next(reversed(series.points))
 
 
-def _json_lines(path: Path) -> Iterator[tuple[int, dict[str, float]]]:
+def _drop_from(series: Series, step: int) -> None:
+    """A resumed run abandons what it had logged after its checkpoint."""
+    series.points = {at: value for at, value in series.points.items() if at < step}
+
+
+def _json_log(path: Path, column: str | None) -> list[Series]:
+    """A line of JSON for each record. DMC-GB's has the training scene and one test level."""
+    if column:
+        found = {column: Series(counts=STEPS if path.name == "eval.log" else "")}
+    else:
+        found = {
+            "episode_reward": Series(counts=STEPS),
+            "episode_reward_test_env": Series(level=TEST_LEVEL, counts=STEPS),
+        }
+    keys: dict[str, None] = {}
     for number, line in enumerate(text_of(path).splitlines(), 1):
         if not line.strip():
             continue
         try:
-            fields = json.loads(line)
-            record = {k: float(fields[k]) for k in fields if k.startswith("episode_reward")}
-            record["step"] = float(fields["step"])
-            if not all(map(math.isfinite, record.values())):
-                raise ValueError
+            record = json.loads(line)
+            keys |= dict.fromkeys(record)
+            for key in found.keys() & record.keys():
+                step, value = int(record["step"]), float(record[key])
+                if not math.isfinite(value):
+                    raise ValueError
+                if _is_resumed(found[key], step, is_timed=True):
+                    _drop_from(found[key], step)
+                found[key].points[step] = value
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             raise InputError(
-                f"{path}, line {number} is not one of DMC-GB's eval.log, which is JSON with step "
-                "and episode_reward. Mend or delete it."
+                f"{path}, line {number} is not JSON with a step and a return, as in DMC-GB's "
+                "eval.log. Mend or delete it."
             ) from None
-        yield number, record
+    if keys and found.keys().isdisjoint(keys):
+        raise InputError(
+            f"{path} has no '{next(iter(found))}'. Name its returns with --column: it has "
+            f"{', '.join(keys)}."
+        )
+    return list(found.values())

@@ -8,6 +8,7 @@ from pathlib import Path
 from vigen import names
 from vigen.baselines.loading.known_classes import ALGORITHMS
 from vigen.benchmark.agents import metadata
+from vigen.benchmark.agents.configs import Config, configs_of
 from vigen.benchmark.logs.layouts import FRAMES, LOG_FILES, STEPS, TEST_LEVEL, Series, read_log
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
@@ -74,7 +75,8 @@ def _settled(
         "": vars(series),
         "a flag": vars(flags),
         "its config": config,
-        "its path": _of_path(file.with_name(series.run.replace("/", " ")) if series.run else file),
+        "its run's name": _of_path(Path("/", series.run.replace("/", " ") + ".csv")),
+        "its path": _of_path(file) if not series.run else {"task": _of_path(file).get("task")},
     }
 
     def take(name: str) -> str:
@@ -114,15 +116,25 @@ def _settled(
 
 
 def _of_config(file: Path) -> dict[str, str]:
-    found, settings = metadata.metadata_of_config(file), metadata.settings_beside(file)
-    known = {
-        "task": found.task,
-        "seed": found.train_seed,
-        "action_repeat": found.action_repeat,
-        "algorithm": ALGORITHMS.get(found.agent_class or "") or settings.get("algorithm"),
-        "level": settings.get("evalmode") and f"gb-{settings['evalmode']}",  # DMC-GB's
-    }
-    return {name: str(value) for name, value in known.items() if value is not None}
+    known: dict[str, object] = {}
+    for config, found in zip(configs_of(file), metadata.metadata_of_configs(file), strict=True):
+        stated = {
+            "task": found.task,
+            "seed": found.train_seed,
+            "action_repeat": found.action_repeat,
+            "algorithm": ALGORITHMS.get(found.agent_class or "") or config.get("algorithm"),
+            "level": _test_level_of(config),
+        }
+        known = {name: value for name, value in stated.items() if value is not None} | known
+    return {name: str(value) for name, value in known.items()}
+
+
+def _test_level_of(config: Config) -> str | None:
+    """Return the level at which a run of DMC-GB evaluates."""
+    mode, intensity = config.get("eval_mode"), config.get("distracting_cs_intensity")
+    if mode == "distracting_cs" and intensity:
+        return f"dcs-{intensity}"
+    return mode and f"gb-{mode}"
 
 
 def _of_path(file: Path) -> dict[str, str]:

@@ -120,6 +120,11 @@ def _check_rankable(cells: Sequence[Cell]) -> None:
                 f"The checkpoints on {task} are different networks, so they are not one method's "
                 "seeds. Submit each network under a name of its own."
             )
+        if len(levels := sorted({cell.trained_on for cell in same} - {""})) > 1:
+            raise InputError(
+                f"The checkpoints on {task} were trained on {' and '.join(levels)}, so they are "
+                "not one method's seeds. Submit each under a name of its own."
+            )
 
 
 def _holdings(run: Run, agents: Sequence[str]) -> set[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """A suite at a glance: methods against levels."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -8,6 +9,7 @@ from vigen.results import paper
 from vigen.results.floors import Floors
 from vigen.results.leaderboard.board import LeaderboardRow
 from vigen.results.runs.run_info import STANDARD_TRACK
+from vigen.results.runs.standards import is_test_level
 from vigen.results.scoring.cells import FLOOR, OUTDATED, labelled
 from vigen.results.scoring.scores import ALL_TASKS, grouped, level_order
 
@@ -53,9 +55,16 @@ class Overview:
         return [e for method in self.methods for e in method.entries if e.task == self.task]
 
     def is_best(self, entry: LeaderboardRow) -> bool:
-        """Among several of its own protocol."""
-        rivals = [other.score for other in self.entries if other.protocol_id == entry.protocol_id]
-        return len(rivals) > 1 and entry.score == max(rivals)
+        """Tell whether it leads several rows of its protocol, and is above the floor."""
+
+        def terms(row: LeaderboardRow) -> tuple[str, bool]:
+            return row.protocol_id, any(
+                is_test_level(row.suite, level) for level in row.trained_on.split(", ")
+            )
+
+        rivals = [other.score for other in self.entries if terms(other) == terms(entry)]
+        is_above_floor = entry.score > self.floors.get(entry.level, -math.inf)
+        return len(rivals) > 1 and entry.score == max(rivals) and is_above_floor
 
 
 def overviews(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> list[Overview]:

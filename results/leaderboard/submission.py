@@ -8,6 +8,7 @@ from pathlib import Path
 import filelock
 
 from vigen.errors import InputError, RunError
+from vigen.files import remove_drafts
 from vigen.results.catalog import Catalog
 from vigen.results.leaderboard import board
 from vigen.results.leaderboard.board import LeaderboardRow
@@ -15,6 +16,7 @@ from vigen.results.leaderboard.checking import Sources, differences, same_checkp
 from vigen.results.leaderboard.entries import record_id
 from vigen.results.output import write_files
 from vigen.results.runs.records import EPISODES_FILE, INFO_FILE, Run
+from vigen.results.scoring.cells import FLOOR
 from vigen.results.scoring.scores import ALL_TASKS
 
 _LOCK_SECONDS = 120
@@ -38,6 +40,9 @@ def submit(
     write_files(path.parent, {})
     try:
         with filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=_LOCK_SECONDS):
+            remove_drafts(path.parent, of=path.name)
+            for record in board.records_folder(path).glob("*/"):
+                remove_drafts(record)
             source = path if path.exists() and path.stat().st_size else start_from
             stored = Sources(source, catalog).rows() if source else []
             kept, added = _merge(stored, entries, may_replace)
@@ -78,7 +83,23 @@ def _merge(
     rescored = [old for old, new in pairs if differences(old, new, _MEASURED_COLUMNS)]
     gone = {old.key for old, _ in pairs}
     kept = [e for e in stored if e.key not in gone and not any(_rests_on(e, o) for o in rescored)]
+    for entry in added:
+        _check_same_agents(entry, kept)
     return kept, added
+
+
+def _check_same_agents(entry: LeaderboardRow, kept: Sequence[LeaderboardRow]) -> None:
+    """A method's levels may have fewer or more of its seeds, but never other checkpoints."""
+    own = set(entry.checkpoints_sha256.split())
+    for other in kept:
+        if (other.method, other.suite, other.task) != (entry.method, entry.suite, entry.task):
+            continue
+        theirs = set(other.checkpoints_sha256.split())
+        if entry.kind != FLOOR and not (own <= theirs or theirs <= own):
+            raise InputError(
+                f"{other.method} has other checkpoints for {other.test}, so its levels would not "
+                "be of one agent. Choose another --name, or submit every level with --replace."
+            )
 
 
 def _rests_on(entry: LeaderboardRow, replaced: LeaderboardRow) -> bool:
@@ -104,4 +125,4 @@ def _store(runs: Sequence[Run], entries: Sequence[LeaderboardRow], folder: Path)
     for run in runs:
         if record_id(run) in needed:
             files = {name: (run.folder / name).read_bytes() for name in (EPISODES_FILE, INFO_FILE)}
-            write_files(folder / record_id(run), files)
+            write_files(folder / record_id(run), files, are_records=True)

@@ -34,9 +34,11 @@ _ALIASES = (
 )
 _PLUS_MINUS = re.compile(r"±|\+/?-|\$?\\pm\$?")
 _LARGEST_SCORE = 1e50  # the statistics take its fourth power
+_FRACTION = "successfraction"
 _METRICS: dict[str, Metric] = {
     **dict.fromkeys(("return", "reward", "episodereturn", "episodereward"), "return"),
     **dict.fromkeys(("successpercent", "success%", "success(%)"), "success_percent"),
+    _FRACTION: "success_percent",
 }
 
 
@@ -60,6 +62,8 @@ def read_score_table(path: Path) -> Table:
 def evidence_of_score_tables(tables: Sequence[Table], catalog: Catalog) -> Evidence:
     spellings = Spellings(catalog)
     read = [(row, _cell(row, spellings)) for table in tables for row in table]
+    for of_table in grouped(read, lambda pair: pair[0].table).values():
+        _check_unit_of_success(of_table)
     cells = []
     for (row, cell), *repeats in grouped(read, lambda pair: _identity(pair[1])).values():
         for other_row, other in repeats:
@@ -71,10 +75,20 @@ def evidence_of_score_tables(tables: Sequence[Table], catalog: Catalog) -> Evide
         cells.append(cell)
     repeated = len(read) - len(cells)
     notes = [f"{repeated} scores were given twice, and count once."] if repeated else []
-    percentages = [cell.score for cell in cells if cell.metric == "success_percent"]
-    if percentages and 0 < max(percentages) <= 1:
-        notes.append("No success_percent is above 1. If they are fractions, multiply them by 100.")
     return Evidence(with_known_tasks(list(_with_coverage(cells)), spellings), notes)
+
+
+def _check_unit_of_success(read: Sequence[tuple[Row, Cell]]) -> None:
+    """Refuse a table whose rates of success could as well be fractions as percentages."""
+    rates = [(row, cell.score) for row, cell in read if cell.metric == "success_percent"]
+    is_stated = any(row["metric"] or "%" in row["value"] + row["mean"] for row, _ in rates)
+    if rates and not is_stated:
+        row, highest = max(rates, key=lambda pair: pair[1])
+        if 0 < highest <= 1:
+            raise row.error(
+                f"a success of {highest:g} may be {highest:g}%, or a fraction, {100 * highest:g}%. "
+                "Add a column 'metric' with success_percent or success_fraction."
+            )
 
 
 def _cell(row: Row, spellings: Spellings) -> Cell:
@@ -83,11 +97,13 @@ def _cell(row: Row, spellings: Spellings) -> Cell:
     metric = _METRICS.get(fold(row["metric"])) if row["metric"] else paper.metric(suite)
     if not metric:
         raise row.error(
-            f"'metric' is '{row['metric']}'. Write return, or success_percent (0 to 100)."
+            f"'metric' is '{row['metric']}'. Write return, success_percent or success_fraction."
         )
     cited, is_percent = _is_cited(row), metric == "success_percent"
     row = _with_deviation_apart(row) if cited else row
     score = row.number("value" if "value" in row.cells else "mean", percent=is_percent)
+    unit = 100 if fold(row["metric"]) == _FRACTION else 1
+    score *= unit
     if metric == "success_percent" and not 0 <= score <= 100:
         raise row.error(f"a success_percent of {score:g} is not between 0 and 100.")
     if abs(score) > _LARGEST_SCORE:
@@ -112,6 +128,7 @@ def _cell(row: Row, spellings: Spellings) -> Cell:
     if not cited:
         return cell
     deviation = row.optional_number("std", percent=is_percent)
+    deviation = deviation and deviation * unit
     seeds = row.optional_integer("seeds")
     if not 0 <= (deviation or 0) <= _LARGEST_SCORE or (seeds is not None and seeds < 1):
         raise row.error("a deviation is 0 or more, and 'seeds' 1 or more. Correct it.")

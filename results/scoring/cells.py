@@ -23,7 +23,9 @@ ALTERED = "altered"
 UNKNOWN_TASK = "unknown task"
 OUTDATED = "earlier version"
 UNREPEATABLE = "unrepeatable"
+SAW_A_TEST = "trained on a test level"
 MARK_NOTES = {
+    SAW_A_TEST: "Trained on a test level: the score is not zero-shot, and is ranked apart.",
     UNREPEATABLE: "Unrepeatable: the agent acts differently from the same seed, or was an object "
     "in its caller's process. Its score may depend on how the run was split.",
     PARTIAL: "Partial: not all of the suite's tasks, or not the paper's variants. It cannot be "

@@ -13,16 +13,17 @@ from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results import paper
 from vigen.results.catalog import Catalog
-from vigen.results.runs.records import EPISODE_KEY, MEASURES, Run
-from vigen.results.runs.run_info import ProtocolInfo, RunInfo
+from vigen.results.runs.records import EPISODE_KEY, MEASURES, TERMS, Run
+from vigen.results.runs.run_info import STANDARD_TRACK, ProtocolInfo, RunInfo
 from vigen.results.runs.shards import shard_sets
-from vigen.results.runs.standards import is_outdated
+from vigen.results.runs.standards import is_outdated, is_test_level
 from vigen.results.scoring.cells import (
     ALTERED,
     GUESSED_TASK,
     INCOMPLETE,
     OFF_PROTOCOL,
     OUTDATED,
+    SAW_A_TEST,
     UNREPEATABLE,
     UNSTATED_PROTOCOL,
     Cell,
@@ -69,11 +70,35 @@ def evidence_of_runs(runs: Sequence[Run], catalog: Catalog | None = None) -> Evi
 
 def evidence_of_episode_tables(tables: Mapping[Path, pd.DataFrame]) -> Evidence:
     """Episodes that came without their `run.json`."""
-    evidence = _merged((path, cell) for path in tables for cell in _bare_cells(tables[path]))
+    evidence = _merged((path, cell) for path in tables for cell in _tables_cells(tables[path]))
     evidence.notes += [
         f"{path} has no run.json, so its set-up and completeness are unknown." for path in tables
     ]
     return evidence
+
+
+def with_terms(run: Run, catalog: Catalog) -> pd.DataFrame:
+    """Return the run's episodes with the `TERMS` that only its `run.json` would otherwise tell."""
+    cells = {
+        (c.method, c.checkpoint, c.protocol_id): c for c in evidence_of_runs([run], catalog).cells
+    }
+    own = [
+        cells[test]
+        for test in run.episodes[["agent", "checkpoint", "protocol_id"]].itertuples(False)
+    ]
+    return run.episodes.assign(
+        assets=[cell.setup.assets for cell in own],
+        track=[cell.setup.track for cell in own],
+        marks=["; ".join(sorted(cell.marks)) for cell in own],
+    )
+
+
+def _tables_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
+    terms = episodes.reindex(columns=list(TERMS), fill_value="")
+    for (assets, track, marks), alike in episodes.groupby([terms[name] for name in TERMS]):
+        setup = Setup("supplied", "episodes", assets, track or STANDARD_TRACK)
+        stated = frozenset(mark.strip() for mark in marks.split(";")) - {""}
+        yield from (replace(cell, setup=setup, marks=stated) for cell in _bare_cells(alike))
 
 
 def _bare_cells(episodes: pd.DataFrame, own_metric: Metric = "return") -> Iterator[Cell]:
@@ -130,6 +155,7 @@ def _described_cells(run: Run) -> Iterator[Cell]:
             GUESSED_TASK: agent.task_guessed,
             ALTERED: run.altered,
             UNREPEATABLE: not agent.repeatable,
+            SAW_A_TEST: is_test_level(cell.suite, agent.trained_on),
         }
         yield replace(
             cell,

@@ -305,6 +305,12 @@ def one_checkpoint_a_seed(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]
                 "each network has its own row. Give each a name in a manifest."
             )
             alike = [replace(c, method=f"{c.method} [network {c.network[:6]}]") for c in alike]
+        if len({cell.trained_on for cell in alike} - {""}) > 1:
+            notes.append(
+                f"Checkpoints of {alike[0].method} on {alike[0].task} were trained on different "
+                "levels, so each level has its own row."
+            )
+            alike = [replace(c, method=f"{c.method} [on {c.trained_on or '?'}]") for c in alike]
         kept += alike
     cells, kept = kept, []
     for group in grouped(cells, test).values():

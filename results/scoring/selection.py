@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from vigen.errors import InputError
 from vigen.results.catalog import Catalog
-from vigen.results.scoring.cells import Cell, Evidence
+from vigen.results.scoring.cells import FLOOR, Cell, Evidence
 from vigen.results.scoring.scores import level_order
 from vigen.results.scoring.sources import narrowed
 
@@ -34,7 +34,8 @@ class Selection:
     @property
     def _own(self) -> list[Cell]:
         cells = self.evidence.cells
-        return [cell for cell in cells if cell.setup.source in ("measured", "supplied")] or cells
+        own = [cell for cell in cells if cell.setup.source in ("measured", "supplied")]
+        return [cell for cell in own if cell.kind != FLOOR] or own or cells
 
 
 def select(

@@ -18,6 +18,19 @@ _FLOOR_ROW = "floor"
 
 
 @dataclass(frozen=True)
+class _Emphasis:
+    """How a format writes the best score, and one that is tied with it. Each has a `{}`."""
+
+    best: str
+    tied: str
+
+
+_TEXT = _Emphasis(best="*{}", tied="~{}")
+_MARKDOWN = _Emphasis(best="**{}**", tied="*{}*")
+_LATEX = _Emphasis(best=r"\textbf{{{}}}", tied=r"\textit{{{}}}")
+
+
+@dataclass(frozen=True)
 class Layout:
     spread: str = "std"  # or "interval"
     width: str | None = None  # "column" or "page"; by default, whichever fits
@@ -29,13 +42,13 @@ def as_text(grid: Grid, layout: Layout) -> str:
     tables = []
     for block in grid.blocks:
         lines = [
-            [_name(row), _source(row), *_cells(grid, row, layout, lambda text: f"*{text}")]
-            for row in block.rows
+            [_name(row), _source(row), *_cells(grid, row, layout, _TEXT)] for row in block.rows
         ]
         lines += [[_FLOOR_ROW, "measured", *_floors(grid, block, layout)]] * bool(block.floors)
         table = text_tables.terminal_table([block.level, "source", *grid.columns], lines)
         tables.append(table)
-    notes = [caption(grid, layout.spread).replace("Bold:", "*:"), *grid.notes]
+    words = caption(grid, layout.spread).replace("Bold:", "*:").replace("Italics:", "~:")
+    notes = [words, *grid.notes]
     return "\n\n".join([*tables, text_tables.terminal_notes(notes)]) + "\n"
 
 
@@ -45,7 +58,7 @@ def as_markdown(grid: Grid, layout: Layout) -> str:
     for block in grid.blocks:
         level = markdown_text(block.level)
         for row in block.rows:
-            cells = _cells(grid, row, layout, lambda text: f"**{text}**")
+            cells = _cells(grid, row, layout, _MARKDOWN)
             lines.append([level, *map(markdown_text, (_name(row), _source(row))), *cells])
         lines += [[level, _FLOOR_ROW, "measured", *_floors(grid, block, layout)]] * bool(
             block.floors
@@ -69,7 +82,7 @@ def as_latex(grid: Grid, layout: Layout) -> str:
         if len(grid.blocks) > 1:
             body.append(rf"\multicolumn{{{count}}}{{l}}{{\emph{{{latex_text(block.level)}}}}} \\")
         for row in block.rows:
-            cells = _cells(grid, row, layout, lambda text: rf"\textbf{{{text}}}", _latex_spread)
+            cells = _cells(grid, row, layout, _LATEX, _latex_spread)
             body.append(_latex_line([latex_text(_name(row)) + keys[origin(row.first)], *cells]))
         body += [_latex_line([_FLOOR_ROW.title(), *_floors(grid, block, layout)])] * bool(
             block.floors
@@ -130,7 +143,7 @@ def _name(row: Row) -> str:
 
 def _source(row: Row) -> str:
     setup = row.first.setup
-    detail = setup.assets if setup.source == "measured" else setup.description
+    detail = setup.assets if setup.source == "measured" else setup.assets or setup.description
     return f"{setup.source}, {detail}" if detail else setup.source
 
 
@@ -145,7 +158,7 @@ def _cells(
     grid: Grid,
     row: Row,
     layout: Layout,
-    bold: Callable[[str], str],
+    emphasis: _Emphasis,
     small: Callable[[str], str] = lambda text: f" {text}",
 ) -> list[str]:
     def spread(score: Score) -> str:
@@ -157,7 +170,11 @@ def _cells(
 
     def cell(column: str) -> str:
         mean = _number(grid, layout, row.scores[column].mean)
-        return (bold(mean) if column in row.best else mean) + spread(row.scores[column])
+        if column in row.best:
+            mean = emphasis.best.format(mean)
+        elif column in row.tied:
+            mean = emphasis.tied.format(mean)
+        return mean + spread(row.scores[column])
 
     return [cell(column) if column in row.scores else "-" for column in grid.columns]
 

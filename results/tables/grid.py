@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from vigen.errors import InputError
 from vigen.results import paper
-from vigen.results.comparison import is_tie
 from vigen.results.floors import Floors
 from vigen.results.scoring.cells import (
     FLOOR,
@@ -16,6 +15,7 @@ from vigen.results.scoring.cells import (
     Evidence,
     Metric,
 )
+from vigen.results.scoring.ranking import rank
 from vigen.results.scoring.scores import Score, grouped, method_order, one_checkpoint_a_seed
 from vigen.results.text_tables import number_text
 
@@ -26,7 +26,8 @@ _SOURCE_ORDER = ("cited", "published", "supplied", "measured")  # the reader's o
 @dataclass(frozen=True)
 class Row:
     scores: dict[str, Score]  # by task, and under AVERAGE
-    best: frozenset[str] = frozenset()  # the columns in which it is the best, or tied with it
+    best: frozenset[str] = frozenset()  # the columns in which it is the best on its terms
+    tied: frozenset[str] = frozenset()  # and those in which it cannot be told from that
 
     @property
     def first(self) -> Cell:
@@ -92,7 +93,7 @@ def grid_of(
     averaged = _averaged_tasks(tasks, [row for rows in by_level.values() for row in rows])
     blocks = []
     for level, rows in by_level.items():
-        rows = _with_best([_with_average(row, averaged) for row in rows])
+        rows = _ranked([_with_average(row, averaged) for row in rows], floors)
         blocks.append(Block(level, rows, _floors(rows, floors)))
     notes = Evidence(cells, evidence.notes).all_notes + notes
     return Grid(suite, metric, tasks, averaged, blocks, list(dict.fromkeys(notes)))
@@ -145,21 +146,22 @@ def _with_average(row: Row, tasks: Sequence[str]) -> Row:
     return Row(row.scores | {AVERAGE: average})
 
 
-def _with_best(rows: Sequence[Row]) -> list[Row]:
-    """Each track has its own best. A score of other variants is not ranked."""
-    entries = [
-        (number, column, score)
-        for number, row in enumerate(rows)
-        for column, score in row.scores.items()
-        if score.first.kind != FLOOR and PARTIAL not in row.marks
-    ]
-    best = set()
-    for rivals in grouped(entries, lambda each: (each[1], each[2].first.setup.track)).values():
-        top = max((score for *_, score in rivals), key=lambda score: score.mean)
-        best |= {(n, column) for n, column, score in rivals if rivals[1:] and is_tie(top, score)}
+def _ranked(rows: Sequence[Row], floors: Floors) -> list[Row]:
+    """A score of other variants than the paper's is not ranked."""
+    entries = [pair for row in rows if PARTIAL not in row.marks for pair in row.scores.items()]
+    best: set[Score] = set()
+    tied: set[Score] = set()
+    for column in grouped(entries, lambda pair: pair[0]).values():
+        ranking = rank((score for _, score in column), floors)
+        best |= ranking.best
+        tied |= ranking.tied
     return [
-        replace(row, best=frozenset(column for n, column in best if n == number))
-        for number, row in enumerate(rows)
+        replace(
+            row,
+            best=frozenset(column for column, score in row.scores.items() if score in best),
+            tied=frozenset(column for column, score in row.scores.items() if score in tied),
+        )
+        for row in rows
     ]
 
 

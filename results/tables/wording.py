@@ -4,7 +4,15 @@ from collections.abc import Iterable
 
 from vigen.results import paper
 from vigen.results.runs.run_info import STANDARD_TRACK
-from vigen.results.scoring.cells import DISTILLED_NOTE, MARK_NOTES, METRIC_LABELS, Cell, Setup
+from vigen.results.scoring.cells import (
+    DISTILLED_NOTE,
+    MARK_NOTES,
+    METRIC_LABELS,
+    SAW_A_TEST,
+    Cell,
+    Setup,
+)
+from vigen.results.scoring.ranking import terms_of
 from vigen.results.scoring.scores import Score, grouped
 from vigen.results.tables.grid import AVERAGE, Grid
 
@@ -20,6 +28,8 @@ def origin(cell: Cell) -> str:
     setup = cell.setup
     if setup.source == "measured":
         return "measured with vigen" + f" on {_assets(setup)}" * bool(setup.assets)
+    if setup.assets:
+        return f"supplied, on {_assets(setup)}"
     if setup.source == "published":
         return f"published by {paper.CREDIT}"
     words = {"cited": "cited from", "supplied": "supplied for"}[setup.source]
@@ -40,13 +50,22 @@ def caption(grid: Grid, spread: str) -> str:
         f"A score of one seed has {one_seed}.": any(s.seed_counts[0] == 1 for s in seeded),
         "Cited scores have the deviation that their source gives.": len(seeded) < len(scores),
         f"The average is over {_listed(grid.averaged)}.": 0 < len(grid.averaged) < len(grid.tasks),
-        "Bold: the best, and those tied with it.": any(row.best for row in rows),
-        "Each track has its own best.": len({row.first.setup.track for row in rows}) > 1,
+        "Bold: the highest mean above the floor.": any(row.best for row in rows),
+        "Italics: tied with it.": any(row.tied for row in rows),
+        "Rows of other tracks, assets or protocols are ranked apart.": any(
+            len({terms_of(score) for score in column}) > 1 for column in _columns(grid)
+        ),
         "Floor: the better of zero and random actions, in each column.": any(
             b.floors for b in grid.blocks
         ),
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def _columns(grid: Grid) -> Iterable[list[Score]]:
+    for block in grid.blocks:
+        for column in grid.columns:
+            yield [row.scores[column] for row in block.rows if column in row.scores]
 
 
 def protocol_paragraph(grid: Grid) -> str:
@@ -60,9 +79,9 @@ def protocol_paragraph(grid: Grid) -> str:
             "The rows come from different code and simulator versions, so a small difference "
             "between sources may be due to the test."
         )
-    if any(row.best for row in grid.rows):
+    if any(row.tied for row in grid.rows):
         sentences.append(
-            "Two scores are tied if the 95% interval of their difference includes 0, or, where "
+            "Two scores are tied if Welch's 95% interval of their difference includes 0, or, where "
             "seeds are not known, if they lie within one standard deviation."
         )
     marks = {mark for row in grid.rows for mark in row.marks}
@@ -81,7 +100,7 @@ def _measured(scores: list[Score]) -> str:
         f"{level}: {Score(tuple(same)).protocol_id}"
         for (level, _), same in grouped(cells, lambda c: (c.level, c.setup)).items()
     ]
-    saw_a_test = {cell.trained_on for cell in cells} - {"", "train", "randomized"}
+    saw_a_test = any(SAW_A_TEST in cell.marks for cell in cells)
     how = "" if saw_a_test or any("adaptive" in track for track in tracks) else " zero-shot"
     return " ".join(
         [
