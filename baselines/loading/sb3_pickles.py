@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 
@@ -23,11 +24,10 @@ _NEEDED = (
 _PLAIN_DATA = {
     "collections.OrderedDict",
     "numpy.dtype",
-    "numpy.ndarray",
     *(
         f"numpy.{core}.{name}"
         for core in ("core", "_core")
-        for name in ("multiarray._reconstruct", "multiarray.scalar", "numeric._frombuffer")
+        for name in ("multiarray.scalar", "numeric._frombuffer")
     ),
     "stable_baselines3.common.running_mean_std.RunningMeanStd",
     "stable_baselines3.common.vec_env.vec_normalize.VecNormalize",
@@ -38,7 +38,7 @@ _KINDS = spaces.Space, torch.nn.Module, torch.optim.Optimizer
 
 
 class _Generator:
-    """This stands in for a space's random generator, which acting never draws from."""
+    """This stands in for a space's random generator, until the space is seeded afresh."""
 
     def __init__(self, *ignored: object) -> None:
         pass
@@ -47,10 +47,17 @@ class _Generator:
         pass
 
 
+def _empty_array(*ignored: object) -> np.ndarray:
+    """NumPy's own constructor could be made to read a file's bytes as pointers."""
+    return np.empty(0)
+
+
 class _KnownClassesOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("numpy.random."):
             return _Generator
+        if module.partition(".")[0] == "numpy" and name in ("ndarray", "_reconstruct"):
+            return _empty_array
         if f"{module}.{name}" in _PLAIN_DATA:
             return super().find_class(module, name)
         if module.startswith(_PACKAGES) and "__main__" not in module:
@@ -75,4 +82,6 @@ def read_archive(path: Path, *, trusted: bool) -> tuple[dict[str, Any], dict[str
     for name in _NEEDED:
         if isinstance(data.get(name), dict) and ":serialized:" in data[name]:
             data[name] = unpickle(base64.b64decode(data[name][":serialized:"]), trusted=trusted)
+    for name in ("observation_space", "action_space"):
+        data[name].seed(0)
     return data, torch.load(weights, "cpu", weights_only=True)

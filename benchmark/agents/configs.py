@@ -44,7 +44,7 @@ class Config:
     def get(self, *spellings: str, groups: tuple[str, ...] = ()) -> str | None:
         """Return the setting of one of these names, at the top or else in one of `groups`."""
         folded = {fold(name): value for name, value in self.settings.items()}
-        places = (f"{group}.{name}" for group in ("", *groups) for name in spellings)
+        places = (*spellings, *(f"{group}.{name}" for group in groups for name in spellings))
         return next((folded[key] for key in map(fold, places) if key in folded), None)
 
     def anywhere(self, *spellings: str) -> dict[str, str]:

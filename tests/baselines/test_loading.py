@@ -122,7 +122,7 @@ def test_programs_act_and_forget_at_reset(tmp_path, frames, kind):
         else:
             example = torch.zeros(2, 9, 84, 84, dtype=torch.uint8)
             torch.export.save(torch.export.export(Counting(), (example,)), file)
-    agent = vigen.load_agent(path)
+    agent = vigen.load_agent(path, trust_code=True)
     assert (agent.description.action_size, agent.description.runs_code) == (7, True)
     means = frames[0, :7].mean(axis=(1, 2)) / 255
     for _ in range(2):
@@ -135,7 +135,7 @@ def test_programs_act_and_forget_at_reset(tmp_path, frames, kind):
 def test_a_program_for_other_inputs_is_refused(tmp_path):
     torch.jit.script(nn.Linear(3, 7)).save(tmp_path / "policy.pt")
     with pytest.raises(vigen.InputError, match=r"\(1, 9, 84, 84\).*file\.py:factory"):
-        vigen.load_agent(tmp_path / "policy.pt")
+        vigen.load_agent(tmp_path / "policy.pt", trust_code=True)
 
 
 FACTORY = """
@@ -195,9 +195,9 @@ def test_a_bad_factory_says_what_is_wrong(tmp_path, monkeypatch, source, message
         vigen.load_agent(source, *SPACES)
 
 
-@pytest.mark.parametrize(("parameter", "got"), [("device", "cuda:1"), ("device='own'", "own")])
-def test_a_factory_without_weights_gets_the_device_only_if_it_needs_one(tmp_path, parameter, got):
+@pytest.mark.parametrize("parameter", ["device", "device='own'"])
+def test_a_factory_without_weights_gets_the_device(tmp_path, parameter):
     code = f"import types\ndef make(a, b, {parameter}):\n"
     (tmp_path / "a.py").write_text(code + "    return types.SimpleNamespace(act=lambda _: device)")
     box = spaces.Box(-1, 1, (1,))
-    assert vigen.load_agent(f"{tmp_path}/a.py:make", box, box, device="cuda:1").act(None) == got
+    assert vigen.load_agent(f"{tmp_path}/a.py:make", box, box, device="cuda:1").act(None) == "cuda:1"

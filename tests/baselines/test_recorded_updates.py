@@ -97,7 +97,8 @@ def replay_updates(shared, monkeypatch, device):
                 learner._overlays = SimpleNamespace(draw=lambda *_, pictures=pictures: pictures)
             parts = recording | {"reward": recording["reward"][update]}
             read = {"pixels": torch.tensor, "next_pixels": torch.tensor}
-            batch = Batch._make(read.get(f, floats)(parts[f]).to(device) for f in Batch._fields)
+            fields = [name for name in Batch._fields if name not in Batch._field_defaults]
+            batch = Batch(*(read.get(name, floats)(parts[name]).to(device) for name in fields))
             learner.update(batch, step)
             assert not draws.shifts + draws.noises
             changes.append([(tensors[n].data.cpu() - w).double().norm() for n, w in start.items()])

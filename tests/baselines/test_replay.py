@@ -28,7 +28,7 @@ def fill(replay, episodes, number=0):
 
 def sample(replay, n_step=3):
     batch = replay.sample(400, n_step, 0.5, np.random.default_rng(0), torch.device("cpu"))
-    return [part.tolist() for part in batch]
+    return [part.tolist() for part in batch if part is not None]
 
 
 @given(EPISODES, st.integers(1, 4), st.integers(16, 40), st.booleans())

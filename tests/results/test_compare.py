@@ -24,18 +24,14 @@ def test_a_method_ties_with_itself(make_run, overall):
     assert found["verdict"] == "tie"
 
 
-def test_the_interval_over_seeds_is_no_narrower_than_welchs(make_run, overall):
+def test_the_interval_over_seeds_is_welchs(make_run, overall):
     a, b = [200, 230, 260], [100, 110, 205]
     runs = [
         make_run(name, tasks=["lift"], score=lambda e, values=values: values[e.seed - 1])
         for name, values in {"a": a, "b": b}.items()
     ]
     found, welch = overall(*runs), stats.ttest_ind(a, b, equal_var=False)
-    standard_error = found["difference"] / welch.statistic
-    assert found["ci_high"] - found["difference"] == pytest.approx(
-        4.3027 * standard_error, rel=1e-4
-    )
-    assert found["ci_low"] < welch.confidence_interval().low
+    assert [found["ci_low"], found["ci_high"]] == pytest.approx(welch.confidence_interval(), 1e-4)
     assert found["probability_of_improvement"] == pytest.approx(8 / 9)
 
 

@@ -10,8 +10,8 @@ import pytest
 EVAL_CSV = "episode,episode_reward,frame,step\n0.0,20.5,0,0.0\n10.0,{},10000,5000.0\n"
 TENSORBOARD = "Wall time,Step,Value\n1767000000.5,0,21.5\n1767000410.7,100,48\n"
 WANDB = (
-    '"Step","red-1 - eval/r","red-1 - eval/r__MIN","red-1 - eval/r__MAX","blue-2 - _step",'
-    '"blue-2 - eval/r"\n"0","1","1","1","0","3"\n"50","","","","50","4"\n"100","5","5","5","",""\n'
+    '"Step","red-1 - eval/return","red-1 - eval/return__MIN","red-1 - eval/return__MAX","blue-2 - _step",'
+    '"blue-2 - eval/return"\n"0","1","1","1","0","3"\n"50","","","","50","4"\n"100","5","5","5","",""\n'
 )
 
 
@@ -109,9 +109,9 @@ def test_each_run_of_a_wandb_export_is_a_seed_and_a_manifest_names_several_metho
         ("lift.csv", TENSORBOARD, [], "count frames, or steps"),
         ("lift.csv", TENSORBOARD, ["--counts", "steps"], "Give its --action-repeat"),
         ("a.csv", TENSORBOARD, ["--counts", "frames"], "Give --task"),
-        ("lift.csv", WANDB.replace("blue-2 - eval/r", "blue-2 - loss"), [], "with --column"),
+        ("lift.csv", WANDB.replace("blue-2 - eval/return", "blue-2 - loss"), [], "with --column"),
         ("lift.csv", "a,b\n1,2\n", [], "no column of frames or steps"),
-        ("eval.log", "| eval | E: 0 |\n", [], "line 1 is not one of DMC-GB's"),
+        ("eval.log", "| eval | E: 0 |\n", [], "line 1 is not JSON with a step"),
     ],
 )
 def test_what_a_log_leaves_open_is_asked(cli, name, content, flags, question):

@@ -209,7 +209,7 @@ def test_a_seed_that_lacks_a_variant_is_incomplete(report):
         ("", "no scores"),
         ("a,s,t,hard,,1,return,1\na,s,t,hard,,1,return,2\n", "line 3: a already has another"),
         ("a,s,t,hard,,mean,return,1\n", "no summary rows"),
-        ("a,s,t,hard,,1,success_rate,0.5\n", "success_percent (0 to 100)"),
+        ("a,s,t,hard,,1,success_rate,0.5\n", "success_percent or success_fraction"),
         ("a,s,t,hard,,1,success_percent,150\n", "between 0 and 100"),
         ("a,s,t,hard,,1,return,\n", "line 2: 'value' is empty"),
     ],

@@ -30,13 +30,13 @@ def test_doing_nothing_lies_among_the_bars_of_figure_9():
     assert panel.floors[0].mean == pytest.approx(91, abs=5)  # on the paper's own simulators
 
 
-def test_the_shipped_runs_were_measured_under_todays_protocols_or_have_a_successor():
+def test_the_shipped_floors_were_measured_under_todays_protocols_or_have_a_successor():
     for folder in (SHIPPED, SHIPPED.with_name("leaderboard-records")):
         current, outdated = set(), set()
         for info in folder.glob("*/run.json"):
             run = read_run(info.parent)
-            if any(agent.kind not in ("floor", "reference") for agent in run.info.agents):
-                continue  # a submission keeps the protocol that it was made under
+            if any(agent.kind != "floor" for agent in run.info.agents):
+                continue  # an agent's row keeps the protocol that it was made under
             assert run.info.complete and run.info.command and not run.altered
             for protocol in run.info.protocols:
                 task = registry.find_task(protocol.task, protocol.suite)
@@ -53,7 +53,8 @@ def test_the_shipped_runs_were_measured_under_todays_protocols_or_have_a_success
 
 @pytest.mark.parametrize("run", ["dmc", "dmc-more-tasks"])
 def test_the_random_floor_plays_as_it_was_stored(run, no_workers, capsys):
-    # The sample is fixed, because AVX-512 rounds some other episodes differently.
+    # The sample is fixed, because AVX-512 rounds some other episodes differently. It is too small
+    # to speak for the whole run.
     sample = ["--episodes", "2", "--seed", "0"]
-    assert cli.main(["verify", str(SHIPPED / run), "--agent", "random", *sample]) == 0
-    assert "2 exact" in capsys.readouterr().out
+    assert cli.main(["verify", str(SHIPPED / run), "--agent", "random", *sample]) == 3
+    assert "inconclusive: 2 exact" in capsys.readouterr().out

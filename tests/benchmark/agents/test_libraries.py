@@ -152,7 +152,7 @@ def test_sb3s_policies_and_their_onnx_exports_earn_the_same(score, here):
             )
     assert score("--agent", "sac") == expected
     assert_two_seeds(score, "SAC (SB3)", "36 px")
-    assert "Its code is run" in score.said and "and not its .onnx" in score.said
+    assert "Its code is run" not in score.said and "and not its .onnx" in score.said
     assert score("--agent", "sac/*.onnx") == pytest.approx(expected, rel=1e-4)
     assert_two_seeds(score, "sac", "36 px")
 
@@ -205,6 +205,46 @@ def test_sb3s_normalisation_is_applied_and_hashed_or_else_asked_for(here):
     env.obs_rms.mean += 1
     env.save("vecnormalize.pkl")
     assert vigen.load_agent("model.zip").description.sha256 != agent.description.sha256
+
+
+def test_an_sb3_model_saved_again_or_beside_anothers_statistics_acts_as_it_did(here):
+    model = SAC("CnnPolicy", cartpole(), policy_kwargs=SMALL | {}, seed=0, **OFF_POLICY).learn(8)
+    model.save("first.zip")
+    SAC.load("first.zip", env=cartpole()).save("again.zip")
+    other = VecNormalize(DummyVecEnv([cartpole]))
+    other.reset()
+    other.save("vecnormalize.pkl")
+    seen = cartpole().reset(seed=1)[0]
+    for file in ("first.zip", "again.zip"):
+        action = vigen.load_agent(file).act(seen)
+        np.testing.assert_array_equal(action, model.predict(seen, deterministic=True)[0])
+
+
+def test_the_zoos_model_gets_its_own_statistics_and_then_its_black_start(here):
+    single = VecNormalize(DummyVecEnv([lambda: cartpole(frame_stack=1)]))
+    env, options = VecFrameStack(single, 2, "first"), SMALL | {"normalize_images": False}
+    model = PPO("CnnPolicy", env, policy_kwargs=options, seed=0, **ON_POLICY).learn(8)
+    model.save("best_model.zip")
+    (here / "cartpole").mkdir()
+    single.save("cartpole/vecnormalize.pkl")
+    agent, seen = vigen.load_agent("best_model.zip"), cartpole(frame_stack=2).reset(seed=1)[0]
+    stack = np.concatenate([np.zeros((3, 36, 36)), single.normalize_obs(seen[3:])])
+    np.testing.assert_allclose(agent.act(seen), model.predict(stack, deterministic=True)[0], 1e-5)
+
+    single.obs_rms.mean += 100
+    single.save("cartpole/vecnormalize.pkl")
+    with pytest.raises(vigen.InputError, match="may be another run's"):
+        vigen.load_agent("best_model.zip")
+
+
+def test_a_black_start_that_the_file_does_not_show_is_given_by_a_flag(here):
+    env = VecFrameStack(DummyVecEnv([lambda: cartpole(frame_stack=1)]), 2, "first")
+    model = PPO("CnnPolicy", env, policy_kwargs=SMALL, seed=0, **ON_POLICY).learn(8)
+    model.save("model.zip")
+    agent = vigen.load_agent("model.zip", black_start=True)
+    seen = cartpole(frame_stack=2).reset(seed=1)[0]
+    for shown in (np.concatenate([0 * seen[:3], seen[3:]]), seen):  # the first step, and a later
+        np.testing.assert_array_equal(agent.act(seen), model.predict(shown, deterministic=True)[0])
 
 
 def test_sb3s_stacks_of_our_stacks_are_refused(here):

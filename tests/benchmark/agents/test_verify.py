@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -62,13 +63,44 @@ def test_an_adaptive_agent_learns_again_and_other_weights_verify_nothing(score, 
     assert "No agent given has the hash of agent.py:Agent" in verify("run", *FLAGS, status=2)
 
 
-@pytest.mark.parametrize(
-    ("method", "agent"),
-    [
-        ("DrQ-v2 (small, 10 demos)", "robosuite-door-drqv2-small"),
-        ("SVEA (small, 10 demos)", "robosuite-door-svea-small"),
-    ],
-)
+def test_each_rows_highest_return_is_played_first(score, verify):
+    score(*FLAGS, *SEEN, "--out", "run", episodes=30)
+    forge(score.run, 17, 3)
+    assert verify("run", *FLAGS, "--episodes", 1, status=1) == ["different"]
+
+
+def test_what_cannot_be_checked_is_inconclusive_and_an_edited_record_does_not_match(
+    score, verify, write
+):
+    write("seed1.bin", "0.3"), write("seed2.bin", "0.4")
+    factory = ("--agent", "agent.py:Agent", "--weights")
+    score(*factory, "seed*.bin", *SEEN, "--out", "run", episodes=1)
+    assert verify("run", *factory, "seed1.bin", status=3) == ["exact"]
+
+    episodes = score.run.folder / "episodes.csv"
+    true = float(score.run.episodes["return"][1])
+    episodes.write_text(episodes.read_text().replace(repr(true), repr(5 * true)))
+    assert verify("run", *factory, "seed1.bin", status=1) == ["exact"]
+
+
+def test_a_record_without_actions_is_matched_or_else_inconclusive(score, verify):
+    score(*FLAGS, *SEEN, "--out", "run")
+    shutil.rmtree("run/actions")
+    assert verify("run", *FLAGS) == ["exact"] * 3
+    forge(score.run, 2, 1.3)
+    assert verify("run", *FLAGS, status=3) == ["exact", "exact", "inconclusive"]
+
+
 @pytest.mark.slow
-def test_the_shipped_door_baselines_match_their_rows(verify, method, agent):
-    assert len(verify(method, "--agent", f"reference:{agent}", "--episodes", 3, "--seed", 0)) == 3
+def test_an_honest_run_matches_under_other_instructions(here, python):
+    agent = ("--agent", "reference:robosuite-door-drqv2-small")
+    flags = ("--suite", "robosuite", "--level", "hard", "--episodes", "3", "--out", "run")
+    assert cli.main(["eval", *agent, *flags]) == 0
+    assert json.loads((here / "run/run.json").read_text())["processor"]
+    done = python(
+        "import sys; from vigen.benchmark import cli; sys.exit(cli.main(sys.argv[1:]))",
+        *("verify", "run", *agent),
+        ATEN_CPU_CAPABILITY="default",
+        ONEDNN_MAX_CPU_ISA="SSE41",
+    )
+    assert done.returncode == 0 and "within rounding" in done.stdout, done.stdout + done.stderr
