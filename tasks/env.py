@@ -20,7 +20,6 @@ from vigen.difficulty_presets.packs import find_pack
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
 from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
-from vigen.tasks.engine import mujoco
 from vigen.tasks.leaks import warn_of_test_level
 from vigen.tasks.observations import ObservationRenderer
 from vigen.tasks.registry import find_task
@@ -28,13 +27,10 @@ from vigen.tasks.render import DEFAULT_RENDERER, find_renderer, open_renderer
 from vigen.tasks.roles import Roles
 from vigen.tasks.sensors import Sensors
 from vigen.tasks.shifts.checks import changed_surfaces, check_level
-from vigen.tasks.simulation import SceneParts
+from vigen.tasks.simulation import SceneParts, has_diverged
 from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 
 _USUAL_CONTROL_SECONDS = 0.05
-_DIVERGED = [
-    int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")
-]
 
 
 class PixelEnv(gymnasium.Env[Any, np.ndarray]):
@@ -194,7 +190,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             if outcome.terminated:
                 self._steps_left = 0
                 break
-        if self.data.warning.number[_DIVERGED].any():
+        if has_diverged(self.data) and not outcome.terminated:
             # MuJoCo has put everything back to its default pose; to go on would score nonsense.
             raise RunError(f"The physics of {self._task.id} diverged in episode {self._episode}.")
         self._frames.append(self._planes())

@@ -14,6 +14,9 @@ UNSEEN_GROUP = 5  # MuJoCo draws groups 0 to 2
 GRADIENT_SKY = (  # dm_control's, with its stars
     'builtin="gradient" rgb2="0 0 0" width="800" height="800" mark="random" markrgb="1 1 1"'
 )
+_DIVERGED = [
+    int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")
+]
 
 
 class Surface(NamedTuple):
@@ -75,3 +78,8 @@ class Simulation(Protocol):
 
     def step(self, action: np.ndarray) -> Outcome:
         """Advance by one control step."""
+
+
+def has_diverged(data: mujoco.MjData) -> bool:
+    """Tell whether MuJoCo has met a value that is not finite since the episode began."""
+    return bool(data.warning.number[_DIVERGED].any())

@@ -401,6 +401,12 @@ def test_make_takes_a_path_with_spaces_or_a_list(tmp_path):
     assert values_of("--runs", words) == ["a", "b c"]
 
 
+@pytest.mark.parametrize("variable", ["PUBLISHED=1", "AGENTS=a", "RUNS=a", "TRAIN=1"])
+def test_our_own_bars_join_figure_9_only_when_nothing_else_is_asked_for(variable):
+    assert "studies/robosuite/scores" in make_recipe(["reproduce-figure-9"])
+    assert "studies" not in make_recipe(["reproduce-figure-9", variable])
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_the_commands_in_a_pages_sentences_exist(page, capsys):
     prose = re.sub(r"(?s)```.*?```", "", (ROOT / page).read_text())

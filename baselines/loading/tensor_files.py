@@ -32,9 +32,8 @@ from vigen.baselines.probes import PROBE, Probe
 from vigen.errors import InputError
 from vigen.files import short_id
 
-Builder = Callable[
-    [int | None, str], BuiltAgent
-]  # takes an image size, if any, and a device's name
+# It takes an image size, if one is asked for, and a device's name.
+Builder = Callable[[int | None, str], BuiltAgent]
 
 _STATED = {"algorithm", "task", "train_seed", "action_repeat"}  # by a checkpoint of ours
 _OF_THE_TASK = ("action_size", "joint_size", "bottom_up")  # among a network's arguments

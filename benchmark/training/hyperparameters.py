@@ -54,12 +54,10 @@ def _protocol_of(task: TaskSpec, level_name: str, profile: str) -> dict[str, Any
     if level is None or level.source not in ("dmc-gb", "dmc-gb2"):
         return {}
     repeat = task.action_repeat_at(level)
+    if profile != "paper":
+        return {"action_repeat": repeat}
     frames = _DMC_GB_STEPS * repeat if level.source == "dmc-gb" else _DMC_GB2_FRAMES
-    return (
-        {"action_repeat": repeat, "frames": frames}
-        if profile == "paper"
-        else {"action_repeat": repeat}
-    )
+    return {"action_repeat": repeat, "frames": frames}
 
 
 def _recipe_of(kind: Any, task: TaskSpec, profile: str, version: int) -> dict[str, Any]:

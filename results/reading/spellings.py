@@ -103,10 +103,9 @@ class Spellings:
         # In a user's own names a separator can matter (a=-1, a=1), so only case is ignored.
         text = " ".join(text.split())
         key = _plain(text).casefold()
+        # SVEA- is an ablation of SVEA, and no spelling of it.
         if key[-1:].isalnum() and key[0].isalnum() and fold(key) in self._algorithms:
-            return self._algorithms[
-                fold(key)
-            ]  # SVEA- is an ablation of SVEA, and no spelling of it
+            return self._algorithms[fold(key)]
         return self._methods.setdefault(key, text)
 
     def seed(self, row: Row) -> str:

@@ -65,7 +65,21 @@ def evidence_of_runs(runs: Sequence[Run], catalog: Catalog | None = None) -> Evi
         f"Incomplete: {method} has an agent with no episode on {task} at {level}."
         for method, _, task, level in sorted(unstarted)
     ]
+    evidence.notes += [note for run in runs for note in _notes_of_jams(run)]
     return evidence
+
+
+def _notes_of_jams(run: Run) -> Iterator[str]:
+    """In Robosuite, nothing else makes one episode of a test shorter than another."""
+    if run.info.suite != "robosuite":
+        return
+    episodes = run.episodes
+    whole = episodes.groupby("protocol_id")["length"].transform("max")
+    for (agent, task), short in episodes[episodes["length"] < whole].groupby(["agent", "task"]):
+        yield (
+            f"A jammed gripper ended {len(short)} of {agent}'s episodes on {task} early. Each "
+            "keeps what it had earned."
+        )
 
 
 def evidence_of_episode_tables(tables: Mapping[Path, pd.DataFrame]) -> Evidence:

@@ -10,7 +10,7 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.robosuite import scenes
 from vigen.tasks.robosuite.arm import Arm
 from vigen.tasks.robosuite.stock import CONTROL_HZ, build_stock, global_seed
-from vigen.tasks.simulation import Outcome
+from vigen.tasks.simulation import Outcome, has_diverged
 
 _template = lru_cache(maxsize=1)(build_stock)  # episodes in lock-step compile one model
 
@@ -25,6 +25,8 @@ class RobosuiteSimulation:
         self._arms = [Arm(robot, self.model, self.data) for robot in self._stock.robots]
         self._substeps = round(1 / CONTROL_HZ / self.model.opt.timestep)
         self._started = False
+        grippers = (robot.gripper for robot in self._stock.robots)
+        self._can_jam = any(type(each).__name__.startswith("Robotiq") for each in grippers)
 
     def reset(self, seed: int) -> None:
         with global_seed(seed):
@@ -40,6 +42,10 @@ class RobosuiteSimulation:
             for arm in arms:
                 arm.actuate()
             mujoco.mj_step2(model, data)
+        if self._can_jam and has_diverged(data):
+            # The other arms' fingers have no damping, so wedging them can blow the physics up. The
+            # original then goes on from MuJoCo's default pose, far from the object.
+            return Outcome(0.0, success=False, terminated=True)
         # As in robosuite, rewards and frames use the poses from before the last physics step.
         return Outcome(float(self._stock.reward()), bool(self._stock._check_success()))
 

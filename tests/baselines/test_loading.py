@@ -200,4 +200,6 @@ def test_a_factory_without_weights_gets_the_device(tmp_path, parameter):
     code = f"import types\ndef make(a, b, {parameter}):\n"
     (tmp_path / "a.py").write_text(code + "    return types.SimpleNamespace(act=lambda _: device)")
     box = spaces.Box(-1, 1, (1,))
-    assert vigen.load_agent(f"{tmp_path}/a.py:make", box, box, device="cuda:1").act(None) == "cuda:1"
+    assert (
+        vigen.load_agent(f"{tmp_path}/a.py:make", box, box, device="cuda:1").act(None) == "cuda:1"
+    )

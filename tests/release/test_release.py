@@ -16,18 +16,29 @@ import torch
 import vigen
 from vigen.benchmark import cli
 
-RELEASE = Path(__file__).with_name("8cb4d2a")
+RELEASES = [Path(__file__).with_name(commit) for commit in ("8cb4d2a", "ae18785")]
 WRITER = runpy.run_path(str(Path(__file__).with_name("write_files.py")))
 EVALUATION, TRAINING = WRITER["EVALUATION"], WRITER["TRAINING"]
-# The release gave these.
-ACTION = [0.352758]
+COMMANDS = [line for each in RELEASES for line in (each / "commands.txt").read_text().splitlines()]
+# Each release gave these.
+MEANS = {"8cb4d2a": [127.8, 172.2, 137.4, 172.2], "ae18785": [156.4, 172.2, 126.3, 172.2]}
+ACTION = {"8cb4d2a": 0.352758, "ae18785": 0.253088}
+BOARD = {
+    "8cb4d2a": {"43f38ba10bd7": 0, "e6db58a31d5f": 49.4007},
+    "ae18785": {"d011007d08e2": 0.0, "e6db58a31d5f": 49.4007},
+}
 PIXEL_SUM = 3905268
 
 
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys, no_workers):
+def run(release, tmp_path, monkeypatch, capsys, no_workers):
     """Run a command in a copy of the release's files, and return what it printed."""
-    shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(release, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
 
     def run_command(command):
@@ -38,13 +49,13 @@ def run(tmp_path, monkeypatch, capsys, no_workers):
     return run_command
 
 
-def test_the_program_runs(python, tmp_path):
+def test_the_program_runs(release, python, tmp_path):
     code = "import sys; sys.path.append(sys.argv[1]); import program; program.main()"
-    done = python(code, RELEASE, cwd=tmp_path)
+    done = python(code, release, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("line", (RELEASE / "commands.txt").read_text().splitlines())
+@pytest.mark.parametrize("line", COMMANDS)
 def test_every_flag_is_taken(line, monkeypatch):
     program, *words = line.split()
     parse = argparse.ArgumentParser.parse_args
@@ -62,13 +73,12 @@ def test_every_flag_is_taken(line, monkeypatch):
         cli.main([*program.split("-")[1:], *words])
 
 
-def test_a_finished_run_is_reported_and_not_run_again(run):
+def test_a_finished_run_is_reported_and_not_run_again(release, run):
     rows = json.loads(run("report finished-run --json").out)["rows"]
-    assert [(row["level"], round(row["mean"], 1)) for row in rows] == [
-        *(("train", 127.8), ("train", 172.2), ("dusk", 137.4), ("dusk", 172.2))
-    ]
+    assert [row["level"] for row in rows] == ["train", "train", "dusk", "dusk"]
+    assert [round(row["mean"], 1) for row in rows] == MEANS[release.name]
     assert "8 of 8 episodes are done" in run(f"eval {EVALUATION} --out finished-run").err
-    stored = RELEASE / "finished-run/episodes.csv"
+    stored = release / "finished-run/episodes.csv"
     assert Path("finished-run/episodes.csv").read_bytes() == stored.read_bytes()
 
 
@@ -78,22 +88,20 @@ def test_an_unfinished_run_resumes_to_the_finished_one(run):
     pd.testing.assert_frame_equal(resumed, whole, rtol=1e-3)  # processors round apart
 
 
-def test_the_leaderboard_is_checked_shown_and_added_to(run):
+def test_the_leaderboard_is_checked_shown_and_added_to(release, run):
     board = "--leaderboard leaderboard.csv"
     assert "All 2 rows" in run(f"leaderboard --check {board}").out
     run(f"submit published {board}")
     run(f"leaderboard --check {board}")
     assert "SVEA" in run(f"leaderboard {board}").out
     kept = pd.read_csv("leaderboard.csv").query("source == 'measured'")
-    assert dict(zip(kept["protocol_id"], kept["score"], strict=True)) == {
-        "43f38ba10bd7": 0,
-        "e6db58a31d5f": 49.4007,
-    }
+    assert dict(zip(kept["protocol_id"], kept["score"], strict=True)) == BOARD[release.name]
 
 
-def test_the_checkpoint_acts_and_keeps_its_training_frames(run):
+def test_the_checkpoint_acts_and_keeps_its_training_frames(release, run):
     agent = vigen.load_agent("checkpoint.pt")
-    assert agent.act(np.full((9, 84, 84), 99, np.uint8)) == pytest.approx(ACTION, abs=1e-5)
+    [action] = agent.act(np.full((9, 84, 84), 99, np.uint8))
+    assert action == pytest.approx(ACTION[release.name], abs=1e-5)
     checkpoint = torch.load("checkpoint.pt", weights_only=True)
     frames = checkpoint["training_frames"]
     frames["pixels"] = frames["pixels"].flip(1)

@@ -257,3 +257,13 @@ def test_curves_average_seeds_where_all_have_data(cli, read_csv):
 def test_a_log_with_two_returns_at_a_frame_is_refused(cli):
     Path("log.csv").write_text("algorithm,task,seed,frame,return\na,t,1,0,1\na,t,1,0,2\n")
     assert "line 3" in cli("figure", 21, "--runs", "log.csv", status=2)
+
+
+@pytest.mark.usefixtures("with_floors")
+def test_a_bar_says_which_task_its_method_did_not_learn(make_run, cli):
+    def score(episode):
+        return 260 if episode.task == "two-arm-peg-in-hole" else 400  # the peg's floor is 240
+
+    run = make_run(levels=["train", "cross-embodiment"], score=score)
+    cli("figure", 9, "--runs", run, "--style", "paper")
+    assert "did not learn two-arm-peg-in-hole." in Path("figures/figure-9.tex").read_text()

@@ -10,8 +10,9 @@ import pytest
 EVAL_CSV = "episode,episode_reward,frame,step\n0.0,20.5,0,0.0\n10.0,{},10000,5000.0\n"
 TENSORBOARD = "Wall time,Step,Value\n1767000000.5,0,21.5\n1767000410.7,100,48\n"
 WANDB = (
-    '"Step","red-1 - eval/return","red-1 - eval/return__MIN","red-1 - eval/return__MAX","blue-2 - _step",'
-    '"blue-2 - eval/return"\n"0","1","1","1","0","3"\n"50","","","","50","4"\n"100","5","5","5","",""\n'
+    '"Step","red-1 - eval/return","red-1 - eval/return__MIN","red-1 - eval/return__MAX",'
+    '"blue-2 - _step","blue-2 - eval/return"\n'
+    '"0","1","1","1","0","3"\n"50","","","","50","4"\n"100","5","5","5","",""\n'
 )
 
 
@@ -116,3 +117,43 @@ def test_each_run_of_a_wandb_export_is_a_seed_and_a_manifest_names_several_metho
 )
 def test_what_a_log_leaves_open_is_asked(cli, name, content, flags, question):
     assert question in cli("figure", 5, "--runs", write(name, content), *flags, status=2)
+
+
+@pytest.mark.parametrize(
+    ("runs", "methods"),
+    [
+        (["algo: SVEA", "algo: DrQ"], {"SVEA": 800, "DrQ": 200}),
+        (["svea_seed1", "drq_seed1"], {"SVEA": 800, "DrQ": 200}),
+    ],
+)
+def test_wandbs_groups_and_methods_are_curves_of_their_own(curves, runs, methods):
+    heading = ",".join(["Step", *(f"{run} - eval/episode_reward" for run in runs)])
+    found = curves(write("walker_walk.csv", f"{heading}\n0,1,1\n9,800,200"), "--counts", "frames")
+    assert {(key[0], key[1]): curve[9] for key, curve in found.items()} == {
+        (method, "dmc/walker-walk"): last for method, last in methods.items()
+    }
+
+
+def test_a_loss_is_not_drawn_as_a_return(cli):
+    log = write("lift.csv", "Step,run-1 - train/critic_loss\n0,3\n9,2")
+    assert "train/critic_loss" in cli("figure", 5, "--runs", log, "--counts", "frames", status=2)
+
+
+def test_a_column_is_obeyed_in_a_log_of_json_and_in_sb3s_progress(curves):
+    lines = [json.dumps({"step": k, "episode_reward": k, "best": 10 * k}) for k in (1, 2)]
+    log = write("cheetah-run/eval.log", "\n".join(lines))
+    assert [*curves(log, "--action-repeat", 4, "--column", "best").values()] == [{4: 10, 8: 20}]
+    log = write("lift.csv", "eval/mean_reward,time/total_timesteps,train/loss\n7,5,\n,6,1\n8,9,")
+    found = curves(log, "--column", "eval/mean_reward", "--counts", "frames")
+    assert [*found.values()] == [{5: 7, 9: 8}]
+
+
+@pytest.mark.parametrize("name", ["cheetah-run-backwards.csv", "mw-door-open.csv"])
+def test_a_longer_name_is_not_taken_for_our_task(cli, name):
+    log = write(name, "step,reward,seed\n0,10,1\n9,500,1")
+    assert "Give --task" in cli("figure", 5, "--runs", log, "--counts", "frames", status=2)
+
+
+def test_of_a_resumed_log_the_later_branch_is_drawn(curves):
+    log = write("lift.csv", "Wall time,Step,Value\n1,0,1\n2,20,2\n3,30,3\n4,25,4\n5,35,5")
+    assert [*curves(log, "--counts", "frames").values()] == [{0: 1, 20: 2, 25: 4, 35: 5}]

@@ -36,7 +36,7 @@ def table(cli, read_csv):
 
 def starred(cli, *arguments):
     """The methods whose score on a table's one task is the best, or tied with it."""
-    return set(re.findall(r"(\w+) (?:measured|cited)[^*±]*?\*\d", cli("table", *arguments)))
+    return set(re.findall(r"(\w+) (?:measured|cited)[^*~±]*?[*~]\d", cli("table", *arguments)))
 
 
 @pytest.mark.usefixtures("with_floors")
@@ -58,7 +58,7 @@ def test_the_columns_are_ones_own_tasks_and_the_methods_come_in_ones_order(make_
     assert {"lift", "door", "average"} & {*rows["PIE-G", "published", "hard"]} == {"lift"}
 
 
-def test_bold_marks_the_best_and_those_that_cannot_be_told_from_it(make_run, cli):
+def test_bold_marks_the_best_and_italics_those_that_cannot_be_told_from_it(make_run, cli):
     runs = [
         make_run(name, tasks=["lift"], score=lambda e, base=base: base + 10 * e.seed)
         for name, base in {"best": 200, "near": 190, "far": 100}.items()
@@ -70,6 +70,7 @@ def test_bold_marks_the_best_and_those_that_cannot_be_told_from_it(make_run, cli
     )
     assert starred(cli, *runs, "t.csv") == {"best", "near", "wide"}
     assert r"\textbf{220}\,{\scriptsize $\pm$10}" in cli("table", *runs, "--format", "latex")
+    assert r"\textit{210}" in cli("table", *runs, "--format", "latex")
     assert "**220** [195, 245]" in cli("table", *runs, "--format=markdown", "--spread=interval")
 
 

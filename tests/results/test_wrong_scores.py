@@ -1,5 +1,6 @@
 """Tables and leaderboards that once showed a wrong number which looked right."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from scipy import stats
 
 from vigen.results import statistics
+from vigen.results.runs.records import RunWriter
 from vigen.tasks import registry
 
 BOARD = ("--leaderboard", "board.csv")
@@ -146,3 +148,69 @@ def test_a_note_names_its_rows_and_stays_out_of_other_comparisons(make_run, cli)
     make_run("c", folder="runs/c", **odd)
     assert "image size 64 instead of 84 (c)" in cli("report", "runs")
     assert "image size" not in cli("compare", "a", "b", "--runs", "runs")
+
+
+def seeds_of(method, test, values):
+    return "".join(f"{method},{test},{seed},{value}\n" for seed, value in enumerate(values))
+
+
+@pytest.mark.usefixtures("with_floors")
+def test_a_score_at_the_floor_is_never_emphasised(cli):
+    Path("t.csv").write_text(HEADER + seeds_of("Idle", "robosuite,door,hard", [2.0, 2.1, 2.2]))
+    table = cli("table", "t.csv", "published", "--level", "hard", "--format", "markdown")
+    assert "| Idle | supplied | 2.1 ±" in table and "**" in table
+
+
+def test_a_name_with_a_sign_is_a_method_of_its_own(report):
+    test = "dmc,walker-walk,gb-video-easy"
+    rows = seeds_of("SVEA", test, [800, 810]) + seeds_of("SVEA-", test, [100, 110])
+    Path("t.csv").write_text(HEADER + rows)
+    assert {row["agent"]: row["mean"] for row in report("t.csv")["rows"]} == {
+        "SVEA": 805,
+        "SVEA-": 105,
+    }
+
+
+def test_a_success_that_may_be_a_fraction_must_say_which_it_is(cli, report):
+    Path("t.csv").write_text(HEADER + seeds_of("A", "adroit,door,easy", [0.8, 0.9]))
+    assert "may be 0.9%, or a fraction, 90%" in cli("table", "t.csv", status=2)
+    stated = seeds_of("success_fraction,A", "adroit,door,easy", [0.8, 0.9])
+    Path("t.csv").write_text(f"metric,{HEADER}{stated}")
+    assert report("t.csv")["rows"][0]["mean"] == pytest.approx(85)
+
+
+def test_a_table_does_not_write_over_its_run(make_run, cli):
+    episodes = make_run() / "episodes.csv"
+    before = episodes.read_bytes()
+    assert "own record" in cli("table", episodes.parent, "--out", episodes, status=2)
+    assert episodes.read_bytes() == before
+
+
+def test_a_checkpoint_that_saw_a_test_level_is_marked_and_never_pooled(make_run, report):
+    runs = [make_run(seeds=[seed], tasks=["lift"]) for seed in (1, 2)]
+    for run, level in zip(runs, ("train", "hard"), strict=True):
+        info = json.loads((run / "run.json").read_text())
+        info["agents"][0]["trained_on"] = level
+        (run / "run.json").write_text(json.dumps(info))
+    own = [row for row in report(*runs)["rows"] if row["agent"].startswith("mine")]
+    assert {(row["seeds"], "trained on a test level" in row["marks"]) for row in own} == {
+        (1, False),
+        (1, True),
+    }
+
+
+def test_one_level_cannot_be_replaced_by_another_checkpoints(full_run, cli):
+    one = {"tasks": ["lift"], "seeds": [1]}
+    cli("submit", full_run(levels=["easy", "hard"], **one), "--name", "Mine", *BOARD)
+    other = full_run(weights="other", **one)
+    said = cli("submit", other, "--name", "Mine", "--replace", *BOARD, status=2)
+    assert "has other checkpoints" in said
+
+
+def test_a_report_counts_the_episodes_that_a_jammed_gripper_ended(invent, cli):
+    info, rows = invent(tasks=["door"], seeds=[1], levels=["cross-embodiment"])
+    rows[0]["length"] = 305
+    with RunWriter(Path("run"), info) as writer:
+        writer.append(rows)
+        writer.finish(complete=True)
+    assert "A jammed gripper ended 1 of mine's episodes on door early" in cli("report", "run")

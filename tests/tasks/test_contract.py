@@ -117,6 +117,16 @@ def test_action_repeat_sums_rewards_and_keeps_the_horizon():
         repeated.step(np.zeros(7))
 
 
+@pytest.mark.parametrize("arm", ["IIWA", "Kinova3"])
+def test_a_gripper_that_jams_ends_its_episode(here, arm):
+    env = vigen.make("door", "cross-embodiment", variant=arm, pixels=False)
+    env.reset(seed=0)
+    env.unwrapped.data.qvel[9] = 1e12
+    assert env.step(np.zeros(7))[1:4] == (0, True, False)
+    env.reset(seed=0)
+    assert env.step(np.zeros(7))[2:4] == (False, False)
+
+
 def test_diverged_physics_is_an_error_and_not_a_score(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # MuJoCo writes its warnings to a file
     env = vigen.make("lift", pixels=False)

@@ -15,7 +15,7 @@ from vigen.baselines.loading import fork_source
 from vigen.baselines.networks import DrQV2Policy
 from vigen.benchmark.evaluation.rollout import run_episodes
 
-PROJECT = '''
+PROJECT = """
     import torch
     from torch import nn
 
@@ -56,7 +56,7 @@ PROJECT = '''
 
         def update(self):
             return "as published"
-'''
+"""
 SNAPSHOT = "fork/exp_local/2024.01.02/run/snapshot.pt"
 CLASSES = ("drqv2.DrQV2Agent", "drqv2.Encoder", "drqv2.Actor")
 
@@ -144,7 +144,10 @@ def prefixed(prefix, tensors):
     ("content", "key"),
     [
         (lambda: {"state_dict": weights(0), "ema_state_dict": weights(1)}, "ema_state_dict"),
-        (lambda: {"state_dict": prefixed("model", weights(0)) | prefixed("ema", weights(1))}, "ema"),
+        (
+            lambda: {"state_dict": prefixed("model", weights(0)) | prefixed("ema", weights(1))},
+            "ema",
+        ),
     ],
     ids=["beside", "by prefix"],
 )

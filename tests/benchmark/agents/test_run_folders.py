@@ -17,7 +17,9 @@ from vigen.benchmark.request import EvaluationRequest
 def save(write):
     def call(path, seed=0, actions=1):
         torch.manual_seed(seed)
-        torch.save(DrQV2Policy(actions, feature_size=2, hidden_size=2).state_dict(), write(path, ""))
+        torch.save(
+            DrQV2Policy(actions, feature_size=2, hidden_size=2).state_dict(), write(path, "")
+        )
         return path
 
     return call

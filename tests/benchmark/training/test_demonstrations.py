@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+import vigen
 from vigen.baselines.demonstrations import Wanted, read_episode
 from vigen.baselines.replay import Replay
 from vigen.benchmark import cli
@@ -90,3 +91,23 @@ def test_a_dapg_experts_demonstrations_succeed(shared, here, capsys):
     expert = str(shared / "assets/dapg/door.npz")
     assert cli.main(["record", "--task", "adroit/door", "--expert", expert, "--episodes", "1"]) == 0
     assert "1 successes" in capsys.readouterr().out
+
+
+def test_a_recording_can_be_short_and_noisy_and_keeps_what_the_expert_chose(here):
+    record = ["record", "--task", "cartpole-swingup", "--agent", "zero", "--episodes", "1"]
+    assert cli.main([*record, "--steps", "6", "--noise", "0.2", "--noise-steps", "3"]) == 0
+    saved = np.load(here / "demonstrations/dmc-cartpole-swingup/episode-0000.npz")
+    first, second = saved["actions"].reshape(2, 3)
+    assert len(set(first)) == len(set(second)) == 1 and 0 != first[0] != second[0]
+    assert len(saved["pixels"]) == 7 and not saved["expert_actions"].any()
+
+
+def test_cloning_draws_the_actor_to_the_experts_actions(train, here):
+    (here / "mine.py").write_text("def push(model, data):\n    return [-0.6]\n")
+    record = ["record", "--task", "cartpole-swingup", "--expert", "mine.py:push", "--noise", "0.5"]
+    assert cli.main([*record, "--episodes", "2", "--action-repeat", "100"]) == 0
+    settings = ["cloning=200", "learning_rate=0.01", "update_every=1", "eval_episodes=0"]
+    train("--algo", "drqv2", "--demos", "demonstrations", "--set", *settings)
+    [final] = here.rglob("final.pt")
+    with vigen.make("cartpole-swingup") as env:
+        assert vigen.load_agent(final).act(env.reset(seed=1)[0]) == pytest.approx(-0.6, abs=0.15)

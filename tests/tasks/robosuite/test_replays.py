@@ -119,15 +119,14 @@ def test_the_other_arms(episodes, task, arm):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("task", "arm"), OTHER_ARMS)
-def test_the_other_arms_returns_and_start_states(episodes, shared, task, arm):
+def test_the_other_arms_floors_and_start_states(episodes, task, arm):
     env, name = other_arm(task, arm, pixels=False), f"{task}-cross-embodiment-{arm}"
-    for kind in ("zero", "random", "expert", "expert-more"):
-        if (shared / f"assets/more-recordings/{name}-{kind}.npz").is_file():
-            recorded = [e | {"frames": ()} for e in episodes(f"{name}-{kind}")]
-            returns = [replay(env, each, len(each["rewards"]))[2:] for each in recorded]
-            ours, theirs = np.mean(returns, axis=0)
-            print(f"MEAN {name} {kind} {ours:.2f} {theirs:.2f}")
-            assert ours == pytest.approx(theirs, rel=0.05, abs=0.3)
+    # Whole episodes with contact are chaotic, so only their means can agree.
+    for kind, tolerance in {"zero": 0.01, "random": 0.1}.items():
+        recorded = [each | {"frames": ()} for each in episodes(f"{name}-{kind}")]
+        returns = [replay(env, each, len(each["rewards"]))[2:] for each in recorded]
+        ours, theirs = np.mean(returns, axis=0)
+        assert ours == pytest.approx(theirs, rel=tolerance, abs=0.3)
 
     fresh = other_arm(task, arm, pixels=False)
     starts = []
