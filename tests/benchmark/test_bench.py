@@ -36,6 +36,18 @@ def test_agents_prints_both_ratios(capsys):
 
 
 @pytest.mark.slow
+def test_steps_finds_that_a_release_draws_its_own_frames(capsys, root):
+    assert main(["bench", "steps", *CASE, "--episodes", "1", "--against", str(root)]) == 0
+    assert re.search(r"[\d.]+x, the same frames", capsys.readouterr().out)
+
+
+@pytest.mark.slow
+def test_checks_prints_their_share(capsys):
+    main(["bench", "checks", "--episodes", "1", "--turns", "1"])
+    assert re.search(r"against a log: [-\d.]+ s, -?\d+% of a whole run", capsys.readouterr().out)
+
+
+@pytest.mark.slow
 def test_vector_prints_both_ratios(capsys):
     main(["bench", "vector", "--task", "cartpole-swingup", "--envs", "2", "--turns", "1"])
     assert re.search(r"Memory [\d.]+x .* speed [\d.]+x", capsys.readouterr().out)

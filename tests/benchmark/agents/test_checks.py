@@ -138,5 +138,5 @@ def test_the_check_against_the_log_names_the_mismatch(write, here):
     weights = here / "run/cartpole-swingup.bin"
     weights.write_bytes((REFERENCE_FOLDER / "dmc-cartpole-swingup.pt").read_bytes())
     agent = f"{write('agent.py', SHOWN_UPSIDE_DOWN)}:Agent"
-    with pytest.raises(vigen.InputError, match="With another .*(flip|orientation)"):
+    with pytest.raises(vigen.InputError, match=r"With another .*(flip|orientation)"):
         vigen.evaluate(agent, "dmc", "hard", weights=weights, progress=False)
