@@ -59,11 +59,17 @@ def _by_settings(entries: list[Entry]) -> list[Entry]:
         differing = list({key: None for same in of_each_task for key in _differing_settings(same)})
         if not differing:
             continue
+        spellings: dict[float | str, str] = {}  # the first of each value's, so that names agree
         for entry in named:
-            stated = (f"{key}={entry.settings[key]}" for key in differing if key in entry.settings)
+            values = {
+                key: spellings.setdefault(_as_number(entry.settings[key]), entry.settings[key])
+                for key in differing
+                if key in entry.settings
+            }
+            stated = (f"{key}={value}" for key, value in values.items())
             label = ", ".join(islice(stated, _MOST_SETTINGS_IN_A_NAME)) or "no config"
             if len(differing) > _MOST_SETTINGS_IN_A_NAME:
-                label += f", {short_id([entry.settings.get(key) for key in differing])[:6]}"
+                label += f", {short_id(values)[:6]}"
             renamed[entry] = replace(entry, name=f"{name} [{one_line(label)}]")
         note(
             f"The runs of {name} differ in {', '.join(differing)}, so they are scored apart. To "

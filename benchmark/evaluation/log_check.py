@@ -64,7 +64,7 @@ def _checked(entry: Entry, request: EvaluationRequest) -> Entry:
         explanation = finding
     else:
         note(f"{finding} Looking for the cause.")
-        explanation = f"{finding} {_likely_cause(replayer, level, returns)}"
+        explanation = f"{finding} {_likely_cause(replayer, level, returns, logged)}"
     return replace(entry, agent=entry.agent.failing(_FAILED, explanation))
 
 
@@ -101,9 +101,11 @@ def _play(replayer: Replayer, level: Level, episodes: range) -> list[float]:
     return [outcome.total_reward for answer in scored for outcome in answer.outcomes]
 
 
-def _likely_cause(replayer: Replayer, level: Level, returns: list[float]) -> str:
+def _likely_cause(replayer: Replayer, level: Level, returns: list[float], logged: float) -> str:
+    """A change is blamed only if it wins back half of what is missing."""
     found = try_transforms(replayer, level, np.array(returns[:BATCH_SIZE]), floor=0.0)
-    if found.helping and found.helping.score:
+    halfway = (float(np.mean(returns)) + logged) / 2
+    if found.helping and found.helping.score and found.helping.score.mean >= halfway:
         change, score = found.helping.transform, found.helping.score.mean
         if change.action_repeat:
             return f"At --action-repeat {change.action_repeat} it earns {score:.0f}: give that."
@@ -112,6 +114,6 @@ def _likely_cause(replayer: Replayer, level: Level, returns: list[float]) -> str
             "makes that change."
         )
     return (
-        "No flip, channel order, input scale or action repeat helps. Check its --task, its camera "
-        "(--option camera=...) and its --weights-key, or play it with its own --code."
+        "No flip, channel order, input scale or action repeat restores it. Check its --task, its "
+        "camera (--option camera=...) and its --weights-key, or play it with its own --code."
     )

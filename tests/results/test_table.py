@@ -60,7 +60,7 @@ def test_the_columns_are_ones_own_tasks_and_the_methods_come_in_ones_order(make_
 
 def test_bold_marks_the_best_and_italics_those_that_cannot_be_told_from_it(make_run, cli):
     runs = [
-        make_run(name, tasks=["lift"], score=lambda e, base=base: base + 10 * e.seed)
+        make_run(name, tasks=["lift"], pack="paper", score=lambda e, base=base: base + 10 * e.seed)
         for name, base in {"best": 200, "near": 190, "far": 100}.items()
     ]
     assert starred(cli, *runs) == {"best", "near"}

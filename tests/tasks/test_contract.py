@@ -95,7 +95,7 @@ def test_observation_is_the_last_three_frames_oldest_first():
 
 
 def test_resets_take_the_following_episodes_and_leave_numpy_alone():
-    env = vigen.make("lift", pixels=False)
+    env = vigen.make("lift", pixels=False, training=True)
     np.random.seed(5)
     env.reset(seed=3)
     env.reset()

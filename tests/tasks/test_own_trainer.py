@@ -80,19 +80,20 @@ def test_no_seed_gives_a_trainer_the_tests_starts():
     def starts(reset, state):
         return {(reset(), state().tobytes())[1] for _ in range(100)}
 
-    test = vigen.make("cartpole-swingup", pixels=False)
-    test.reset(seed=0)
-    tested = {test.unwrapped.data.qpos.tobytes()} | starts(
-        test.reset, test.unwrapped.data.qpos.copy
-    )
+    env, tested = vigen.make("cartpole-swingup", pixels=False), set()
+    for episode in range(100):
+        env.reset(seed=0, options={"episode": episode})
+        tested.add(env.unwrapped.data.qpos.tobytes())
+    env.reset(seed=0)
+    plain = {env.unwrapped.data.qpos.tobytes()} | starts(env.reset, env.unwrapped.data.qpos.copy)
     env = vigen.make_dm_env("cartpole_swingup", seed=0, pixels=False)
     trained = starts(env.reset, env.env.unwrapped.data.qpos.copy)
-    assert len(trained) == 100 and not trained & tested
+    assert len(tested) == len(trained) == 100 and not (plain | trained) & tested
 
 
 @pytest.mark.parametrize(
     ("level", "seed", "warned"),
-    [("train", 0, "test's start states"), ("easy", 1, "palettes"), ("randomized", 1, None)],
+    [("train", 0, None), ("easy", 1, "palettes"), ("randomized", 1, None)],
 )
 def test_a_long_run_on_the_test_is_warned_once(level, seed, warned):
     with warnings.catch_warnings(record=True, action="always") as caught:

@@ -6,6 +6,7 @@ import torch
 import vigen
 from vigen.baselines.loading.load import REFERENCE_FOLDER
 from vigen.baselines.networks import DrQV2Policy
+from vigen.benchmark.evaluation import input_checks
 
 BY_A_VARIABLE = """
     import os
@@ -117,7 +118,8 @@ def log(*returns):
     return "\n".join(["frame,episode_reward", *rows])
 
 
-def test_a_snapshot_that_earns_far_less_than_its_log_says_is_stopped(score, write):
+def test_a_snapshot_that_earns_far_less_than_its_log_says_is_stopped(score, write, monkeypatch):
+    monkeypatch.setattr(input_checks, "_USUAL_REPEATS", (50,))  # the others take long
     write("run/eval.csv", log(100, 880, 900, 910))
     torch.manual_seed(0)
     torch.save(DrQV2Policy(1, feature_size=2, hidden_size=2).state_dict(), "run/snapshot.pt")

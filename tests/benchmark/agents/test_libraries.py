@@ -202,7 +202,7 @@ def test_sb3s_normalisation_is_applied_and_hashed_or_else_asked_for(here):
     agent, seen = vigen.load_agent("model.zip"), cartpole().reset(seed=1)[0]
     expected = model.predict(env.normalize_obs(seen), deterministic=True)[0]
     np.testing.assert_array_equal(agent.act(seen), expected)
-    env.obs_rms.mean += 1
+    env.obs_rms.count += 1
     env.save("vecnormalize.pkl")
     assert vigen.load_agent("model.zip").description.sha256 != agent.description.sha256
 

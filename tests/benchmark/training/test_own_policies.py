@@ -5,6 +5,8 @@ import torch
 
 import vigen
 from vigen.benchmark.training import inputs
+from vigen.benchmark.training.hyperparameters import settings_of
+from vigen.tasks import registry
 
 MASKED = """
 import torch
@@ -52,7 +54,7 @@ def test_a_method_that_overrides_encode_is_saved_as_it_acts(train, here, monkeyp
         vigen.load_agent(final, *spaces, code="masked.py")
 
 
-def test_training_at_gb_train_takes_dmc_gbs_settings(train):
-    flags = ["--algo", "svea", "--task", "cartpole-swingup", "--level", "gb-train", "--dry-run"]
-    said = " ".join(train(*flags, base=[]).replace(":", " ").replace("=", " ").split())
-    assert "action_repeat 8" in said and "frames 4000000" in said.replace(",", "")
+def test_training_at_gb_train_takes_dmc_gbs_settings():
+    task = registry.find_task("dmc/cartpole-swingup")
+    settings = settings_of(vigen.DrQV2, task, "paper", {"level": "gb-train"})
+    assert (settings["action_repeat"], settings["frames"]) == (8, 8 * 500_000)
