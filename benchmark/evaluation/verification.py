@@ -18,6 +18,7 @@ from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results.runs.records import Run
 from vigen.results.runs.run_info import ProtocolInfo
+from vigen.results.runs.standards import is_outdated
 from vigen.results.scoring.scores import grouped
 from vigen.results.text_tables import terminal_notes, terminal_table
 from vigen.tasks import registry
@@ -67,6 +68,8 @@ class Verification:
         ]
         counts = grouped(self.checks, lambda check: check.verdict)
         total = ", ".join(f"{len(same)} {verdict}" for verdict, same in counts.items())
+        if not self.checks:
+            return terminal_notes(["The check is inconclusive.", *self.notes])
         if self.verdict == INCONCLUSIVE:
             summary = f"The check is inconclusive: {total}."
         else:
@@ -89,6 +92,10 @@ def verify(
     playable = [each for run in runs for each in _playable(run, request, names, notes)]
     notes = list(dict.fromkeys(notes))
     if not playable:
+        protocols = (protocol for run in runs for protocol in run.info.protocols)
+        if all(is_outdated(protocol, registry) for protocol in protocols):
+            advice = "Only the release that scored these episodes can play them again."
+            return Verification(INCONCLUSIVE, [], [advice, *notes])
         raise InputError(" ".join(["No recorded episode can be played again.", *notes]))
     sample = _sample(playable, request.episodes, request.seed)
     note(f"Playing {len(sample)} episodes again.")

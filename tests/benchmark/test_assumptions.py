@@ -32,7 +32,7 @@ def find(capsys):
     return call
 
 
-def test_unlike_networks_are_two_methods_and_like_ones_are_pooled_aloud(state_dict, find):
+def test_unlike_networks_or_folders_are_two_methods_unless_they_are_named(state_dict, find):
     state_dict("m/drqv2/seed1/model.pt", 7)
     state_dict("m/svea/seed2/model.pt", 7, encoder="deep")
     entries, _ = find("m", "robosuite", tasks=["door"])
@@ -40,8 +40,10 @@ def test_unlike_networks_are_two_methods_and_like_ones_are_pooled_aloud(state_di
 
     state_dict("m/svea/seed2/model.pt", 7)
     entries, said = find("m", "robosuite", tasks=["door"])
-    assert [entry.name for entry in entries] == ["model", "model"]
-    assert "Taken as seeds of one method" in said
+    assert [entry.name for entry in entries] == ["model [drqv2]", "model [svea]"]
+    assert "To pool them as seeds, give --name" in said
+    entries, _ = find("m", "robosuite", tasks=["door"], name="Mine")
+    assert [entry.name for entry in entries] == ["Mine", "Mine"]
 
 
 def test_adroits_flip_is_printed_and_can_be_stated(state_dict, find, here):
@@ -68,17 +70,18 @@ def test_adroits_flip_is_printed_and_can_be_stated(state_dict, find, here):
 
 
 @pytest.mark.parametrize(
-    ("target", "options", "warns"),
+    ("target", "options", "camera"),
     [
-        ("drqv2.DrQV2Agent", {}, True),
-        ("drqv2.DrQV2Agent", {"camera": "y"}, False),
-        ("algos.drqv2.DrQV2Agent", {}, False),
+        ("drqv2.DrQV2Agent", {}, "y"),
+        ("drqv2.DrQV2Agent", {"camera": "x"}, "x"),
+        ("algos.drqv2.DrQV2Agent", {}, None),
     ],
 )
-def test_the_original_drqv2s_quadruped_camera_is_named(
-    state_dict, find, here, target, options, warns
+def test_the_original_drqv2s_quadruped_gets_its_own_camera(
+    state_dict, find, here, target, options, camera
 ):
     state_dict("snapshot.pt", 12)
     config = f"task_name: quadruped_walk\nagent:\n  _target_: {target}\n"
     (here / "config.yaml").write_text(config)
-    assert ("add --option camera=y" in find("snapshot.pt", "dmc", options=options)[1]) == warns
+    [entry], _ = find("snapshot.pt", "dmc", options=options)
+    assert entry.options.get("camera") == camera

@@ -91,6 +91,7 @@ def test_a_factor_runs_alone_on_adroit_with_joints_and_video(here):
     flags = {"task": "pen", "episodes": 1, "out": "a", "video": True}
     scored = vigen.evaluate(agent, "adroit", factor="light", intensity=0.5, **flags)
     assert (scored.level[0], scored.success[0]) == ("hard-light-x0.5", False)
-    expected = vigen.make("adroit/pen", factor="light", intensity=0.5).reset(seed=0)[0]
+    env = vigen.make("adroit/pen", factor="light", intensity=0.5)
+    expected, _ = env.reset(seed=0, options={"episode": 0})
     assert all(np.array_equal(agent.seen[0][key], expected[key]) for key in ("pixels", "joints"))
     assert len(list((here / "a").glob("videos/*/*.mp4"))) == 1

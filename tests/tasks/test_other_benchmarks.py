@@ -93,7 +93,7 @@ def test_any_suite_can_roll_and_shift_and_either_runs_alone(tmp_path):
 
 def wandering(task, x, episodes, steps, **options):
     """By episode and agent step: colours, the camera's pose, and the clip's frame."""
-    env = vigen.make(task, f"dcs-{x}", image_size=8, **options)
+    env = vigen.make(task, f"dcs-{x}", image_size=8, action_repeat=2, **options)
     model, data, randomizer = (
         env.unwrapped.model,
         env.unwrapped.data,
@@ -239,4 +239,7 @@ def test_every_task_has_floors_and_they_serve_the_new_levels(here):
     vigen.evaluate("zero", "dmc", new, task="cheetah-run", episodes=1, workers=1, out="run")
     cells = evidence_of_runs([read_run(here / "run")]).cells
     floor = max(each.mean for each in Floors().at("dmc", "train", ["cheetah-run"], [""]))
-    assert [Floors().highest_under(Score((cell,))) for cell in cells] == [floor] * 22
+    slower = max(each.mean for each in Floors().at("dmc", "gb-train", ["cheetah-run"], [""]))
+    expected = [slower if cell.level.startswith("dcs") else floor for cell in cells]
+    assert [Floors().highest_under(Score((cell,))) for cell in cells] == expected
+    assert len(cells) == 22

@@ -91,6 +91,11 @@ def test_a_record_without_actions_is_matched_or_else_inconclusive(score, verify)
     assert verify("run", *FLAGS, status=3) == ["exact", "exact", "inconclusive"]
 
 
+def test_rows_of_an_earlier_version_are_inconclusive(verify):
+    agent = "reference:robosuite-door-drqv2-small"
+    assert verify("DrQ-v2 (small, 10 demos)", "--agent", agent, status=3) == []
+
+
 @pytest.mark.slow
 def test_an_honest_run_matches_under_other_instructions(here, python):
     agent = ("--agent", "reference:robosuite-door-drqv2-small")

@@ -232,7 +232,7 @@ def test_several_methods_and_seeds_give_a_line_each_against_strength(rocking, di
     lines = {(row["method"], row["seeds"], row["ci_over"]) for row in rows}
     assert lines == {("planted.py:NeedsItsCamera", 1, "episodes"), ("net", 2, "training seeds")}
     own = {row["strength"]: row["mean"] for row in rows if row["seeds"] == 1}
-    assert list(own) == [0, 0.1, 0.5] and own[0] == 16 > own[0.5]
+    assert list(own) == [0, 0.1, 0.5] and own[0] == 8 > own[0.5]  # at DMC-GB's repeat of 4
     assert {"strength.pdf", "strength.tex", "strength.csv"} < {p.name for p in here.glob("out/*")}
 
 

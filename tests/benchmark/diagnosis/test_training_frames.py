@@ -62,7 +62,7 @@ def test_states_give_their_frames_again_in_any_order(here, task):
 
 def test_the_first_frame_is_what_an_agent_is_shown(frames):
     with vigen.make(CARTPOLE) as env:
-        observation, _ = env.reset(seed=frames["states"][0]["seed"])
+        observation, _ = env.reset(seed=frames["states"][0]["seed"], options={"episode": 0})
     np.testing.assert_array_equal(observation[-3:].transpose(1, 2, 0), frames["pixels"][0])
 
 

@@ -54,7 +54,8 @@ def test_every_weather_with_video_and_the_report(serve, here, capsys):
     assert episodes["return"].tolist() == pytest.approx([(TWELVE_TICKS - 0.01) / 2] * 6)
     assert episodes["distance"].tolist() == pytest.approx([TWELVE_TICKS] * 6)
     assert set(zip(episodes["collisions"], episodes["success"], strict=True)) == {(1, 1)}
-    pd.testing.assert_frame_equal(read_episode_table(here / "run/episodes.csv"), episodes)
+    stored = episodes.drop(columns=["assets", "track", "marks"])
+    pd.testing.assert_frame_equal(read_episode_table(here / "run/episodes.csv"), stored)
 
     assert len({drive[-1]["place"] for drive in server.drives}) == 1  # paired across weathers
     for drive, (variant, numbers) in zip(server.drives, WEATHERS.items(), strict=True):

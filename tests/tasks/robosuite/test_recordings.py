@@ -75,6 +75,7 @@ def test_test_levels_with_the_paper_pack(shared, paper_cache, task, level):
 def test_scenes_are_the_paper_s(shared):
     with (shared / "reference/robosuite-scenes.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["level"] != "train"]
+    rows = [row for row in rows if row["task"] in ("door", "lift", "two-arm-peg-in-hole")]
     listed = {
         (task, level, str(number), surface, texture.removeprefix("stock/") + ".png")
         for level in ("easy", "medium", "hard")

@@ -102,9 +102,10 @@ def other_arm(task, arm, **options):
 
 def test_whole_episodes_of_door(episodes):
     env = vigen.make("robosuite/door").unwrapped
-    for episode in episodes("door-train-whole"):
+    limits = [(0.02, 1.5), (0.1, 3.5)]  # of the expert's episode, and of one of random actions
+    for episode, (radians, shades) in zip(episodes("door-train-whole"), limits, strict=True):
         joint_error, frame_error, total, recorded = replay(env, episode, 500)
-        assert joint_error < 0.03 and frame_error < 1.5
+        assert joint_error < radians and frame_error < shades
         assert total == pytest.approx(recorded, rel=0.001)
 
 
