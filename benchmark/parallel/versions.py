@@ -6,8 +6,10 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
+import vigen
 from vigen.files import installed_version
 
 RECORDED_PACKAGES = ("rl-vigen", "numpy", "numba", "torch", "gymnasium")
@@ -43,9 +45,10 @@ def _version(package: str) -> str:
 
 def _code_hash() -> str:
     digest = hashlib.sha256()
-    for folder in package_folders():
-        for path in sorted(folder.rglob("[!.]*.py")):
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    shared_modules = Path(vigen.__path__[0]).glob("[!.]*.py")
+    in_layers = (sorted(folder.rglob("[!.]*.py")) for folder in package_folders())
+    for path in chain(sorted(shared_modules), *in_layers):
+        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:12]
 
 
