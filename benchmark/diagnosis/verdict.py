@@ -12,6 +12,17 @@ from vigen.benchmark.evaluation.input_checks import MANIFEST_FILE, WRAPPER_FILE,
 from vigen.benchmark.messages import without_home
 from vigen.results.text_tables import number_text, share_text
 
+_MEANINGS = {
+    "color": "other colours on the same surfaces",
+    "texture": "other patterns on them",
+    "light": "another or a moving light",
+    "background": "a video behind the scene",
+    "camera": "another viewpoint",
+    "roll": "the camera turning about its own axis",
+    "shift": "the image sliding sideways or up and down",
+    "embodiment": "another robot arm",
+}
+
 
 class Statement(NamedTuple):
     headline: str
@@ -97,6 +108,8 @@ def _factors(findings: Findings) -> Iterator[Statement]:
         sentences.append(f"Smaller but clear drops: {', '.join(smaller)}.")
     if unclear := [factor for factor in strongest if factor not in (*harmful, TOGETHER)]:
         sentences.append(f"No clear drop: {', '.join(unclear)}.")
+    if meanings := [f"{name} is {_MEANINGS[name]}" for name in strongest if name in _MEANINGS]:
+        sentences.append(f"Here {'; '.join(meanings)}.")
     yield Statement(
         f"The factor that hurts most is {first}.", " ".join([*sentences, together]).strip()
     )

@@ -1,4 +1,5 @@
 import dataclasses
+import re
 import sys
 from pathlib import Path
 
@@ -43,6 +44,9 @@ def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, harmful):
     assert next(iter(drops)) == harmful[0] and len(drops) == 7
     assert {name for name, drop in drops.items() if drop} >= {*harmful, TOGETHER}
     assert not drops["color"] and not drops["light"]
+    verdict = " ".join(found["verdict"])
+    held = re.search(r"With ([\w, ]+) all together", verdict)[1].split(", ")
+    assert "color" in held and "roll" not in held and "roll is the camera turning" in verdict
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import vigen
 from vigen.baselines.algorithms.drqv2 import DrQV2
+from vigen.baselines.encoders import DeepEncoder
 from vigen.baselines.replay import Replay
 from vigen.benchmark import cli
 from vigen.benchmark.training import slots
@@ -186,6 +187,11 @@ def test_a_ninth_method_from_a_file_and_from_a_package(train, here, monkeypatch)
     [final] = here.glob("plug/**/final.pt")
     assert vigen.load_agent(final).description.algorithm == "=Mine"
     assert (final.parent / "curve.csv").read_text().splitlines()[1].startswith("'=Mine,")
+
+    forward = DeepEncoder.forward  # as if the plug-in were edited
+    monkeypatch.setattr(DeepEncoder, "forward", lambda self, pixels: forward(self, 255 - pixels))
+    with pytest.raises(vigen.InputError, match="from those that it took when it was saved"):
+        vigen.load_agent(final)
 
 
 @pytest.mark.parametrize(
