@@ -65,6 +65,7 @@ class AgentSpec:
     action_repeat: int | None = None
     trained_on: str | None = None  # the level
     train_frames: int | None = None
+    trained_with: tuple[str, ...] | None = None  # in words, such as "demonstrations"
     action_size: int | None = None
     image_sizes: tuple[int, ...] = ()  # that it may have been trained on, the likeliest first
     joint_size: int = 0

@@ -39,7 +39,21 @@ class Metadata(pydantic.BaseModel):
             return {}
         level = str(settings.get("level", "train"))
         code = {"code": self.notes["code_sha256"]} if self.notes.get("code_sha256") else {}
-        return {"trained_on": level, "train_frames": frames, "settings": settings | code}
+        return {
+            "trained_on": level,
+            "train_frames": frames,
+            "trained_with": self._trained_with(),
+            "settings": settings | code,
+        }
+
+    def _trained_with(self) -> tuple[str, ...]:
+        """Return, in words, what sets the run apart from the paper's."""
+        words = []
+        if self.notes.get("profile") == "small":
+            words.append("the small profile")
+        if self.notes.get("demonstrations"):
+            words.append("demonstrations")
+        return tuple(words)
 
 
 def save_checkpoint(

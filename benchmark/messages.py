@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vigen.baselines.loading import hub
 from vigen.log import log
-from vigen.results.text_tables import one_line
+from vigen.results.render.text import one_line
 
 
 def note(text: str) -> None:

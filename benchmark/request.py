@@ -11,7 +11,7 @@ from vigen.baselines.loading.load import find_code
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.names import fold
-from vigen.results.runs.standards import PROTOCOL_SEED
+from vigen.results.records.standards import PROTOCOL_SEED
 from vigen.tasks.render import DEFAULT_RENDERER
 
 ALL_SUITES = "all"

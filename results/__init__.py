@@ -1,1 +1,5 @@
-"""Run records and all that derives from them: statistics, tables, figures, leaderboard."""
+"""This package turns episodes into scores, and scores into tables, figures and a leaderboard.
+
+`sources` reads everything into cells, and `scores` pools those into one table of scores. Every
+output shows rows of that table. Start reading at `scores/table.py`.
+"""

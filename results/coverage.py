@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vigen.results import statistics
-from vigen.results.statistics import IntervalMethod
-from vigen.results.text_tables import markdown_table
+from vigen.results.render.table import Table
+from vigen.results.scores import statistics
+from vigen.results.scores.statistics import IntervalMethod
 
 _Population = Callable[[np.random.Generator, int], np.ndarray]  # tasks by seeds
 
@@ -76,7 +76,7 @@ def main() -> None:
         for population in POPULATIONS
     ]
     headings = [f"{method}, {seeds} seeds" for method, seeds in cases]
-    print(markdown_table(["statistic", "population", *headings], rows))
+    print(Table(["statistic", "population", *headings], rows).to_markdown())
 
 
 if __name__ == "__main__":

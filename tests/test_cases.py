@@ -13,7 +13,7 @@ from vigen.baselines.networks import DrQV2Policy
 from vigen.benchmark import distill
 from vigen.benchmark.cli import main
 from vigen.difficulty_presets.loader import load_level
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 from vigen.tasks import registry
 from vigen.tasks.arguments import find_variant
 

@@ -15,7 +15,7 @@ from vigen import limits
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import DmcGbPolicy, DrQV2Policy
 from vigen.difficulty_presets.loader import load_level
-from vigen.results.reading.score_table import read_score_table
+from vigen.results.sources.tables import read_score_table
 
 HEADER = ["algorithm", "suite", "task", "level", "seed", "value"]
 ROW = ["a", "dmc", "walker-walk", "hard", 1, 5]
@@ -26,7 +26,7 @@ CAPPED = """
 import contextlib, io, json, resource, sys, time
 import openpyxl, psutil, torch
 import vigen.baselines.loading.layouts, vigen.benchmark.evaluation.api
-import vigen.results.summary, vigen.tasks.dmc
+import vigen.results.views.report, vigen.tasks.dmc
 from vigen.benchmark.cli import main
 
 for kind, cap in {

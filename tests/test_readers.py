@@ -21,7 +21,7 @@ import vigen
 from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.networks import DmcGbPolicy, DrQV2Policy
 from vigen.difficulty_presets.loader import levels_of, load_level
-from vigen.results.reading.score_table import evidence_of_score_tables, read_score_table
+from vigen.results.sources.tables import evidence_of_score_tables, read_score_table
 from vigen.tasks import registry
 
 PIXELS = np.random.default_rng(0).integers(256, size=(9, 84, 84), dtype=np.uint8)

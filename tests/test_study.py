@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from vigen.benchmark import cli
-from vigen.results.runs.records import read_run
-from vigen.results.runs.standards import is_outdated
+from vigen.results.records.runs import read_run
+from vigen.results.records.standards import is_outdated
 from vigen.tasks import registry
 
 

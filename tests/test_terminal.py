@@ -6,7 +6,7 @@ import sys
 from rich.text import Text
 
 from vigen import progress
-from vigen.results.text_tables import terminal_table
+from vigen.results.render.text import terminal_table
 
 NOTE_UNDER_A_BAR = """
 from vigen.log import log

@@ -35,8 +35,8 @@ from vigen.baselines.checkpoint import save_checkpoint
 from vigen.baselines.loading.load import REFERENCE_FOLDER
 from vigen.baselines.networks import DmcGbPolicy, DrQV2Policy
 from vigen.difficulty_presets.loader import PRESETS, load_level
-from vigen.results.scoring.sources import load_evidence
-from vigen.results.summary import summarize_evidence
+from vigen.results.sources.loading import load_evidence
+from vigen.results.views.report import summarize_evidence
 from vigen.tasks import registry
 from vigen.tasks.carla.levels import check_level as check_drive
 from vigen.tasks.identity import describe

@@ -10,6 +10,12 @@ from vigen.tasks.spec import TaskSpec
 if TYPE_CHECKING:
     from vigen.baselines.algorithms.drqv2 import DrQV2
     from vigen.baselines.loading.load import load_agent
+    from vigen.benchmark.api.figures import figure
+    from vigen.benchmark.api.recording import record
+    from vigen.benchmark.api.submitting import submit
+    from vigen.benchmark.api.tables import compare, scores, table
+    from vigen.benchmark.api.training import train
+    from vigen.benchmark.api.verifying import verify
     from vigen.benchmark.evaluation.api import evaluate
     from vigen.difficulty_presets.loader import register_levels
     from vigen.tasks.shifts.base import Shift, register_shift
@@ -27,14 +33,22 @@ __all__ = [
     "Surface",
     "TaskSpec",
     "VigenError",
+    "compare",
     "evaluate",
+    "figure",
     "load_agent",
     "make",
     "make_dm_env",
     "make_vec",
+    "record",
     "register_levels",
     "register_shift",
     "register_task",
+    "scores",
+    "submit",
+    "table",
+    "train",
+    "verify",
 ]
 
 # Loaded on first use, so that importing vigen needs no simulator, torch or pandas.
@@ -42,6 +56,14 @@ _LAZY = {
     "DrQV2": "vigen.baselines.algorithms.drqv2",
     "load_agent": "vigen.baselines.loading.load",
     "evaluate": "vigen.benchmark.evaluation.api",
+    "compare": "vigen.benchmark.api.tables",
+    "figure": "vigen.benchmark.api.figures",
+    "record": "vigen.benchmark.api.recording",
+    "scores": "vigen.benchmark.api.tables",
+    "submit": "vigen.benchmark.api.submitting",
+    "table": "vigen.benchmark.api.tables",
+    "train": "vigen.benchmark.api.training",
+    "verify": "vigen.benchmark.api.verifying",
     "make_dm_env": "vigen.tasks.time_steps",
     "make_vec": "vigen.tasks.vector",
     "register_levels": "vigen.difficulty_presets.loader",

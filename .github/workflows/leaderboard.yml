@@ -1,12 +1,13 @@
-# Checks each submission, and publishes the page from main. Set Pages' source to GitHub Actions.
+# Checks each submission, and publishes the page and the manual from main.
+# Set Pages' source to GitHub Actions.
 name: Leaderboard
 
 on:
   pull_request:
-    paths: ["results/**"]
+    paths: ["results/**", "docs/**", "mkdocs.yml"]
   push:
     branches: [main]
-    paths: ["results/**"]
+    paths: ["results/**", "docs/**", "mkdocs.yml"]
   workflow_dispatch:
 
 permissions:
@@ -24,8 +25,9 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: make setup
-      - run: .venv/bin/vigen leaderboard --check --html site/index.html
+      - run: make .venv/installed-dev
+      - run: .venv/bin/mkdocs build --strict --site-dir site/manual
+      - run: .venv/bin/vigen leaderboard --check --html site/index.html --manual manual
       - uses: actions/upload-pages-artifact@v3
         with:
           path: site

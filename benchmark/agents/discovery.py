@@ -14,8 +14,8 @@ from vigen.benchmark.agents.configs import step_in_folder
 from vigen.benchmark.agents.metadata import CheckpointMetadata
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
+from vigen.results.grouping import grouped
 from vigen.results.reading.table_reader import Row, read_table
-from vigen.results.scoring.scores import grouped
 
 CHECKPOINT_SUFFIXES = (".pt", ".pth", ".pt2", ".ckpt", ".safetensors", ".zip", ".onnx")
 WEIGHTS_SUFFIXES = (

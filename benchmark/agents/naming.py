@@ -13,8 +13,8 @@ from vigen.benchmark.agents.metadata import without_seeds
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
 from vigen.files import short_id
-from vigen.results.scoring.scores import grouped
-from vigen.results.text_tables import one_line
+from vigen.results.grouping import grouped
+from vigen.results.render.text import one_line
 
 _MOST_SETTINGS_IN_A_NAME = 3
 # Words in the names of settings that say where or when a run was made, and change no agent.

@@ -12,7 +12,7 @@ from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.parallel.local import scoring_slots
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
-from vigen.results.scoring.scores import grouped
+from vigen.results.grouping import grouped
 from vigen.tasks import registry
 from vigen.tasks.sensors import Sensors
 

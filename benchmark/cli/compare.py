@@ -5,8 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from vigen.benchmark.cli.flags import Flags
-from vigen.tasks import registry
+from vigen.benchmark.cli.flags import Flags, keywords_for
 
 
 def add_arguments(add: Flags) -> None:
@@ -20,18 +19,10 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.results.comparison import compare
-    from vigen.results.output import write_files
-    from vigen.results.scoring.sources import PUBLISHED, load_evidence, method_evidence, narrowed
+    from vigen.benchmark.api.tables import compare
+    from vigen.results.render.output import write_files
 
-    pool = load_evidence(args.runs or [PUBLISHED], registry)
-    sides = [
-        method_evidence(side, pool, registry, names_first=bool(args.runs))
-        for side in (args.a, args.b)
-    ]
-    for side in sides:
-        side.cells = narrowed(side.cells, registry, suite=args.suite, level=args.level)
-    comparison = compare(sides[0], sides[1], args.across_protocols)
+    comparison = compare(args.a, args.b, **keywords_for(compare, args))
     if args.out:
         print("Wrote", *write_files(args.out, comparison.files()), file=sys.stderr)
     print(json.dumps(comparison.to_json(), indent=2) if args.json else comparison.to_text())

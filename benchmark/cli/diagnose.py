@@ -6,7 +6,7 @@ import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
-from vigen.benchmark.cli.flags import Flags, look_of
+from vigen.benchmark.cli.flags import Flags
 from vigen.benchmark.cli.scoring_flags import add_scoring_flags, request_of
 
 if TYPE_CHECKING:
@@ -30,10 +30,11 @@ def run(args: argparse.Namespace) -> None:
     from vigen.benchmark.diagnosis.ablations import CLEAN
     from vigen.benchmark.diagnosis.run import diagnose, find_agents
     from vigen.benchmark.diagnosis.several import diagnose_several
+    from vigen.results.figures.style import figure_style
 
     levels = [args.level or CLEAN]
     request = request_of(args, suite=args.suite or "", levels=levels, checks_logs=False)
-    look = look_of(args)
+    look = figure_style(args.style, args.width)
     with redirect_stdout(sys.stderr):  # an agent's code may print
         first, *others = subjects = find_agents(request)
         if others:
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
 def _as_text(diagnosis: "Diagnosis") -> str:
     from vigen.benchmark.diagnosis import tables
     from vigen.benchmark.diagnosis.run import REPORT_FILE
-    from vigen.results.text_tables import one_line, terminal_notes, terminal_table
+    from vigen.results.render.text import one_line, terminal_notes, terminal_table
 
     findings = diagnosis.findings
     parts = [one_line(findings.title), terminal_notes(list(map(str, diagnosis.statements)))]

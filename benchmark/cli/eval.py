@@ -80,9 +80,9 @@ def _evaluate(args: argparse.Namespace) -> int:
 
 
 def _print_run(folder: Path, args: argparse.Namespace, *, complete: bool) -> None:
-    from vigen.results.runs.records import read_run
-    from vigen.results.scoring.sources import run_folders
-    from vigen.results.summary import summarize
+    from vigen.results.records.runs import read_run
+    from vigen.results.sources.loading import run_folders
+    from vigen.results.views.report import summarize
 
     runs = [read_run(run) for run in run_folders(folder)]
     summary, shard = summarize(runs), runs[0].info.shard

@@ -1,15 +1,12 @@
 """Flags that several commands share."""
 
 import argparse
-from contextlib import suppress
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vigen.errors import InputError
 from vigen.tasks.render import DEFAULT_RENDERER, RENDERERS
-
-if TYPE_CHECKING:
-    from vigen.results.figures.style import FigureStyle
 
 
 def positive(text: str) -> int:
@@ -68,15 +65,7 @@ _ROWS: list[tuple[str, str, dict[str, Any]]] = [
 _SHARED = {row[0].partition(" ")[0]: row for row in _ROWS}
 
 
-def look_of(args: argparse.Namespace) -> "FigureStyle":
-    from vigen.results.figures.style import INCHES, SCREEN, FigureStyle
-
-    if args.style != "paper":
-        if args.width:
-            raise InputError("--width is for --style paper. Add that, or drop it.")
-        return SCREEN
-    width = (args.width or "column").lower().removesuffix("in")
-    with suppress(ValueError):
-        if 2 <= (inches := INCHES.get(width) or float(width)) <= 20:
-            return FigureStyle(inches)
-    raise InputError(f"--width is '{args.width}'. Give column, page, or inches from 2 to 20.")
+def keywords_for(function: Callable[..., object], args: argparse.Namespace) -> dict[str, Any]:
+    """Return the flag of the same name for each of the function's keyword-only parameters."""
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: getattr(args, p.name) for p in parameters if p.kind is p.KEYWORD_ONLY}

@@ -12,23 +12,33 @@ def add_arguments(add: Flags) -> None:
     add("--check", "recompute every row; exit with 1 if one differs")
     page = Path("results/leaderboard.html")
     add("--html FILE", f"write one whole page (default: {page})", type=Path, nargs="?", const=page)
+    add("--manual URL", "of the manual's site, for the page to link to")
     add("--level L", "show this level's rankings, with intervals")
     add("--task T", "show this task's rankings; 'all' is the mean over a suite")
     add.shared("--suite", "--leaderboard")
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.results.leaderboard.board import DEFAULT_PATH, SHIPPED_PATH
+    from vigen.results.leaderboard.board import usual_path
     from vigen.results.leaderboard.checking import Sources, check_board
     from vigen.results.leaderboard.display import overview_text, rankings_text
     from vigen.results.leaderboard.page import leaderboard_page
-    from vigen.results.output import write_files
-    from vigen.results.scoring.sources import narrowed
+    from vigen.results.leaderboard.standings import cited_entries, with_standings
+    from vigen.results.render.output import write_files
+    from vigen.results.sources.cells import FLOOR
+    from vigen.results.sources.loading import narrowed
 
-    path = args.leaderboard or (DEFAULT_PATH if DEFAULT_PATH.exists() else SHIPPED_PATH)
+    if args.manual and not args.html:
+        raise InputError("--manual is for the page. Add --html, or drop it.")
+    path = args.leaderboard or usual_path()
     sources = Sources(path, registry)
-    entries = narrowed(sources.rows(), registry, suite=args.suite, level=args.level, task=args.task)
-    outdated = sources.outdated(entries)
+    entries = sources.rows()
+    # A floor of another level may serve the chosen rows too.
+    floors = [entry for entry in entries if entry.kind == FLOOR]
+    if args.html and any(entry.source == "published" for entry in entries):
+        entries += cited_entries(registry)
+    entries = narrowed(entries, registry, suite=args.suite, level=args.level, task=args.task)
+    entries = floors + [entry for entry in entries if entry.kind != FLOOR]
     if args.check:
         count, problems = check_board(path, registry)
         if problems:
@@ -37,10 +47,9 @@ def run(args: argparse.Namespace) -> int:
     if args.html:
         if args.html.is_dir() or args.html.suffix.lower() in (".csv", ".xlsx"):
             raise InputError("--html takes the page to write, such as leaderboard.html.")
-        print(
-            "Wrote",
-            *write_files(args.html.parent, {args.html.name: leaderboard_page(entries, outdated)}),
-        )
+        page = leaderboard_page(with_standings(entries, sources), args.manual)
+        print("Wrote", *write_files(args.html.parent, {args.html.name: page}))
     if not (args.check or args.html):
-        print((rankings_text if args.level or args.task else overview_text)(entries, outdated))
+        show = rankings_text if args.level or args.task else overview_text
+        print(show(with_standings(entries, sources)))
     return 0

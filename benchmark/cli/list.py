@@ -11,7 +11,7 @@ from vigen.baselines.loading.load import REFERENCE_FOLDER, REFERENCE_PREFIX
 from vigen.benchmark.cli.flags import Flags
 from vigen.difficulty_presets.loader import levels_of
 from vigen.difficulty_presets.schema import Level
-from vigen.results.text_tables import terminal_table
+from vigen.results.render.text import terminal_table
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 

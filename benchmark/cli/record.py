@@ -1,21 +1,9 @@
 """`vigen record`: an expert's demonstrations, for `vigen-train --demos`."""
 
 import argparse
-import math
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 
-from vigen.benchmark.cli.flags import Flags, positive
-from vigen.tasks.registry import find_task, make
-
-
-def _deviation(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= float(text) < math.inf:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 up, such as 0.25")
+from vigen.benchmark.cli.flags import Flags, keywords_for, positive
 
 
 def add_arguments(add: Flags) -> None:
@@ -25,7 +13,7 @@ def add_arguments(add: Flags) -> None:
     who("--agent A", "sees observations: any that vigen-eval takes")
     add("--episodes N", type=positive, default=25)
     add("--steps N", "cut each episode to so many actions (default: whole)", type=positive)
-    add("--noise SD", "of Gaussian noise on each action, such as 0.25", type=_deviation, default=0)
+    add("--noise SD", "of Gaussian noise on each action, such as 0.25", type=float, default=0)
     add("--noise-steps N", "for which each draw of the noise lasts", type=positive, default=1)
     add("--action-repeat N", "(default: the task's, or 1 for an Adroit expert)", type=positive)
     add("--image-size N", "(default: the task's)", type=positive)
@@ -35,30 +23,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.baselines.demonstrations import Wanted
-    from vigen.benchmark.training import recording
+    from vigen.benchmark.api.recording import record
 
-    task = find_task(args.task)
-    repeat, size = args.action_repeat or task.action_repeat, args.image_size or task.image_size
-    wanted = Wanted(task.id, repeat, size, task.action_size, task.joint_size)
-    if args.expert and not args.action_repeat:
-        repeat = wanted.recorded_repeat
-        wanted = replace(wanted, action_repeat=repeat)
-    folder = wanted.folder_in(args.out.expanduser())
-    options = {"carla": args.carla} if args.carla else {}
-    with make(
-        task.id, action_repeat=repeat, image_size=size, renderer=args.renderer, **options
-    ) as env:
-        if args.agent:
-            agent = recording.pixel_agent(args.agent, wanted, env)
-        else:
-            agent = recording.StateExpert(args.expert, task, env)
-        noise = recording.Noise(args.noise, args.noise_steps)
-        outcomes = recording.record(
-            agent, env, wanted, args.episodes, folder, noise=noise, most_steps=args.steps
-        )
-    summary = f"mean return {fmean(outcome.total_reward for outcome in outcomes):.1f}"
-    if outcomes[0].success is not None:
-        summary += f", {sum(bool(outcome.success) for outcome in outcomes)} successes"
-    print(f"Wrote {len(outcomes)} episodes to {folder}: {summary}.")
+    print(record(args.task, **keywords_for(record, args)))
     return 0

@@ -19,11 +19,11 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vigen.results.output import write_files
-    from vigen.results.runs.records import EPISODES_FILE, episodes_csv
-    from vigen.results.scoring.selection import select
-    from vigen.results.scoring.sources import load_evidence, runs_among
-    from vigen.results.summary import summarize_evidence
+    from vigen.results.records.runs import EPISODES_FILE, episodes_csv
+    from vigen.results.render.output import write_files
+    from vigen.results.sources.loading import load_evidence, runs_among
+    from vigen.results.sources.selection import select
+    from vigen.results.views.report import summarize_evidence
 
     evidence = load_evidence(args.sources, registry)
     chosen = select(evidence, registry, args.suite, args.level, args.methods)

@@ -2,19 +2,12 @@
 
 import argparse
 import json
-import secrets
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from vigen.benchmark.cli.flags import Flags
-from vigen.benchmark.cli.scoring_flags import add_code_flags, request_of
-from vigen.errors import InputError
-
-if TYPE_CHECKING:
-    from vigen.results.runs.records import Run
+from vigen.benchmark.cli.flags import Flags, keywords_for
+from vigen.benchmark.cli.scoring_flags import add_code_flags
 
 _INCONCLUSIVE_STATUS = 3
 
@@ -32,39 +25,13 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from vigen.benchmark.api.verifying import verify
     from vigen.benchmark.evaluation.rechecks import INCONCLUSIVE
-    from vigen.benchmark.evaluation.verification import verify
-    from vigen.benchmark.request import ALL_SUITES
 
-    runs, names = _records(args.records, args.leaderboard)
-    seed = secrets.randbelow(10**6) if args.seed is None else args.seed
-    request = request_of(args, suite=ALL_SUITES, seed=seed)
     with redirect_stdout(sys.stderr):
-        found = verify(runs, request, names)
+        found = verify(args.records, **keywords_for(verify, args))
     as_json = {"format_version": 1, "passed": found.passed} | asdict(found)
     print(json.dumps(as_json, indent=2) if args.json else found.to_text())
     if found.verdict == INCONCLUSIVE:
         return _INCONCLUSIVE_STATUS
     return int(not found.passed)
-
-
-def _records(given: str, leaderboard: Path | None) -> "tuple[list[Run], list[str]]":
-    """The runs, and the names that a leaderboard's method has in them."""
-    from vigen import names
-    from vigen.results.leaderboard import board
-    from vigen.results.runs.records import read_run
-    from vigen.results.scoring.sources import runs_among
-
-    if Path(given).expanduser().exists() and not leaderboard:
-        return runs_among([given]), []
-    path = leaderboard or (
-        board.DEFAULT_PATH if board.DEFAULT_PATH.exists() else board.SHIPPED_PATH
-    )
-    measured = [entry for entry in board.read_board(path) if entry.records]
-    if not measured:
-        raise InputError(f"{path} has no measured row to verify.")
-    method = names.resolve(given, dict.fromkeys(e.method for e in measured), "run or method")
-    rows = [entry for entry in measured if entry.method == method]
-    folders = sorted({name for row in rows for name in row.records.split()})
-    runs = [read_run(board.records_folder(path) / name) for name in folders]
-    return runs, [name for row in rows for name in json.loads(row.agents)]

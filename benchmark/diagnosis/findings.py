@@ -20,8 +20,8 @@ from vigen.benchmark.evaluation.frame_check import FrameCheck
 from vigen.benchmark.evaluation.input_checks import InputCheck
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
-from vigen.results.scoring.cells import METRIC_LABELS, labelled
-from vigen.results.scoring.scores import grouped
+from vigen.results.grouping import grouped
+from vigen.results.sources.cells import METRIC_LABELS, labelled
 from vigen.tasks.spec import TaskSpec
 
 MOST_SCENES_SHOWN = 10

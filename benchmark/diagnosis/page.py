@@ -16,7 +16,7 @@ from vigen.benchmark.diagnosis.findings import Findings, Scene
 from vigen.benchmark.diagnosis.pictures import Pictures
 from vigen.benchmark.diagnosis.verdict import Statement
 from vigen.benchmark.messages import without_home
-from vigen.results.output import page_environment
+from vigen.results.render.output import page_environment
 
 
 def report_page(
@@ -30,7 +30,7 @@ def report_page(
         return np.clip(scene.drop.mean / lead, 0, 1) if findings.beats_floors else 0
 
     environment = page_environment(Path(__file__).parent)
-    environment.filters |= {"png": _png, "share_lost": share_lost}
+    environment.filters |= {"animation": _animation, "png": _png, "share_lost": share_lost}
     return environment.get_template("page.html").render(
         findings=findings,
         statements=statements,
@@ -75,3 +75,11 @@ def _png(image: bytes | np.ndarray) -> str:
         Image.fromarray(image).save(content := io.BytesIO(), "png")
         image = content.getvalue()
     return f"data:image/png;base64,{base64.b64encode(image).decode()}"
+
+
+def _animation(frames: Sequence[np.ndarray]) -> str:
+    """Return the frames as the data URL of a looping image."""
+    first, *others = map(Image.fromarray, frames)
+    content = io.BytesIO()
+    first.save(content, "webp", save_all=True, append_images=others, duration=100, quality=85)
+    return f"data:image/webp;base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -14,6 +14,7 @@ from vigen.benchmark.parallel.process import Failure
 from vigen.difficulty_presets.schema import Level
 
 FRAMES_A_STRIP = 10
+_MOST_FRAMES_A_FILM = 60
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class PairedRollout:
     episode: int
     clean: Strip
     shifted: Strip
+    film: list[np.ndarray]  # both episodes, side by side
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,11 @@ def take_pictures(findings: Findings, replayer: Replayer, clean: Level) -> Pictu
         pair = next(job for job in clean_jobs if episode in job.episodes), shifted_jobs[factor]
         if all(job in played for job in pair):
             films = [film(job, episode) for job in pair]
-            strips = _strips(films, [findings.clean[episode], row["score"]])
-            paired.append(PairedRollout(factor, row["variant"], episode, *strips))
+            as_clean, as_shifted = _strips(films, [findings.clean[episode], row["score"]])
+            both = _side_by_side(films)
+            paired.append(
+                PairedRollout(factor, row["variant"], episode, as_clean, as_shifted, both)
+            )
     first_frames = {
         scene: frames_of(played[job].videos[scene.first_episode])[0]
         for scene, job in glimpses.items()
@@ -92,4 +97,13 @@ def _strips(films: list[tuple[float, list[np.ndarray]]], scored: list[float]) ->
             bool(np.isclose(score, stored)),
         )
         for (score, frames), stored in zip(films, scored, strict=True)
+    ]
+
+
+def _side_by_side(films: list[tuple[float, list[np.ndarray]]]) -> list[np.ndarray]:
+    """An episode that ends early keeps showing its last frame."""
+    length = max(len(frames) for _, frames in films)
+    steps = np.linspace(0, length - 1, min(length, _MOST_FRAMES_A_FILM)).round().astype(int)
+    return [
+        np.hstack([frames[min(step, len(frames) - 1)] for _, frames in films]) for step in steps
     ]

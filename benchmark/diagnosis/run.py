@@ -32,9 +32,9 @@ from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results.figures.style import SCREEN, FigureStyle
-from vigen.results.output import write_files
-from vigen.results.runs.records import INFO_FILE, read_run
-from vigen.results.statistics import MIN_DRAWS
+from vigen.results.records.runs import INFO_FILE, read_run
+from vigen.results.render.output import write_files
+from vigen.results.scores.statistics import MIN_DRAWS
 from vigen.tasks.render import find_renderer
 
 REPORT_FILE, TABLE_FILE = "report.html", "diagnosis.csv"

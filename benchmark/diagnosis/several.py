@@ -14,14 +14,15 @@ from vigen.difficulty_presets.loader import load_level
 from vigen.errors import InputError
 from vigen.results.figures import style
 from vigen.results.figures.lines import Line, LineChart, draw_lines
-from vigen.results.floors import Floors
-from vigen.results.output import write_files
-from vigen.results.runs.records import read_run
-from vigen.results.scoring.cells import METRIC_LABELS, Evidence
-from vigen.results.scoring.run_cells import evidence_of_runs
-from vigen.results.scoring.scores import Score, grouped, one_checkpoint_a_seed
+from vigen.results.grouping import grouped
+from vigen.results.records.runs import read_run
+from vigen.results.render.output import write_files
+from vigen.results.render.text import number_text, terminal_notes, terminal_table
+from vigen.results.scores.floors import Floors
+from vigen.results.scores.pooling import Score, one_checkpoint_a_seed
+from vigen.results.sources.cells import METRIC_LABELS, Evidence
+from vigen.results.sources.runs import evidence_of_runs
 from vigen.results.spreadsheet_text import csv_text
-from vigen.results.text_tables import number_text, terminal_notes, terminal_table
 
 FIGURE = "strength"
 _COLUMNS = (
@@ -87,7 +88,7 @@ def diagnose_several(
     by_test = grouped(cells, lambda cell: (Score((cell,)).label, cell.level))
     scores = {test: Score(tuple(same)) for test, same in by_test.items()}
     chart, rows = _chart(scores, conditions, [*Evidence([], evidence.notes).all_notes, *notes])
-    files: dict[str, bytes | str] = {**draw_lines(chart, look)}
+    files = draw_lines(chart, look).files
     files["csv"] = csv_text([_COLUMNS, *(list(row.values()) for row in rows)])
     if look.in_paper:
         files["tex"] = style.latex_figure(FIGURE, [f"{chart.title}.", *chart.notes], look)

@@ -6,8 +6,8 @@ from typing import Any
 from vigen.benchmark.diagnosis.findings import Findings, Result
 from vigen.benchmark.evaluation.estimates import Estimate, estimate_difference, estimate_score
 from vigen.benchmark.evaluation.input_checks import InputCheck
+from vigen.results.render.text import interval_text, number_text, share_text
 from vigen.results.spreadsheet_text import csv_text
-from vigen.results.text_tables import interval_text, number_text, share_text
 
 FORMAT_VERSION = 1
 _COLUMNS = (

@@ -10,7 +10,7 @@ from vigen.benchmark.diagnosis.findings import Findings
 from vigen.benchmark.evaluation.estimates import estimate
 from vigen.benchmark.evaluation.input_checks import MANIFEST_FILE, WRAPPER_FILE, InputCheck
 from vigen.benchmark.messages import without_home
-from vigen.results.text_tables import number_text, share_text
+from vigen.results.render.text import number_text, share_text
 
 _MEANINGS = {
     "color": "other colours on the same surfaces",

@@ -14,9 +14,9 @@ from vigen.baselines.agents import TIMEOUT_SECONDS, Agent
 from vigen.benchmark.evaluation.run import run_evaluation
 from vigen.benchmark.request import API_COMMAND, PROTOCOL_SEED, EvaluationRequest, request_fields
 from vigen.errors import InputError
-from vigen.results.runs.records import read_run
-from vigen.results.scoring.run_cells import with_terms
-from vigen.results.scoring.sources import run_folders
+from vigen.results.records.runs import read_run
+from vigen.results.sources.frames import frame_of_runs
+from vigen.results.sources.loading import run_folders
 from vigen.tasks import registry
 from vigen.tasks.render import DEFAULT_RENDERER
 
@@ -80,7 +80,7 @@ def evaluate(
     given |= {"out": folder, "command": API_COMMAND, "quiet": not progress}
     request = EvaluationRequest(**given)
     runs = run_folders(run_evaluation(request))
-    scored = pd.concat([with_terms(read_run(run), registry) for run in runs], ignore_index=True)
+    scored = frame_of_runs([read_run(run) for run in runs], registry)
     if not out:
         shutil.rmtree(folder)  # after a failure it stays, and the error names it
     return scored

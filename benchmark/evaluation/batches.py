@@ -12,9 +12,9 @@ from vigen.benchmark.evaluation.jobs import EnvSpec, ScoringJob
 from vigen.benchmark.evaluation.rollout import EpisodeResult
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
-from vigen.results.runs.records import VIDEOS_FOLDER
-from vigen.results.runs.run_info import ProtocolInfo
-from vigen.results.scoring.scores import grouped
+from vigen.results.grouping import grouped
+from vigen.results.records.run_info import ProtocolInfo
+from vigen.results.records.runs import VIDEOS_FOLDER
 
 VIDEO_EPISODES = 10  # one of each scene
 

@@ -21,9 +21,9 @@ from vigen.benchmark.parallel.cluster import connect
 from vigen.benchmark.parallel.resources import worker_count
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
-from vigen.results.runs.records import stored_in
-from vigen.results.scoring.scores import grouped
-from vigen.results.text_tables import terminal_notes, terminal_table
+from vigen.results.grouping import grouped
+from vigen.results.records.runs import stored_in
+from vigen.results.render.text import terminal_notes, terminal_table
 
 FORMAT_VERSION = 1
 _SAMPLE_STEPS = 20

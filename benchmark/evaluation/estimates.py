@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from vigen.benchmark.evaluation.rollout import EpisodeResult
-from vigen.results import paper, statistics
-from vigen.results.scoring import ranges
-from vigen.results.text_tables import interval_text, number_text
+from vigen.results.render.text import interval_text, number_text
+from vigen.results.scores import statistics
+from vigen.results.sources import paper, ranges
 from vigen.tasks.spec import TaskSpec
 
 
@@ -48,7 +48,7 @@ def estimate_score(task: TaskSpec, scores: Sequence[float] | np.ndarray) -> Esti
     if task.metric == "success_percent":
         return replace(found, interval=statistics.success_interval(sample))
     return replace(
-        found, interval=ranges.within(found.interval, ranges.possible(task.suite), sample)
+        found, interval=statistics.within(found.interval, ranges.possible(task.suite), sample)
     )
 
 
@@ -61,7 +61,7 @@ def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarra
         doubt = statistics.percent_interval(0, found.episodes)[1]
         interval = found.mean - doubt, found.mean + doubt
     sample = statistics.independent_tasks([differences])
-    return replace(found, interval=ranges.within(interval, (low - high, high - low), sample))
+    return replace(found, interval=statistics.within(interval, (low - high, high - low), sample))
 
 
 def scores_of(task: TaskSpec, returns: Any, successes: Any) -> Any:

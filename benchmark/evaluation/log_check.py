@@ -24,8 +24,8 @@ from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import load_level
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
-from vigen.results.reading.spellings import Spellings
-from vigen.results.scoring import ranges
+from vigen.results.sources import ranges
+from vigen.results.sources.spellings import Spellings
 from vigen.tasks import registry
 
 _LAST_EVALUATIONS = 3  # the log's word is the lowest of these, since each is noisy

@@ -26,8 +26,8 @@ from vigen.difficulty_presets.packs import find_pack
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.files import short_id
-from vigen.results.runs.records import INFO_FILE, stored_in
-from vigen.results.runs.run_info import AgentInfo, ProtocolInfo, RunInfo, Shard
+from vigen.results.records.run_info import AgentInfo, ProtocolInfo, RunInfo, Shard
+from vigen.results.records.runs import INFO_FILE, stored_in
 from vigen.tasks import registry
 from vigen.tasks.carla.versions import RELEASE
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer
@@ -190,6 +190,7 @@ def _run_info(
 ) -> RunInfo:
     agents: dict[tuple[object, ...], AgentInfo] = {}
     for entry in dict.fromkeys(cell.entry for cell in cells):
+        given = entry.agent.trained_with
         info = AgentInfo(
             agent=entry.name,
             train_seed=entry.train_seed,
@@ -207,6 +208,7 @@ def _run_info(
             repeatable=entry.agent.repeatable,
             trained_on=entry.agent.trained_on,
             train_frames=entry.agent.train_frames,
+            trained_with=None if given is None else list(given),
         )
         tasks = agents.setdefault(info.identity, info).tasks
         tasks += [entry.task.name] if entry.task.name not in tasks else []

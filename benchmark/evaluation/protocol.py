@@ -4,8 +4,8 @@ from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.files import short_id
-from vigen.results.runs.run_info import ProtocolInfo
-from vigen.results.runs.standards import departures, track_of
+from vigen.results.records.run_info import ProtocolInfo
+from vigen.results.records.standards import departures, track_of
 from vigen.tasks.carla import levels as driving
 from vigen.tasks.carla.versions import RELEASE
 from vigen.tasks.identity import describe

@@ -20,8 +20,8 @@ from vigen.benchmark.messages import without_home
 from vigen.benchmark.parallel.process import Failure
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import RunError
-from vigen.results.runs.actions import StoredActions, read_actions
-from vigen.results.scoring.scores import grouped
+from vigen.results.grouping import grouped
+from vigen.results.records.actions import StoredActions, read_actions
 
 EXACT, ROUNDING = "exact", "within rounding"
 DIFFERENT, INCONCLUSIVE = "different", "inconclusive"

@@ -20,7 +20,7 @@ from vigen.benchmark.parallel.process import Failure
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.progress import Bar, progress_bar
-from vigen.results.scoring.scores import grouped
+from vigen.results.grouping import grouped
 
 Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
 

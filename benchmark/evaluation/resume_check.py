@@ -10,8 +10,8 @@ from vigen.benchmark.evaluation.rechecks import DIFFERENT, INCONCLUSIVE, Recorde
 from vigen.benchmark.evaluation.replays import Replayer
 from vigen.benchmark.messages import without_home
 from vigen.errors import InputError
-from vigen.results.runs.records import read_run
-from vigen.results.scoring.scores import grouped
+from vigen.results.grouping import grouped
+from vigen.results.records.runs import read_run
 
 
 def check_stored_episodes(plan: Plan) -> None:

@@ -16,7 +16,7 @@ from vigen.benchmark.parallel.dask_pool import DaskPool
 from vigen.benchmark.request import API_COMMAND, EvaluationRequest
 from vigen.errors import RunError
 from vigen.progress import progress_bar
-from vigen.results.runs.records import DISK_FULL, RunWriter
+from vigen.results.records.runs import DISK_FULL, RunWriter
 
 __all__ = ["EvaluationRequest", "IncompleteRun", "run_evaluation"]
 

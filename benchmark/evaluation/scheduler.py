@@ -9,8 +9,8 @@ from vigen.benchmark.parallel.pool import ATTEMPTS, JobQueue
 from vigen.benchmark.parallel.process import Failure
 from vigen.files import write_atomically
 from vigen.progress import Bar
-from vigen.results.runs.actions import write_actions
-from vigen.results.runs.records import RunWriter
+from vigen.results.records.actions import write_actions
+from vigen.results.records.runs import RunWriter
 
 
 class ScoringQueue(JobQueue[ScoringJob]):

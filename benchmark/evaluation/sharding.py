@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from vigen.benchmark.evaluation.batches import PlannedCell
 from vigen.errors import InputError
-from vigen.results.runs.run_info import MOST_SHARDS, Shard
+from vigen.results.records.run_info import MOST_SHARDS, Shard
 
 
 def parse_shard(text: str) -> Shard:

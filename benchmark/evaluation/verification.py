@@ -16,11 +16,11 @@ from vigen.difficulty_presets.loader import levels_of
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.files import short_id
-from vigen.results.runs.records import Run
-from vigen.results.runs.run_info import ProtocolInfo
-from vigen.results.runs.standards import is_outdated
-from vigen.results.scoring.scores import grouped
-from vigen.results.text_tables import terminal_notes, terminal_table
+from vigen.results.grouping import grouped
+from vigen.results.records.run_info import ProtocolInfo
+from vigen.results.records.runs import Run
+from vigen.results.records.standards import is_outdated
+from vigen.results.render.text import terminal_notes, terminal_table
 from vigen.tasks import registry
 from vigen.tasks.sensors import Sensors
 

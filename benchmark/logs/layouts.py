@@ -10,9 +10,9 @@ from pathlib import Path
 from vigen import names
 from vigen.benchmark.agents.metadata import SEED_IN_NAME
 from vigen.errors import InputError
-from vigen.results.reading.spellings import HEADING_ALIASES, Spellings
 from vigen.results.reading.table_files import text_of
 from vigen.results.reading.table_reader import MissingColumnsError, Row, Table, read_table
+from vigen.results.sources.spellings import HEADING_ALIASES, Spellings
 
 FRAMES, STEPS = "frames", "steps"
 TEST_LEVEL = "test"  # whichever a run's config names
@@ -47,31 +47,40 @@ class Series:
     points: dict[int, float] = field(default_factory=dict)
 
 
-def read_log(path: Path, spellings: Spellings, column: str | None) -> list[Series]:
-    """`column` is that of the returns, where a file has several or an unusual one."""
-    series = _read(path, spellings, column)
+def read_log(
+    path: Path, spellings: Spellings, column: str | None, step_column: str | None = None
+) -> list[Series]:
+    """Read a log. The two columns are those of its returns and steps, where they are unusual."""
+    if path.suffix.lower() in (".log", ".jsonl"):
+        series = _json_log(path, column, step_column)
+    else:
+        series = _table_log(path, spellings, column, step_column)
     if named := _RETURN_AT_A_LEVEL.fullmatch(column or ""):
         for each in series:
             each.level = TEST_LEVEL if named["level"] == "test_env" else named["level"]
     return series
 
 
-def _read(path: Path, spellings: Spellings, column: str | None) -> list[Series]:
-    if path.suffix.lower() in (".log", ".jsonl"):
-        return _json_log(path, column)
+def _table_log(
+    path: Path, spellings: Spellings, column: str | None, step_column: str | None
+) -> list[Series]:
     chosen = column or "return"
-    aliases = _STEPS | _FRAMES | (HEADING_ALIASES if column else _ALIASES)
-    for x in ("frame", "step"):
+    aliases = HEADING_ALIASES if column else _ALIASES
+    if not step_column:
+        aliases = aliases | _STEPS | _FRAMES
+    axes = [step_column] if step_column else ["frame", "step"]
+    for x in axes:
         with suppress(MissingColumnsError):
             table = read_table(path, [x, chosen], _NAMING, aliases)
             return _long(table, x, chosen, spellings, may_have_gaps=bool(column))
-    for x in ("frame", "step"):
+    for x in axes:
         with suppress(MissingColumnsError):
             if series := _wandb(read_table(path, [x], (), aliases), x, column):
                 return series
+    steps = f"'{step_column}'" if step_column else "of frames or steps"
     raise InputError(
-        f"{path} has no column of frames or steps, or none named '{chosen}'. Give a training log; "
-        "--column names its returns."
+        f"{path} has no column {steps}, or none named '{chosen}'. Give a training log; "
+        "--column names its returns, and --step-column its steps."
     )
 
 
@@ -91,7 +100,7 @@ def _long(
             task = "/".join(spellings.task_of(row))
         key = method or "", task or "", level or "", spellings.seed(row) if seed else ""
         credit = _DRQV2_CREDIT if is_drqv2s and method == "DrQ-v2" else ""
-        series = found.setdefault(key, Series(*key, FRAMES * (x == "frame"), credit))
+        series = found.setdefault(key, Series(*key, FRAMES if x == "frame" else "", credit))
         _add(series, row, x, row.number(column))
     return list(found.values())
 
@@ -151,14 +160,15 @@ def _drop_from(series: Series, step: int) -> None:
     series.points = {at: value for at, value in series.points.items() if at < step}
 
 
-def _json_log(path: Path, column: str | None) -> list[Series]:
+def _json_log(path: Path, column: str | None, step_column: str | None) -> list[Series]:
     """A line of JSON for each record. DMC-GB's has the training scene and one test level."""
+    counts = "" if step_column else STEPS
     if column:
-        found = {column: Series(counts=STEPS if path.name == "eval.log" else "")}
+        found = {column: Series(counts=counts if path.name == "eval.log" else "")}
     else:
         found = {
-            "episode_reward": Series(counts=STEPS),
-            "episode_reward_test_env": Series(level=TEST_LEVEL, counts=STEPS),
+            "episode_reward": Series(counts=counts),
+            "episode_reward_test_env": Series(level=TEST_LEVEL, counts=counts),
         }
     keys: dict[str, None] = {}
     for number, line in enumerate(text_of(path).splitlines(), 1):
@@ -168,7 +178,7 @@ def _json_log(path: Path, column: str | None) -> list[Series]:
             record = json.loads(line)
             keys |= dict.fromkeys(record)
             for key in found.keys() & record.keys():
-                step, value = int(record["step"]), float(record[key])
+                step, value = int(record[step_column or "step"]), float(record[key])
                 if not math.isfinite(value):
                     raise ValueError
                 if _is_resumed(found[key], step, is_timed=True):
@@ -177,7 +187,7 @@ def _json_log(path: Path, column: str | None) -> list[Series]:
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             raise InputError(
                 f"{path}, line {number} is not JSON with a step and a return, as in DMC-GB's "
-                "eval.log. Mend or delete it."
+                "eval.log. Mend or delete it, or name its steps with --step-column."
             ) from None
     if keys and found.keys().isdisjoint(keys):
         raise InputError(

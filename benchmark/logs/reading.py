@@ -13,11 +13,19 @@ from vigen.benchmark.logs.layouts import FRAMES, LOG_FILES, STEPS, TEST_LEVEL, S
 from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
 from vigen.results.figures.curves import TRAINING_LEVEL, CurveName, Logs
-from vigen.results.reading.spellings import HEADING_ALIASES, Spellings
 from vigen.results.reading.table_reader import MissingColumnsError, read_table
+from vigen.results.sources.spellings import HEADING_ALIASES, Spellings
 from vigen.tasks import registry
 
 _UNNAMED = "our method"
+# The facts that both a flag and a log may state.
+_FLAGS = {
+    "algorithm": "--name",
+    "task": "--task",
+    "level": "--level",
+    "seed": "--seed",
+    "counts": "--counts",
+}
 _OWN = "ours"  # as a credit, for a log that only looks published
 
 
@@ -27,10 +35,12 @@ class LogMetadata:
 
     algorithm: str | None = None
     task: str | None = None
+    level: str | None = None
     seed: str | None = None
     counts: str | None = None
     action_repeat: int | None = None
     column: str | None = None
+    step_column: str | None = None
     credit: str | None = None
 
 
@@ -38,13 +48,20 @@ def read_logs(paths: Sequence[Path], flags: LogMetadata) -> tuple[Logs, list[str
     """The points, and notes for the figure. A path is a log, a folder of logs, or a manifest."""
     spellings, remarks = Spellings(registry), {}
     logs: dict[CurveName, dict[str, dict[int, float]]] = defaultdict(dict)
-    files = {file.resolve(): (file, listed) for path in paths for file, listed in _files(path)}
-    for file, listed in files.values():
+    read = [
+        (file, listed, _read_points(file, listed, flags, spellings))
+        for file, listed in _distinct_files(paths)
+    ]
+    _check_flags(flags, read, spellings)
+    any_looks_published = any(series.credit for _, _, found in read for series in found)
+    for file, listed, found in read:
         said: dict[str, None] = {}
-        for series in read_log(file, spellings, listed.column or flags.column):
-            if not series.points:
-                continue
-            series = _settled(series, file, listed, flags, said)
+        has_test_curve = any(series.level == TEST_LEVEL for series in found)
+        for series in found:
+            # Beside a published log, --credit is about that one and not the user's own.
+            is_meant = series.credit or not any_looks_published
+            own_flags = flags if is_meant else replace(flags, credit=None)
+            series = _settled(series, file, listed, own_flags, said, has_test_curve=has_test_curve)
             suite, task = spellings.task(series.task, "")
             if "/" not in series.task and spellings.is_in_two_suites(task):
                 remarks[
@@ -65,8 +82,55 @@ def read_logs(paths: Sequence[Path], flags: LogMetadata) -> tuple[Logs, list[str
     return logs, list(remarks)
 
 
+def _distinct_files(paths: Sequence[Path]) -> list[tuple[Path, LogMetadata]]:
+    """Return each log once for each row that a manifest has for it, or else once."""
+    found = [(file, listed) for path in paths for file, listed in _files(path)]
+    described = {file.resolve() for file, listed in found if listed != LogMetadata()}
+    distinct = {
+        (file.resolve(), listed): (file, listed)
+        for file, listed in found
+        if listed != LogMetadata() or file.resolve() not in described
+    }
+    return list(distinct.values())
+
+
+def _read_points(
+    file: Path, listed: LogMetadata, flags: LogMetadata, spellings: Spellings
+) -> list[Series]:
+    column, step_column = listed.column or flags.column, listed.step_column or flags.step_column
+    return [series for series in read_log(file, spellings, column, step_column) if series.points]
+
+
+def _check_flags(
+    flags: LogMetadata, read: Sequence[tuple[Path, LogMetadata, list[Series]]], spellings: Spellings
+) -> None:
+    """Refuse a flag that fills no log's gap, and that a log contradicts."""
+    logs = [(file, listed, series) for file, listed, found in read for series in found]
+    for name, flag in _FLAGS.items():
+        given = getattr(flags, name)
+        stated = [(file, getattr(row, name) or getattr(series, name)) for file, row, series in logs]
+        if given is None or any(own in ("", TEST_LEVEL) for _, own in stated):
+            continue
+        for file, own in stated:
+            if _plain(name, own, spellings) != _plain(name, given, spellings):
+                raise InputError(
+                    f"{flag} is {given}, but {file} has {own}. Drop the flag, or overrule the file "
+                    "in a manifest."
+                )
+
+
+def _plain(name: str, value: str, spellings: Spellings) -> object:
+    return spellings.task(value, "") if name == "task" else names.fold(value)
+
+
 def _settled(
-    series: Series, file: Path, listed: LogMetadata, flags: LogMetadata, said: dict[str, None]
+    series: Series,
+    file: Path,
+    listed: LogMetadata,
+    flags: LogMetadata,
+    said: dict[str, None],
+    *,
+    has_test_curve: bool,
 ) -> Series:
     """With every name, and its points by frame."""
     config = _of_config(file) if not (series.algorithm and series.task and series.seed) else {}
@@ -94,6 +158,8 @@ def _settled(
             f"Does the step of {file} count frames, or steps of the agent? Give --counts frames, "
             "or --counts steps with --action-repeat."
         )
+    if counts == FRAMES and (listed.action_repeat or flags.action_repeat):
+        said["an action repeat is not needed, since it counts frames"] = None
     repeat = take("action_repeat") if counts == STEPS else "1"
     if not repeat:
         raise InputError(f"{file} counts steps of the agent. Give its --action-repeat.")
@@ -101,14 +167,21 @@ def _settled(
         said[f"shown as '{_UNNAMED}' (else give --name)"] = None
     if not (seed := take("seed")):
         said["a seed of its own"] = None
-    credit = listed.credit or (series.credit and (flags.credit or series.credit))
+    stated_level = listed.level or flags.level
+    if series.level == TEST_LEVEL:
+        level = stated_level or config.get("level", TEST_LEVEL)
+    elif has_test_curve:
+        level = series.level  # a stated level is that of the test, beside this training curve
+    else:
+        level = listed.level or series.level or flags.level or ""
+    credit = listed.credit or flags.credit or series.credit
     if credit == series.credit != "":
         said[f"taken as published by {credit} (else give --credit {_OWN})"] = None
     return replace(
         series,
         algorithm=algorithm or _UNNAMED,
         task=task,
-        level=config.get("level", TEST_LEVEL) if series.level == TEST_LEVEL else series.level,
+        level=level,
         seed=seed or f"{file.resolve()} {series.run}",
         credit="" if names.fold(credit) == _OWN else credit,
         points={x * int(repeat): value for x, value in series.points.items()},
@@ -166,10 +239,17 @@ def _files(path: Path) -> Iterator[tuple[Path, LogMetadata]]:
         repeat = row.optional_integer("action_repeat")
         if repeat is not None and repeat < 1:
             raise row.error(f"'action_repeat' is {repeat}. Write a whole number from 1 up.")
+        counts = row["counts"] and names.resolve(row["counts"], (FRAMES, STEPS), "value of counts")
         stated = LogMetadata(
-            *(row["algorithm"], row["task"], row["seed"]),
-            row["counts"] and names.resolve(row["counts"], (FRAMES, STEPS), "value of counts"),
-            *(repeat, row["column"], row["credit"]),
+            algorithm=row["algorithm"],
+            task=row["task"],
+            level=row["level"],
+            seed=row["seed"],
+            counts=counts,
+            action_repeat=repeat,
+            column=row["column"],
+            step_column=row["step_column"],
+            credit=row["credit"],
         )
         listed = path.parent / Path(row.text("path").replace("\\", "/")).expanduser()
         yield from (

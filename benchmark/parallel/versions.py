@@ -9,7 +9,7 @@ from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
-import vigen
+from vigen import files
 from vigen.files import installed_version
 
 RECORDED_PACKAGES = ("rl-vigen", "numpy", "numba", "torch", "gymnasium")
@@ -45,7 +45,7 @@ def _version(package: str) -> str:
 
 def _code_hash() -> str:
     digest = hashlib.sha256()
-    shared_modules = Path(vigen.__path__[0]).glob("[!.]*.py")
+    shared_modules = Path(files.__file__).parent.glob("[!.]*.py")
     in_layers = (sorted(folder.rglob("[!.]*.py")) for folder in package_folders())
     for path in chain(sorted(shared_modules), *in_layers):
         digest.update(path.read_bytes().replace(b"\r\n", b"\n"))

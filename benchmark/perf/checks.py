@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         snapshot = folder / "snapshot.pt"
         torch.save(untrained_network(task).state_dict(), snapshot)
         (folder / "mine.py").write_text(_FACTORY)
-        agents = {
+        agents: dict[str, list[str | Path]] = {
             "a snapshot": [snapshot],
             "a factory": [f"{folder}/mine.py:make", "--weights", snapshot],
         }

@@ -24,7 +24,7 @@ def add_arguments(add: Flags) -> None:
 def run(args: argparse.Namespace) -> int:
     """Wall-clock times: run it on an idle machine."""
     from vigen.benchmark.parallel.cluster import import_dask
-    from vigen.results.runs.records import EPISODES_FILE
+    from vigen.results.records.runs import EPISODES_FILE
 
     import_dask()
     import dask.config

@@ -38,8 +38,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report_seconds(folder: Path) -> float:
-    from vigen.results.scoring.sources import load_evidence
-    from vigen.results.summary import summarize_evidence
+    from vigen.results.sources.loading import load_evidence
+    from vigen.results.views.report import summarize_evidence
 
     start = time.process_time()
     summarize_evidence(load_evidence([str(folder)], registry)).to_text()
@@ -51,8 +51,8 @@ def _synthetic_run(folder: Path, methods: int) -> Path:
     import numpy as np
     import pandas as pd
 
-    from vigen.results.runs.records import COLUMNS, EPISODES_FILE, INFO_FILE
-    from vigen.results.runs.run_info import RunInfo
+    from vigen.results.records.run_info import RunInfo
+    from vigen.results.records.runs import COLUMNS, EPISODES_FILE, INFO_FILE
 
     protocols = [
         {"id": short_id([task, level]), "suite": "robosuite", "task": task, "level": level}

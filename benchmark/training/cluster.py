@@ -25,7 +25,7 @@ from vigen.benchmark.training.staging import Stager, unpack
 from vigen.benchmark.training.study import SLOW_ON_A_CPU, unfinished
 from vigen.errors import InputError, RunError
 from vigen.files import file_stamp
-from vigen.results.output import write_files
+from vigen.results.render.output import write_files
 
 _REPORT_SECONDS = 5.0
 _FOLDER_MARK = "<run>"  # in a worker's message, for the command's own folder of the run

@@ -15,7 +15,7 @@ from vigen.benchmark.distill import find_expert
 from vigen.benchmark.evaluation.rollout import AgentError, EpisodeResult, run_episodes
 from vigen.benchmark.training.inputs import parts
 from vigen.errors import InputError
-from vigen.results.output import write_files
+from vigen.results.render.output import write_files
 from vigen.tasks.spec import TaskSpec
 from vigen.tasks.streams import random_stream
 

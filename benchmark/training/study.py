@@ -13,7 +13,7 @@ from vigen.benchmark.training.launch import TrainingQueue
 from vigen.benchmark.training.runs import TrainingRun
 from vigen.benchmark.training.saving import tidy
 from vigen.benchmark.training.slots import Machine, find_slots
-from vigen.results.output import write_files
+from vigen.results.render.output import write_files
 
 SLOW_ON_A_CPU = "On a CPU the paper's settings take weeks a run. --profile small takes minutes."
 

@@ -6,26 +6,25 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from vigen.errors import InputError
-from vigen.results import paper
 from vigen.results.figures import style
 from vigen.results.figures.lines import Line, LineChart, draw_lines
-from vigen.results.scoring.normalised import Estimate, Normalised
+from vigen.results.render.text import one_line
+from vigen.results.scores.normalised import Estimate, Normalised
+from vigen.results.sources.cells import CREDIT
 from vigen.results.spreadsheet_text import csv_text
-from vigen.results.text_tables import one_line
 
 _THRESHOLDS = np.linspace(0, 1, 51).round(2)
 _NAME_CHARACTERS = 22
-Files = dict[str, bytes | str]
 
 
-def aggregate_files(
+def draw_aggregate(
     name: str, methods: Sequence[Normalised], notes: Sequence[str], look: style.FigureStyle
-) -> Files:
+) -> style.Drawing:
     """`name` is `intervals`, `profiles` or `improvement`, which is that of the first method."""
     is_mixed = len({method.source for method in methods}) > 1
     named = {m.label + f" ({m.source})" * is_mixed: m for m in methods}
     notes = [*notes, "Intervals are 95%, over training seeds. One seed has none."]
-    notes += [f"Published: {paper.CREDIT}."] * any(m.source == "published" for m in methods)
+    notes += [f"Published: {CREDIT}."] * any(m.source == "published" for m in methods)
     panels: dict[str, dict[str, Estimate]]
     if name == "profiles":
         title = "Performance profiles"
@@ -35,31 +34,33 @@ def aggregate_files(
             for n in named
         ]
         chart = LineChart(title, notes, {"": lines}, "normalised score", "share of runs above")
-        files: Files = {**draw_lines(chart, look)}
+        drawing = draw_lines(chart, look)
     elif name == "intervals":
         title = "Aggregate scores"
         panels = {
             "IQM": {n: method.iqm for n, method in named.items()},
             "mean": {n: method.mean for n, method in named.items()},
         }
-        files = {**_draw_intervals(title, notes, panels, named, "normalised score", look)}
+        drawing = _draw_intervals(title, notes, panels, named, "normalised score", look)
     else:
         if len(named) < 2:
             raise InputError("The probability of improvement takes two methods. Add one to --runs.")
         (own, first), *others = named.items()
         title = f"The probability that {own} beats each other method"
         panels = {f"P({own} > other)": {n: first.improvement_over(other) for n, other in others}}
-        files = {**_draw_intervals(title, notes, panels, named, "probability", look, 0.5)}
+        drawing = _draw_intervals(title, notes, panels, named, "probability", look, 0.5)
     rows = [
         [named[n].label, named[n].source, panel, value, *(interval or (None, None))]
         for panel, estimates in panels.items()
         for n, (value, interval) in estimates.items()
     ]
     column = "threshold" if name == "profiles" else "statistic"
-    files["csv"] = csv_text([["method", "source", column, "value", "ci_low", "ci_high"], *rows])
+    drawing.files["csv"] = csv_text(
+        [["method", "source", column, "value", "ci_low", "ci_high"], *rows]
+    )
     if look.in_paper:
-        files["tex"] = style.latex_figure(f"figure-{name}", [f"{title}.", *notes], look)
-    return files
+        drawing.files["tex"] = style.latex_figure(f"figure-{name}", [f"{title}.", *notes], look)
+    return drawing
 
 
 def _draw_intervals(
@@ -70,7 +71,7 @@ def _draw_intervals(
     x_label: str,
     look: style.FigureStyle,
     line_at: float | None = None,
-) -> dict[str, bytes]:
+) -> style.Drawing:
     names = list(next(iter(panels.values())))
     colours = style.colours(method.label for method in methods.values())
     height = 0.65 + len(names) * (0.19 if look.in_paper else 0.3)
@@ -93,4 +94,4 @@ def _draw_intervals(
         row[0].set_yticks(
             range(len(names)), [textwrap.fill(one_line(name), _NAME_CHARACTERS) for name in names]
         )
-        return style.images(figure)
+        return style.drawing(figure)

@@ -8,8 +8,8 @@ from matplotlib.lines import Line2D
 
 from vigen.results.figures import style
 from vigen.results.figures.panels import Bar, BarChart, Panel
-from vigen.results.scoring.cells import labelled
-from vigen.results.text_tables import one_line
+from vigen.results.render.text import one_line
+from vigen.results.sources.cells import labelled
 
 _INCHES_A_BAR = 0.52
 _AXIS_INCHES = 0.7
@@ -24,7 +24,7 @@ _MOST_IN_A_ROW = 3
 _MOST_SLOTS_SIDE_BY_SIDE = 16  # wider panels are stacked, so that the picture fits a screen
 
 
-def draw_bars(chart: BarChart) -> dict[str, bytes]:
+def draw_bars(chart: BarChart) -> style.Drawing:
     rows, panels = chart.rows, chart.panels
     if len(rows[0]) == 1:  # one level: its scopes go side by side
         columns = len(panels) if len(panels) <= _MOST_IN_A_ROW else 2
@@ -49,7 +49,7 @@ def draw_bars(chart: BarChart) -> dict[str, bytes]:
                 _draw_panel(axes.pop(0), panel, chart, limits)
         for unused in axes:
             unused.remove()
-        return style.images(figure)
+        return style.drawing(figure)
 
 
 def _slot(bar: Bar) -> float:

@@ -1,14 +1,16 @@
 """The numbers of a bar chart, as CSV and as a LaTeX table."""
 
 from vigen.results.figures.panels import Bar, BarChart, Panel
-from vigen.results.scoring.cells import FLOOR, labelled
-from vigen.results.scoring.scores import grouped
+from vigen.results.grouping import grouped
+from vigen.results.render.table import Table
+from vigen.results.render.text import interval_text
+from vigen.results.sources.cells import FLOOR, labelled
 from vigen.results.spreadsheet_text import csv_text
-from vigen.results.text_tables import interval_text, latex_table
 
 _COLUMNS = (
     *("algorithm", "level", "mean", "ci_low", "ci_high", "source", "task", "metric"),
     *("seeds", "ci_over", "kind", "protocol_id", "assets", "marks"),
+    *("floor", "standing"),
 )
 
 
@@ -17,7 +19,7 @@ def bar_csv(chart: BarChart) -> str:
         [
             *(bar.algorithm, panel.level, bar.mean, *(bar.interval or (None, None)), bar.source),
             *(panel.scope, chart.metric, bar.seeds, bar.interval_over, bar.kind, bar.protocol_id),
-            *(bar.assets, "; ".join(bar.remarks)),
+            *(bar.assets, "; ".join(bar.remarks), bar.floor, bar.standing),
         ]
         for panel in chart.panels
         for bar in panel.bars + panel.floors
@@ -38,7 +40,7 @@ def bar_latex(chart: BarChart) -> str:
     headings = ["tasks", "algorithm", "source", *(lv or chart.metric for lv in chart.figure.levels)]
     caption = " ".join([f"{chart.title}: {chart.metric}.", *chart.notes])
     start = 0 if len(chart.rows) > 1 else 1
-    return latex_table(headings[start:], [row[start:] for row in rows], caption)
+    return Table(headings[start:], [row[start:] for row in rows], caption).to_latex()
 
 
 def _lines(panel: Panel) -> list[tuple[tuple[str, str, int], Bar]]:

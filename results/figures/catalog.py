@@ -18,6 +18,7 @@ PRINTED_FRAMES_A_SECOND = {
     **{"SGQN": 16, "PIE-G": 20, "SRM": 33, "SVEA": 35},
     **{"DrQ-v2": 75, "CURL": 44, "DrQ": 40},
 }
+AGGREGATES = ("intervals", "profiles", "improvement")
 CURVE_FIGURES = (5, 21, 22, 23, 24)
 CURVE_SUITES = {23: "locomotion"}  # those that are known to show one whole suite
 BAR_FIGURES = {
@@ -45,8 +46,6 @@ BAR_FIGURES = {
             (
                 "As in the paper, negative episode returns are raised to 0 before averaging, also "
                 "in the floors and in measured bars.",
-                "The floors take actions as the authors' evaluation script scales them. The paper "
-                "does not record its scaling; with actions in radians, zero scores 0.",
             ),
         ),
         BarFigure(
@@ -55,9 +54,9 @@ BAR_FIGURES = {
             "robosuite",
             ("easy", "medium", "hard"),
             measured_notes=(
-                "Measured bars follow RL-ViGen's code since March 2024. In its code of 2023, tints "
-                "and the light carry over between episodes, as at easy-2023, medium-2023 and "
-                "hard-2023. Which of the two gave the published scores is not recorded.",
+                "Measured bars follow RL-ViGen's code since March 2024, unless they name a level "
+                "of 2023, in whose code tints and the light carry over between episodes. Which of "
+                "the two gave the published scores is not recorded.",
             ),
         ),
         BarFigure(SPEED_FIGURE, "Training speed on the authors' machine"),

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from vigen.errors import InputError
-from vigen.results import statistics
 from vigen.results.figures import style
-from vigen.results.figures.lines import Line, LineChart, draw_lines
-from vigen.results.scoring import ranges
-from vigen.results.scoring.scores import grouped, level_order, method_order
+from vigen.results.figures.lines import PUBLISHED_SUFFIX, Line, LineChart, draw_lines
+from vigen.results.grouping import grouped
+from vigen.results.render.table import Table
+from vigen.results.render.text import interval_text, number_text
+from vigen.results.scores import statistics
+from vigen.results.scores.pooling import method_order
+from vigen.results.scores.statistics import Interval
+from vigen.results.sources import ranges
+from vigen.results.sources.cells import level_order
 from vigen.results.spreadsheet_text import csv_text
-from vigen.results.statistics import Interval
-from vigen.results.text_tables import interval_text, latex_table, number_text
 
 TRAINING_LEVEL = "train"
 _MOST_POINTS = 500
@@ -48,9 +51,9 @@ class Curve:
         return "published" if self.name.credit else "measured"
 
 
-def curve_files(
+def draw_curves(
     number: int, logs: Logs, remarks: Iterable[str], look: style.FigureStyle = style.SCREEN
-) -> dict[str, bytes | str]:
+) -> style.Drawing:
     ordered = sorted(logs, key=lambda c: (c.task, level_order(c.level), method_order(c.algorithm)))
     curves = [_curve(name, list(logs[name].values())) for name in ordered]
     title = f"Figure {number}. Training curves ({' and '.join(sorted({c.source for c in curves}))})"
@@ -69,10 +72,12 @@ def curve_files(
         for frame, mean, ends in zip(c.line.xs, c.line.means, c.line.intervals, strict=True)
     ]
     table = csv_text([[*_COLUMNS, "credit"], *points])
-    files: dict[str, bytes | str] = {**draw_lines(chart, look), "csv": table}
+    drawing = draw_lines(chart, look)
+    drawing.files["csv"] = table
     if look.in_paper:
         caption = ["Training curves.", *notes]
-        return {**files, "tex": style.latex_figure(f"figure-{number}", caption, look)}
+        drawing.files["tex"] = style.latex_figure(f"figure-{number}", caption, look)
+        return drawing
     last = [
         [
             *(c.test, c.line.label, str(c.seeds), str(c.line.xs[-1])),
@@ -81,7 +86,8 @@ def curve_files(
         for c in curves
     ]
     headings = ["task", "algorithm", "seeds", "last frame", "return", "95% interval"]
-    return {**files, "tex": latex_table(headings, last, " ".join([f"{title}.", *chart.notes]))}
+    drawing.files["tex"] = Table(headings, last, " ".join([f"{title}.", *chart.notes])).to_latex()
+    return drawing
 
 
 def _credits(curves: Sequence[Curve]) -> list[str]:
@@ -105,8 +111,8 @@ def _curve(name: CurveName, seeds: list[Mapping[int, float]]) -> Curve:
     samples = [statistics.independent_tasks([point]) for point in np.transpose(values)]
     possible = ranges.possible(name.task.partition("/")[0])
     intervals: list[Interval | None] = [
-        ranges.within(statistics.mean_interval(sample), possible, sample) for sample in samples
+        statistics.within(statistics.mean_interval(sample), possible, sample) for sample in samples
     ]
-    label = name.algorithm + " (published)" * bool(name.credit)
+    label = name.algorithm + PUBLISHED_SUFFIX if name.credit else name.algorithm
     line = Line(label, frames.tolist(), list(map(statistics.mean, samples)), intervals)
     return Curve(name, len(seeds), line)

@@ -11,10 +11,11 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from vigen.results.figures import style
-from vigen.results.statistics import Interval
-from vigen.results.text_tables import one_line
+from vigen.results.render.text import one_line
+from vigen.results.scores.statistics import Interval
 
 _MOST_COLUMNS = 3
+PUBLISHED_SUFFIX = " (published)"  # of a line's label
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,9 @@ class LineChart:
     floors: Mapping[str, float] | None = None  # by panel
 
 
-def draw_lines(chart: LineChart, look: style.FigureStyle) -> dict[str, bytes]:
+def draw_lines(chart: LineChart, look: style.FigureStyle) -> style.Drawing:
     labels = list(dict.fromkeys(line.label for lines in chart.panels.values() for line in lines))
-    colours, markers = style.colours(labels), dict(zip(labels, cycle("osD^vPX*<>"), strict=False))
+    colours, markers = _colours(chart), dict(zip(labels, cycle("osD^vPX*<>"), strict=False))
     columns = min(len(chart.panels), 2 if look.is_narrow else _MOST_COLUMNS)
     rows = math.ceil(len(chart.panels) / columns)
     width = max(3.6 * columns, 5.5) + 1.5
@@ -52,6 +53,7 @@ def draw_lines(chart: LineChart, look: style.FigureStyle) -> dict[str, bytes]:
                     line.xs,
                     line.means,
                     color=colour,
+                    linestyle="--" if line.label.endswith(PUBLISHED_SUFFIX) else "-",
                     marker=markers[line.label],
                     markersize=3 if look.in_paper else 4,
                     path_effects=[withStroke(linewidth=1.8, foreground="#555555")],  # for yellow
@@ -72,4 +74,12 @@ def draw_lines(chart: LineChart, look: style.FigureStyle) -> dict[str, bytes]:
             axes.grid()
         order = [*labels, *(handles.keys() - labels)]
         style.add_legend(figure, [(handles[label], label) for label in order], look)
-        return style.images(figure)
+        return style.drawing(figure)
+
+
+def _colours(chart: LineChart) -> dict[str, str]:
+    """A published line is dashed, in the colour of the same method's measured one."""
+    lines = [line for panel in chart.panels.values() for line in panel]
+    methods = {line.label: line.label.removesuffix(PUBLISHED_SUFFIX) for line in lines}
+    colours = style.colours(methods.values())
+    return {label: colours[method] for label, method in methods.items()}

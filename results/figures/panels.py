@@ -3,26 +3,30 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from vigen.results import paper
 from vigen.results.figures.catalog import (
     PAPER_SETUPS,
     PRINTED_FRAMES_A_SECOND,
     SPEED_FIGURE,
     BarFigure,
 )
-from vigen.results.floors import Floors
-from vigen.results.runs.run_info import STANDARD_TRACK
-from vigen.results.scoring.cells import (
+from vigen.results.records.run_info import STANDARD_TRACK
+from vigen.results.scores.floors import Floors
+from vigen.results.scores.learning import NOT_LEARNT, NOT_LEARNT_NOTE, unlearnt_tasks
+from vigen.results.scores.pooling import OVER_EPISODES, Score, level_scores, method_order
+from vigen.results.scores.statistics import Interval
+from vigen.results.scores.table import ScoreRow, tabulate
+from vigen.results.sources import paper
+from vigen.results.sources.cells import (
+    CREDIT,
     DISTILLED_NOTE,
     MARK_NOTES,
     METRIC_LABELS,
     PARTIAL,
     Cell,
     Evidence,
+    Setup,
 )
-from vigen.results.scoring.learning import NOT_LEARNT, NOT_LEARNT_NOTE, unlearnt_tasks
-from vigen.results.scoring.scores import OVER_EPISODES, Score, level_scores, method_order
-from vigen.results.statistics import Interval
+from vigen.results.views.wording import training
 
 _ROUNDING = 0.5 + 1e-9  # how far a printed whole number may lie from the mean
 
@@ -40,6 +44,8 @@ class Bar:
     protocol_id: str = ""
     assets: str = ""
     marks: tuple[str, ...] = ()
+    floor: float | None = None
+    standing: str = ""
     unlearnt: tuple[str, ...] = ()  # its tasks that the method does not solve even at `train`
 
     @property
@@ -64,6 +70,11 @@ class BarChart:
     metric: str
     rows: list[list[Panel]]  # one row a scope, one panel a level
     notes: list[str]
+    cautions: Sequence[str] = ()  # those of the notes that even a short caption must have
+
+    @property
+    def details(self) -> list[str]:
+        return [note for note in self.notes if note not in self.cautions]
 
     @property
     def panels(self) -> list[Panel]:
@@ -94,7 +105,7 @@ def cells_for(figure: BarFigure, evidence: Evidence) -> list[Cell]:
         paper.as_published(cell)
         for cell in evidence.cells
         if (cell.suite, cell.metric) == (figure.suite, paper.metric(figure.suite))
-        and cell.level in figure.levels
+        and paper.published_level(cell.suite, cell.level) in figure.levels
         and cell.setup.source != "published"
     ]
 
@@ -115,7 +126,7 @@ def bar_chart(
     if per_task:
         own += [score for level in levels if len(level.tasks) > 1 for score in level.tasks]
         scopes |= {_Scope((task,)) for task in whole.tasks} | {_scope(score) for score in own}
-    floors = Floors()
+    floors = Floors(evidence.cells)
     unlearnt = {score: unlearnt_tasks(score, evidence.cells, floors) for score in own}
     rows = [
         [_panel(figure, level, scope, unlearnt, floors, per_task, whole) for level in figure.levels]
@@ -123,8 +134,10 @@ def bar_chart(
     ]
     notes = _notes(figure, [panel for row in rows for panel in row], own)
     shown = Evidence(cells_for(figure, evidence), evidence.notes if own else [])
-    notes += [*_errata(figure, [] if tasks else rows[0]), *grouping_notes, *shown.all_notes]
-    return BarChart(figure, METRIC_LABELS[paper.metric(figure.suite)], rows, notes)
+    published = [cell for cell in paper.cells() if cell.suite == figure.suite]
+    cautions = [*training(tabulate(own, floors)), *shown.all_notes, *paper.caveats(published)]
+    notes += [*_errata(figure, [] if tasks else rows[0]), *grouping_notes, *cautions]
+    return BarChart(figure, METRIC_LABELS[paper.metric(figure.suite)], rows, notes, cautions)
 
 
 def with_methods(chart: BarChart, methods: Sequence[str]) -> BarChart:
@@ -165,23 +178,37 @@ def _panel(
         and cell.task in scope.tasks
         and cell.variant in compared
     ]
-    bars = []
+    own_scores = [
+        score
+        for score in own
+        if (paper.published_level(figure.suite, score.first.level), _scope(score)) == (level, scope)
+    ]
+    published = []
     if {cell.task for cell in cells} == set(scope.tasks):
-        bars = [_bar(scores.overall, frozenset()) for scores in level_scores(Evidence(cells))[0]]
-    elif scope.tasks == paper.tasks(figure.suite):
+        # A score at a level of 2023 is ranked with the published ones, as in a table.
+        cells += paper.twins_at({score.first.level for score in own_scores}, cells)
+        published = [scores.overall for scores in level_scores(Evidence(cells))[0]]
+    rows = {row.score: row for row in tabulate([*published, *own_scores], floors)}
+    bars = [_bar(rows[score], frozenset()) for score in published if score.first.level == level]
+    if not published and scope.tasks == paper.tasks(figure.suite):
         printed = paper.printed(figure.number)
         bars = [Bar(name, printed[name, at], "published") for name, at in printed if at == level]
         bars.sort(key=lambda bar: method_order(bar.algorithm))
-    for score, unlearnt in own.items():
-        if (score.first.level, _scope(score)) == (level, scope):
-            whole = score.covers_suite or (per_task and _has_whole(score, own))
-            marks = score.marks - {PARTIAL} if scope == asked else score.marks
-            bar = _bar(score, marks if whole or scope == asked else score.marks | {PARTIAL})
-            bars.insert(_place_of(bar, bars), replace(bar, unlearnt=tuple(unlearnt)))
-    lines = [
-        _bar(Score(tuple(map(paper.as_published, floor.cells))), frozenset())
+    for score in own_scores:
+        marks = score.marks
+        if scope == asked:
+            marks -= {PARTIAL}
+        elif not (score.covers_suite or (per_task and _has_whole(score, own))):
+            marks |= {PARTIAL}
+        if score.first.level != level:
+            marks |= {f"at {score.first.level}"}
+        bar = replace(_bar(rows[score], marks), unlearnt=tuple(own[score]))
+        bars.insert(_place_of(bar, bars), bar)
+    floor_scores = [
+        Score(tuple(map(paper.as_published, floor.cells)))
         for floor in floors.at(figure.suite, level, scope.tasks, variants)
     ]
+    lines = [_bar(row, frozenset()) for row in tabulate(floor_scores, floors)]
     tasks = "all" if scope.tasks == paper.tasks(figure.suite) else " + ".join(scope.tasks)
     only = f" ({', '.join(v or 'no variant' for v in scope.variants)})" if scope.variants else ""
     return Panel(level, tasks + only, bars, lines)
@@ -198,20 +225,22 @@ def _has_whole(score: Score, own: Iterable[Score]) -> bool:
     return any(other.covers_suite and score.first in other.cells for other in own)
 
 
-def _bar(score: Score, marks: frozenset[str]) -> Bar:
-    track = score.first.setup.track
+def _bar(row: ScoreRow, marks: frozenset[str]) -> Bar:
+    tracks = [] if row.track == STANDARD_TRACK else [row.track]
     return Bar(
-        algorithm=score.first.method,
-        mean=score.mean,
-        source=score.first.setup.source,
-        interval=score.interval,
-        interval_over=score.interval_over,
-        seeds=score.seed_counts[0],
-        seed_means=score.seed_means,
-        kind=score.first.kind,
-        protocol_id=score.protocol_id,
-        assets=score.first.setup.assets,
-        marks=(*sorted(marks), *[track] * (track != STANDARD_TRACK)),
+        algorithm=row.method,
+        mean=row.mean,
+        source=row.source,
+        interval=row.interval,
+        interval_over=row.ci_over,
+        seeds=row.score.seed_counts[0],
+        seed_means=row.score.seed_means,
+        kind=row.kind or "",
+        protocol_id=row.protocol_id,
+        assets=row.assets or "",
+        marks=(*sorted(marks), *tracks),
+        floor=row.floor,
+        standing=row.standing,
     )
 
 
@@ -221,7 +250,7 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
     setups = dict.fromkeys(s.first.setup for s in own if s.first.setup.source == "measured")
     theirs = PAPER_SETUPS.get(figure.suite, "the authors' code, simulators and assets")
     notes = {
-        f"Published: {paper.CREDIT}.": True,
+        f"Published: {CREDIT}.": True,
         "The published bars are the values printed in the paper. It gives no per-seed scores for "
         "them, so they have no intervals.": any(bar.seeds is None for bar in bars),
         "Intervals are 95%, over training seeds.": any((bar.seeds or 0) > 1 for bar in bars),
@@ -233,10 +262,7 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
         "Floors: agents that do nothing (zero) or act at random, measured by vigen on the same "
         "tasks.": any(panel.floors for panel in panels),
         f"The set-ups differ. Published: {theirs}.": bool(setups),
-        **{
-            f"Measured: vigen with {setup.description}; assets: {setup.assets or 'none'}.": True
-            for setup in setups
-        },
+        **dict.fromkeys(map(_measured_note, setups), True),
         **dict.fromkeys(figure.measured_notes, bool(setups)),
         "Supplied: from the user's table, not measured by vigen.": any(
             bar.source == "supplied" for bar in bars
@@ -251,6 +277,11 @@ def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str
         **{note: mark in marks for mark, note in MARK_NOTES.items()},
     }
     return [*(note for note, applies in notes.items() if applies), *figure.notes]
+
+
+def _measured_note(setup: Setup) -> str:
+    assets = f"; {setup.assets} assets" if setup.assets else ""
+    return f"Measured: vigen with {setup.details}{assets}."
 
 
 def _errata(figure: BarFigure, panels: list[Panel]) -> list[str]:

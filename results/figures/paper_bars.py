@@ -8,14 +8,14 @@ from matplotlib.patches import Patch
 from vigen.results.figures import style
 from vigen.results.figures.bar_drawing import HATCHES, bar_extent
 from vigen.results.figures.panels import Bar, BarChart, Panel
-from vigen.results.scoring.cells import labelled
+from vigen.results.sources.cells import CREDIT, labelled
 
 _GAP = 1.0  # between levels, in bars
 _LEAST_INCHES_FOR_A_VALUE = 0.11  # of a bar's width, for a number that stands on end
 _LEAST_INCHES_LYING = 0.24
 
 
-def draw_paper_bars(chart: BarChart, look: style.FigureStyle) -> dict[str, bytes]:
+def draw_paper_bars(chart: BarChart, look: style.FigureStyle) -> style.Drawing:
     bars = [bar for panel in chart.panels for bar in panel.bars]
     colours = style.bar_colours(bar.algorithm for bar in bars)
     is_mixed = len({bar.source for bar in bars}) > 1
@@ -30,25 +30,36 @@ def draw_paper_bars(chart: BarChart, look: style.FigureStyle) -> dict[str, bytes
             axes.set_title(scope if len(chart.rows) > 1 else "")
             axes.set_ylabel(chart.metric)
         style.add_legend(figure, [(handle, label) for label, handle in entries.items()], look)
-        return style.images(figure)
+        drawing = style.drawing(figure)
+    stem, details = f"figure-{chart.figure.number}", chart.details
+    drawing.files["tex"] = style.latex_figure(stem, _caption(chart), look, appendix=details)
+    return drawing
 
 
-def paper_caption(chart: BarChart) -> list[str]:
-    sources = dict.fromkeys(bar.source for panel in chart.panels for bar in panel.bars)
+def _caption(chart: BarChart) -> list[str]:
+    bars = [bar for panel in chart.panels for bar in panel.bars]
     patterns = {
-        "published": "solid",
-        "measured": "striped",
-        "supplied": "dotted",
-        "cited": "crossed",
+        "published": f"solid bars are published by {CREDIT}",
+        "measured": "striped bars are measured with vigen",
+        "supplied": "dotted bars are supplied",
+        "cited": "crossed bars are cited",
     }
-    key = ", ".join(f"{patterns[source]} bars are {source}" for source in sources)
-    marked = {
-        f"{bar.algorithm}: {', '.join(bar.remarks)}.": None
-        for panel in chart.panels
-        for bar in panel.bars
-        if bar.remarks
-    }
-    return [f"{chart.subject}.", f"{key.capitalize()}.", *marked, *chart.notes]
+    key = ", and ".join(patterns[source] for source in dict.fromkeys(bar.source for bar in bars))
+    lines = []
+    if overs := dict.fromkeys(bar.interval_over for bar in bars if bar.interval_over):
+        over = (
+            "training seeds, or over episodes for one seed" if len(overs) > 1 else next(iter(overs))
+        )
+        lines.append(f"whiskers are 95% intervals over {over}")
+    if any(panel.floors for panel in chart.panels):
+        lines.append("the dashed line is the better of zero and random actions")
+    sentences = [chart.subject, key, "; ".join(lines)]
+    marked = (f"{bar.algorithm}: {', '.join(bar.remarks)}." for bar in bars if bar.remarks)
+    return [
+        *(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences if sentence),
+        *dict.fromkeys(marked),
+        *chart.cautions,
+    ]
 
 
 def _label(bar: Bar, is_mixed: bool) -> str:

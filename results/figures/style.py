@@ -5,7 +5,7 @@ import textwrap
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,20 +13,22 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from vigen.errors import InputError
 from vigen.log import log
 from vigen.names import fold
-from vigen.results import paper
-from vigen.results.text_tables import latex_text, one_line
+from vigen.results.render.latex import latex_appendix, latex_prose
+from vigen.results.render.text import one_line
+from vigen.results.sources import paper
 
 INK = "#222222"
-# Okabe and Ito's colours for the paper's algorithms, and Paul Tol's for all others.
+# Okabe and Ito's colours are for the paper's algorithms. A user's own are far darker than any.
 _PAPER_COLOURS = (
     *("#E69F00", "#56B4E9", "#009E73", "#F0E442"),
     *("#0072B2", "#D55E00", "#CC79A7", "#999999"),
 )
-_OTHER_COLOURS = ("#332288", "#882255", "#117733", "#999933", "#661100")
+_OTHER_COLOURS = ("#3B0F9E", "#882255", "#5A1A00", "#1F3D0C", "#111111")
 _SPARE_COLOURS = (
-    *("#44AA99", "#AA4499", "#000000", "#CC6677", "#DDCC77"),
+    *("#44AA99", "#AA4499", "#999933", "#CC6677", "#DDCC77"),
     *("#6699CC", "#EE3377", "#555555", "#BBCC33"),
 )
 _COLOURS = dict(zip(map(fold, paper.ALGORITHMS), _PAPER_COLOURS, strict=True))
@@ -75,9 +77,42 @@ class FigureStyle:
 SCREEN = FigureStyle()
 
 
+class NotebookFigure(Figure):
+    """A plain figure shows itself in a notebook only once pyplot has been used. This one always."""
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="png", dpi=110)
+        return content.getvalue()
+
+
+@dataclass(frozen=True)
+class Drawing:
+    figure: Figure
+    files: dict[str, bytes | str]  # by suffix
+
+
+def figure_style(style: str | None, width: str | float | None) -> FigureStyle:
+    """Return the style that `--style` and `--width` ask for."""
+    if style not in (None, "screen", "paper"):
+        raise InputError(f"--style is {style!r}. Give screen or paper.")
+    if style != "paper":
+        if width:
+            raise InputError("--width is for --style paper. Add that, or drop it.")
+        return SCREEN
+    typed = str(width or "column").lower().removesuffix("in")
+    with suppress(ValueError):
+        if 2 <= (inches := INCHES.get(typed) or float(typed)) <= 20:
+            return FigureStyle(inches)
+    raise InputError(f"--width is '{width}'. Give column, page, or inches from 2 to 20.")
+
+
 def colours(methods: Iterable[str]) -> dict[str, str]:
     """A colour of its own for each. It follows the name, so that it is the same in most figures."""
-    chosen = {name: _COLOURS.get(fold(name), "") for name in sorted(set(methods))}
+    chosen = {
+        name: _COLOURS.get(fold(name), "") if paper.algorithm_of(name) else ""
+        for name in sorted(set(methods))
+    }
     for name in (name for name in chosen if not chosen[name]):
         start = zlib.crc32(fold(name).encode()) % len(_OTHER_COLOURS)
         liked = (*_OTHER_COLOURS[start:], *_OTHER_COLOURS[:start], *_SPARE_COLOURS, *_PAPER_COLOURS)
@@ -110,7 +145,7 @@ def page(
     with settings, warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph .* missing")
         if look.inches:
-            yield Figure((look.inches, height), layout="constrained")
+            yield NotebookFigure((look.inches, height), layout="constrained")
         else:
             yield _with_words(title, notes, width, height)
     messages = (str(warning.message) for warning in caught)
@@ -122,7 +157,7 @@ def _with_words(title: str, notes: Sequence[str], width: float, height: float) -
     lines = textwrap.wrap(one_line(" ".join(notes)), int(width * _NOTE_CHARACTERS_AN_INCH))
     footer = (len(lines) * 1.3 + 1) * _NOTE_POINTS / 72
     height += footer + _TITLE_INCHES
-    figure = Figure((width, height), layout="constrained")
+    figure = NotebookFigure((width, height), layout="constrained")
     layout: Any = figure.get_layout_engine()
     layout.set(rect=(0, footer / height, 1, 1 - footer / height))
     figure.suptitle(title, fontsize=10, fontweight="bold", wrap=True)
@@ -169,8 +204,15 @@ def images(figure: Figure) -> dict[str, bytes]:
     return files
 
 
-def latex_figure(stem: str, caption: Sequence[str], look: FigureStyle) -> str:
-    """The float that shows `stem`.pdf."""
+def drawing(figure: Figure) -> Drawing:
+    """Call this within `page`."""
+    return Drawing(figure, {**images(figure)})
+
+
+def latex_figure(
+    stem: str, caption: Sequence[str], look: FigureStyle, appendix: Sequence[str] = ()
+) -> str:
+    """Return the float that shows `stem`.pdf."""
     kind = "figure" if look.is_narrow else "figure*"
     width = rf"\ifdim\linewidth<{look.inches:g}in\linewidth\else {look.inches:g}in\fi"
     lines = [
@@ -178,8 +220,8 @@ def latex_figure(stem: str, caption: Sequence[str], look: FigureStyle) -> str:
         rf"\begin{{{kind}}}[tbp]",
         r"\centering",
         rf"\includegraphics[width={width}]{{{stem}.pdf}}",
-        rf"\caption{{{latex_text(' '.join(caption))}}}",
+        rf"\caption{{{latex_prose(' '.join(caption))}}}",
         rf"\label{{fig:{stem}}}",
         rf"\end{{{kind}}}",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n" + latex_appendix(appendix)

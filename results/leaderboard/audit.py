@@ -10,10 +10,10 @@ from vigen.difficulty_presets.loader import levels_of
 from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results.catalog import Catalog, known_task
-from vigen.results.runs.records import Run
-from vigen.results.runs.run_info import ProtocolInfo
-from vigen.results.runs.standards import departures, is_outdated, track_of
-from vigen.results.scoring import ranges
+from vigen.results.records.run_info import ProtocolInfo
+from vigen.results.records.runs import Run
+from vigen.results.records.standards import departures, is_outdated, track_of
+from vigen.results.sources import ranges
 
 
 def audit(run: Run, agents: Sequence[str], catalog: Catalog) -> None:

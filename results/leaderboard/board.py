@@ -6,16 +6,19 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+from vigen.results.grouping import grouped
 from vigen.results.reading.table_reader import Row, read_table
-from vigen.results.runs.run_info import STANDARD_TRACK
-from vigen.results.scoring.cells import UNREPEATABLE, labelled
-from vigen.results.scoring.scores import ALL_TASKS, Score, grouped, level_order
+from vigen.results.records.run_info import STANDARD_TRACK
+from vigen.results.scores.pooling import ALL_TASKS, Score
+from vigen.results.scores.table import ScoreRow
+from vigen.results.sources.cells import UNREPEATABLE, labelled, level_order
 from vigen.results.spreadsheet_text import csv_text
 
 FORMAT_VERSION = 2  # in version 1, an interval could pass what is possible, or have no width
 DEFAULT_PATH = Path("results/leaderboard.csv")
 SHIPPED_PATH = Path(__file__).parents[1] / DEFAULT_PATH.name
 DECIMALS = 4  # few enough to survive a spreadsheet
+UNCHECKED = "unchecked"  # the mark of a row that its records do not bear out
 _SOURCES = ("measured", "published")
 _ID = re.compile("[0-9a-f]{12}")
 
@@ -56,6 +59,9 @@ class LeaderboardRow:
     weights_url: str = ""
     remarks: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
     format_version: int = FORMAT_VERSION
+    # These two are never stored. A row has them once it has been worked out from its sources.
+    pooled: Score | None = field(default=None, compare=False, repr=False)
+    tabulated: ScoreRow | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, score: Score, **provenance: Any) -> Self:
@@ -63,11 +69,27 @@ class LeaderboardRow:
         ci_low, ci_high = score.interval or (None, None)
         iqm_low, iqm_high = score.iqm_interval or (None, None)
         return cls(
-            *(first.method, first.setup.source, first.kind, first.suite, first.level, score.task),
-            *(score.protocol_id, first.metric, score.seed_counts[0], score.episode_count or None),
-            *(score.mean, ci_low, ci_high, score.interval_over or ""),
-            *(score.iqm, iqm_low, iqm_high, score.success),
-            *(first.setup.assets, first.setup.description),
+            method=first.method,
+            source=first.setup.source,
+            kind=first.kind,
+            suite=first.suite,
+            level=first.level,
+            task=score.task,
+            protocol_id=score.protocol_id,
+            metric=first.metric,
+            seeds=score.seed_counts[0],
+            episodes=score.episode_count or None,
+            score=score.mean,
+            ci_low=ci_low,
+            ci_high=ci_high,
+            ci_over=score.interval_over or "",
+            iqm=score.iqm,
+            iqm_low=iqm_low,
+            iqm_high=iqm_high,
+            success=score.success,
+            assets=first.setup.assets,
+            setup=first.setup.description,
+            pooled=score,
             track=first.setup.track,
             marks=UNREPEATABLE * (UNREPEATABLE in score.marks),
             **provenance,
@@ -79,6 +101,21 @@ class LeaderboardRow:
         return self.protocol_id, self.method.casefold()
 
     @property
+    def standing(self) -> str:
+        return self.tabulated.standing if self.tabulated else ""
+
+    @property
+    def floor(self) -> float | None:
+        return self.tabulated.floor if self.tabulated else None
+
+    @property
+    def all_marks(self) -> list[str]:
+        """Return its stored mark, and those that only its records tell."""
+        if self.tabulated is None:
+            return [*filter(None, [self.marks]), UNCHECKED]
+        return self.tabulated.marks
+
+    @property
     def test(self) -> str:
         task = "all tasks" if self.task == ALL_TASKS else self.task
         return labelled(f"{self.suite}, {self.level}, {task}", None, self.track)
@@ -87,13 +124,17 @@ class LeaderboardRow:
 COLUMNS = tuple(
     column.name
     for column in fields(LeaderboardRow)
-    if column.name not in ("remarks", "format_version")
+    if column.name not in ("remarks", "format_version", "pooled", "tabulated")
 )
 LINKS = {"paper": "paper_url", "code": "code_url", "weights": "weights_url"}
 STATED = ("trained_on", "train_frames", *LINKS.values())  # where the records do not say
 SINCE_2 = ("weights_sha256", "track", "marks", *STATED)
 _OPTIONAL_NUMBERS = ("ci_low", "ci_high", "iqm", "iqm_low", "iqm_high", "success")
 _CASELESS = ("source", "kind", "suite", "level", "task", "protocol_id", "metric", "ci_over")
+
+
+def usual_path() -> Path:
+    return DEFAULT_PATH if DEFAULT_PATH.exists() else SHIPPED_PATH
 
 
 def records_folder(leaderboard: Path) -> Path:
@@ -133,10 +174,6 @@ def rankings(entries: Iterable[LeaderboardRow]) -> list[list[LeaderboardRow]]:
 
     best_first = sorted(entries, key=lambda entry: (-round(entry.score, DECIMALS), entry.method))
     return [ranking for _, ranking in sorted(grouped(best_first, protocol).items())]
-
-
-def rank(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> int:
-    return 1 + sum(other.score > entry.score for other in ranking)
 
 
 def _stored(value: object) -> object:

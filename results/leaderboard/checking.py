@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -11,6 +11,7 @@ from typing import Any
 
 from vigen.errors import InputError
 from vigen.results.catalog import Catalog
+from vigen.results.grouping import grouped
 from vigen.results.leaderboard.board import (
     COLUMNS,
     DECIMALS,
@@ -22,10 +23,7 @@ from vigen.results.leaderboard.board import (
     records_folder,
 )
 from vigen.results.leaderboard.entries import measured_entries, published_entries, record_id
-from vigen.results.runs.records import INFO_FILE, Run, read_run
-from vigen.results.runs.run_info import read_run_info
-from vigen.results.runs.standards import is_outdated
-from vigen.results.scoring.scores import ALL_TASKS, grouped
+from vigen.results.records.runs import Run, read_run
 
 _TOLERANCE = 0.6 * 10**-DECIMALS  # half of the last stored digit, and a little
 
@@ -57,18 +55,6 @@ class Sources:
         if entry.key not in rows:
             raise InputError("its source has no such row.")
         return with_stated(rows[entry.key], {name: getattr(entry, name) for name in STATED})
-
-    def outdated(self, entries: Sequence[LeaderboardRow]) -> set[str]:
-        """The protocol ids among `entries` whose task or level has since been corrected."""
-        found = set()
-        for records, rows in grouped(entries, lambda entry: entry.records).items():
-            for name in records.split():
-                with suppress(InputError, OSError):  # `--check` tells of missing records
-                    info = read_run_info(records_folder(self._path) / name / INFO_FILE)
-                    old = [p for p in info.protocols if is_outdated(p, self._catalog)]
-                    tests = {(p.level, task) for p in old for task in (p.task, ALL_TASKS)}
-                    found |= {row.protocol_id for row in rows if (row.level, row.task) in tests}
-        return found
 
     def _migrated(self, entry: LeaderboardRow) -> LeaderboardRow:
         if entry.format_version < FORMAT_VERSION:

@@ -1,71 +1,79 @@
 """Show the leaderboard in a terminal."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from vigen.results import paper
-from vigen.results.leaderboard.board import LeaderboardRow, rank, rankings
+from vigen.results.leaderboard.board import UNCHECKED, LeaderboardRow, rankings
 from vigen.results.leaderboard.overview import Overview, overviews
-from vigen.results.scoring.cells import (
-    DISTILLED_NOTE,
-    FLOOR,
-    MARK_NOTES,
-    METRIC_LABELS,
-    OUTDATED,
-    labelled,
-)
-from vigen.results.scoring.scores import ALL_TASKS
-from vigen.results.statistics import as_interval
-from vigen.results.text_tables import (
+from vigen.results.render.table import Entry, Table
+from vigen.results.render.text import (
     folded_table,
     interval_text,
     number_text,
     one_line,
     share_text,
     terminal_notes,
-    terminal_table,
+)
+from vigen.results.scores.pooling import ALL_TASKS
+from vigen.results.scores.ranking import compete
+from vigen.results.scores.statistics import as_interval
+from vigen.results.scores.table import shared_floor
+from vigen.results.sources import paper
+from vigen.results.sources.cells import (
+    CREDIT,
+    DISTILLED_NOTE,
+    MARK_NOTES,
+    METRIC_LABELS,
+    OUTDATED,
+    labelled,
 )
 
 _HEADINGS = ("rank", "method", "score", "95% interval", "over", "IQM", "success", "seeds")
 _EMPTY = "No method has a score here yet."
 _FLOOR_NOTE = "Floor: the better of an agent that does nothing and one that acts at random."
+_UNCHECKED_NOTE = (
+    "Unchecked: the row's records are missing or give another score, so it is not ranked. "
+    "vigen leaderboard --check says why."
+)
 _RANKING_NOTES = (
     "Each ranking is one protocol. Scores from different rankings cannot be compared.",
-    "Rows whose intervals overlap may be tied; vigen compare tests a pair. An interval over "
-    "episodes describes one checkpoint, not its method.",
+    "* marks the best score above the floor, and ~ those tied with it. An interval over episodes "
+    "describes one checkpoint, not its method.",
 )
 OVERVIEW_NOTE = (
-    f"Published: by {paper.CREDIT}, with their own code and assets. Measured: by vigen. These are "
+    f"Published: by {CREDIT}, with their own code and assets. Measured: by vigen. These are "
     "different tests, so compare across them with care."
 )
 
 
-def overview_text(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> str:
-    shown = [each for each in overviews(entries, outdated) if each.adds_methods]
+def overview_text(entries: Sequence[LeaderboardRow]) -> str:
+    shown = [each for each in overviews(entries) if each.adds_methods]
     more = "For intervals and single tasks, add --level or --task."
-    notes = [OVERVIEW_NOTE, *notes_on([e for each in shown for e in each.entries], outdated), more]
+    notes = [OVERVIEW_NOTE, *notes_on([e for each in shown for e in each.entries]), more]
     return "\n\n".join([*map(_overview, shown), terminal_notes(notes)]) if shown else _EMPTY
 
 
-def rankings_text(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> str:
+def rankings_text(entries: Sequence[LeaderboardRow]) -> str:
     tables = []
-    for ranking in sorted(rankings(entries), key=lambda each: each[0].protocol_id in outdated):
-        if not (methods := [entry for entry in ranking if entry.kind != FLOOR]):
-            continue
-        first, floors = methods[0], [entry.score for entry in ranking if entry.kind == FLOOR]
-        title = f"{first.test} ({OUTDATED})" if first.protocol_id in outdated else first.test
-        table = terminal_table(_HEADINGS, [_cells(entry, methods) for entry in methods])
-        floor = f"\nfloor: {number_text(max(floors))}" if floors else ""
-        tables.append(f"{one_line(title)}\n{terminal_notes([_provenance(first)])}\n{table}{floor}")
-    notes = terminal_notes([*_RANKING_NOTES, *notes_on(entries, outdated)])
+    for ranking in sorted(rankings(entries), key=lambda each: OUTDATED in each[0].all_marks):
+        first = ranking[0]
+        title = f"{first.test} ({OUTDATED})" if OUTDATED in first.all_marks else first.test
+        table = Table(_HEADINGS, [_cells(entry, ranking) for entry in ranking]).to_text()
+        floor = shared_floor([entry.tabulated for entry in ranking if entry.tabulated])
+        if floor is not None:
+            table += f"\nfloor: {number_text(floor)}"
+        tables.append(f"{one_line(title)}\n{terminal_notes([_provenance(first)])}\n{table}")
+    notes = terminal_notes([*_RANKING_NOTES, *notes_on(entries)])
     return "\n\n".join([*tables, notes]) if tables else _EMPTY
 
 
-def notes_on(entries: Sequence[LeaderboardRow], outdated: Collection[str]) -> list[str]:
-    shown = [entry for entry in entries if entry.kind != FLOOR]
-    marks = {entry.marks for entry in shown}
-    marks |= {OUTDATED for entry in shown if entry.protocol_id in outdated}
-    distilled = [DISTILLED_NOTE] * any(entry.kind == "reference" for entry in shown)
-    return [_FLOOR_NOTE, *distilled, *(MARK_NOTES[mark] for mark in MARK_NOTES if mark in marks)]
+def notes_on(entries: Sequence[LeaderboardRow]) -> list[str]:
+    notes = [_FLOOR_NOTE]
+    if any(entry.kind == "reference" for entry in entries):
+        notes.append(DISTILLED_NOTE)
+    marks = {mark for entry in entries for mark in entry.all_marks}
+    explanations = MARK_NOTES | {UNCHECKED: _UNCHECKED_NOTE}
+    notes += [note for mark, note in explanations.items() if mark in marks]
+    return notes + paper.caveats(e.tabulated.score.first for e in entries if e.tabulated)
 
 
 def heading_of(overview: Overview) -> str:
@@ -94,20 +102,31 @@ def _overview(overview: Overview) -> str:
 
 
 def _provenance(entry: LeaderboardRow) -> str:
-    origin = f"{entry.setup}; assets: {entry.assets or 'none'}"
-    origin = paper.CREDIT if entry.source == "published" else origin
+    origin = f"{entry.setup}; assets: {entry.assets}" if entry.assets else entry.setup
+    origin = CREDIT if entry.source == "published" else origin
     metric = METRIC_LABELS.get(entry.metric, entry.metric)
     return f"{entry.source} {metric}, protocol {entry.protocol_id} ({origin})"
 
 
-def _cells(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> list[str]:
+def _cells(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> list[str | Entry]:
+    name = labelled(entry.method, entry.kind)
+    marks = [mark for mark in entry.all_marks if mark != OUTDATED]  # which the title has
     return [
-        str(rank(entry, ranking)),
-        labelled(entry.method, entry.kind) + f" ({entry.marks})" * bool(entry.marks),
-        number_text(entry.score),
+        _rank(entry, ranking),
+        f"{name} ({', '.join(marks)})" if marks else name,
+        Entry(number_text(entry.score), entry.standing),
         interval_text(as_interval(entry.ci_low, entry.ci_high)),
         entry.ci_over or "too few seeds",
         number_text(entry.iqm),
         share_text(entry.success),
         str(entry.seeds),
     ]
+
+
+def _rank(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> str:
+    """Return its place among the rows that it competes with."""
+    if entry.tabulated is None:
+        return "-"
+    own = entry.tabulated.score
+    others = (other.tabulated.score for other in ranking if other.tabulated)
+    return str(1 + sum(other.mean > own.mean and compete(other, own) for other in others))

@@ -8,20 +8,21 @@ import pandas as pd
 
 from vigen.errors import InputError
 from vigen.files import short_id
-from vigen.results import paper
 from vigen.results.catalog import Catalog
+from vigen.results.grouping import grouped
 from vigen.results.leaderboard.audit import audit
 from vigen.results.leaderboard.board import LeaderboardRow
-from vigen.results.runs.records import EPISODE_KEY, Run
-from vigen.results.runs.run_info import AgentInfo, combined_id
-from vigen.results.runs.shards import shard_sets, with_other_shards
-from vigen.results.scoring.cells import GUESSED_TASK, INCOMPLETE, Cell, Evidence
-from vigen.results.scoring.run_cells import evidence_of_runs, unstarted_tests
-from vigen.results.scoring.scores import Score, grouped, level_scores
+from vigen.results.records.run_info import AgentInfo, combined_id
+from vigen.results.records.runs import EPISODE_KEY, Run
+from vigen.results.records.shards import shard_sets, with_other_shards
+from vigen.results.scores.pooling import Score, level_scores
+from vigen.results.sources import paper
+from vigen.results.sources.cells import GUESSED_TASK, INCOMPLETE, Cell, Evidence
+from vigen.results.sources.runs import evidence_of_runs, unstarted_tests
 
 
 def published_entries() -> list[LeaderboardRow]:
-    return [LeaderboardRow.of(score) for score in _ranked_scores(paper.cells())]
+    return [LeaderboardRow.of(score) for score in listed_scores(paper.cells())]
 
 
 def measured_entries(
@@ -32,7 +33,7 @@ def measured_entries(
     for run in runs:
         _check_intact(run)
         audit(run, agents, catalog)
-    cells = [cell for cell in evidence_of_runs(runs).cells if cell.method in agents]
+    cells = [cell for cell in evidence_of_runs(runs, catalog).cells if cell.method in agents]
     _check_rankable(cells)
     for agent, _, task, level in sorted(unstarted_tests(cells, runs)):
         if agent in agents:
@@ -41,7 +42,7 @@ def measured_entries(
     _check_no_overlap(cells, runs, agents)
     about = {agent.checkpoint: agent for run in runs for agent in run.info.agents}
     entries = []
-    for score in _ranked_scores([replace(cell, method=method) for cell in cells]):
+    for score in listed_scores([replace(cell, method=method) for cell in cells]):
         tests = {(cell.checkpoint, cell.protocol_id) for cell in score.cells}
         # With the other shards, since the check finds a part of an evaluation incomplete.
         holders = [run for run, held in holdings if tests & held]
@@ -73,7 +74,7 @@ def record_id(run: Run) -> str:
     return short_id(run.info.model_dump(mode="json", exclude_unset=True))
 
 
-def _ranked_scores(cells: Sequence[Cell]) -> list[Score]:
+def listed_scores(cells: Sequence[Cell]) -> list[Score]:
     """Each task, and the tasks together where they make up the suite."""
     levels, _ = level_scores(Evidence(list(cells)))
     whole = [lv.overall for lv in levels if len(lv.tasks) > 1 and lv.overall.covers_suite]

@@ -1,17 +1,15 @@
 """A suite at a glance: methods against levels."""
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from vigen.results import paper
-from vigen.results.floors import Floors
+from vigen.results.grouping import grouped
 from vigen.results.leaderboard.board import LeaderboardRow
-from vigen.results.runs.run_info import STANDARD_TRACK
-from vigen.results.runs.standards import is_test_level
-from vigen.results.scoring.cells import FLOOR, OUTDATED, labelled
-from vigen.results.scoring.scores import ALL_TASKS, grouped, level_order
+from vigen.results.records.run_info import STANDARD_TRACK
+from vigen.results.scores.pooling import ALL_TASKS
+from vigen.results.scores.table import shared_floor
+from vigen.results.sources.cells import OUTDATED, labelled, level_order
 
 _FIRST_SUITES = ("robosuite", "dmc", "adroit", "locomotion", "carla")
 
@@ -54,87 +52,62 @@ class Overview:
     def entries(self) -> list[LeaderboardRow]:
         return [e for method in self.methods for e in method.entries if e.task == self.task]
 
-    def is_best(self, entry: LeaderboardRow) -> bool:
-        """Tell whether it leads several rows of its protocol, and is above the floor."""
 
-        def terms(row: LeaderboardRow) -> tuple[str, bool]:
-            return row.protocol_id, any(
-                is_test_level(row.suite, level) for level in row.trained_on.split(", ")
-            )
-
-        rivals = [other.score for other in self.entries if terms(other) == terms(entry)]
-        is_above_floor = entry.score > self.floors.get(entry.level, -math.inf)
-        return len(rivals) > 1 and entry.score == max(rivals) and is_above_floor
-
-
-def overviews(entries: Sequence[LeaderboardRow], outdated: Collection[str] = ()) -> list[Overview]:
-    """Each suite's whole score, and then its tasks. Floors are no methods."""
+def overviews(entries: Sequence[LeaderboardRow]) -> list[Overview]:
+    """Return each suite's whole score, and then its tasks, for rows that have their standings."""
 
     def place(suite: str) -> tuple[int, str]:
         return [*_FIRST_SUITES, suite].index(suite), suite
 
-    found, floors = [], Floors()
-    contestants = [entry for entry in entries if entry.kind != FLOOR]
-    by_suite = grouped(contestants, lambda entry: entry.suite)
+    found = []
+    by_suite = grouped(entries, lambda entry: entry.suite)
     for suite in sorted(by_suite, key=place):
-        methods = _methods(by_suite[suite], outdated)
+        methods = _methods(by_suite[suite])
         whole = [m for m in methods if any(entry.task == ALL_TASKS for entry in m.entries)]
-        for task in sorted({e.task for e in by_suite[suite]}, key=lambda t: (t != ALL_TASKS, t)):
-            rows = [e for method in methods for e in method.entries if e.task == task]
-            shown = [method for method in methods if any(e in rows for e in method.entries)]
-            levels = sorted({entry.level for entry in rows}, key=level_order)
-            lines = {at: floor_of(suite, at, task, entries, outdated, floors) for at in levels}
+        by_task = grouped((e for method in methods for e in method.entries), lambda e: e.task)
+        for task in sorted(by_task, key=lambda task: (task != ALL_TASKS, task)):
+            rows = by_task[task]
+            shown = [m for m in methods if any(entry.task == task for entry in m.entries)]
             shown.sort(key=lambda method: _place(method, rows))
-            known = {level: floor for level, floor in lines.items() if floor is not None}
-            adds = task == ALL_TASKS or any(method not in whole for method in shown)
-            found += [Overview(suite, task, levels, shown, known, adds)] * bool(shown)
+            tabulated = grouped((e.tabulated for e in rows if e.tabulated), lambda row: row.level)
+            floors = {level: shared_floor(alike) for level, alike in tabulated.items()}
+            overview = Overview(
+                suite=suite,
+                task=task,
+                levels=sorted({entry.level for entry in rows}, key=level_order),
+                methods=shown,
+                floors={level: floor for level, floor in floors.items() if floor is not None},
+                adds_methods=task == ALL_TASKS or any(method not in whole for method in shown),
+            )
+            found.append(overview)
     return found
 
 
-def floor_of(
-    suite: str,
-    level: str,
-    task: str,
-    entries: Sequence[LeaderboardRow],
-    outdated: Collection[str],
-    shipped: Floors,
-) -> float | None:
-    """The better of the leaderboard's own floors, or else of those that ship."""
-    listed = [
-        entry.score
-        for entry in entries
-        if (entry.kind, entry.suite, entry.level, entry.task) == (FLOOR, suite, level, task)
-        and entry.protocol_id not in outdated
-    ]
-    if listed:
-        return max(listed)
-    tasks, variants = [task], paper.variants(suite, level) or ("",)
-    if task == ALL_TASKS:
-        tasks = list(shipped.tasks_of(suite))
-    own = shipped.at(suite, level, tasks, variants) or shipped.at(suite, "train", tasks, variants)
-    return max((floor.mean for floor in own), default=None) if tasks else None
+def _methods(entries: Sequence[LeaderboardRow]) -> list[Method]:
+    def method(entry: LeaderboardRow) -> tuple[str, ...]:
+        citation = entry.setup if entry.source == "cited" else ""
+        return entry.method, entry.source, entry.track, citation
 
-
-def _methods(entries: Sequence[LeaderboardRow], outdated: Collection[str]) -> list[Method]:
     methods = []
-    for own in grouped(entries, lambda e: (e.method, e.source, e.track)).values():
-        current = {(e.level, e.task) for e in own if e.protocol_id not in outdated}
-        own = [e for e in own if e.protocol_id not in outdated or (e.level, e.task) not in current]
+    for own in grouped(entries, method).values():
+        current = {(e.level, e.task) for e in own if OUTDATED not in e.all_marks}
+        own = [e for e in own if OUTDATED not in e.all_marks or (e.level, e.task) not in current]
         # A level that two protocols share, as under two asset packs, takes two rows.
         tests = grouped(sorted(own, key=lambda e: (e.assets, e.setup)), lambda e: (e.level, e.task))
         for number in range(max(map(len, tests.values()))):
             rows = [same[number] for same in tests.values() if number < len(same)]
             rows.sort(key=lambda e: (level_order(e.level), e.task != ALL_TASKS, e.task))
-            methods.append(Method(rows, _tags(rows, outdated)))
+            methods.append(Method(rows, _tags(rows)))
     return methods
 
 
-def _tags(entries: Sequence[LeaderboardRow], outdated: Collection[str]) -> tuple[str, ...]:
-    tags = [f"{entry.assets} assets" for entry in entries if entry.assets]
+def _tags(entries: Sequence[LeaderboardRow]) -> tuple[str, ...]:
+    tags = [entry.setup for entry in entries if entry.source == "cited"]
+    tags += [f"{entry.assets} assets" for entry in entries if entry.assets]
     tags += [f"trained on {e.trained_on}" for e in entries if e.trained_on not in ("", "train")]
     tags += ["renderer gl" for entry in entries if "renderer gl" in entry.setup]
-    tags += [OUTDATED for entry in entries if entry.protocol_id in outdated]
-    return tuple(dict.fromkeys(filter(None, [*tags, *(entry.marks for entry in entries)])))
+    tags += [mark for entry in entries for mark in entry.all_marks]
+    return tuple(dict.fromkeys(tags))
 
 
 def _place(method: Method, rows: Sequence[LeaderboardRow]) -> tuple:
@@ -145,7 +118,9 @@ def _place(method: Method, rows: Sequence[LeaderboardRow]) -> tuple:
     return (
         first.track != STANDARD_TRACK,
         first.track,
+        first.source == "cited",
         first.source,
+        OUTDATED in first.all_marks,
         first.kind == "reference",
         -mean,
     )

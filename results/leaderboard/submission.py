@@ -14,10 +14,10 @@ from vigen.results.leaderboard import board
 from vigen.results.leaderboard.board import LeaderboardRow
 from vigen.results.leaderboard.checking import Sources, differences, same_checkpoint, with_stated
 from vigen.results.leaderboard.entries import record_id
-from vigen.results.output import write_files
-from vigen.results.runs.records import EPISODES_FILE, INFO_FILE, Run
-from vigen.results.scoring.cells import FLOOR
-from vigen.results.scoring.scores import ALL_TASKS
+from vigen.results.records.runs import EPISODES_FILE, INFO_FILE, Run
+from vigen.results.render.output import write_files
+from vigen.results.scores.pooling import ALL_TASKS
+from vigen.results.sources.cells import FLOOR
 
 _LOCK_SECONDS = 120
 # The same episodes, scored again in another folder, are the same result.

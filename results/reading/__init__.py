@@ -1,1 +1,1 @@
-"""Read users' own tables of scores."""
+"""Tables are read here from CSV and XLSX files, as people really save them."""

@@ -8,7 +8,7 @@ import vigen
 from vigen.baselines.networks import DrQV2Policy
 from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.request import EvaluationRequest
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from vigen.benchmark.training.planning import TrainingRequest, plan
 from vigen.benchmark.training.staging import Stager, unpack
 from vigen.difficulty_presets import paper_pack
 from vigen.files import cache_dir
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 
 from .loopback import LoopbackCluster  # noqa: TID252
 

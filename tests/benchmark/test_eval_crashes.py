@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from vigen.results.runs.records import COLUMNS, read_run
+from vigen.results.records.runs import COLUMNS, read_run
 
 EPISODES = 60
 COMMAND = [

@@ -18,7 +18,7 @@ import vigen
 from vigen.benchmark.cli import main
 from vigen.benchmark.parallel import local, resources
 from vigen.benchmark.parallel.worker import Worker
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 from vigen.tasks.env import PixelEnv
 
 # Keeps state, draws from two global generators, and prints. It misbehaves as the file

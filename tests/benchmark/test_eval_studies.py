@@ -7,7 +7,7 @@ import pytest
 
 import vigen
 from vigen.benchmark.cli import main
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 
 CARTPOLE = ["--suite", "dmc", "--task", "cartpole-swingup", "--action-repeat", "500"]
 pytestmark = pytest.mark.usefixtures("no_workers")

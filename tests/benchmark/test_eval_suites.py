@@ -11,7 +11,7 @@ from vigen.baselines.networks import DmcGbPolicy
 from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.cli import main
 from vigen.benchmark.request import EvaluationRequest
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 
 
 class Still:

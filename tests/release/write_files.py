@@ -11,7 +11,7 @@ from unittest import mock
 
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.benchmark import cli
-from vigen.results.runs.records import RunWriter
+from vigen.results.records.runs import RunWriter
 
 TINY = (
     "--profile small --workers 1 --no-video --set first_update=0 random_steps=4 batch_size=4 "

@@ -10,8 +10,8 @@ import pytest
 from vigen.benchmark.cli import main
 from vigen.difficulty_presets.loader import load_level
 from vigen.files import short_id
-from vigen.results import floors
-from vigen.results.runs.records import RunWriter
+from vigen.results.records.runs import RunWriter
+from vigen.results.scores import floors
 from vigen.tasks import registry
 from vigen.tasks.identity import common_parts
 

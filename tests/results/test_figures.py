@@ -5,20 +5,22 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
 from PIL import Image
 from scipy import stats
 
 from vigen.benchmark.agents.task_fit import OtherTask
 from vigen.errors import InputError
-from vigen.results import paper
 from vigen.results.figures import style
 from vigen.results.figures.bar_tables import bar_csv
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
-from vigen.results.scoring.cells import Evidence
-from vigen.results.scoring.sources import load_evidence
+from vigen.results.sources import paper
+from vigen.results.sources.cells import Evidence
+from vigen.results.sources.loading import load_evidence
 from vigen.tasks import registry
 
 ERRATA = {
@@ -188,7 +190,7 @@ def test_all_figures_drive_only_when_given_a_server(monkeypatch, cli, flags, dri
         raise InputError("enough")
 
     monkeypatch.setattr("vigen.benchmark.evaluation.run.run_evaluation", requests.append)
-    monkeypatch.setattr("vigen.results.scoring.sources.load_evidence", stop)
+    monkeypatch.setattr("vigen.benchmark.api.figures.draw_bar_figures", stop)
     cli("figure", "all", "--agents", "zero", *flags, status=2)
     seen = [(request.suite == "carla", request.carla_root, request.assets) for request in requests]
     assert seen.count((True, "folder", "builtin")) == driven
@@ -201,8 +203,11 @@ def test_agents_of_one_suite_give_its_figures_and_the_published_rest(monkeypatch
             raise OtherTask("It is for robosuite/door.")
         return make_run(levels=request.levels)
 
+    def undrawn(_):
+        return style.Drawing(figure=None, files={})
+
     monkeypatch.setattr("vigen.benchmark.evaluation.run.run_evaluation", score)
-    monkeypatch.setattr("vigen.results.figures.bar_drawing.draw_bars", lambda _: {})
+    monkeypatch.setattr("vigen.results.figures.bar_drawing.draw_bars", undrawn)
     cli("figure", "all", "--agents", "checkpoints")
     tables = {path.stem: "mine" in path.read_text() for path in Path("figures").glob("*.csv")}
     assert len(tables) == 9 and {name for name in tables if tables[name]} == {
@@ -267,3 +272,14 @@ def test_a_bar_says_which_task_its_method_did_not_learn(make_run, cli):
     run = make_run(levels=["train", "cross-embodiment"], score=score)
     cli("figure", 9, "--runs", run, "--style", "paper")
     assert "did not learn two-arm-peg-in-hole." in Path("figures/figure-9.tex").read_text()
+
+
+def test_a_measured_bar_follows_its_published_one_and_a_users_colour_is_near_no_baselines(make_run):
+    runs = [make_run(name, levels=["cross-embodiment"]) for name in ("SVEA (small)", "mine")]
+    names = [bar["algorithm"] for bar in bars(9, *runs)]
+    assert names[names.index("SVEA") + 1] == "SVEA (small)" and names[-1] == "mine"
+    colours = style.bar_colours(names)
+    assert colours["SVEA"] == colours["SVEA (small)"]
+    baselines = np.array([to_rgb(each) for each in style.colours(paper.ALGORITHMS).values()])
+    for own in style.colours(["SVEA-", "a", "b", "c", "d"]).values():
+        assert np.linalg.norm(baselines - to_rgb(own), axis=1).min() > 0.4

@@ -198,7 +198,8 @@ def test_an_agent_that_is_left_out_is_named(full_run, submit, caplog):
 
 def test_each_protocol_has_its_own_ranking(full_run, submit, cli):
     alone = {"seeds": [None], "score": lambda e: 2}
-    submit(full_run("zero", kind="floor", weights="zero", **alone), name="zero")
+    for floor in ("zero", "random"):
+        submit(full_run(floor, kind="floor", weights=floor, **alone), name=floor)
     submit(full_run("ref", kind="reference", tasks=["lift"], seeds=[None]), name="ref")
     submit(full_run("old", mujoco="3.2.0"), name="old")
     lift = cli("leaderboard", "--leaderboard", BOARD, "--task", "Lift")

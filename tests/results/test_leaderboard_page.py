@@ -2,13 +2,14 @@ import html
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 
-from vigen.difficulty_presets.loader import levels_of
 from vigen.results.leaderboard.page import PICTURES
 from vigen.tasks import registry
 
@@ -36,21 +37,29 @@ function read(frame) {
   shown("thead button", overview).find(button => button.textContent === "hard").click();
   saw.sorted = shown("tbody tr", overview).map(row => Number(row.cells[3].dataset.score));
   shown(".name").find(name => name.textContent === "=1+1").click();
-  const [card] = shown("[popover]");
+  const [card] = shown("dialog");
   saw.card = card.innerText;
-  saw.cardFits = fits(card);
-  saw.links = [...page.querySelectorAll("main a")].map(link => link.href);
-  card.hidePopover();
+  saw.cardFits = fits(card) && card.scrollWidth <= card.clientWidth;
+  saw.isModal = card.matches(":modal");
+  saw.links = [...card.querySelectorAll("a")].map(link => link.href);
+  card.click();
+  saw.staysOpen = card.open;
+  saw.intervals = shown(".spread", overview).filter(each => fits(each) && each.innerText).length;
+  saw.scrolls = shown(".scroll").some(each => each.scrollWidth > each.clientWidth);
   const search = page.querySelector("input");
   search.value = "A_B";
   search.dispatchEvent(new Event("input"));
   saw.found = names();
+  search.value = "drqv2";
+  search.dispatchEvent(new Event("input"));
+  saw.foundFolded = names();
   saw.requests = frame.contentWindow.performance.getEntriesByType("resource").length;
   document.body.dataset.seen = JSON.stringify(seen);
 }
 </script>
 <iframe width="1280" height="800" onload="read(this)" srcdoc="PAGE"></iframe>
 <iframe width="390" height="800" onload="read(this)" srcdoc="PAGE"></iframe>
+<iframe width="320" height="800" onload="read(this)" srcdoc="PAGE"></iframe>
 """
 
 
@@ -58,10 +67,10 @@ function read(frame) {
 def board(full_run, cli):
     """The paper's rows, a floor, and methods with awkward names. One link was edited by hand."""
     cli("submit", "published", *BOARD)
-    floor = full_run(
-        "zero", kind="floor", seeds=[None], score=lambda _: 3, levels=["train", "hard"]
-    )
-    cli("submit", floor, "--name", "zero", *BOARD)
+    for name in ("zero", "random"):
+        earns = {"score": lambda _: 3, "levels": ["train", "hard"]}
+        floor = full_run(name, kind="floor", seeds=[None], **earns)
+        cli("submit", floor, "--name", name, *BOARD)
     for name, base in zip(NAMES, [400, 90, 30, 4], strict=True):
         run = full_run(name, score=lambda e, base=base: base + 2 * e.seed)
         links = ["--paper-url", 'https://example.org/"><b>', "--code-url", "http://code"]
@@ -85,18 +94,20 @@ def test_the_page_reads_at_a_desk_and_on_a_phone(tmp_path, board, cli):
     ]
     document = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True)
     seen = json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', document.stdout)[1]))
-    assert seen.keys() == {"1280", "390"}
+    assert seen.keys() == {"1280", "390", "320"}
     for width, saw in seen.items():
-        assert len(saw["opening"]) == 5 and saw["opening"][0] == "all tasks, return"
+        assert saw["opening"][0] == "all tasks, return"
         assert saw["names"][:4] == NAMES and len(saw["names"]) == 11
-        assert saw["pictures"] == 4 and saw["floor"] == 11
+        assert saw["pictures"] == 4 and saw["floor"] >= 11 and saw["intervals"] == 4 + 4 * 7
+        assert saw["isModal"] and not saw["staysOpen"] and saw["foundFolded"] == ["DrQ-v2"]
+        assert width == "1280" or not saw["scrolls"]
         assert saw["fits"] and saw["cardFits"], width
         assert saw["sorted"] == sorted(saw["sorted"], reverse=True)
         for words in (
             "randomized",
             "500,000",
             "standard",
-            "lift\t404.0\t[399.0, 409.0]",
+            "404.0 [399.0, 409.0]",
             "javascript:",
         ):
             assert words in saw["card"]
@@ -108,7 +119,7 @@ def test_the_terminal_has_the_same_overview_and_no_floor_is_ranked(board, cli):
     overview = cli("leaderboard", "--suite", "robosuite", *BOARD)
     assert "=1+1 measured [1] - - 404.0" in overview
     assert "[1] builtin assets, trained on randomized" in overview
-    assert "SGQN published 257.5" in overview and "floor measured - - 3.0" in overview
+    assert "SGQN published 257.5" in overview and re.search(r"floor measured \S+ \S+ 3.0", overview)
     assert "zero" not in overview + cli("leaderboard", "--level", "hard", *BOARD)
     assert "No method has a score" in cli("leaderboard", "--level", "train", *BOARD)
 
@@ -127,10 +138,26 @@ def test_links_can_be_added_later_and_the_records_word_on_training_stands(full_r
     assert rows == [["randomized", "9", "https://a", "https://b"]] * 4
     Path("board.csv").write_text(Path("board.csv").read_text().replace("randomized", "train"))
     assert "trained_on is 'train'" in cli("leaderboard", "--check", *BOARD, status=1)
-    with pytest.raises(SystemExit, match="2"):
-        cli(*submit, "--weights-url", "javascript:alert(1)")
+    assert "https://" in cli(*submit, "--weights-url", "javascript:alert(1)", status=2)
 
 
-def test_every_level_has_its_picture():
-    levels = {f"{suite}/{name}" for suite in registry.local_suites() for name in levels_of(suite)}
-    assert {f"{p.parent.name}/{p.stem}" for p in PICTURES.glob("*/*")} == levels
+def test_the_page_has_cited_scores_training_and_the_way_to_submit(cli):
+    cli("submit", "published", *BOARD)
+    cli("leaderboard", "--html", "page.html", "--manual", "https://example.org/manual/", *BOARD)
+    page = BeautifulSoup(Path("page.html").read_text(), "html.parser")
+    per_task = [d for d in page.select("details") if "all tasks" not in d.summary.text]
+    assert sum(len(details.select("tr.cited td[data-score]")) for details in per_task) == 130
+    for panel in page.select("dialog"):
+        assert "not stated" not in panel.dl.text and panel.select("a[href^='https://arxiv.org']")
+    assert "vigen submit" in page.select_one("#submit").text
+    assert page.select("a[href='https://example.org/manual/leaderboard/']")
+    pictures = {
+        picture["class"][1] for picture in page.select("[aria-label^=robosuite][aria-label$=hard]")
+    }
+    assert len(pictures) == 3  # one for each task
+
+
+@pytest.mark.parametrize("suite", registry.local_suites())
+def test_each_task_has_its_own_pictures(root, suite):
+    wanted = runpy.run_path(str(root / "tools/level_pictures.py"))["pictured_tests"](suite)
+    assert {(p.parent.name, p.stem) for p in PICTURES.glob(f"{suite}/*/*")} == wanted

@@ -58,13 +58,12 @@ def test_a_users_curve_lies_over_drqv2s_published_one(shared, cli, read_csv):
 
 
 def test_every_sample_is_read(shared, curves):
-    flags = "--task", "walker-walk", "--counts", "steps", "--action-repeat", 4
-    last = {
-        name: [
-            max(points.items()) for points in curves(shared / "assets/logs" / name, *flags).values()
-        ]
-        for name in ("drqv2-eval.csv", "dmc-gb-eval.log", "tensorboard-export.csv")
-    }
+    steps = "--counts", "steps", "--action-repeat", 4
+    flags = {"drqv2-eval.csv": (), "dmc-gb-eval.log": steps, "tensorboard-export.csv": steps}
+    last = {}
+    for name, own in flags.items():
+        found = curves(shared / "assets/logs" / name, "--task", "walker-walk", *own)
+        last[name] = [max(points.items()) for points in found.values()]
     assert last == {
         "drqv2-eval.csv": [(20000, 130)],
         "dmc-gb-eval.log": [(80000, 77), (80000, 120.25)],
@@ -157,3 +156,50 @@ def test_a_longer_name_is_not_taken_for_our_task(cli, name):
 def test_of_a_resumed_log_the_later_branch_is_drawn(curves):
     log = write("lift.csv", "Wall time,Step,Value\n1,0,1\n2,20,2\n3,30,3\n4,25,4\n5,35,5")
     assert [*curves(log, "--counts", "frames").values()] == [{0: 1, 20: 2, 25: 4, 35: 5}]
+
+
+def test_any_table_is_drawn_once_flags_name_its_columns(curves):
+    flags = "--step-column", "t", "--column", "R", "--counts", "frames", "--level", "hard"
+    expected = {("our method", "robosuite/lift", "hard", 1): {5: 7, 9: 8}}
+    assert curves(write("lift.csv", "t,R,step\n5,7,1\n9,8,2"), *flags) == expected
+    lines = ['{"t": 5, "R": 7}', '{"t": 6, "loss": 1}', '{"t": 9, "R": 8}']
+    assert curves(write("lift/metrics.jsonl", "\n".join(lines)), *flags) == expected
+
+
+def test_an_export_whose_axis_is_frames_needs_no_counts(curves):
+    log = write("lift.csv", "eval/frame,run-1 - eval/episode_reward\n0,3\n9,2")
+    assert [*curves(log).values()] == [{0: 3, 9: 2}]
+
+
+def test_every_row_of_a_manifest_is_drawn_at_its_level(curves):
+    write("lift.csv", "frame,a,b,episode_reward_easy\n0,1,2,3")
+    rows = "lift.csv,a,\nlift.csv,b,hard\nlift.csv,episode_reward_easy,"
+    found = curves(write("logs.csv", f"path,column,level\n{rows}"))
+    assert {key[2]: curve[0] for key, curve in found.items()} == {"train": 1, "hard": 2, "easy": 3}
+
+
+def test_a_distracting_log_gets_its_level_from_its_config_or_a_flag(curves):
+    line = {"episode_reward": 800, "episode_reward_test_env": 300, "step": 1000}
+    write("walker_walk/eval.log", json.dumps(line))
+    found = curves("walker_walk", "--action-repeat", 4, "--level", "dcs-0.2")
+    assert {key[2]: curve[4000] for key, curve in found.items()} == {"train": 800, "dcs-0.2": 300}
+    args = "Namespace(action_repeat=4, eval_mode='distracting_cs', distracting_cs_intensity=0.1)"
+    write("walker_walk/info.log", json.dumps({"args": args}))
+    assert {key[2] for key in curves("walker_walk")} == {"train", "dcs-0.1"}
+
+
+@pytest.mark.parametrize(
+    "flag", [("--name", "B"), ("--task", "door"), ("--seed", 2), ("--counts", "steps")]
+)
+def test_a_flag_that_the_log_contradicts_is_refused(cli, flag):
+    log = write("log.csv", "algorithm,task,seed,frame,return\nA,robosuite/lift,1,0,1")
+    assert f"{flag[0]} is {flag[1]}, but" in cli("figure", 5, "--runs", log, *flag, status=2)
+
+
+def test_credit_comes_from_the_content_or_a_flag(cli, read_csv):
+    heading = "task,seed,agent,frame,hour,episode_reward,note"
+    theirs = write("theirs.csv", f"{heading}\nwalker_walk,1,DrQ-v2,0,0,9,x")
+    cli("figure", 5, "--runs", theirs)
+    assert read_csv("figures/figure-5.csv")[0]["credit"].startswith("Yarats")
+    cli("figure", 5, "--runs", write("lift.csv", "frame,return\n0,1"), "--credit", "Them 2024")
+    assert read_csv("figures/figure-5.csv")[0]["credit"] == "Them 2024"

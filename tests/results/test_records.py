@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from vigen.errors import InputError, RunError
 from vigen.files import file_sha256
-from vigen.results.runs.records import RunWriter, read_episode_table, read_run
+from vigen.results.records.runs import RunWriter, read_episode_table, read_run
 
 
 def snapshot(folder):
@@ -78,7 +78,7 @@ def test_a_killed_writer_loses_nothing_and_holds_no_lock(tmp_path, invent):
     info, rows = invent()
     script = """
 import json, os, pathlib, signal, sys
-from vigen.results.runs.records import RunWriter
+from vigen.results.records.runs import RunWriter
 info, rows = json.load(sys.stdin)
 writer = RunWriter(pathlib.Path("run"), info)
 writer.append(rows[:5])

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 from vigen.benchmark.perf import report as report_benchmark
-from vigen.results.runs.records import read_run
-from vigen.results.summary import summarize
+from vigen.results.records.runs import read_run
+from vigen.results.views.report import summarize
 
 HEADER = "algorithm,suite,task,level,variant,seed,metric,value\n"
 

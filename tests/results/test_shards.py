@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from vigen.results.runs.records import RunWriter, read_run
+from vigen.results.records.runs import RunWriter, read_run
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@ import pytest
 
 from vigen.benchmark import cli
 from vigen.difficulty_presets.loader import load_level
-from vigen.results import floors
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
-from vigen.results.runs.records import read_run
-from vigen.results.runs.standards import is_outdated
-from vigen.results.scoring.cells import Evidence
+from vigen.results.records.runs import read_run
+from vigen.results.records.standards import is_outdated
+from vigen.results.scores import floors
+from vigen.results.sources.cells import Evidence
 from vigen.tasks import registry
 from vigen.tasks.identity import describe
 

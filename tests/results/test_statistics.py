@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from vigen.results import statistics
 from vigen.results.coverage import SEED_COUNTS, coverage
+from vigen.results.scores import statistics
 
 shapes = st.tuples(st.integers(1, 4), st.integers(2, 10))
 tasks_by_seeds = arrays(float, shapes, elements=st.floats(-1000, 1000))

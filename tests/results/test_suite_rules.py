@@ -2,12 +2,12 @@
 
 import pytest
 
-from vigen.results import floors
 from vigen.results.figures.catalog import BAR_FIGURES
 from vigen.results.figures.panels import bar_chart
-from vigen.results.runs.records import read_run
-from vigen.results.scoring.run_cells import evidence_of_runs
-from vigen.results.summary import summarize
+from vigen.results.records.runs import read_run
+from vigen.results.scores import floors
+from vigen.results.sources.runs import evidence_of_runs
+from vigen.results.views.report import summarize
 
 LEGS = ("unitree-stand", "unitree-walk")
 LOCOMOTION = {"suite": "locomotion", "tasks": LEGS, "suite_tasks": LEGS}

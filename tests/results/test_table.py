@@ -1,5 +1,6 @@
 """`vigen table`, cited scores, and a short paper that holds their LaTeX and two figures."""
 
+import json
 import re
 import shutil
 import statistics
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from vigen.results import floors
+from vigen.results.scores import floors
 
 SHIPPED = floors.FOLDER
 SIX = ("cartpole-swingup", "cheetah-run", "cup-catch", "finger-spin", "walker-stand", "walker-walk")
@@ -21,6 +22,7 @@ PAPER = r"""
 \section{Results}
 \input{robosuite}\input{dmc}\input{figures/figure-9}\input{figures/figure-19}
 \input{figures/figure-intervals}\clearpage\input{report/report}\input{report/compare}
+\bibliographystyle{plain}\bibliography{vigen}
 \end{document}
 """
 
@@ -152,7 +154,9 @@ def test_a_short_paper_compiles_in_one_column_and_in_two(make_run, cli, monkeypa
     like_ours = {"simulators": {"mujoco": "3.3.7", "robosuite": "1.4.0"}, "renderer": "portable"}
     levels = ["easy", "medium", "hard", "cross-embodiment"]
     mine = make_run("Ours_1 & co", levels=levels, parts_changed=like_ours)
-    on_dmc = make_run("Ours", suite="dmc", tasks=SIX, suite_tasks=SIX, levels=["gb-color-hard"])
+    on_dmc = make_run(
+        "π-net 视觉", suite="dmc", tasks=SIX, suite_tasks=SIX, levels=["gb-color-hard"]
+    )
     cli("table", mine, "published", "--level", "easy", "hard", "--out", "robosuite.tex")
     cli("table", on_dmc, "published", "--out", "dmc.tex")
     cli("figure", 9, "--runs", mine, "--style", "paper")
@@ -163,8 +167,9 @@ def test_a_short_paper_compiles_in_one_column_and_in_two(make_run, cli, monkeypa
 
     for option in ("onecolumn", "twocolumn"):
         Path(f"{option}.tex").write_text(PAPER % option)
-        for _ in range(2):
-            done = subprocess.run(["pdflatex", "-halt-on-error", option], capture_output=True)
+        latex = ["pdflatex", "-halt-on-error", option]
+        for command in (latex, ["bibtex", option], latex, latex):
+            done = subprocess.run(command, capture_output=True)
         log = done.stdout.decode(errors="replace")
         assert done.returncode == 0, log
         assert not re.search(r"Overfull|too large|undefined", log), log
@@ -176,3 +181,67 @@ def test_a_short_paper_compiles_in_one_column_and_in_two(make_run, cli, monkeypa
     for number, points in ((9, 234), (19, 486)):
         info = subprocess.check_output(["pdfinfo", f"figures/figure-{number}.pdf"], text=True)
         assert re.search(rf"Page size: +{points} x", info)
+
+
+def test_one_task_has_its_levels_as_columns(make_run, cli):
+    run = make_run(tasks=["lift"], levels=["train", "easy", "hard"])
+    lines = cli("table", run, "published", "--format", "markdown")
+    assert "| task | method | source | train | easy | hard |" in lines
+    assert lines.count("| mine |") == lines.count("| SVEA | published | - |") == 1
+    assert "| level | method | source | lift |" in cli(
+        "table", run, "--columns=tasks", "--format=markdown"
+    )
+
+
+@pytest.mark.usefixtures("with_floors")
+def test_the_latex_reads_as_an_author_would_write_it(make_run, cli):
+    run = make_run("Mine", episodes=1)
+    info = json.loads((run / "run.json").read_text())
+    for agent in info["agents"]:
+        given = ["the small profile", "demonstrations"]
+        agent |= {"trained_on": "train", "train_frames": 8000, "trained_with": given}
+    (run / "run.json").write_text(json.dumps(info))
+    cli("table", run, "published", "--out", "paper/table.tex")
+    latex = Path("paper/table.tex").read_text()
+    text, appendix = latex.split("% For an appendix:")
+    assert re.search(r"\\caption\{(.*)\}", text)[1].count(". ") <= 2
+    assert "over 1 episode for" in text and "1 episodes" not in latex
+    assert "unchanged scene for 8,000 frames with the small profile and demonstrations." in text
+    assert "protocol id" in appendix and "mujoco" in appendix and "mujoco" not in text
+    assert r"\cite{yuan2023rl}" in text and "{yuan2023rl," in Path("paper/vigen.bib").read_text()
+
+
+def test_a_score_with_a_source_and_no_deviation_is_cited(cli_json):
+    Path("t.csv").write_text(
+        "algorithm,suite,task,level,value,source\nA,dmc,walker-walk,gb-video-easy,819,Them 2024"
+    )
+    [row] = cli_json("report", "t.csv")["rows"]
+    assert (row["source"], row["mean"], row["std"]) == ("cited", 819, None)
+
+
+def test_a_run_beside_the_shipped_floors_gets_its_own_table(make_run, table):
+    run = make_run(suite="dmc", tasks=["walker-walk"], suite_tasks=SIX)
+    assert ("mine", "measured, builtin", "hard") in table(run, SHIPPED / "dmc")
+
+
+def test_a_level_of_2023_stands_beside_the_published_scores(make_run, table, cli, read_csv):
+    run = make_run(levels=["hard-2023"], pack="paper")
+    then, now = table(run, "published"), table("published", "--suite=robosuite", "--level=hard")
+    assert (
+        then["SGQN", "published", "hard-2023"]["door"] == now["SGQN", "published", "hard"]["door"]
+    )
+    assert "code of 2023" in cli("table", run, "published")
+    assert "hard-2023" in cli("compare", run, "SGQN")
+    cli("figure", 19, "--runs", run)
+    [own] = [bar for bar in read_csv("figures/figure-19.csv") if bar["algorithm"] == "mine"]
+    assert (own["level"], own["marks"]) == ("hard", "at hard-2023")
+
+
+def test_the_doubt_about_locomotions_floor_is_shown_with_every_published_score(cli):
+    cli("figure", 18, "--style", "paper")
+    shown = [cli(command, "published", "--suite", "locomotion") for command in ("table", "report")]
+    shown += [
+        cli("leaderboard", "--suite", "locomotion"),
+        Path("figures/figure-18.tex").read_text(),
+    ]
+    assert all("doing nothing scores 0" in text for text in shown)

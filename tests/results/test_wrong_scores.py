@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vigen.results import statistics
-from vigen.results.runs.records import RunWriter
+from vigen.results.records.runs import RunWriter
+from vigen.results.scores import statistics
 from vigen.tasks import registry
 
 BOARD = ("--leaderboard", "board.csv")

@@ -12,10 +12,10 @@ from vigen.benchmark.evaluation import video
 from vigen.difficulty_presets import paper_pack
 from vigen.difficulty_presets.factors import select_levels
 from vigen.difficulty_presets.loader import levels_of, load_level
-from vigen.results.floors import Floors
-from vigen.results.runs.records import read_run
-from vigen.results.scoring.run_cells import evidence_of_runs
-from vigen.results.scoring.scores import Score
+from vigen.results.records.runs import read_run
+from vigen.results.scores.floors import Floors
+from vigen.results.scores.pooling import Score
+from vigen.results.sources.runs import evidence_of_runs
 from vigen.tasks import registry
 from vigen.tasks.engine import mujoco
 from vigen.tasks.identity import describe

@@ -18,8 +18,8 @@ from vigen.baselines.loading import layouts
 from vigen.baselines.networks import SmallPolicy
 from vigen.benchmark import cli
 from vigen.difficulty_presets import added_shifts, loader
-from vigen.results.runs.records import read_run
-from vigen.results.summary import summarize
+from vigen.results.records.runs import read_run
+from vigen.results.views.report import summarize
 from vigen.tasks import registry
 
 EXAMPLE = Path(__file__).with_name("plugin_example")

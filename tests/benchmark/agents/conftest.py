@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from vigen.benchmark import cli
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 
 # Episodes of ten steps.
 BRIEF = ["--suite", "dmc", "--level", "train", "--action-repeat", "100", "--workers", "1"]

@@ -24,12 +24,14 @@ addEventListener("load", () => {
     return context.getImageData(0, 0, 84, 25).data.join();
   }
   const [clean, shifted] = all("#strips article:first-of-type .row").map(row => all("img", row));
-  document.body.dataset.seen = JSON.stringify({
+  parent.document.body.dataset["seen" + innerWidth] = JSON.stringify({
     title: document.querySelector("h1").innerText,
     verdict: document.querySelector("#verdict p").innerText,
     factors: all("#factors tbody tr").map(row => row.cells[0].innerText),
     charts: all(".charts img").length,
-    broken: all("img").filter(image => !image.naturalWidth || !box(image).width).length,
+    broken: all("img").filter(image => !image.naturalWidth).length,
+    film: all("#strips .film img").map(image => [image.naturalWidth, box(image).width > 0])[0],
+    dropInView: all("#factors td:nth-child(4)").every(cell => box(cell).right <= innerWidth),
     strip: document.querySelector("#strips h3").innerText,
     labels: all("#strips article:first-of-type .row > span").map(label => label.innerText),
     lefts: [clean, shifted].map(strip => strip.map(image => box(image).left)),
@@ -58,7 +60,9 @@ def test_the_report_shows_its_findings_alone_and_keeps_names_as_text(rocking, he
     assert "hurts most is background" in capsys.readouterr().out
     assert f"'{NAME}".replace('"', '""') in Path("out/diagnosis.csv").read_text()
     page = Path("out/report.html").read_text()
-    (here / "alone.html").write_text(page.replace("</body>", f"{READER}</body>"))
+    read = html.escape(page.replace("</body>", f"{READER}</body>"))
+    frames = (f'<iframe width="{width}" srcdoc="{read}"></iframe>' for width in (1280, 320))
+    (here / "alone.html").write_text(f"<body>{''.join(frames)}")
     command = [
         *(CHROMIUM, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
         *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -66,7 +70,12 @@ def test_the_report_shows_its_findings_alone_and_keeps_names_as_text(rocking, he
         *(f"--user-data-dir={here / 'profile'}", "--dump-dom", (here / "alone.html").as_uri()),
     ]
     document = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True)
-    seen = json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', document.stdout)[1]))
+    seen, on_a_phone = (
+        json.loads(html.unescape(re.search(rf'data-seen{width}="([^"]*)"', document.stdout)[1]))
+        for width in (1280, 320)
+    )
+    assert on_a_phone["film"] == [2 * 84, True] and on_a_phone["dropInView"]
+    assert on_a_phone["overflow"] <= 0
     assert seen["title"] == f"Diagnosis of {NAME} on dmc/rocking"
     assert seen["verdict"].startswith("The factor that hurts most is background.")
     assert seen["factors"] == ["background", "light", "all together"]

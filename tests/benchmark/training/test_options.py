@@ -11,7 +11,7 @@ import yaml
 import vigen
 from vigen.benchmark.training import study
 from vigen.benchmark.training.planning import TrainingRequest, plan
-from vigen.results.runs.records import read_run
+from vigen.results.records.runs import read_run
 
 RUN = "drqv2-small/dmc-cartpole-swingup/seed-1"
 SUBCLASS = """

@@ -17,8 +17,8 @@ from vigen.baselines.networks import SmallPolicy
 from vigen.benchmark import cli
 from vigen.benchmark.parallel import resources
 from vigen.difficulty_presets.loader import levels_of
-from vigen.results import paper
-from vigen.results.runs.records import read_episode_table, read_run
+from vigen.results.records.runs import read_episode_table, read_run
+from vigen.results.sources import paper
 from vigen.tasks.carla import servers
 
 pytestmark = pytest.mark.usefixtures("short_highway")

@@ -1,0 +1,86 @@
+"""`vigen.verify` plays recorded episodes again, and compares."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+
+from vigen import names
+from vigen.baselines.agents import TIMEOUT_SECONDS
+from vigen.benchmark.api.arguments import as_path, listed
+from vigen.benchmark.evaluation import verification
+from vigen.benchmark.request import ALL_SUITES, EvaluationRequest
+from vigen.errors import InputError
+from vigen.results.leaderboard import board
+from vigen.results.records.runs import Run, read_run
+from vigen.results.sources.loading import runs_among
+
+_Paths = str | Path | Sequence[str | Path]
+
+
+def verify(
+    records: str | Path,
+    *,
+    agent: _Paths,
+    episodes: int | None = None,
+    seed: int | None = None,
+    leaderboard: str | Path | None = None,
+    level: _Paths | None = None,
+    factor: str | Sequence[str] | None = None,
+    intensity: float | Sequence[float] | None = None,
+    videos: str | Path | None = None,
+    weights: _Paths | None = None,
+    code: str | Path | None = None,
+    trust_code: bool = False,
+    weights_key: str | None = None,
+    black_start: bool = False,
+    skip_checks: bool = False,
+    python: str | Path | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+    workers: int | None = None,
+    device: str = "cpu",
+    carla: str | Sequence[str] | None = None,
+) -> verification.Verification:
+    """Play a sample of a run's episodes again. The result has a `verdict`, and `passed`.
+
+    `records` is a run, or a method on the leaderboard. `episodes` and `seed` are those of the
+    sample. The other arguments are as for `vigen.evaluate`, and must be as the run had them.
+    """
+    runs, agent_names = _read_records(str(records), leaderboard)
+    request = EvaluationRequest(
+        agents=listed(agent),
+        suite=ALL_SUITES,
+        levels=listed(level),
+        episodes=episodes,
+        seed=secrets.randbelow(10**6) if seed is None else seed,
+        factors=listed(factor),
+        intensities=listed(intensity),
+        videos=videos,
+        weights=listed(weights),
+        code=code,
+        trust_code=trust_code,
+        weights_key=weights_key,
+        black_start=black_start,
+        skip_checks=skip_checks,
+        python=python,
+        timeout=timeout,
+        workers=workers,
+        device=device,
+        carla=listed(carla),
+    )
+    return verification.verify(runs, request, agent_names)
+
+
+def _read_records(given: str, leaderboard: str | Path | None) -> tuple[list[Run], list[str]]:
+    """Return the runs, and the names that a leaderboard's method has in them."""
+    if as_path(given).exists() and not leaderboard:
+        return runs_among([given]), []
+    path = as_path(leaderboard) if leaderboard else board.usual_path()
+    measured = [entry for entry in board.read_board(path) if entry.records]
+    if not measured:
+        raise InputError(f"{path} has no measured row to verify.")
+    method = names.resolve(given, dict.fromkeys(e.method for e in measured), "run or method")
+    rows = [entry for entry in measured if entry.method == method]
+    folders = sorted({name for row in rows for name in row.records.split()})
+    runs = [read_run(board.records_folder(path) / name) for name in folders]
+    return runs, [name for row in rows for name in json.loads(row.agents)]

@@ -1,0 +1,57 @@
+"""A leaderboard's rows get their floors, marks and ties here, from the table of scores."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from vigen.errors import InputError
+from vigen.results.catalog import Catalog
+from vigen.results.leaderboard.board import LeaderboardRow
+from vigen.results.leaderboard.checking import Sources, differences
+from vigen.results.leaderboard.entries import listed_scores
+from vigen.results.records.standards import is_test_level
+from vigen.results.scores.floors import Floors
+from vigen.results.scores.pooling import ALL_TASKS, Score
+from vigen.results.scores.table import tabulate
+from vigen.results.sources import paper
+from vigen.results.sources.cells import FLOOR, SAW_A_TEST
+from vigen.results.sources.tables import evidence_of_score_tables, read_score_table
+
+
+def with_standings(entries: Sequence[LeaderboardRow], sources: Sources) -> list[LeaderboardRow]:
+    """Return the methods' rows, each with its row of the table of scores.
+
+    One that its records do not bear out is still shown, but has none, and so is not ranked.
+    """
+    shipped = Floors()
+    own_floors = [
+        _score_of(entry, sources)
+        for entry in entries
+        if entry.kind == FLOOR and entry.task != ALL_TASKS
+        if not shipped.has_protocol(entry.protocol_id)
+    ]
+    floors = Floors([cell for score in own_floors if score for cell in score.cells])
+    methods = [(entry, _score_of(entry, sources)) for entry in entries if entry.kind != FLOOR]
+    rows = {row.score: row for row in tabulate((s for _, s in methods if s), floors)}
+    return [replace(entry, tabulated=rows[score] if score else None) for entry, score in methods]
+
+
+def cited_entries(catalog: Catalog) -> list[LeaderboardRow]:
+    """Return DMC-GB's cited scores as rows. They are shown beside a leaderboard, never stored."""
+    evidence = evidence_of_score_tables([read_score_table(paper.DMC_GB_TABLE)], catalog)
+    return [LeaderboardRow.of(score) for score in listed_scores(evidence.cells)]
+
+
+def _score_of(entry: LeaderboardRow, sources: Sources) -> Score | None:
+    if entry.source == "cited":
+        return entry.pooled
+    with suppress(InputError, OSError):  # `--check` tells of missing records
+        computed = sources.recomputed(entry)
+        if not computed.pooled or differences(entry, computed, ["score"]):
+            return None
+        # The submitter may have stated a training level that the checkpoints do not.
+        if any(is_test_level(entry.suite, level) for level in entry.trained_on.split(", ")):
+            cells = computed.pooled.cells
+            return Score(tuple(replace(cell, marks=cell.marks | {SAW_A_TEST}) for cell in cells))
+        return computed.pooled
+    return None

@@ -1,0 +1,1 @@
+"""A run's files are read, written and merged here. Start reading at `runs.py`."""

@@ -1,0 +1,93 @@
+"""The difference between two scores is tested here, for the ranking and the comparison alike."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+import numpy as np
+
+from vigen.results.scores import statistics
+from vigen.results.scores.pooling import OVER_EPISODES, Score
+from vigen.results.scores.statistics import Interval, Sample, Stratum
+
+Verdict = Literal["a", "b", "tie", "unknown"]
+PAIRED_EPISODES = "paired episodes"
+SEEDS_AND_EPISODES = "seeds and episodes"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """This is what can be said of a - b. Too few seeds leave all but the verdict empty."""
+
+    verdict: Verdict
+    interval: Interval | None = None
+    interval_over: str | None = None
+    probability_of_improvement: float | None = None
+
+
+def difference_of(a: Score, b: Score) -> Difference:
+    """Test a - b with Welch's 95% interval. The scores are tied if that includes 0."""
+    paired = _paired_episodes(a, b)
+    sample = paired or statistics.independent_difference(a.sample, b.sample)
+    interval = statistics.welch_interval(sample)
+    if interval is None:
+        return Difference(_verdict_without_interval(a, b))
+    low, high = _cut_to_what_is_possible(interval, a, b)
+    over = a.varies_over if a.varies_over == b.varies_over else SEEDS_AND_EPISODES
+    return Difference(
+        verdict="a" if low > 0 else "b" if high < 0 else "tie",
+        interval=(low, high),
+        interval_over=PAIRED_EPISODES if paired else over,
+        probability_of_improvement=_probability_of_improvement(a, b, paired),
+    )
+
+
+def have_same_protocol(a: Score, b: Score) -> bool:
+    return (a.protocol_id, a.variants) == (b.protocol_id, b.variants)
+
+
+def _verdict_without_interval(a: Score, b: Score) -> Verdict:
+    """A cited score has a deviation but no seeds. Within one deviation, it is tied."""
+    if a.deviation is None or b.deviation is None:
+        return "unknown"
+    return "tie" if abs(a.mean - b.mean) <= max(a.deviation, b.deviation) else "unknown"
+
+
+def _cut_to_what_is_possible(interval: Interval, a: Score, b: Score) -> Interval:
+    if not (a.interval and b.interval):
+        return interval
+    low, high = interval
+    if a.first.metric == "success_percent" and high - low < 1e-9:
+        # Episodes that all agree do not make two rates of success certain.
+        low, high = statistics.difference_interval(a.mean, a.interval, b.mean, b.interval)
+    span, difference = a.possible[1] - a.possible[0], a.mean - b.mean
+    return (max(low, -span), min(high, span)) if abs(difference) <= span else (low, high)
+
+
+def _paired_episodes(a: Score, b: Score) -> Sample | None:
+    """Under one protocol, episode k starts alike for both agents."""
+
+    def episodes(score: Score) -> list[tuple[str, str, bytes]]:
+        cells = score.cells
+        return sorted(
+            (c.task, c.variant, c.episodes.indices.tobytes()) for c in cells if c.episodes
+        )
+
+    lone_checkpoints = a.varies_over == b.varies_over == OVER_EPISODES
+    if not (lone_checkpoints and have_same_protocol(a, b) and episodes(a) == episodes(b)):
+        return None
+    strata = zip(a.sample, b.sample, strict=True)
+    return [Stratum(x.values - y.values, x.weights) for x, y in strata]
+
+
+def _probability_of_improvement(a: Score, b: Score, paired: Sample | None) -> float | None:
+    if paired:
+        return statistics.mean([Stratum((np.sign(s.values) + 1) / 2, s.weights) for s in paired])
+    if a.varies_over == b.varies_over == OVER_EPISODES:
+        return None
+    return fmean(
+        statistics.probability_of_improvement(
+            *(np.array(list(score.seed_scores[task].values())) for score in (a, b))
+        )
+        for task in a.tasks
+    )

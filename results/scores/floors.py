@@ -1,0 +1,92 @@
+"""What doing nothing, or anything, earns: the measured `zero` and `random` runs."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from vigen.results.grouping import grouped
+from vigen.results.records.runs import INFO_FILE, read_run
+from vigen.results.scores.pooling import Score
+from vigen.results.sources import paper
+from vigen.results.sources.cells import ALTERED, FLOOR, INCOMPLETE, OFF_PROTOCOL, Cell
+from vigen.results.sources.runs import evidence_of_runs
+
+FOLDER = Path(__file__).parents[1] / "floors"
+AGENTS = ("zero", "random")
+
+
+class Floors:
+    """The shipped floors, and those among `cells` for tests that the shipped ones lack."""
+
+    def __init__(self, cells: Sequence[Cell] = ()) -> None:
+        usable = [
+            cell
+            for cell in (*_shipped(FOLDER), *cells)
+            if cell.kind == FLOOR and not cell.marks & {INCOMPLETE, ALTERED}
+        ]
+        self._protocol_ids = {cell.protocol_id for cell in usable}
+        self._cells = grouped(usable, lambda c: (c.method, c.suite, c.task, c.variant))
+
+    def at(
+        self, suite: str, level: str, tasks: Sequence[str], variants: Sequence[str]
+    ) -> list[Score]:
+        """Each floor that covers exactly these tasks and variants, under the level's protocol."""
+        keys = [(suite, task, variant) for task in tasks for variant in variants]
+        found = ([self._on_protocol(agent, *key, level) for key in keys] for agent in AGENTS)
+        return [Score(tuple(filter(None, cells))) for cells in found if cells and all(cells)]
+
+    def has_protocol(self, protocol_id: str) -> bool:
+        return protocol_id in self._protocol_ids
+
+    def highest_under(self, score: Score) -> float | None:
+        """The better of both floors on the score's own test, if both were measured there."""
+        means = []
+        for agent in AGENTS:
+            tests = {(cell.task, cell.variant): cell for cell in score.cells}
+            cells = [self._under(agent, cell) for cell in tests.values()]
+            if not all(floor and floor.metric == score.first.metric for floor in cells):
+                return None
+            found = filter(None, cells)
+            alike = map(paper.as_published, found) if score.first.raised_to_zero else found
+            means.append(Score(tuple(alike)).mean)
+        return max(means)
+
+    def _under(self, agent: str, cell: Cell) -> Cell | None:
+        key = agent, cell.suite, cell.task, cell.variant
+        floors = self._cells.get(key, [])
+        if cell.conditions:
+            # A floor does not see pixels, so it holds for any level, renderer and pack. One that is
+            # off-protocol serves only rows that played its very episodes.
+            def merit(floor: Cell) -> tuple[bool, bool]:
+                same_episodes = _episodes(floor) == _episodes(cell)
+                return OFF_PROTOCOL not in floor.marks, same_episodes
+
+            physics = cell.conditions.physics
+            alike = [f for f in floors if f.conditions and f.conditions.physics == physics]
+            return max((f for f in alike if any(merit(f))), key=merit, default=None)
+        if cell.episodes:  # they came without their run.json, so only the id tells their test
+            return next((f for f in floors if f.protocol_id == cell.protocol_id), None)
+        pixels_only = not any(paper.variants(cell.suite, cell.level))
+        own = self._on_protocol(*key, cell.level)
+        return own or (self._on_protocol(*key, "train") if pixels_only else None)
+
+    def _on_protocol(
+        self, agent: str, suite: str, task: str, variant: str, level: str
+    ) -> Cell | None:
+        """Under the task's newest version."""
+        floors = self._cells.get((agent, suite, task, variant), [])
+        return max(
+            (floor for floor in floors if floor.level == level and OFF_PROTOCOL not in floor.marks),
+            key=lambda floor: floor.conditions.task_version if floor.conditions else 0,
+            default=None,
+        )
+
+
+def _episodes(cell: Cell) -> object:
+    return cell.conditions and cell.conditions.episodes
+
+
+@cache
+def _shipped(folder: Path) -> list[Cell]:
+    runs = [read_run(path.parent) for path in sorted(folder.glob(f"*/{INFO_FILE}"))]
+    return [cell for run in runs for cell in evidence_of_runs([run]).cells]

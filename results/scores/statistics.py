@@ -1,0 +1,199 @@
+"""Means, interquartile means and their 95% intervals, as pure functions of a sample."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import scipy  # which loads `special` when it is first used
+
+CONFIDENCE = 0.95
+RESAMPLES = 2000
+MIN_DRAWS = 2  # the fewest seeds or episodes that have a spread
+_BOOTSTRAP_SEED = 0
+
+Interval = tuple[float, float]
+# "t" holds its coverage at few seeds. "percentile" is the plain bootstrap of other papers.
+IntervalMethod = Literal["t", "percentile"]
+
+
+@dataclass(frozen=True, eq=False)
+class Stratum:
+    """Independent draws (seeds or episodes) in rows; what each draw was scored on in columns."""
+
+    values: np.ndarray
+    weights: np.ndarray  # of the columns; they sum to 1 over a whole sample
+
+
+Sample = Sequence[Stratum]
+_Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def independent_tasks(scores: Sequence[Sequence[float] | np.ndarray]) -> Sample:
+    """A sample from each task's scores, one a training seed."""
+    weight = np.array([1 / len(scores)])
+    return [Stratum(np.asarray(task, float).reshape(-1, 1), weight) for task in scores]
+
+
+def as_interval(low: float | None, high: float | None) -> Interval | None:
+    return None if low is None or high is None else (low, high)
+
+
+def fewest_draws(sample: Sample) -> int:
+    return min(len(stratum.values) for stratum in sample)
+
+
+def mean(sample: Sample) -> float:
+    return math.fsum(_contributions(stratum).mean() for stratum in sample)
+
+
+def interquartile_mean(sample: Sample) -> float:
+    return float(_interquartile_mean(_values(sample), _value_weights(sample))[0])
+
+
+def mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | None:
+    if fewest_draws(sample) < MIN_DRAWS:
+        return None
+    if method == "percentile":
+        return _percentiles(_bootstrap(sample, np.matmul))
+    # For a mean, the bootstrap's standard error has a closed form.
+    variance = sum(_contributions(s).var(ddof=1) / len(s.values) for s in sample)
+    return _t_interval(mean(sample), math.sqrt(variance), fewest_draws(sample))
+
+
+def welch_interval(sample: Sample) -> Interval | None:
+    """Return Welch's interval of a difference of means.
+
+    Those of the smaller side alone would let two seeds tie with anything.
+    """
+    if fewest_draws(sample) < MIN_DRAWS:
+        return None
+    draws = np.array([len(stratum.values) for stratum in sample])
+    variances = np.array([_contributions(stratum).var(ddof=1) for stratum in sample]) / draws
+    if not variances.any():
+        return mean(sample), mean(sample)
+    freedom = 1 / ((variances / variances.sum()) ** 2 / (draws - 1)).sum()
+    return _t_interval(mean(sample), math.sqrt(variances.sum()), freedom + 1)
+
+
+def interquartile_mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | None:
+    draws = fewest_draws(sample)
+    if draws < MIN_DRAWS:
+        return None
+    resampled = _bootstrap(sample, _interquartile_mean)
+    if method == "percentile":
+        return _percentiles(resampled)
+    # Resampling n values shrinks their variance by (n - 1) / n.
+    standard_error = float(resampled.std()) * math.sqrt(draws / (draws - 1))
+    # The usual estimate drops whole scores, so less than a quarter, which biases it when tasks
+    # differ in scale. The interval reaches over to the exact quarter's estimate.
+    exact = float(_trimmed_mean(_values(sample), _value_weights(sample), 0.25)[0])
+    centres = interquartile_mean(sample), exact
+    ends = [end for centre in centres for end in _t_interval(centre, standard_error, draws)]
+    return min(ends), max(ends)
+
+
+def percent_interval(percent: float, trials: float) -> Interval:
+    """Clopper and Pearson's, for a rate of success. It holds at 0 and 100 too."""
+    tail, successes = (1 - CONFIDENCE) / 2, trials * min(max(percent / 100, 0), 1)
+    failures = trials - successes
+    low = scipy.special.betaincinv(successes, failures + 1, tail) if successes > 1e-9 else 0
+    high = scipy.special.betaincinv(successes + 1, failures, 1 - tail) if failures > 1e-9 else 1
+    return 100 * float(low), 100 * float(high)
+
+
+def success_interval(sample: Sample) -> Interval | None:
+    """Korn and Graubard's, for scores of 0 or 100. Those that vary together count as fewer."""
+    if fewest_draws(sample) < MIN_DRAWS:
+        return None
+    rate, trials = mean(sample), float(_values(sample).size)
+    if variance := sum(_contributions(s).var() / len(s.values) for s in sample):
+        trials = min(trials, rate * (100 - rate) / variance)
+    return percent_interval(rate, trials)
+
+
+def difference_interval(a: float, around_a: Interval, b: float, around_b: Interval) -> Interval:
+    """Newcombe's interval of a - b, from those of two independent estimates."""
+    below = math.hypot(a - around_a[0], around_b[1] - b)
+    above = math.hypot(around_a[1] - a, b - around_b[0])
+    return a - b - below, a - b + above
+
+
+def extremes(sample: Sample) -> Interval:
+    return float(_values(sample).min()), float(_values(sample).max())
+
+
+def within(interval: Interval | None, ends: Interval, sample: Sample) -> Interval | None:
+    """Cut an interval to `ends`, unless the scores themselves pass one, as another task's may."""
+    if interval is None:
+        return None
+    low, high = interval
+    least, most = extremes(sample)
+    return (
+        max(low, ends[0]) if least >= ends[0] else low,
+        min(high, ends[1]) if most <= ends[1] else high,
+    )
+
+
+def independent_difference(first: Sample, second: Sample) -> Sample:
+    """A sample whose mean is that of `first` less that of `second`."""
+    return [*first, *(Stratum(-stratum.values, stratum.weights) for stratum in second)]
+
+
+def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> float:
+    """The chance that a draw of `first` beats a draw of `second`; a tie counts half."""
+    return float(np.sign(first[:, None] - second[None, :]).mean() + 1) / 2
+
+
+def _contributions(stratum: Stratum) -> np.ndarray:
+    return (stratum.values * stratum.weights).sum(axis=1)
+
+
+def _values(sample: Sample) -> np.ndarray:
+    return np.concatenate([stratum.values.ravel() for stratum in sample])[None]
+
+
+def _value_weights(sample: Sample) -> np.ndarray:
+    return np.concatenate([np.tile(s.weights, len(s.values)) / len(s.values) for s in sample])
+
+
+def _interquartile_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of each row. With equal weights this is `scipy.stats.trim_mean(row, 0.25)`."""
+    return _trimmed_mean(values, weights, (len(weights) // 4) / len(weights))
+
+
+def _trimmed_mean(values: np.ndarray, weights: np.ndarray, trimmed: float) -> np.ndarray:
+    if (weights == weights[0]).all():  # the usual case, and much faster
+        above = weights.cumsum().clip(trimmed, 1 - trimmed)
+        kept = np.diff(above, prepend=trimmed)
+        return np.sort(values, axis=1) @ (kept / kept.sum())
+    order = values.argsort(axis=1)
+    above = weights[order].cumsum(axis=1).clip(trimmed, 1 - trimmed)
+    kept = np.diff(above, axis=1, prepend=trimmed)
+    return (np.take_along_axis(values, order, axis=1) * kept).sum(axis=1) / kept.sum(axis=1)
+
+
+def _bootstrap(sample: Sample, statistic: _Statistic) -> np.ndarray:
+    picks = _picks(tuple(len(stratum.values) for stratum in sample))
+    resampled = [s.values[p].reshape(RESAMPLES, -1) for s, p in zip(sample, picks, strict=True)]
+    return statistic(np.hstack(resampled), _value_weights(sample))
+
+
+@cache
+def _picks(sizes: tuple[int, ...]) -> list[np.ndarray]:
+    # NumPy has frozen this generator's stream, so a stored interval can always be recomputed.
+    random = np.random.RandomState(_BOOTSTRAP_SEED)
+    return [random.randint(size, size=(RESAMPLES, size), dtype=np.int32) for size in sizes]
+
+
+def _percentiles(resampled: np.ndarray) -> Interval:
+    low, high = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    return float(low), float(high)
+
+
+def _t_interval(centre: float, standard_error: float, draws: float) -> Interval:
+    # The degrees of freedom of the smallest stratum hold even when one task has all the spread.
+    half_width = float(scipy.special.stdtrit(draws - 1, (1 + CONFIDENCE) / 2)) * standard_error
+    return centre - half_width, centre + half_width

@@ -1,1 +1,0 @@
-"""From episodes to scores."""

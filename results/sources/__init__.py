@@ -1,0 +1,1 @@
+"""Runs, users' tables and published scores are read here, into the cells of `cells.py`."""

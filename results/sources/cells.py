@@ -1,0 +1,163 @@
+"""What every table and figure is built from: one trained agent's result on one variant."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from vigen.results.records.run_info import STANDARD_TRACK
+
+# Who vouches for a number: the paper's authors, this harness, the user whose table it is, or a
+# paper of which only a mean and a deviation are known.
+Source = Literal["published", "measured", "supplied", "cited"]
+Metric = Literal["return", "success_percent"]
+
+CREDIT = "Yuan et al., RL-ViGen, NeurIPS 2023"  # for the published scores
+UNSTATED_PROTOCOL = "unstated"
+_DIFFICULTIES = ("train", "easy", "medium", "hard")
+METRIC_LABELS = {"return": "return", "success_percent": "success (%)"}
+
+PARTIAL = "partial"
+OFF_PROTOCOL = "off-protocol"
+INCOMPLETE = "incomplete"
+GUESSED_TASK = "guessed task"
+ALTERED = "altered"
+UNKNOWN_TASK = "unknown task"
+OUTDATED = "earlier version"
+UNREPEATABLE = "unrepeatable"
+SAW_A_TEST = "trained on a test level"
+MARK_NOTES = {
+    SAW_A_TEST: "Trained on a test level: the score is not zero-shot, and is ranked apart.",
+    UNREPEATABLE: "Unrepeatable: the agent acts differently from the same seed, or was an object "
+    "in its caller's process. Its score may depend on how the run was split.",
+    PARTIAL: "Partial: not all of the suite's tasks, or not the paper's variants. It cannot be "
+    "compared with a score over the whole suite.",
+    INCOMPLETE: "Incomplete: episodes or scores are missing. To resume a run, repeat its command.",
+    GUESSED_TASK: "Guessed task: the checkpoint names no task, so it was scored on each that fits "
+    "and is in no aggregate. Name its task with --task or a manifest.",
+    OUTDATED: "Earlier version: a later release corrected the task or level, so the score "
+    "cannot be compared with today's. Score the agent again.",
+}
+
+FLOOR = "floor"  # the kind of agent that ignores what it sees
+DISTILLED_NOTE = (
+    "Distilled: cloned from an expert that sees the state, not trained by reinforcement learning."
+)
+_KIND_LABELS = {"reference": "distilled", FLOOR: "floor"}
+
+
+def labelled(method: str, kind: str | None, track: str = STANDARD_TRACK) -> str:
+    """A name that cannot pass for a method trained by RL in the standard track, unless it is."""
+    labels = filter(None, [_KIND_LABELS.get(kind or ""), track != STANDARD_TRACK and track])
+    return "".join([method, *(f" ({label})" for label in labels)])
+
+
+def level_order(level: str) -> tuple[str, int]:
+    family, _, difficulty = level.rpartition("-")
+    return (family, _DIFFICULTIES.index(difficulty)) if difficulty in _DIFFICULTIES else (level, -1)
+
+
+@dataclass(frozen=True, order=True)
+class Setup:
+    """What the tasks of one aggregate must share."""
+
+    source: Source
+    description: str = (
+        ""  # renderer, simulator versions, episodes and evaluation seed; or a citation
+    )
+    assets: str = ""  # the pack's name; empty where the level draws on none
+    track: str = STANDARD_TRACK
+
+    @property
+    def details(self) -> str:
+        """Return the description for a reader. Leaderboards store it with every count plural."""
+        return re.sub(r"\b1 episodes", "1 episode", self.description)
+
+    @property
+    def origin(self) -> str:
+        if self.source == "published":
+            return f"published ({CREDIT})"
+        if self.source == "cited":
+            return f"cited ({self.description or 'no source is given'}), not measured here"
+        if self.source == "supplied":
+            return "supplied in a table, not measured here"
+        return f"measured ({self.details})" if self.description else "measured"
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The parts of a protocol, by what they decide."""
+
+    physics: str  # a hash of all that an agent which does not look depends on
+    view: tuple[object, ...]  # the camera, the image's size, and the track
+    episodes: tuple[object, ...]  # their number and the evaluation seed
+    task_version: int
+    control: tuple[object, ...]  # the action repeat and the task's options
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    indices: np.ndarray  # ascending
+    scores: np.ndarray
+    successes: np.ndarray
+    clipped: np.ndarray
+    distances: np.ndarray  # NaN where the task measures none
+    collisions: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    method: str
+    seed: str  # of training; empty when unknown
+    suite: str
+    task: str
+    level: str
+    variant: str
+    metric: Metric
+    score: float
+    setup: Setup
+    protocol_id: str
+    suite_tasks: tuple[str, ...]
+    kind: str = ""
+    checkpoint: str = ""
+    episodes: Episodes | None = None  # a table of scores has none
+    marks: frozenset[str] = frozenset()
+    conditions: Conditions | None = None  # known of a run only
+    network: str = ""  # a hash of a checkpoint's architecture, where it is known
+    raised_to_zero: bool = False  # whether negative returns count as 0
+    notes: tuple[str, ...] = ()  # that concern this cell, without a full stop
+    deviation: float | None = None  # of a cited score, which stands for all of its seeds
+    cited_seeds: int | None = None
+    trained_on: str = ""  # the level, where its checkpoint says
+    train_frames: int | None = None
+    trained_with: tuple[str, ...] = ()  # all that the paper's methods lack, such as demonstrations
+
+
+@dataclass
+class Evidence:
+    """Cells, and what a reader should know about where they came from."""
+
+    cells: list[Cell] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def all_notes(self) -> list[str]:
+        """`notes`, and those of the cells, each with the rows that it concerns."""
+        rows: dict[str, dict[str, set[str]]] = {}
+        levels: dict[str, set[str]] = {}
+        for cell in self.cells:
+            levels.setdefault(cell.method, set()).add(cell.level)
+            for note in cell.notes:
+                rows.setdefault(note, {}).setdefault(cell.method, set()).add(cell.level)
+
+        def named(method: str, at: set[str]) -> str:
+            return method if at == levels[method] else f"{method} at {', '.join(sorted(at))}"
+
+        return self.notes + [
+            f"{note} ({'; '.join(named(*row) for row in sorted(rows[note].items()))})."
+            for note in sorted(rows)
+        ]
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(self.cells + other.cells, self.notes + other.notes)

@@ -1,0 +1,288 @@
+"""Turn the episodes of runs into cells, merging the runs and marking what is amiss."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vigen.errors import InputError
+from vigen.files import short_id
+from vigen.results.catalog import Catalog
+from vigen.results.records.run_info import STANDARD_TRACK, AgentInfo, ProtocolInfo, RunInfo
+from vigen.results.records.runs import EPISODE_KEY, MEASURES, TERMS, Run
+from vigen.results.records.shards import shard_sets
+from vigen.results.records.standards import is_outdated, is_test_level
+from vigen.results.sources import paper
+from vigen.results.sources.cells import (
+    ALTERED,
+    GUESSED_TASK,
+    INCOMPLETE,
+    OFF_PROTOCOL,
+    OUTDATED,
+    SAW_A_TEST,
+    UNREPEATABLE,
+    UNSTATED_PROTOCOL,
+    Cell,
+    Conditions,
+    Episodes,
+    Evidence,
+    Metric,
+    Setup,
+)
+
+_CELL_COLUMNS = [column for column in EPISODE_KEY if column != "episode"]
+
+
+def evidence_of_runs(runs: Sequence[Run], catalog: Catalog | None = None) -> Evidence:
+    """Runs may be parts of one evaluation: completeness is judged after merging them.
+
+    With a `catalog`, scores under earlier versions of a task or level are marked.
+    """
+    evidence = _merged((run.folder, cell) for run in runs for cell in _described_cells(run))
+    protocols = {protocol.id: protocol for run in runs for protocol in run.info.protocols}
+    short = _short_of_episodes(evidence.cells, protocols)
+    unstarted = unstarted_tests(evidence.cells, runs)
+    evidence.cells = [
+        replace(cell, marks=cell.marks | {INCOMPLETE})
+        if _test(cell) in short or (cell.method, cell.suite, cell.task, cell.level) in unstarted
+        else cell
+        for cell in evidence.cells
+    ]
+    outdated = {p.id for p in protocols.values() if catalog and is_outdated(p, catalog)}
+    evidence.cells = [
+        replace(cell, marks=cell.marks | {OUTDATED}) if cell.protocol_id in outdated else cell
+        for cell in evidence.cells
+    ]
+    sets = shard_sets(runs)
+    gaps = [gap for shards in sets for gap in shards.missing()] if short or unstarted else []
+    evidence.notes += [f"Incomplete: {gap}" for gap in gaps]
+    evidence.notes += [f"Doubled: {twice}" for shards in sets for twice in shards.doubled()]
+    evidence.notes += [
+        f"Incomplete: {method} has an agent with no episode on {task} at {level}."
+        for method, _, task, level in sorted(unstarted)
+    ]
+    evidence.notes += [note for run in runs for note in _notes_of_jams(run)]
+    return evidence
+
+
+def _notes_of_jams(run: Run) -> Iterator[str]:
+    """In Robosuite, nothing else makes one episode of a test shorter than another."""
+    if run.info.suite != "robosuite":
+        return
+    episodes = run.episodes
+    whole = episodes.groupby("protocol_id")["length"].transform("max")
+    for (agent, task), short in episodes[episodes["length"] < whole].groupby(["agent", "task"]):
+        yield (
+            f"A jammed gripper ended {len(short)} of {agent}'s episodes on {task} early. Each "
+            "keeps what it had earned."
+        )
+
+
+def evidence_of_episode_tables(tables: Mapping[Path, pd.DataFrame]) -> Evidence:
+    """Episodes that came without their `run.json`."""
+    evidence = _merged((path, cell) for path in tables for cell in _tables_cells(tables[path]))
+    evidence.notes += [
+        f"{path} has no run.json, so its set-up and completeness are unknown." for path in tables
+    ]
+    return evidence
+
+
+def _tables_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
+    terms = episodes.reindex(columns=list(TERMS), fill_value="")
+    for (assets, track, marks), alike in episodes.groupby([terms[name] for name in TERMS]):
+        setup = Setup("supplied", "episodes", assets, track or STANDARD_TRACK)
+        stated = frozenset(mark.strip() for mark in marks.split(";")) - {""}
+        yield from (replace(cell, setup=setup, marks=stated) for cell in _bare_cells(alike))
+
+
+def _bare_cells(episodes: pd.DataFrame, own_metric: Metric = "return") -> Iterator[Cell]:
+    indices, returns = episodes["episode"].to_numpy(), episodes["return"].to_numpy()
+    successes = episodes["success"].to_numpy()
+    clipped = episodes["clipped"].fillna(0).to_numpy(np.int64)
+    measures = episodes.reindex(columns=MEASURES).to_numpy(float, na_value=np.nan)
+    groups = episodes.groupby(_CELL_COLUMNS, dropna=False, sort=False).ngroup().to_numpy()
+    order = np.lexsort((indices, groups))
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    keys = episodes.iloc[order[starts]][_CELL_COLUMNS].to_dict("records")
+    seen = {(key["suite"], key["task"]) for key in keys}
+    for key, rows in zip(keys, np.split(order, starts)[1:], strict=True):
+        suite, seed = key["suite"], key.pop("train_seed")
+        metric = paper.metric(suite, own_metric)
+        scores = returns[rows] if metric == "return" else 100 * successes[rows]
+        if np.isnan(scores).any():
+            raise InputError(f"{suite} is scored by success, which {key['agent']}'s episodes lack.")
+        yield Cell(
+            method=key.pop("agent"),
+            seed="" if pd.isna(seed) else str(seed),
+            metric=metric,
+            score=float(scores.mean()),
+            setup=Setup("supplied", "episodes"),
+            protocol_id=key.pop("protocol_id") or UNSTATED_PROTOCOL,
+            suite_tasks=paper.tasks(suite) or tuple(sorted(t for s, t in seen if s == suite)),
+            episodes=Episodes(
+                indices[rows], scores, successes[rows], clipped[rows], *measures[rows].T
+            ),
+            **key,
+        )
+
+
+def _described_cells(run: Run) -> Iterator[Cell]:
+    protocols = {protocol.id: protocol for protocol in run.info.protocols}
+    setups = {protocol.id: _setup(protocol, run.info) for protocol in protocols.values()}
+    conditions = {protocol.id: _conditions(protocol) for protocol in protocols.values()}
+    altered = [f"Altered: the episodes of {run.folder} were edited after scoring"] * run.altered
+    agents = {
+        (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, task): agent
+        for agent in run.info.agents
+        for task in agent.tasks
+    }
+    for cell in _bare_cells(run.episodes, run.info.metric):
+        protocol = protocols.get(cell.protocol_id)
+        agent = agents.get((cell.method, cell.seed, cell.checkpoint, cell.task))
+        if not (agent and protocol and (protocol.task, protocol.level) == (cell.task, cell.level)):
+            raise InputError(
+                f"{run.folder} has episodes of {cell.method} on {cell.task} at {cell.level} that "
+                "its run.json does not list. Restore both files, or score again."
+            )
+        marks = {
+            OFF_PROTOCOL: protocol.off_protocol,
+            GUESSED_TASK: agent.task_guessed,
+            ALTERED: run.altered,
+            UNREPEATABLE: not agent.repeatable,
+            SAW_A_TEST: is_test_level(cell.suite, agent.trained_on),
+        }
+        yield replace(
+            cell,
+            setup=setups[protocol.id],
+            suite_tasks=tuple(sorted(run.info.suite_tasks)),
+            kind=agent.kind,
+            conditions=conditions[protocol.id],
+            network=agent.network or "",
+            trained_on=agent.trained_on or "",
+            train_frames=agent.train_frames,
+            trained_with=_trained_with(agent),
+            notes=(*(f"Off-protocol: {r.rstrip('.')}" for r in protocol.off_protocol), *altered),
+            marks=frozenset(mark for mark, applies in marks.items() if applies),
+        )
+
+
+def _trained_with(agent: AgentInfo) -> tuple[str, ...]:
+    if agent.trained_with is not None:
+        return tuple(agent.trained_with)
+    # Earlier releases recorded the profile only in the algorithm's name.
+    return ("the small profile",) if "(small" in (agent.algorithm or "") else ()
+
+
+def _conditions(protocol: ProtocolInfo) -> Conditions:
+    parts = protocol.parts
+    physics = ["task_version", "horizon", "action_repeat", "options", "simulators"]
+    physics += ["factors"] * any(parts.get("variants") or ())  # an arm, or a road
+    return Conditions(
+        physics=short_id([parts.get(name) for name in physics]),
+        view=(parts.get("camera"), parts.get("image_size"), protocol.track),
+        episodes=(parts.get("episodes"), parts.get("seed")),
+        task_version=parts.get("task_version", 1),
+        control=(parts.get("action_repeat"), _words(parts.get("options", ""))),
+    )
+
+
+def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
+    # A task that needs no file of the pack still belongs with its level's other tasks.
+    packs = [_assets(p.parts) for p in info.protocols if p.level == protocol.level]
+    # Leaderboards store these words and check them, so they are part of that format.
+    labels = {
+        "renderer": "renderer {}",
+        "renderer_version": "renderer version {}",
+        "simulators": "{}",
+        "episodes": "{} episodes",
+        "seed": "evaluation seed {}",
+    }
+    words = [
+        label.format(_words(protocol.parts[name]))
+        for name, label in labels.items()
+        if protocol.parts.get(name) is not None
+    ]
+    return Setup("measured", "; ".join(words), max(packs, default=""), protocol.track)
+
+
+def _assets(parts: Mapping[str, Any]) -> str:
+    pack, videos = (parts.get("assets") or {}).get("pack"), parts.get("videos")
+    footage = videos and f"{'DAVIS' if videos['is_davis'] else 'videos'} {videos['sha256'][:6]}"
+    return ", ".join(filter(None, [pack, footage]))
+
+
+def _words(part: Any) -> str:
+    if isinstance(part, dict):
+        named = sorted(part.items(), key=lambda item: (item[0] != "name", item[0]))
+        return ", ".join(_words(v) if k == "name" else f"{k} {_words(v)}" for k, v in named)
+    return str(part)
+
+
+def _seed_text(seed: int | None) -> str:
+    return "" if seed is None else str(seed)
+
+
+def _test(cell: Cell) -> tuple[str, ...]:
+    return cell.method, cell.seed, cell.checkpoint, cell.protocol_id
+
+
+def _merged(pieces: Iterable[tuple[Path, Cell]]) -> Evidence:
+    groups = defaultdict(list)
+    for path, cell in pieces:
+        groups[*_test(cell), cell.suite, cell.task, cell.level, cell.variant].append((path, cell))
+    cells, repeated = [], 0
+    for group in groups.values():
+        cell = group[0][1]
+        parts = [piece.episodes for _, piece in group if piece.episodes]
+        if len(parts) == 1 and np.diff(parts[0].indices).all():
+            cells.append(cell)
+            continue
+        columns = [np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Episodes)]
+        indices, scores = columns[:2]
+        _, first, inverse = np.unique(indices, return_index=True, return_inverse=True)
+        if (differing := indices[scores != scores[first][inverse]]).size:
+            raise InputError(
+                f"Episode {differing[0]} of {cell.method} on {cell.task} at {cell.level} has two "
+                f"different scores in {' and '.join(sorted({str(p) for p, _ in group}))}. "
+                "Leave one out."
+            )
+        repeated += len(indices) - len(first)
+        episodes = Episodes(*(column[first] for column in columns))
+        marks = frozenset().union(*(piece.marks for _, piece in group))
+        score = float(episodes.scores.mean())
+        own_notes = tuple({note: None for _, piece in group for note in piece.notes})
+        cells.append(replace(cell, score=score, episodes=episodes, marks=marks, notes=own_notes))
+    notes = [f"{repeated} episodes were given twice, and count once."] if repeated else []
+    return Evidence(cells, notes)
+
+
+def _short_of_episodes(
+    cells: Sequence[Cell], protocols: dict[str, ProtocolInfo]
+) -> set[tuple[str, ...]]:
+    full_variants: Counter[tuple[str, ...]] = Counter()
+    for cell in cells:
+        wanted = protocols[cell.protocol_id].parts.get("episodes")
+        full = cell.episodes is not None and len(cell.episodes.indices) == wanted
+        full_variants[_test(cell)] += full
+    return {
+        test
+        for test, count in full_variants.items()
+        if count != len(protocols[test[-1]].parts.get("variants") or [""])
+    }
+
+
+def unstarted_tests(cells: Sequence[Cell], runs: Sequence[Run]) -> set[tuple[str, ...]]:
+    """The methods, suites, tasks and levels at which some planned agent has no episode."""
+    started = {(c.method, c.seed, c.checkpoint, c.suite, c.task, c.level) for c in cells}
+    return {
+        (agent.agent, *test)
+        for run in runs
+        for test in {(p.suite, p.task, p.level) for p in run.info.protocols}
+        for agent in run.info.agents
+        if test[1] in agent.tasks
+        and (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, *test) not in started
+    }

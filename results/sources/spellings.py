@@ -1,0 +1,118 @@
+"""Give one name to what a typed table spells in several ways."""
+
+import unicodedata
+from contextlib import suppress
+from functools import cache
+
+from vigen import names
+from vigen.difficulty_presets.loader import level_named
+from vigen.errors import InputError
+from vigen.names import fold
+from vigen.results.catalog import Catalog, known_task
+from vigen.results.reading.table_reader import Row
+from vigen.results.sources import paper
+
+HEADING_ALIASES = {
+    **dict.fromkeys(("method", "agent", "algo"), "algorithm"),
+    "train_seed": "seed",
+    "protocol_id": "protocol",
+}
+_UPSTREAM_PREFIXES = {"level": "eval", "variant": "custom"}  # eval-hard, custom_soft_high_light
+_NO_VARIANT = ("", "na", "n/a", "#n/a", "nan", "none", "null")
+_DASHES = str.maketrans("\u2010\u2013\u2014\u2212", "----")
+
+
+def _plain(text: str) -> str:
+    """Without what keyboards and autocorrect add: wide letters, dashes, a full stop."""
+    return unicodedata.normalize("NFKC", text).translate(_DASHES).removesuffix(".")
+
+
+class _Conflict(Exception):
+    pass
+
+
+class Spellings:
+    """The name that `vigen.make` or the paper has, and otherwise the first spelling met."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        columns = ("suite", "task", "level", "variant")
+        self._names = {(c, fold(name)): name for c in columns for name in paper.names(c)}
+        self._names |= {("variant", word): "" for word in _NO_VARIANT} | {
+            ("level", "train"): "train"
+        }
+        self._algorithms = {fold(name): name for name in paper.ALGORITHMS}
+        self._methods: dict[str, str] = {}
+        self.suite, self.task, self.level = (
+            cache(self._suite),
+            cache(self._task),
+            cache(self._level),
+        )
+
+    def _suite(self, text: str) -> str:
+        with suppress(InputError):
+            return self.catalog.find_suite(_plain(text))
+        return self._other("suite", text)
+
+    def _task(self, text: str, suite: str) -> tuple[str, str]:
+        """The suite and the task. `suite` may be empty, and `text` may start with one."""
+        prefix, _, short = text.rpartition("/")
+        suite = suite and self.suite(suite)
+        if suite and prefix and self.suite(prefix) != suite:
+            with suppress(InputError):  # any other prefix is only a folder's name, or the like
+                self.catalog.find_suite(_plain(prefix))
+                raise _Conflict(f"the task {text} is not in the suite {suite}. Correct either.")
+        suite = suite or (prefix and self.suite(prefix))
+        if task := known_task(self.catalog, _plain(short), suite or None):
+            return task.suite, task.name
+        return suite, self._other("task", short)
+
+    def _level(self, text: str, suite: str) -> str:
+        known = any(task.suite == suite for task in self.catalog.all_tasks())
+        return (known and level_named(suite, _plain(text))) or self._other("level", text)
+
+    def task_of(self, row: Row) -> tuple[str, str]:
+        """The row's suite and task."""
+        try:
+            return self.task(row.text("task"), row["suite"])
+        except _Conflict as conflict:
+            raise row.error(str(conflict)) from None
+
+    def variant(self, text: str) -> str:
+        return self._other("variant", text)
+
+    def is_in_two_suites(self, task: str) -> bool:
+        return sum(each.name == task for each in self.catalog.all_tasks()) > 1
+
+    def unknown_task(self, suite: str, task: str) -> str | None:
+        """Words for a task that one of our suites lacks."""
+        own = [each.name for each in self.catalog.all_tasks() if each.suite == suite]
+        if not own or task in own:
+            return None
+        hint = f"; did you mean '{near}'?" if (near := names.nearest(task, own)) else ""
+        return f"Unknown task: {suite} has no '{task}', so it is in no mean{hint}"
+
+    def _other(self, column: str, text: str) -> str:
+        key = fold(_plain(text))
+        bare = key.removeprefix(_UPSTREAM_PREFIXES.get(column, ""))
+        if bare and (column, bare) in self._names:
+            return self._names[column, bare]
+        return self._names.setdefault((column, key), text)
+
+    def method(self, text: str) -> str:
+        # In a user's own names a separator can matter (a=-1, a=1), so only case is ignored.
+        text = " ".join(text.split())
+        key = _plain(text).casefold()
+        # SVEA- is an ablation of SVEA, and no spelling of it.
+        if key[-1:].isalnum() and key[0].isalnum() and fold(key) in self._algorithms:
+            return self._algorithms[fold(key)]
+        return self._methods.setdefault(key, text)
+
+    def seed(self, row: Row) -> str:
+        try:
+            return str(row.integer("seed"))
+        except InputError:
+            label = row.text("seed").casefold()
+        if any(character.isdigit() for character in label) or len(label) == 1:
+            return label
+        raise row.error(f"'seed' is '{row['seed']}'. Give each seed's row, and no summary rows.")

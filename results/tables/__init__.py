@@ -1,1 +1,0 @@
-"""The table of a results section: methods against tasks."""

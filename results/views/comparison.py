@@ -1,0 +1,237 @@
+"""The difference between two methods, on each test that both have taken."""
+
+import html
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+from vigen.errors import InputError
+from vigen.results.render.table import Table
+from vigen.results.render.text import (
+    interval_text,
+    markdown_text,
+    number_text,
+    share_text,
+    terminal_notes,
+)
+from vigen.results.scores.differences import difference_of, have_same_protocol
+from vigen.results.scores.pooling import LevelScores, Score, level_scores
+from vigen.results.scores.ranking import compete
+from vigen.results.scores.statistics import as_interval
+from vigen.results.sources import paper
+from vigen.results.sources.cells import MARK_NOTES, UNSTATED_PROTOCOL, Evidence
+from vigen.results.spreadsheet_text import csv_text
+
+FORMAT_VERSION = 1
+OTHER_PROTOCOL = "other protocol"
+_VERDICTS = {"a": "A is better", "b": "B is better", "tie": "tie", "unknown": "too few seeds"}
+
+
+@dataclass(frozen=True)
+class ComparisonRow:
+    suite: str
+    level: str
+    task: str
+    metric: str
+    protocol_id: str | None  # None across protocols
+    a: float
+    b: float
+    difference: float
+    ci_low: float | None
+    ci_high: float | None
+    ci_over: str | None
+    probability_of_improvement: float | None
+    verdict: str
+    marks: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """This is what `vigen.compare` returns. It shows itself in a notebook."""
+
+    a: str
+    b: str
+    rows: list[ComparisonRow]
+    notes: list[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each test, with the difference, its interval and the `verdict`."""
+        return pd.DataFrame(vars(row) | {"marks": "; ".join(row.marks)} for row in self.rows)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION} | asdict(self)
+
+    def to_text(self) -> str:
+        """Return the comparison as a terminal shows it."""
+        names = terminal_notes([f"A: {self.a}", f"B: {self.b}"])
+        return f"{names}\n\n{self._table().to_text()}\n\n{terminal_notes(self.notes)}".rstrip()
+
+    def to_markdown(self) -> str:
+        """Return the table and its notes."""
+        table = self._table()
+        return f"{table.to_markdown()}\n\n{markdown_text(table.caption)}\n"
+
+    def to_latex(self) -> str:
+        """Return a float."""
+        return self._table().to_latex()
+
+    def to_csv(self) -> str:
+        rows = (
+            [self.a, self.b, *(vars(row) | {"marks": "; ".join(row.marks)}).values()]
+            for row in self.rows
+        )
+        return csv_text([["method_a", "method_b", *vars(self.rows[0])], *rows])
+
+    def files(self) -> dict[str, str]:
+        return {
+            "compare.md": self.to_markdown(),
+            "compare.tex": self.to_latex(),
+            "compare.csv": self.to_csv(),
+            "compare.json": json.dumps(self.to_json(), indent=2) + "\n",
+        }
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        table = self._table()
+        return f"{table.to_html()}\n<p>{html.escape(table.caption)}</p>"
+
+    def _table(self) -> Table:
+        headings = ["suite", "level", "task", "A", "B", "A - B", "95% interval", "over"]
+        headings += ["P(A > B)", "verdict", "protocol", "marks"]
+        rows = [
+            [
+                row.suite,
+                row.level,
+                row.task,
+                number_text(row.a),
+                number_text(row.b),
+                number_text(row.difference),
+                interval_text(as_interval(row.ci_low, row.ci_high)),
+                row.ci_over or "-",
+                share_text(row.probability_of_improvement),
+                _VERDICTS[row.verdict],
+                row.protocol_id or "-",
+                ", ".join(row.marks),
+            ]
+            for row in self.rows
+        ]
+        caption = " ".join([f"A: {self.a}. B: {self.b}.", *self.notes])
+        return Table(headings, rows, caption, is_wide=True)
+
+
+def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Comparison:
+    """Each side holds one method."""
+    a, b = _without_citations(a), _without_citations(b)
+    if any(cell.raised_to_zero for cell in a.cells + b.cells):
+        a, b = (Evidence(list(map(paper.as_published, side.cells)), side.notes) for side in (a, b))
+    (levels_a, notes_a), (levels_b, notes_b) = level_scores(a), level_scores(b)
+    label_a, label_b = _label(levels_a), _label(levels_b)
+    rows, left_out = [], []
+    for level_a in levels_a:
+        for level_b in levels_b:
+            pairs = [(x, y) for x in level_a.tasks for y in level_b.tasks if _test(x) == _test(y)]
+            alike = [(x, y) for x, y in pairs if across_protocols or _are_comparable(x, y)]
+            left_out += [x for x, y in pairs if (x, y) not in alike]
+            if len(alike) > 1:
+                first, second = (_together(side) for side in zip(*alike, strict=True))
+                alike.append((first, second))
+            rows += [_row(*pair) for pair in alike]
+    if left_out and not rows:
+        raise InputError(
+            f"{label_a} and {label_b} were scored under different protocols, so a difference may "
+            "come from the test. Score both alike, or add --across-protocols to see it anyway."
+        )
+    if not rows:
+        raise InputError(f"{label_a} and {label_b} have no task and level in common.")
+    notes = [*a.all_notes, *b.all_notes, *notes_a, *notes_b, *_notes(rows)]
+    if any(row.suite in paper.CLIPPED_SUITES for row in rows) and any(
+        cell.raised_to_zero for cell in a.cells
+    ):
+        notes.append(paper.RAISED_TO_ZERO_NOTE)
+    if left_out:
+        tests = dict.fromkeys(f"{score.task} at {score.first.level}" for score in left_out)
+        notes.append(f"Left out where the protocols differ: {', '.join(tests)}.")
+    return Comparison(label_a, label_b, rows, list(dict.fromkeys(notes)))
+
+
+def _without_citations(side: Evidence) -> Evidence:
+    """A name such as SGQN has scores by seed in one suite, and cited ones in another."""
+    by_seed = [cell for cell in side.cells if cell.setup.source != "cited"]
+    return Evidence(by_seed or side.cells, side.notes)
+
+
+def _label(levels: list[LevelScores]) -> str:
+    labels = {f"{level.overall.label} [{level.overall.first.setup.source}]" for level in levels}
+    if len(labels) > 1:
+        raise InputError(
+            f"One side holds several methods: {', '.join(sorted(labels))}. "
+            "Name the two to compare: vigen compare NAME NAME --runs RUN ..."
+        )
+    return labels.pop()
+
+
+def _test(score: Score) -> tuple[str, ...]:
+    return score.first.suite, score.first.level, score.task, score.first.metric
+
+
+def _are_comparable(a: Score, b: Score) -> bool:
+    # A table ranks a method that saw the test apart. Here the user has asked for that very pair.
+    return compete(a, b) or have_same_protocol(a, b)
+
+
+def _together(scores: tuple[Score, ...]) -> Score:
+    return Score(tuple(cell for score in scores for cell in score.cells))
+
+
+def _row(a: Score, b: Score) -> ComparisonRow:
+    difference, same_protocol = difference_of(a, b), have_same_protocol(a, b)
+    ci_low, ci_high = difference.interval or (None, None)
+    marks = a.marks | b.marks | (set() if same_protocol else {OTHER_PROTOCOL})
+    return ComparisonRow(
+        suite=a.first.suite,
+        level=a.first.level,
+        task=a.task,
+        metric=a.first.metric,
+        protocol_id=a.protocol_id if same_protocol else None,
+        a=a.mean,
+        b=b.mean,
+        difference=a.mean - b.mean,
+        ci_low=ci_low,
+        ci_high=ci_high,
+        ci_over=difference.interval_over,
+        probability_of_improvement=difference.probability_of_improvement,
+        verdict=difference.verdict,
+        marks=sorted(marks),
+    )
+
+
+def _notes(rows: list[ComparisonRow]) -> list[str]:
+    marks = {mark for row in rows for mark in row.marks}
+    notes = {
+        "A tie means that the interval includes 0: these scores cannot tell the two apart.": any(
+            row.verdict == "tie" and row.ci_over for row in rows
+        ),
+        "A cited score has no seeds. It is tied with those within one standard deviation.": any(
+            row.verdict == "tie" and not row.ci_over for row in rows
+        ),
+        "A side with one training seed is judged over its episodes. The verdict is about that "
+        "checkpoint, not its method.": any("episodes" in (row.ci_over or "") for row in rows),
+        "No verdict: an interval takes two training seeds on every task.": any(
+            row.verdict == "unknown" for row in rows
+        ),
+        "Other protocol: the difference may come from the test, not the method.": (
+            OTHER_PROTOCOL in marks
+        ),
+        "The tables state no protocol, so they are taken to share one.": any(
+            row.protocol_id == UNSTATED_PROTOCOL for row in rows
+        ),
+        "Each row is a test of its own: one in twenty true ties may read as a win.": len(rows) > 4,
+    }
+    return [
+        *(note for note, applies in notes.items() if applies),
+        *(note for mark, note in MARK_NOTES.items() if mark in marks),
+    ]

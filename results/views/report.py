@@ -1,0 +1,244 @@
+"""The table of a set of runs: for a terminal, as JSON, and as files for a paper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vigen.results.grouping import grouped
+from vigen.results.records.run_info import STANDARD_TRACK
+from vigen.results.records.runs import Run
+from vigen.results.render.latex import latex_prose
+from vigen.results.render.table import Table
+from vigen.results.render.text import (
+    folded_table,
+    interval_text,
+    markdown_text,
+    number_text,
+    share_text,
+    terminal_notes,
+)
+from vigen.results.scores.floors import Floors
+from vigen.results.scores.pooling import OVER_EPISODES, level_scores
+from vigen.results.scores.statistics import IntervalMethod, as_interval
+from vigen.results.scores.table import ScoreRow, score_table, tabulate
+from vigen.results.sources import paper
+from vigen.results.sources.cells import (
+    DISTILLED_NOTE,
+    FLOOR,
+    MARK_NOTES,
+    METRIC_LABELS,
+    PARTIAL,
+    Evidence,
+    labelled,
+)
+from vigen.results.sources.runs import evidence_of_runs
+from vigen.results.spreadsheet_text import csv_text
+from vigen.results.views.wording import training
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Summary:
+    rows: list[ScoreRow]
+    published: list[ScoreRow]  # the paper's scores on the tasks of the partial `rows`
+    notes: list[str]
+    interval_method: IntervalMethod
+    warnings: list[str]  # those of the notes that a reader must act on
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "rows": list(map(_stored_columns, self.rows)),
+            "published": list(map(_stored_columns, self.published)),
+            "notes": self.notes,
+            "interval_method": self.interval_method,
+            "warnings": self.warnings,
+        }
+
+    def to_text(self) -> str:
+        tables = [f"{table.caption}\n{table.to_text()}" for table in self._tables()]
+        return "\n\n".join([*tables, terminal_notes(self.notes)]).rstrip()
+
+    def to_brief(self) -> str:
+        """Levels side by side, with the warnings alone."""
+        groups = grouped(self.rows, lambda row: (row.suite, row.source, row.metric))
+        tables = map(_brief_table, groups.values())
+        return "\n\n".join([*tables, terminal_notes(self.warnings)]).rstrip()
+
+    def to_markdown(self) -> str:
+        tables = [f"### {markdown_text(t.caption)}\n\n{t.to_markdown()}" for t in self._tables()]
+        notes = "\n".join(f"- {markdown_text(note)}" for note in self.notes)
+        return "\n\n".join([*tables, notes]) + "\n"
+
+    def to_latex(self) -> str:
+        notes = [rf"{{\footnotesize {latex_prose(note)}\par}}" for note in self.notes]
+        return "\n".join([*(table.to_latex() for table in self._tables()), *notes]) + "\n"
+
+    def to_csv(self) -> str:
+        rows = list(map(_stored_columns, self.rows))
+        lines = (["; ".join(v) if isinstance(v, list) else v for v in r.values()] for r in rows)
+        return csv_text([list(rows[0]), *lines])
+
+    def _tables(self) -> list[Table]:
+        def table(row: ScoreRow) -> tuple[str | None, ...]:
+            return row.suite, row.source, row.metric, row.setup
+
+        return [
+            Table(*grid(rows), caption=_title(rows), is_wide=True)
+            for part, grid in [(self.rows, _grid), (self.published, _means_grid)]
+            for rows in grouped(part, table).values()
+        ]
+
+
+def summarize(runs: Sequence[Run]) -> Summary:
+    return summarize_evidence(evidence_of_runs(runs))
+
+
+def summarize_evidence(
+    evidence: Evidence, interval_method: IntervalMethod = "t", only: Evidence | None = None
+) -> Summary:
+    """With `only`, the rows of its cells. The others still give floors and `train` scores."""
+    rows, grouping_notes = score_table(evidence, interval_method, only)
+    published = _published_beside(rows, interval_method)
+    marks = {mark for row in rows for mark in row.marks}
+    warnings = [*(only or evidence).all_notes, *grouping_notes]
+    notes = [*warnings, *(MARK_NOTES[mark] for mark in MARK_NOTES if mark in marks)]
+    notes += [*training(rows), *paper.caveats(row.score.first for row in rows)]
+    notes += _notes(rows, published, interval_method)
+    warnings += [MARK_NOTES[mark] for mark in MARK_NOTES if mark in marks - {PARTIAL}]
+    warnings += _cautions(rows)
+    return Summary(rows, published, list(dict.fromkeys(notes)), interval_method, warnings)
+
+
+def _stored_columns(row: ScoreRow) -> dict[str, Any]:
+    """Return a row as the report's files have it. They call the method `agent`."""
+    return {"agent" if name == "method" else name: value for name, value in row.columns().items()}
+
+
+def _published_beside(rows: list[ScoreRow], interval_method: IntervalMethod) -> list[ScoreRow]:
+    tests = {
+        (row.suite, task, row.level)
+        for row in rows
+        if PARTIAL in row.marks and row.source not in ("published", "cited")
+        for task in row.tasks
+    }
+    cells = [cell for cell in paper.cells() if (cell.suite, cell.task, cell.level) in tests]
+    levels, _ = level_scores(Evidence(cells), interval_method)
+    return tabulate((score for level in levels for score in level.tasks), Floors())
+
+
+def _title(rows: list[ScoreRow]) -> str:
+    return f"{rows[0].suite}, {METRIC_LABELS[rows[0].metric]}: {rows[0].setup}"
+
+
+def _grid(rows: list[ScoreRow]) -> tuple[list[str], list[list[str]]]:
+    lines = [_cells(row) for row in rows]
+    headings = [name for name in lines[0] if any(line[name] not in ("", "-") for line in lines)]
+    return headings, [[line[name] for name in headings] for line in lines]
+
+
+def _brief_marks(row: ScoreRow) -> list[str]:
+    return [mark for mark in row.marks if mark != PARTIAL or len(row.tasks) > 1]
+
+
+def _brief_table(rows: list[ScoreRow]) -> str:
+    levels = list(dict.fromkeys(row.level for row in rows))
+    of_all = [mark for mark in _brief_marks(rows[0]) if all(mark in _brief_marks(r) for r in rows)]
+    lines: dict[tuple[str, str, int], dict[str, str]] = {}
+    for (name, task, level), same in grouped(
+        rows, lambda row: (labelled(row.method, row.kind, row.track), row.task, row.level)
+    ).items():
+        for place, row in enumerate(same):  # more than one only under several protocols
+            interval = as_interval(row.ci_low, row.ci_high)
+            marks = (mark for mark in _brief_marks(row) if mark not in of_all)
+            words = [number_text(row.mean), interval and interval_text(interval), *marks]
+            lines.setdefault((name, task, place), {})[level] = " ".join(filter(None, words))
+    for (task, level), same in grouped(rows, lambda row: (row.task, row.level)).items():
+        floors = {number_text(row.floor) for row in same if row.kind != FLOOR} - {"-"}
+        if floors:
+            lines.setdefault(("floor", task, 0), {})[level] = " or ".join(sorted(floors))
+    cells = [[*key[:2], *(line.get(level, "-") for level in levels)] for key, line in lines.items()]
+    table = folded_table(["agent", "task", *levels], cells, 2)
+    scores = f"{rows[0].source} {METRIC_LABELS[rows[0].metric]}"
+    return f"{', '.join([rows[0].suite, scores, *of_all])}, with 95% intervals\n{table}"
+
+
+def _means_grid(rows: list[ScoreRow]) -> tuple[list[str], list[list[str]]]:
+    """One line a test, and one column an algorithm."""
+    tests = grouped(rows, lambda row: (row.level, row.task))
+    lines = [[*test, *(number_text(row.mean) for row in same)] for test, same in tests.items()]
+    return ["level", "task", *dict.fromkeys(row.method for row in rows)], lines
+
+
+def _cells(row: ScoreRow) -> dict[str, str]:
+    iqm_interval, is_cited = as_interval(row.iqm_low, row.iqm_high), row.source == "cited"
+    return {
+        "agent": labelled(row.method, row.kind),
+        "level": row.level,
+        "task": row.task,
+        "track": "-" if row.track == STANDARD_TRACK else row.track,
+        "seeds": str(row.seeds or "-"),
+        "episodes": str(row.episodes or "-"),
+        "mean": number_text(row.mean),
+        "std": number_text(row.std) if is_cited else "-",
+        "95% interval": "-" if is_cited else interval_text(as_interval(row.ci_low, row.ci_high)),
+        "over": row.ci_over or "-",
+        "IQM": number_text(row.iqm),
+        "IQM interval": interval_text(iqm_interval) if iqm_interval else "-",
+        "success": share_text(row.success) if row.metric == "return" else "-",
+        "distance (m)": number_text(row.distance),
+        "collisions": number_text(row.collisions),
+        "floor": "-" if row.kind == FLOOR else number_text(row.floor),
+        "kept": share_text(row.kept),
+        "assets": row.assets or "-",
+        "protocol": row.protocol_id,
+        "marks": ", ".join(row.marks),
+    }
+
+
+def _notes(
+    rows: list[ScoreRow], published: list[ScoreRow], interval_method: IntervalMethod
+) -> list[str]:
+    trained = [row for row in rows if row.kind != FLOOR]
+    has_train = {row.method for row in trained if row.level == "train" and row.floor is not None}
+    notes = {
+        "No interval: too few training seeds. It takes two on every task, or two episodes of a "
+        "lone checkpoint.": any(row.ci_over is None and row.source != "cited" for row in rows),
+        "An interval of no width means that all its scores were equal, not that the mean is "
+        "certain.": any(row.ci_low is not None and row.ci_low == row.ci_high for row in rows),
+        "These are percentile bootstrap intervals, which cover well under 95% at few "
+        "seeds.": interval_method == "percentile",
+        DISTILLED_NOTE: any(row.kind == "reference" for row in rows),
+        "Floor: the better of the zero and random agents on the same tasks, measured by "
+        "vigen.": any(row.floor is not None for row in trained),
+        "Kept: (score - floor) / (train score - train floor), where the same agents are clearly "
+        "above the floor at train.": any(
+            row.method in has_train and row.level != "train" for row in trained
+        ),
+        "Measured locomotion returns are raw. The paper, and Figure 18, raise negative ones to "
+        "0.": any(row.suite in paper.CLIPPED_SUITES and row.episodes for row in rows),
+        "The published scores on the same task are shown for orientation. They come from the "
+        "authors' own code and protocol.": bool(published),
+    }
+    return [*_cautions(rows), *(note for note, applies in notes.items() if applies)]
+
+
+def _cautions(rows: list[ScoreRow]) -> list[str]:
+    tests = grouped(rows, lambda row: (row.suite, row.task, row.level))
+    single_tasks = grouped((row for row in rows if len(row.tasks) == 1), lambda row: row.method)
+    clipped = {agent: sum(row.clipped for row in own) for agent, own in single_tasks.items()}
+    notes = {
+        "Assets are the builtin pack, not the paper's. For the paper's scenes, add "
+        "--assets paper.": any(row.assets == "builtin" for row in rows),
+        "One training seed is too few for an interval over seeds. An interval over episodes "
+        "describes that checkpoint, not its method.": any(
+            row.ci_over == OVER_EPISODES and row.kind != FLOOR for row in rows
+        ),
+        "Scores under different protocol ids come from different tests. Do not rank them "
+        "together.": any(len({row.protocol_id for row in same}) > 1 for same in tests.values()),
+    }
+    return [
+        *(note for note, applies in notes.items() if applies),
+        *(f"{n} action values of {agent} were clipped." for agent, n in clipped.items() if n),
+    ]
