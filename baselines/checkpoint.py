@@ -53,7 +53,9 @@ class Metadata(pydantic.BaseModel):
             words.append("the small profile")
         if self.notes.get("demonstrations"):
             words.append("demonstrations")
-        return tuple(words)
+        names = {"segmentation": "true masks", "depth": "depth", "state": "the true state"}
+        modalities = self.notes["settings"].get("replay_modalities") or ()
+        return (*words, *(names.get(name, name) for name in map(str, modalities)))
 
 
 def save_checkpoint(

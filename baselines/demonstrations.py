@@ -4,18 +4,30 @@ import hashlib
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from vigen.baselines.replay_modalities import IMAGE_MODALITIES
 from vigen.errors import InputError
 from vigen.files import file_sha256, write_atomically
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 2**31  # of one episode, unpacked
 _ALIASES = {"action": "actions", "reward": "rewards", "frames": "pixels", "terminal": "terminated"}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """An origin says where `vigen record` played an episode, so that it can be played again."""
+
+    seed: int
+    episode: int
+    level: str
+    cameras: tuple[str, ...]  # none for the task's own alone
+    states: np.ndarray  # MuJoCo's positions and then velocities, from the reset on
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,11 @@ class Episode:
     rewards: np.ndarray
     terminated: bool  # a true terminal, not a time limit
     expert_actions: np.ndarray  # what the expert chose, before any noise made them `actions`
+    sensed: dict[str, np.ndarray] = field(default_factory=dict)  # further modalities and cameras
+    origin: Origin | None = None
+
+    def sensed_at(self, step: int) -> dict[str, np.ndarray]:
+        return {key: array[step] for key, array in self.sensed.items()}
 
     def first_steps(self, steps: int) -> "Episode":
         """Return the episode as a time limit would have cut it."""
@@ -38,6 +55,8 @@ class Episode:
             rewards=self.rewards[:steps],
             terminated=False,
             expert_actions=self.expert_actions[:steps],
+            sensed={key: array[: steps + 1] for key, array in self.sensed.items()},
+            origin=self.origin,
         )
 
 
@@ -62,8 +81,10 @@ class Wanted:
 
 def save_episode(path: Path, episode: Episode, wanted: Wanted) -> None:
     about: dict[str, Any] = {"task": wanted.task, "action_repeat": wanted.action_repeat}
+    arrays = {key: value for key, value in vars(episode).items() if key not in ("sensed", "origin")}
+    arrays |= episode.sensed | (vars(episode.origin) if episode.origin else {})
     file = io.BytesIO()
-    np.savez_compressed(file, format_version=FORMAT_VERSION, **about, **vars(episode))
+    np.savez_compressed(file, format_version=FORMAT_VERSION, **about, **arrays)
     write_atomically(path, file.getvalue())
 
 
@@ -80,6 +101,26 @@ def find_episodes(source: str, wanted: Wanted) -> list[Path]:
             f"--demos, or record some: vigen record --task {wanted.task} --expert FILE.npz"
         )
     return files
+
+
+def recorded_setup(path: Path) -> tuple[str, int]:
+    """Return the task and the action repeat that an episode of `vigen record` states."""
+    try:
+        arrays = _arrays(path)
+        return str(arrays["task"].item()), int(arrays["action_repeat"].item())
+    except (InputError, KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is no episode of vigen record. Name a folder that it wrote."
+        ) from None
+
+
+def read_trajectory(path: Path, wanted: Wanted) -> Episode:
+    """Read an episode to play again, whose own pixels may have any size."""
+    side = _arrays(path).get("pixels", np.zeros(0)).shape[-1]
+    episode = read_episode(path, replace(wanted, image_size=side))
+    if episode.origin is None:
+        raise InputError(f"{path} has no seed to play it again from. Record it with this release.")
+    return episode
 
 
 def identify(files: list[Path]) -> dict[str, Any]:
@@ -152,7 +193,35 @@ def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
         rewards=rewards,
         terminated=terminated,
         expert_actions=arrays["expert_actions"],
+        sensed=_sensed(arrays, steps, side),
+        origin=_origin(arrays),
     )
+
+
+def _sensed(arrays: dict[str, np.ndarray], steps: int, side: int) -> dict[str, np.ndarray]:
+    """Return the modalities that training can use, where they are as `vigen record` stores them."""
+    images = [name for name in IMAGE_MODALITIES if name in arrays]
+    sensed = {n: arrays[n] for n in images if arrays[n].shape == (steps + 1, 1, side, side)}
+    if "state" in arrays and arrays["state"].shape[:-1] == (steps + 1,):
+        sensed["state"] = arrays["state"]
+    return sensed
+
+
+def _origin(arrays: dict[str, np.ndarray]) -> Origin | None:
+    if not arrays.keys() >= {"seed", "episode", "level", "cameras", "states"}:
+        return None
+    try:
+        return Origin(
+            seed=int(arrays["seed"].item()),
+            episode=int(arrays["episode"].item()),
+            level=str(arrays["level"].item()),
+            cameras=tuple(map(str, arrays["cameras"])),
+            states=_numbers(arrays, "states"),
+        )
+    except (TypeError, ValueError):
+        raise InputError(
+            "its seed, episode, level or cameras are damaged. Record it again."
+        ) from None
 
 
 def _numbers(arrays: dict[str, np.ndarray], name: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Torch's devices: find one, copy to it without waiting, and compute on it repeatably."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -39,7 +40,23 @@ def find_device(name: str) -> torch.device:
             f"torch {torch.__version__} cannot use the GPUs: {str(error).partition('. ')[0]}. "
             "Update the driver, install a torch for its CUDA version, or use --device cpu."
         ) from None
+    _check_generation(device)
     return device
+
+
+def _check_generation(device: torch.device) -> None:
+    """Refuse a GPU that is older than any for which this build of torch has kernels."""
+    built = [int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list() if "sm_" in name]
+    numbers = range(torch.cuda.device_count()) if device.index is None else [device.index]
+    for number in numbers if built else ():
+        major, minor = torch.cuda.get_device_capability(number)
+        if 10 * major + minor < min(built):
+            model = torch.cuda.get_device_name(number)
+            raise InputError(
+                f"torch {torch.__version__} does not support the {model} "
+                f"at cuda:{number}: it needs compute capability {min(built) / 10}, and that has "
+                f"{major}.{minor}. Install a torch for an earlier CUDA, or use another --device."
+            )
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:

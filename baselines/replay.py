@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vigen.baselines import replay_modalities
 from vigen.baselines.devices import to_device
 from vigen.baselines.encoders import FRAMES
 
 _ROWS_A_READ = 4096
+_Packed = Mapping[str, np.ndarray]
 
 
 class Batch(NamedTuple):
@@ -28,9 +31,22 @@ class Batch(NamedTuple):
     # Only where the replay was given an expert's actions:
     demonstrated: Tensor | None = None  # 1 for a transition of a demonstration, or else 0
     expert_action: Tensor | None = None  # of those transitions
+    # Only those that `replay_modalities` names. An image has a plane for each frame of the pixels.
+    segmentation: Tensor | None = None
+    next_segmentation: Tensor | None = None
+    depth: Tensor | None = None
+    next_depth: Tensor | None = None
+    state: Tensor | None = None
+    next_state: Tensor | None = None
 
 
-def row_type(side: int, action_size: int, joint_size: int) -> np.dtype:
+def row_type(
+    side: int,
+    action_size: int,
+    joint_size: int,
+    modalities: Sequence[str] = (),
+    state_size: int = 0,
+) -> np.dtype:
     return np.dtype(
         [
             ("frame", np.uint8, (3, side, side)),
@@ -39,6 +55,7 @@ def row_type(side: int, action_size: int, joint_size: int) -> np.dtype:
             ("reward", np.float32),
             ("age", np.int32),  # steps since its episode began
             ("terminal", np.bool_),
+            *replay_modalities.columns(modalities, side, state_size),
         ]
     )
 
@@ -65,9 +82,11 @@ class Replay:
     ) -> None:
         """`expert_actions` are by row, for the demonstrations that are the first to be added."""
         self._expert_actions = expert_actions
+        self._others = [name for name in row.names or () if name in replay_modalities.MODALITIES]
         self._path, self._capacity, self._size = path, capacity, capacity + slack
         self.count = self._saved = count  # rows ever added
         _reserve(path, self._size * row.itemsize)
+        self._frame_shape = row["frame"].shape[1:]
         self._rows: np.ndarray
         if in_memory:
             self._rows = np.zeros(self._size, row)
@@ -88,9 +107,10 @@ class Replay:
     def unsaved(self) -> int:
         return self.count - self._saved
 
-    def begin(self, frame: np.ndarray, joints: np.ndarray) -> None:
+    def begin(self, frame: np.ndarray, joints: np.ndarray, others: _Packed | None = None) -> None:
+        """Start an episode. `others` is what `replay_modalities.packed` returns."""
         self._beginnings = np.append(self._beginnings, self.count)
-        self._append((frame, joints, 0, 0, 0, False))
+        self._append((frame, joints, 0, 0, 0, False), others)
 
     def add(
         self,
@@ -99,12 +119,16 @@ class Replay:
         terminal: bool,
         frame: np.ndarray,
         joints: np.ndarray,
+        others: _Packed | None = None,
     ) -> None:
         age = self._rows["age"][(self.count - 1) % self._size] + 1
-        self._append((frame, joints, action, reward, age, terminal))
+        self._append((frame, joints, action, reward, age, terminal), others)
 
-    def _append(self, row: tuple) -> None:
-        self._rows[self.count % self._size] = row
+    def _append(self, row: tuple, others: _Packed | None) -> None:
+        self._rows[self.count % self._size] = (
+            *row,
+            *((others or {}).get(m, 0) for m in self._others),
+        )
         self.count += 1
 
     def save(self) -> None:
@@ -146,6 +170,11 @@ class Replay:
         if self._expert_actions is not None:
             columns["demonstrated"] = starts < len(self._expert_actions)
             columns["expert_action"] = self._expert_actions.take(starts, axis=0, mode="clip")
+        if "state" in self._others:
+            columns["state"], columns["next_state"] = (
+                self._at("state", starts),
+                self._at("state", ends),
+            )
         # The numbers go to the device in one copy.
         numbers = np.concatenate([column.ravel() for column in columns.values()], dtype=np.float32)
         pieces = to_device(numbers, device).split([column.size for column in columns.values()])
@@ -153,7 +182,15 @@ class Replay:
             name: piece.view(column.shape)
             for (name, column), piece in zip(columns.items(), pieces, strict=True)
         }
-        pixels, next_pixels = self._stacks(np.concatenate([starts, ends]), device).split(size)
+        rows = self._rows_of_stacks(np.concatenate([starts, ends]))
+        pixels, next_pixels = self._frames(rows, device).view(2, size, -1, *self._frame_shape)
+        for name in replay_modalities.IMAGE_MODALITIES:
+            if name in self._others:
+                images = replay_modalities.unpacked_images(
+                    name, self._at(name, rows), pixels.shape[-1]
+                )
+                stacks = to_device(images, device).view(2, size, FRAMES, *self._frame_shape)
+                parts[name], parts[f"next_{name}"] = stacks
         return Batch(pixels=pixels, next_pixels=next_pixels, **parts)
 
     def _draw_starts(self, size: int, random: np.random.Generator) -> np.ndarray:
@@ -173,15 +210,16 @@ class Replay:
         episodes = weights.searchsorted(weights[-1] * random.random(size), side="right")
         return firsts[episodes] + random.integers(steps[episodes])
 
-    def _stacks(self, numbers: np.ndarray, device: torch.device) -> Tensor:
+    def _rows_of_stacks(self, numbers: np.ndarray) -> np.ndarray:
+        """Return the rows of each one's frames, oldest first. An episode's first is repeated."""
         back = np.minimum(np.arange(FRAMES)[::-1], self._at("age", numbers)[:, None])
-        rows = (numbers[:, None] - back).ravel()
+        return (numbers[:, None] - back).ravel()
+
+    def _frames(self, rows: np.ndarray, device: torch.device) -> Tensor:
         if self._device_frames is None:
-            frames = to_device(self._at("frame", rows), device)
-        else:
-            self._copy_new_frames(self._device_frames)
-            frames = self._device_frames.index_select(0, to_device(rows % self._size, device))
-        return frames.view(len(numbers), -1, *frames.shape[-2:])
+            return to_device(self._at("frame", rows), device)
+        self._copy_new_frames(self._device_frames)
+        return self._device_frames.index_select(0, to_device(rows % self._size, device))
 
     def _copy_new_frames(self, frames: Tensor) -> None:
         self._copied = max(self._copied, self.count - self._size)

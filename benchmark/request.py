@@ -72,6 +72,7 @@ class EvaluationRequest:
     weights_key: str | None = None
     black_start: bool = False
     skip_checks: bool = False
+    all_checkpoints: bool = False
     # Those below are no flags.
     checks_logs: bool = True  # a diagnosis goes on where an evaluation would stop
     known_hashes: frozenset[str] | None = None  # if given, files with others are not opened

@@ -120,7 +120,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             if not (key == "joints" and spec.joint_size)
         }
         self.observation_space = sensors.space(
-            size, sizes.get("joints", spec.joint_size), sizes.get("state", 0)
+            size, sizes.get("joints", spec.joint_size), sizes.get("state", 0), sizes.get("eef", 0)
         )
         self._black = np.zeros((size, size, 3), np.uint8)
         self._viewer = None
@@ -250,6 +250,12 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         if self._task.joint_size or "proprio" in asked:
             own = getattr(self._simulation, "joints", None)
             readers["joints"] = own or partial(Roles(self.model, parts).joints, self.data)
+        if "eef" in asked:
+            if not parts.end_effectors:
+                raise InputError(
+                    f"{self._task.id} has no end effector. Leave the modality eef out."
+                )
+            readers["eef"] = partial(Roles(self.model, parts).end_effectors, self.data)
         if "state" in asked:
             readers["state"] = partial(Roles(self.model, parts).state, self.data)
         return readers

@@ -12,6 +12,7 @@ _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 
 class Roles:
     def __init__(self, model: mujoco.MjModel, parts: SceneParts) -> None:
+        self._end_effectors = [model.site(name).id for name in parts.end_effectors]
         found = {name: mujoco.mj_name2id(model, _BODY, name) for name in parts.objects}
         self._bodies = [body for body in found.values() if body >= 0]
         self._geoms = [model.geom(name).id for name, body in found.items() if body < 0]
@@ -45,6 +46,14 @@ class Roles:
 
     def joints(self, data: mujoco.MjData) -> np.ndarray:
         return data.qpos[self._angles]
+
+    def end_effectors(self, data: mujoco.MjData) -> np.ndarray:
+        """Return each one's position in the world, and its quaternion with w first."""
+        poses = np.empty((len(self._end_effectors), 7))
+        for pose, site in zip(poses, self._end_effectors, strict=True):
+            pose[:3] = data.site_xpos[site]
+            mujoco.mju_mat2Quat(pose[3:], data.site_xmat[site])
+        return poses.ravel()
 
     def state(self, data: mujoco.MjData) -> np.ndarray:
         """Positions and velocities, then each object's pose, which a reset may have changed."""

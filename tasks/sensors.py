@@ -18,6 +18,7 @@ KEYS = {
     "depth": "depth",
     "segmentation": "segmentation",
     "proprio": "joints",
+    "eef": "eef",
     "state": "state",
 }
 IMAGES = ("rgb", "depth", "segmentation")
@@ -74,7 +75,9 @@ class Sensors:
         suffixes = ["", *(f"_{camera}" for camera in self.cameras[1:])]
         return [{m: KEYS[m] + end for m in self.modalities if m in IMAGES} for end in suffixes]
 
-    def space(self, image_size: int, joint_size: int = 0, state_size: int = 0) -> spaces.Space:
+    def space(
+        self, image_size: int, joint_size: int = 0, state_size: int = 0, eef_size: int = 0
+    ) -> spaces.Space:
         count, frame = self.frame_stack, (image_size, image_size)
         images = {
             "rgb": (0, 255, (3 * count, *frame), np.uint8),
@@ -84,7 +87,7 @@ class Sensors:
         boxes: dict[str, Any] = {
             k: images[m] for keys in self.image_keys() for m, k in keys.items()
         }
-        for key, size in {"joints": joint_size, "state": state_size}.items():
+        for key, size in {"joints": joint_size, "eef": eef_size, "state": state_size}.items():
             boxes |= {key: (-np.inf, np.inf, (size,), np.float32)} if size else {}
         parts: dict[str, spaces.Space] = {key: spaces.Box(*box) for key, box in boxes.items()}
         return parts["pixels"] if [*parts] == ["pixels"] else spaces.Dict(parts)

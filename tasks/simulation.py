@@ -45,6 +45,7 @@ class SceneParts:
     paint_body: Callable[[mujoco.MjModel, np.ndarray], None] | None = None
     planes_from_below: bool = False  # see `View`
     objects: tuple[str, ...] = ()  # the bodies, or geoms, that the task is about
+    end_effectors: tuple[str, ...] = ()  # the sites whose poses are the modality `eef`
 
 
 class Outcome(NamedTuple):

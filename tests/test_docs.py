@@ -39,7 +39,16 @@ from vigen.tasks import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
-SLOW_PAGES = ("baselines", "cluster", "diagnose", "figures", "own-code", "own-trainer", "tutorial")
+SLOW_PAGES = (
+    "baselines",
+    "cluster",
+    "diagnose",
+    "figures",
+    "new-method",
+    "own-code",
+    "own-trainer",
+    "tutorial",
+)
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TASKS = {
     "robosuite": "lift",
@@ -140,6 +149,7 @@ def scaled_down(words):
     if words[1] == "train" or "--train" in words:
         smaller += ["--profile", "small", "--frames", "16", "--set", "eval_episodes=1"]
         smaller += ["--workers", "1"]
+        smaller += ["--keep-every", "8"] if "--keep-every" in words else []
     if words[1] == "figure" and {"--agents", "--train"} & {*words}:
         smaller += ["--assets", "builtin"]
     if values_of("--suite", words) == ["all"] and "--level" not in words:

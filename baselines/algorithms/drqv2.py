@@ -1,7 +1,7 @@
 """DrQ-v2 (Yarats et al., 2022). The other algorithms each replace a method or two of it."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,8 +15,17 @@ from vigen.baselines.devices import to_device
 from vigen.baselines.encoders import orthogonal, takes_bytes
 from vigen.baselines.networks import DrQPolicy, DrQV2Policy, mlp, projection
 from vigen.baselines.replay import Batch
+from vigen.baselines.replay_modalities import IMAGE_MODALITIES
 
 _ACTION_LIMIT = 1 - 1e-6
+
+
+def _compiled(forward: Callable[..., Tensor], mode: str | None) -> Callable[..., Tensor]:
+    # Torch passes over its own modules, such as a Sequential, unless a function of ours calls them.
+    def call(*arguments: Any, **keywords: Any) -> Tensor:
+        return forward(*arguments, **keywords)
+
+    return torch.compile(call, mode=mode, dynamic=False)
 
 
 class Critic(nn.Module):
@@ -76,7 +85,7 @@ class DrQV2(nn.Module):
         mode = "reduce-overhead" if device.type == "cuda" else None  # that is, with CUDA graphs
         others = [module for module in self.children() if module is not self.policy]
         for network in (*self.policy.children(), *others):
-            network.compile(mode=mode, dynamic=False)
+            network.forward = _compiled(network.forward, mode)
 
     def add_optimiser(self, name: str, parameters: Iterable[Tensor], **options: Any) -> None:
         trained = [parameter for parameter in parameters if parameter.requires_grad]
@@ -97,7 +106,9 @@ class DrQV2(nn.Module):
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         """Return the losses by name."""
         self.noise = self.settings.noise_at(step)
-        pixels = self.shift(batch.pixels)
+        images = {n: getattr(batch, n) for n in IMAGE_MODALITIES if getattr(batch, n) is not None}
+        pixels, *shifted = self.shift_together(batch.pixels, *images.values())
+        batch = batch._replace(**dict(zip(images, shifted, strict=True)))
         features = self.encode_batch(batch, pixels)  # first, for BatchNorm's running statistics
         with torch.no_grad():
             target = self.target(batch)
@@ -155,6 +166,14 @@ class DrQV2(nn.Module):
 
     def shift(self, pixels: Tensor) -> Tensor:
         return random_shift(pixels, self.random, self.settings.shift)
+
+    def shift_together(self, pixels: Tensor, *images: Tensor) -> list[Tensor]:
+        """Return `pixels` shifted, and after them each of their masks or depths, shifted alike."""
+        draws, shifted = self.random.bit_generator.state, []
+        for stacks in (pixels, *images):
+            self.random.bit_generator.state = draws
+            shifted.append(self.shift(stacks))
+        return shifted
 
     def encode(self, pixels: Tensor, joints: Tensor) -> Tensor:
         encoder = self.policy.encoder

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from vigen.baselines.replay_modalities import MODALITIES
+
 Count = Annotated[int, Field(ge=1, le=10**10)]
 CountOrZero = Annotated[int, Field(ge=0, le=10**10)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -51,6 +53,7 @@ class Settings(BaseModel):
     noise_clip: Amount = setting(0.3, "limit of the noise within an update")
 
     replay_size: int = setting(1_000_000, "steps kept", ge=16, le=10**10)
+    replay_modalities: tuple[str, ...] = setting((), "also in a batch: segmentation, depth, state")
     demonstrations: str | None = setting(None, "folder or file of episodes to start the replay")
 
     eval_every: Count = setting(10_000, "frames between evaluations")
@@ -76,10 +79,20 @@ class Settings(BaseModel):
                 raise ValueError("it should be a number, such as 0.5, 600000 or 6e5") from None
         return value
 
+    @field_validator("replay_modalities", mode="before")
+    @classmethod
+    def _read_words(cls, value: Any) -> Any:
+        """A command line has one word, such as `segmentation,depth`."""
+        return value.replace(",", " ").split() if isinstance(value, str) else value or ()
+
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
         if self.image_size % self.shrink:
             raise ValueError(f"shrink ({self.shrink}) must divide image_size ({self.image_size})")
+        if unknown := set(self.replay_modalities) - set(MODALITIES):
+            raise ValueError(
+                f"replay_modalities has {min(unknown)}, not segmentation, depth or state"
+            )
         if self.cloning and not self.demonstrations:
             raise ValueError("cloning needs demonstrations, which --demos names")
         return self

@@ -9,7 +9,7 @@ from vigen.baselines.agents import USE_A_FACTORY, Observation, named_parts
 from vigen.errors import InputError
 
 _MODALITIES = {"pixels": "rgb", "joints": "proprio"} | {
-    name: name for name in ("depth", "segmentation", "state")
+    name: name for name in ("depth", "segmentation", "eef", "state")
 }
 
 

@@ -82,17 +82,19 @@ def _weights_files(value: Path) -> list[Path]:
     return files
 
 
-def expand(value: str | Path) -> list[AgentSource]:
+def expand(value: str | Path, *, every_step: bool = False) -> list[AgentSource]:
     if not str(value).strip():
         raise InputError("An agent's name is empty. Give a checkpoint, random or zero.")
     path = hub.local_path(value)
     if path.suffix.casefold() in MANIFEST_SUFFIXES and path.is_file():
-        return [replace(found, value=str(value)) for found in _read_manifest(path)]
-    sources = _sources(value)
+        return [replace(found, value=str(value)) for found in _read_manifest(path, every_step)]
+    sources = _sources(value, every_step=every_step)
     return [AgentSource(source, str(value)) for source in sources]
 
 
-def _sources(value: str | Path, suffixes: Sequence[str] = CHECKPOINT_SUFFIXES) -> list[str | Path]:
+def _sources(
+    value: str | Path, suffixes: Sequence[str] = CHECKPOINT_SUFFIXES, *, every_step: bool = False
+) -> list[str | Path]:
     if isinstance(value, str) and is_named_agent(value):
         return [value]
     path = hub.local_path(value)
@@ -112,7 +114,8 @@ def _sources(value: str | Path, suffixes: Sequence[str] = CHECKPOINT_SUFFIXES) -
         ]
         if not files:
             raise InputError(f"No checkpoint matches {value}. Check the pattern.")
-    return list(_last_steps(dict.fromkeys(files)))
+    distinct = dict.fromkeys(files)
+    return list(distinct if every_step else _last_steps(distinct))
 
 
 def _matched_checkpoints(match: Path, asked_suffix: str, suffixes: Sequence[str]) -> Iterable[Path]:
@@ -175,7 +178,7 @@ def _last_steps(files: Collection[Path]) -> Iterator[Path]:
             left_out = ", ".join(str(file.relative_to(folder)) for file in earlier)
             note(
                 f"{without_home(last)}: taken as the last step of one training run. Left out: "
-                f"{left_out}. To score those, name each."
+                f"{left_out}. To score those, name each, or give --all-checkpoints."
             )
         yield last
 
@@ -199,7 +202,7 @@ def _run_and_step(file: Path, *, numbered: bool) -> tuple[tuple[Path, str], tupl
     return (folder, _STAGE_WORDS.sub("", name)), (("final" in name) - ("best" in name), step)
 
 
-def _read_manifest(path: Path) -> Iterator[AgentSource]:
+def _read_manifest(path: Path, every_step: bool) -> Iterator[AgentSource]:
     table = read_table(path, ["path"], _MANIFEST_COLUMNS, _MANIFEST_ALIASES)
     if not table.rows:
         raise InputError(f"The manifest {path} lists no checkpoint. Add a line for each.")
@@ -226,7 +229,7 @@ def _read_manifest(path: Path) -> Iterator[AgentSource]:
         )
         listed = _beside(path, row.text("path"))
         try:
-            sources = _sources(listed)
+            sources = _sources(listed, every_step=every_step)
             weights = (
                 _weights_files(_from_folder_of(path, row["weights"])) if row["weights"] else [None]
             )

@@ -23,6 +23,7 @@ from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.files import file_sha256
+from vigen.results.records.run_info import name_at_frame, name_without_frame
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 
@@ -48,7 +49,9 @@ def find_entries_of_suites(requests: Sequence[EvaluationRequest]) -> list[list[E
         elif request.weights and value in factories:
             entries += _entries_of_files(with_weights(expand(value)[0], request.weights), requests)
         else:
-            entries += _entries_of_files(expand(value), requests)
+            entries += _entries_of_files(
+                expand(value, every_step=request.all_checkpoints), requests
+            )
     for flag in ("python", "adapt"):
         if getattr(request, flag) and not any(entry.agent.kind == "code" for entry in entries):
             raise InputError(f"--{flag} is for an agent of your own code. Give file.py:factory.")
@@ -57,9 +60,26 @@ def find_entries_of_suites(requests: Sequence[EvaluationRequest]) -> list[list[E
             "--code is for a pickled agent, or for a checkpoint of vigen-train that needs its "
             "method's code, and no agent is either. Leave it out, or give --agent file.py:factory."
         )
-    entries = told_apart(without_repeats(entries))
+    if request.all_checkpoints:
+        entries = _named_by_frame(entries)
+    else:
+        entries = told_apart(without_repeats(entries))
     note_unused_weights(entries)
     return [[e for e in entries if e.task.suite == request.suite] for request in requests]
+
+
+def _named_by_frame(entries: list[Entry]) -> list[Entry]:
+    """Tell the methods apart as usual, and then give each of their steps a name of its own."""
+    for entry in entries:
+        if entry.agent.train_frames is None:
+            raise InputError(
+                f"{without_home(entry.agent.label)} does not state how many frames it trained for, "
+                "as those of vigen-train do. Leave --all-checkpoints out, and name each file."
+            )
+    methods = told_apart(
+        without_repeats([replace(e, name=name_without_frame(e.name)) for e in entries])
+    )
+    return [replace(e, name=name_at_frame(e.name, e.agent.train_frames or 0)) for e in methods]
 
 
 def _asked_tasks(request: EvaluationRequest) -> list[TaskSpec]:

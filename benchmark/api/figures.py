@@ -189,6 +189,7 @@ def _draw_logs(
     methods: Sequence[str],
     look: FigureStyle,
 ) -> Drawing:
+    from vigen.benchmark.logs.checkpoints import curves_of_runs, is_scored_run
     from vigen.benchmark.logs.reading import read_logs
 
     if not sources or not all(isinstance(source, str | Path) for source in sources):
@@ -197,7 +198,13 @@ def _draw_logs(
             "own logs with --runs (RUNS= for make), such as curve.csv, eval.csv or eval.log. "
             "Or add --train (TRAIN=1)."
         )
-    logs, notes = read_logs(list(map(as_path, sources)), flags)
+    paths = list(map(as_path, sources))
+    if scored := [path for path in paths if is_scored_run(path)]:
+        if len(scored) < len(paths) or any(vars(flags).values()):
+            raise InputError(f"{scored[0]} is a scored run. Draw it without logs or their flags.")
+        logs, notes = curves_of_runs(scored)
+    else:
+        logs, notes = read_logs(paths, flags)
     if methods := _resolve_methods(methods, (name.algorithm for name in logs)):
         logs = {name: seeds for name, seeds in logs.items() if name.algorithm in methods}
     return draw_curves(number, logs, notes, look)

@@ -1,23 +1,28 @@
 """`vigen.record` records an expert's demonstrations, to train on."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-from vigen.baselines.demonstrations import Wanted
-from vigen.benchmark.api.arguments import as_path, check_positive
-from vigen.benchmark.training import recording
+from vigen.baselines.demonstrations import Wanted, read_trajectory, recorded_setup
+from vigen.benchmark.api.arguments import as_path, check_choice, check_positive, listed
+from vigen.benchmark.training import datasets, recording
 from vigen.errors import InputError
+from vigen.tasks.arguments import find_level
 from vigen.tasks.registry import find_task, make
 from vigen.tasks.render import DEFAULT_RENDERER
+
+_USUAL_EPISODES = 25
 
 
 @dataclass(frozen=True, repr=False)
 class Recording:
     """This is what `vigen.record` returns."""
 
-    folder: Path
+    path: Path
     returns: list[float]
     successes: int | None  # None where the task defines none
 
@@ -25,15 +30,20 @@ class Recording:
         summary = f"mean return {fmean(self.returns):.1f}"
         if self.successes is not None:
             summary += f", {self.successes} successes"
-        return f"Wrote {len(self.returns)} episodes to {self.folder}: {summary}."
+        return f"Wrote {len(self.returns)} episodes to {self.path}: {summary}."
 
 
 def record(
-    task: str,
+    task: str | None = None,
     *,
     expert: str | Path | None = None,
     agent: str | Path | None = None,
-    episodes: int = 25,
+    replay: str | Path | None = None,
+    level: str | Path | None = None,
+    cameras: str | Sequence[str] | None = None,
+    modalities: str | Sequence[str] | None = None,
+    format: str = "npz",
+    episodes: int | None = None,
     steps: int | None = None,
     noise: float = 0,
     noise_steps: int = 1,
@@ -43,13 +53,18 @@ def record(
     carla: str | None = None,
     renderer: str = DEFAULT_RENDERER,
 ) -> Recording:
-    """Record episodes of an expert or an agent, and return their folder and their returns.
+    """Record episodes of an expert or an agent, and return their place and their returns.
 
     Args:
         task: Such as `adroit/door`.
         expert: One that reads the state: a DAPG `.npz`, `file.py:function`, or `scripted`.
         agent: In place of an expert, any agent that `vigen.evaluate` takes from a file.
-        episodes: How many to record.
+        replay: In place of either, a folder of recorded episodes to draw again at `level`.
+        level: The scene. By default it is `train`.
+        cameras: The main one first. By default there is only the task's own.
+        modalities: What is stored beside the pixels: depth, segmentation, proprio, eef or state.
+        format: `npz`, which `vigen.train` reads, `minari` or `robomimic`.
+        episodes: How many to record. By default there are 25, or all that are replayed.
         steps: Cuts each episode to so many actions.
         noise: The deviation of Gaussian noise on each action.
         noise_steps: For how many steps each draw of the noise lasts.
@@ -59,37 +74,66 @@ def record(
         carla: A running CARLA server, as `HOST:PORT`.
         renderer: What draws the frames.
     """
-    if (expert is None) == (agent is None):
-        raise InputError("Give either an expert or an agent.")
+    if [expert, agent, replay].count(None) != 2:
+        raise InputError("Give an expert or an agent, or episodes to replay.")
     if not 0 <= noise < math.inf:
         raise InputError(f"--noise is {noise}. Give a number from 0 up, such as 0.25.")
+    check_choice("format", format, datasets.FORMATS)
     check_positive(episodes=episodes, steps=steps, noise_steps=noise_steps)
     check_positive(action_repeat=action_repeat, image_size=image_size)
+    files: list[Path] = []
+    if replay:
+        if steps or noise or action_repeat or carla:
+            raise InputError("--replay keeps each episode as it was. Choose only what is seen.")
+        files = _files_to_replay(as_path(replay), task)[:episodes]
+        task, action_repeat = recorded_setup(files[0])
+    if not task:
+        raise InputError("Give --task, such as robosuite/lift.")
     spec = find_task(task)
-    repeat, size = action_repeat or spec.action_repeat, image_size or spec.image_size
+    if replay and spec.needs_server:
+        raise InputError(f"{spec.id} does not repeat exactly, so it cannot be replayed.")
+    scene = find_level(spec.suite, level, None, None, None)
+    repeat, size = action_repeat or spec.action_repeat_at(scene), image_size or spec.image_size
     wanted = Wanted(spec.id, repeat, size, spec.action_size, spec.joint_size)
     if expert and not action_repeat:
-        repeat = wanted.recorded_repeat
-        wanted = replace(wanted, action_repeat=repeat)
-    folder = wanted.folder_in(as_path(out))
-    options = {"carla": carla} if carla else {}
-    with make(spec.id, action_repeat=repeat, image_size=size, renderer=renderer, **options) as env:
-        if agent:
-            player = recording.pixel_agent(str(agent), wanted, env)
+        wanted = replace(wanted, action_repeat=wanted.recorded_repeat)
+    options: dict[str, Any] = {"action_repeat": wanted.action_repeat, "image_size": size}
+    if carla:
+        options["carla"] = carla
+    if cameras or modalities:
+        options |= {"cameras": listed(cameras), "modalities": ["rgb", *listed(modalities)]}
+    place = datasets.destination(as_path(out), wanted, format)
+    with make(spec.id, scene, renderer=renderer, **options) as env:
+        if replay:
+            originals = {file: read_trajectory(file, wanted) for file in files}
+            recorded = recording.replay(originals, env, spec, scene.name)
         else:
-            player = recording.StateExpert(str(expert), spec, env)
-        outcomes = recording.record(
-            player,
-            env,
-            wanted,
-            episodes,
-            folder,
-            noise=recording.Noise(noise, noise_steps),
-            most_steps=steps,
-        )
+            if agent:
+                player = recording.pixel_agent(str(agent), wanted, env)
+            else:
+                player = recording.StateExpert(str(expert), spec, env)
+            count, added = episodes or _USUAL_EPISODES, recording.Noise(noise, noise_steps)
+            recorded = recording.record(
+                player, env, spec, scene.name, count, noise=added, most_steps=steps
+            )
+    # They are written last, so that a failure leaves no partial set.
+    datasets.write_dataset(place, [episode for episode, _ in recorded], wanted, format)
+    outcomes = [outcome for _, outcome in recorded]
     has_successes = outcomes[0].success is not None
     return Recording(
-        folder,
+        place,
         returns=[outcome.total_reward for outcome in outcomes],
         successes=sum(bool(outcome.success) for outcome in outcomes) if has_successes else None,
     )
+
+
+def _files_to_replay(source: Path, task: str | None) -> list[Path]:
+    files = [source] if source.is_file() else sorted(source.rglob("[!.]*.npz"))
+    setups = {file: recorded_setup(file) for file in files}
+    if task:
+        setups = {file: own for file, own in setups.items() if own[0] == find_task(task).id}
+    if not setups:
+        raise InputError(f"{source} holds no episode of {task or 'vigen record'}. Check the path.")
+    if len(set(setups.values())) > 1:
+        raise InputError(f"{source} holds several tasks or action repeats. Name one's folder.")
+    return list(setups)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vigen.benchmark.api.arguments import as_path, flagged_settings, listed
+from vigen.benchmark.api.arguments import as_path, check_positive, flagged_settings, listed
 from vigen.benchmark.training.configs import merged_with_config
 from vigen.benchmark.training.planning import DEFAULT_OUT, TrainingRequest, plan
 from vigen.benchmark.training.runs import TrainingRun
@@ -26,6 +26,8 @@ def train(
     resnet: str | Path | None = None,
     compile: bool = False,
     set: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    keep_every: int | None = None,
     config: str | Path | None = None,
     name: str | None = None,
     out: str | Path | None = None,
@@ -44,8 +46,10 @@ def train(
     """Train each algorithm on each task and seed, or resume that, and return the runs.
 
     The arguments are `vigen-train`'s flags, and `set` maps the names of settings to their values.
+    `sweep` maps them to several values, each of which is trained.
     Each run has a `name`, `task`, `seed` and `folder`, in which `final.pt` is its checkpoint.
     """
+    check_positive(keep_every=keep_every)
     about = {"algo": listed(algo), "task": listed(task), "seed": listed(seed)}
     settings = flagged_settings(
         set,
@@ -73,6 +77,8 @@ def train(
         tensorboard=tensorboard,
         wandb=wandb,
         eval_levels=listed(eval_level),
+        keep_every=keep_every,
+        sweep={key: listed(values) for key, values in (sweep or {}).items()},
     )
     runs = plan(request)
     machine = Machine(

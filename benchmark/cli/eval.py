@@ -31,6 +31,7 @@ def add_arguments(add: Flags) -> None:
     add("--task T...", "only these tasks (default: each agent's own, or the suite's)")
     add("--episodes N", "for each task, level and variant (default: the protocol's)", type=int)
     add("--out DIR", "the run's folder (default: under runs/)")
+    add("--all-checkpoints", "score each step that vigen-train kept, and not only the last")
     add("--video", "film the first ten episodes of each")
     add("--verbose", "print every column and note")
     add("--name NAME", "the method's, in tables (default: the agent's own)")

@@ -7,11 +7,17 @@ from vigen.benchmark.cli.flags import Flags, keywords_for, positive
 
 
 def add_arguments(add: Flags) -> None:
-    add("--task T", "such as adroit/door", required=True)
+    add("--task T", "such as adroit/door")
     who = Flags(add.parser.add_mutually_exclusive_group(required=True))
     who("--expert E", "reads the state: a DAPG .npz, file.py:function(model, data), or scripted")
     who("--agent A", "sees observations: any that vigen-eval takes")
-    add("--episodes N", type=positive, default=25)
+    who("--replay DIR", "draw these recorded episodes again, at --level")
+    add("--level L", "(default: train)")
+    add("--cameras C...", "the main one first (default: the task's own)")
+    add("--modalities M...", "also store depth, segmentation, proprio, eef or state")
+    formats = ["npz", "minari", "robomimic"]
+    add(f"--format {'|'.join(formats)}", "vigen-train reads npz", choices=formats, default="npz")
+    add("--episodes N", "(default: 25, or all that are replayed)", type=positive)
     add("--steps N", "cut each episode to so many actions (default: whole)", type=positive)
     add("--noise SD", "of Gaussian noise on each action, such as 0.25", type=float, default=0)
     add("--noise-steps N", "for which each draw of the noise lasts", type=positive, default=1)

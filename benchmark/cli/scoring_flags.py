@@ -21,7 +21,7 @@ def add_scoring_flags(add: Flags) -> None:
     add("--frame-stack N", "frames an observation (default: the agent's, or 3)", type=int)
     add("--orientation upright|bottom-up", "of the training frames (default: as for their kind)")
     add_code_flags(add)
-    add("--modalities M...", "of rgb (default), depth, segmentation, proprio, state")
+    add("--modalities M...", "of rgb (default), depth, segmentation, proprio, eef, state")
     add("--cameras C...", "the main one first (default: the task's own)")
     add.shared("--workers", "--device", "--renderer", "--assets", "--carla", "--carla-root")
 

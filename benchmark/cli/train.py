@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vigen.baselines.algorithms.registry import SHIPPED
-from vigen.benchmark.cli.flags import Flags, keywords_for
+from vigen.benchmark.cli.flags import Flags, keywords_for, positive
 from vigen.errors import InputError
 from vigen.names import fold
 
@@ -20,6 +20,8 @@ def add_arguments(add: Flags) -> None:
     add("--task T...", "such as robosuite/door")
     add("--seed N...", "(default: 1)", type=int)
     add_settings(add)
+    add("--sweep NAME=A,B,C...", "train each of a setting's values, under a name of its own")
+    add("--keep-every FRAMES", "also keep a checkpoint at each multiple", type=positive)
     add("--config FILE", "YAML; flags win over it", type=Path)
     add("--name NAME", "shown beside its scores (default: the algorithm's)")
     add("--out DIR", "(default: runs/train)", type=Path)
@@ -51,8 +53,22 @@ def parse_settings(words: Sequence[str] | None) -> dict[str, Any]:
         name, _, value = word.partition("=")
         if not value:
             raise InputError(f"--set {word}: write NAME=VALUE, with no spaces.")
-        settings[name] = None if fold(value) in ("none", "null") else value
+        settings[name] = _value(value)
     return settings
+
+
+def _parse_sweep(words: Sequence[str] | None) -> dict[str, list[str | None]]:
+    sweep: dict[str, list[str | None]] = {}
+    for word in words or ():
+        name, _, values = word.partition("=")
+        if not all(values.split(",")) or name in sweep:
+            raise InputError(f"--sweep {word}: write NAME=A,B,C once, with no spaces.")
+        sweep[name] = [_value(text) for text in dict.fromkeys(values.split(","))]
+    return sweep
+
+
+def _value(text: str) -> str | None:
+    return None if fold(text) in ("none", "null") else text
 
 
 def run(args: argparse.Namespace) -> int:
@@ -60,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
     from vigen.benchmark.training.planning import DEFAULT_OUT
 
     keywords = keywords_for(train, args)
-    keywords["set"] = parse_settings(args.set)
+    keywords["set"], keywords["sweep"] = parse_settings(args.set), _parse_sweep(args.sweep)
     runs = train(args.algo, args.task, **keywords)
     if not args.dry_run:
         folder, suite = shlex.quote(str((args.out or DEFAULT_OUT).expanduser())), runs[0].spec.suite

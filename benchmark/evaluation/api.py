@@ -63,6 +63,7 @@ def evaluate(
     weights_key: str | None = None,
     black_start: bool = False,
     skip_checks: bool = False,
+    all_checkpoints: bool = False,
 ) -> pd.DataFrame:
     """Score agents, and return one row an episode, with the columns of `episodes.csv`.
 

@@ -75,6 +75,7 @@ class PlannedCell:
             "length": outcome.length,
             "scene": scene,
             "clipped": outcome.clipped,
+            "frame": self.entry.agent.train_frames,
             **outcome.measures,
         }
 

@@ -16,7 +16,7 @@ from vigen.benchmark.parallel.dask_pool import DaskPool
 from vigen.benchmark.request import API_COMMAND, EvaluationRequest
 from vigen.errors import RunError
 from vigen.progress import progress_bar
-from vigen.results.records.runs import DISK_FULL, RunWriter
+from vigen.results.records.runs import DISK_FULL, FRAME, RunWriter
 
 __all__ = ["EvaluationRequest", "IncompleteRun", "run_evaluation"]
 
@@ -59,6 +59,8 @@ def _run(plan: Plan, cluster: Cluster | None) -> list[str]:
     advice = _how_to_resume(plan)
     kept = f"The finished episodes are in {plan.folder}.{advice}"
     measures = {name for cell in plan.cells for name in cell.entry.task.measures}
+    if plan.request.all_checkpoints:
+        measures.add(FRAME)
     with RunWriter(plan.folder, plan.info, measures) as writer:
         if _missing(plan, writer) < plan.episodes:
             check_stored_episodes(plan)

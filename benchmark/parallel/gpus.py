@@ -16,6 +16,7 @@ from vigen.benchmark.parallel.resources import GIGABYTE
 from vigen.errors import InputError, RunError
 
 CONTEXT_BYTES = GIGABYTE  # that a process takes on a GPU, with the weights of any known network
+_OUT_OF_MEMORY = "OutOfMemoryError|CUDA error: out of memory|CU(BLAS|DNN)_STATUS_ALLOC_FAILED"
 
 
 @dataclass
@@ -59,8 +60,21 @@ def reserved(device: str, each: int, wanted: int, advice: str) -> Iterator[list[
 def check_memory(error: BaseException | None) -> None:
     """Raise RunError if `error` is a GPU's lack of room: the machine's fault, and no agent's."""
     # Torch has a class for its allocator's failures only.
-    if re.search("OutOfMemoryError|CUDA error: out of memory", f"{type(error).__name__} {error}"):
+    if re.search(_OUT_OF_MEMORY, f"{type(error).__name__} {error}"):
         raise RunError("The GPU ran out of memory. Try fewer --workers.") from error
+
+
+def admit_one_process() -> bool:
+    """Tell whether a GPU is in exclusive-process mode, in which no second process can open it."""
+    import pynvml
+
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+        return pynvml.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS in map(
+            pynvml.nvmlDeviceGetComputeMode, handles
+        )
+    return False
 
 
 def _visible() -> list[Gpu]:

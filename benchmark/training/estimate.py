@@ -15,7 +15,7 @@ from vigen.baselines.replay import Replay, row_type
 from vigen.benchmark.parallel.pool import WorkerSlot
 from vigen.benchmark.training.inputs import make_env, make_learner
 from vigen.benchmark.training.runs import TrainingRun
-from vigen.benchmark.training.sizes import sizes_of
+from vigen.benchmark.training.sizes import row_of, sizes_of
 from vigen.benchmark.training.updates import Updater, repeatable
 
 _TIMED_SECONDS = 0.3
@@ -44,9 +44,12 @@ def estimate_seconds(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot]) -
 
 
 @contextmanager
-def noise_replay(learner: DrQV2, device: torch.device | None) -> Iterator[Replay]:
+def noise_replay(
+    learner: DrQV2, device: torch.device | None, row: np.dtype | None = None
+) -> Iterator[Replay]:
     """A replay of random steps, whose frames are on `device` too if one is given."""
-    row = row_type(learner.settings.side, learner.action_size, learner.joint_size)
+    if row is None:
+        row = row_type(learner.settings.side, learner.action_size, learner.joint_size)
     random, rows = np.random.default_rng(0), min(_NOISE_BYTES // row.itemsize, 5000)
     frames = random.integers(256, size=(_NOISE_EPISODE, *row["frame"].shape), dtype=np.uint8)
     joints, action = np.zeros(learner.joint_size), np.zeros(learner.action_size)
@@ -65,7 +68,7 @@ def _learner_seconds(run: TrainingRun, slot: WorkerSlot) -> tuple[float, float]:
     device = torch.device(slot.device)
     learner = make_learner(run, device)
     fits = sizes_of(run, 0).replay_bytes <= slot.device_replay_bytes
-    with noise_replay(learner, device if fits else None) as replay:
+    with noise_replay(learner, device if fits else None, row_of(run)) as replay:
         updater = Updater(learner, replay, device)
         one = replay.sample(1, 1, 1, learner.random, device)
         act = partial(learner.act, one.pixels, one.joints, run.values["random_steps"])

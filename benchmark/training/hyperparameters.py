@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pydantic
+from pydantic_core import to_jsonable_python
 
 from vigen.baselines.algorithms.hyperparameters import VERSION, hyperparameters
 from vigen.baselines.algorithms.registry import paper_ancestor
@@ -33,7 +34,7 @@ def settings_of(
         raise InputError(f"{kind.name} cannot use {subject}: {reason}.") from None
     if settings.action_repeat > task.horizon:
         raise InputError(f"action_repeat is at most {task.horizon}, an episode of {task.id}.")
-    return settings.model_dump()
+    return settings.model_dump(mode="json")  # lists for tuples, as settings.yaml has them
 
 
 def note_replaced_defaults(
@@ -41,7 +42,7 @@ def note_replaced_defaults(
 ) -> None:
     """Tell where a profile overrules a default that the user's own class states."""
     for name, default in _own_defaults(kind).items():
-        if name not in given and values[name] != default:
+        if name not in given and values[name] != to_jsonable_python(default):
             note(
                 f"On {task.id} the profile sets {name} to {values[name]}, not to {kind.name}'s "
                 f"default. To keep that, add --set {name}={default}."

@@ -1,5 +1,8 @@
 """Build what a run trains with: its environment, learner and demonstrations."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import torch
@@ -10,14 +13,20 @@ from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.demonstrations import Episode
 from vigen.baselines.encoders import ENCODERS
 from vigen.benchmark.parallel.pool import WorkerSlot
-from vigen.benchmark.training.runs import TrainingRun
+from vigen.benchmark.training.runs import TRAINING_LEVEL, TrainingRun
 from vigen.errors import InputError
 from vigen.tasks.registry import make
 
+_NO_JOINTS = np.zeros(0, np.float32)
 
-def make_env(run: TrainingRun, slot: WorkerSlot, level: str | None = None) -> gymnasium.Env:
+
+def make_env(
+    run: TrainingRun, slot: WorkerSlot, level: str | None = None, modalities: Sequence[str] = ()
+) -> gymnasium.Env:
     """By default, at the level that the run trains on."""
     options = {name: run.values[name] for name in ("image_size", "action_repeat", "renderer")}
+    if modalities:
+        options["modalities"] = ["rgb", *modalities]
     if run.spec.needs_server:
         options |= {"carla": slot.carla, "carla_root": slot.carla_root, "reload": False}
     return make(run.task, level or run.level, **options)
@@ -51,8 +60,31 @@ def read_demonstrations(run: TrainingRun) -> list[Episode]:
     source, wanted = run.values["demonstrations"], run.demonstrations_wanted
     files = demonstrations.find_episodes(source, wanted) if source else []
     episodes = [demonstrations.read_episode(file, wanted) for file in files]
+    for file, episode in zip(files, episodes, strict=True):
+        _check_fits(file, episode, run)
     cut = run.values["episode_frames"]
     return [episode.first_steps(run.episode_steps) if cut else episode for episode in episodes]
+
+
+def _check_fits(file: Path, episode: Episode, run: TrainingRun) -> None:
+    if missing := [m for m in run.values["replay_modalities"] if m not in episode.sensed]:
+        raise InputError(
+            f"{file} has no {missing[0]}, which {run.name} trains on. Record with --modalities "
+            f"{' '.join(run.values['replay_modalities'])}."
+        )
+    if episode.origin is None:
+        return
+    level, cameras = episode.origin.level, episode.origin.cameras
+    if level not in (TRAINING_LEVEL, run.level):
+        raise InputError(
+            f"{file} shows the level {level}, and the agent's rows must say that it saw that. "
+            f"Add --level {level}."
+        )
+    if cameras and cameras[0] != run.spec.camera:
+        raise InputError(
+            f"{file} is seen from {cameras[0]}, and training from {run.spec.camera}. Record with "
+            "that camera first."
+        )
 
 
 def check_orientation(episodes: list[Episode], observation: Observation) -> None:
@@ -69,5 +101,5 @@ def check_orientation(episodes: list[Episode], observation: Observation) -> None
 
 def parts(observation: Observation) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(observation, dict):
-        return observation["pixels"], observation["joints"]
-    return observation, np.zeros(0, np.float32)
+        return observation["pixels"], observation.get("joints", _NO_JOINTS)
+    return observation, _NO_JOINTS

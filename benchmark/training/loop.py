@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import gymnasium
 import numpy as np
@@ -16,6 +16,7 @@ from vigen.baselines.demonstrations import Episode
 from vigen.baselines.devices import to_device
 from vigen.baselines.networks import shrunk
 from vigen.baselines.replay import Replay
+from vigen.baselines.replay_modalities import packed
 from vigen.benchmark.evaluation.rollout import AgentError
 from vigen.benchmark.messages import note
 from vigen.benchmark.parallel.pool import WorkerSlot
@@ -25,7 +26,7 @@ from vigen.benchmark.training.periodic import Evaluator, SideEvaluator
 from vigen.benchmark.training.runs import LATEST_FILE, SETTINGS_FILE, TRAINING_LEVEL, TrainingRun
 from vigen.benchmark.training.saving import Store
 from vigen.benchmark.training.sizes import sizes_of
-from vigen.benchmark.training.updates import Updater, repeatable
+from vigen.benchmark.training.updates import Updater, compiling_afresh, repeatable
 from vigen.errors import InputError, RunError
 from vigen.files import write_atomically
 
@@ -56,9 +57,13 @@ def train(
         run.check_folder()
         if not run.is_finished:
             stack.enter_context(repeatable(run.values["threads"], slot.device))
-            env = stack.enter_context(inputs.make_env(run, slot))
+            if run.values["compile"]:
+                stack.enter_context(compiling_afresh())
+            modalities = run.values["replay_modalities"]
+            env = stack.enter_context(inputs.make_env(run, slot, modalities=modalities))
             aside = slot.evaluates_aside and run.values["eval_episodes"]
-            evaluator = SideEvaluator(run, slot) if aside else Evaluator(run, slot, env)
+            lent = None if modalities else env  # an evaluation shows the policy only pixels
+            evaluator = SideEvaluator(run, slot) if aside else Evaluator(run, slot, lent)
             stack.callback(evaluator.close)
             trainer = _Trainer(run, slot, env, evaluator, report)
             with closing(trainer.logs):
@@ -134,11 +139,14 @@ class _Trainer:
             return
         with _blaming_simulator():
             seed, options = self.run.start_seeds[0], {"episode": clock.episode}
-            pixels, joints = self._seen(self.env.reset(seed=seed, options=options)[0])
-        self.replay.begin(pixels[-3:], joints)
+            observation, _ = self.env.reset(seed=seed, options=options)
+        pixels, joints = self._seen(observation)
+        self.replay.begin(pixels[-3:], joints, self._others(observation))
         total, over, last_step = 0.0, False, clock.step + self.run.episode_steps
         while not over and clock.step < self.run.steps:
             tensors = (to_device(part[None], self.device) for part in (pixels, joints))
+            if self.settings.compile:  # or else a CUDA graph would reuse memory that is still read
+                torch.compiler.cudagraph_mark_step_begin()
             action = self.learner.act(next(tensors), next(tensors), clock.step)
             if not np.isfinite(action).all():
                 self._diverged("its action")
@@ -147,8 +155,10 @@ class _Trainer:
             with _blaming_simulator():
                 observation, reward, terminated, truncated, _ = self.env.step(action)
             pixels, joints = self._seen(observation)
-            self.replay.add(action, float(reward), terminated, pixels[-3:], joints)
+            others = self._others(observation)
+            self.replay.add(action, float(reward), terminated, pixels[-3:], joints, others)
             clock.step += 1
+            self._keep_if_due()
             total, over = total + float(reward), terminated or truncated or clock.step == last_step
             self._tell()
         clock.episode += 1
@@ -196,20 +206,31 @@ class _Trainer:
     def _preload(self, episodes: list[Episode]) -> None:
         for episode in episodes:
             frames = self._shrunk(episode.pixels)
-            self.replay.begin(frames[0], episode.joints[0])
+            self.replay.begin(frames[0], episode.joints[0], self._others(episode.sensed_at(0)))
             for step, action in enumerate(episode.actions, start=1):
                 terminal = episode.terminated and step == len(episode.actions)
                 reward = episode.rewards[step - 1]
-                self.replay.add(action, reward, terminal, frames[step], episode.joints[step])
+                seen = frames[step], episode.joints[step], self._others(episode.sensed_at(step))
+                self.replay.add(action, reward, terminal, *seen)
 
     def _seen(self, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
         pixels, joints = inputs.parts(observation)
         return self._shrunk(pixels), joints
 
+    def _others(self, observation: Any) -> dict[str, np.ndarray]:
+        return packed(observation, self.settings.replay_modalities, self.settings.shrink)
+
     def _shrunk(self, pixels: np.ndarray) -> np.ndarray:
         if self.settings.shrink == 1:
             return pixels
         return shrunk(torch.from_numpy(pixels), self.settings.shrink).byte().numpy()
+
+    def _keep_if_due(self) -> None:
+        """Keep a checkpoint at the first step that reaches each multiple, but for the last step."""
+        every, repeat = self.run.keep_every, self.settings.action_repeat
+        if every and self.frame % every < repeat and self.clock.step < self.run.steps:
+            self._check_weights()
+            self.store.keep(self.clock)
 
     def _save_if_due(self) -> None:
         if self.replay.unsaved >= self.settings.save_every:

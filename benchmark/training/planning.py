@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,8 @@ class TrainingRequest:
     tensorboard: bool = False
     wandb: bool = False
     eval_levels: Sequence[str] = ()
+    keep_every: int | None = None
+    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # each setting's values
 
 
 def plan(request: TrainingRequest) -> list[TrainingRun]:
@@ -70,33 +73,72 @@ def plan(request: TrainingRequest) -> list[TrainingRun]:
     classes = {(a, t): registry.find_algorithm(a, t.suite) for t in tasks for a in algorithms}
     known = dict.fromkeys(key for kind in classes.values() for key in kind.Settings.model_fields)
     given = {setting_name(key, list(known)): value for key, value in request.settings.items()}
+    variations = _variations(request.sweep, given, list(known))
     for (_, task), kind in classes.items():
-        note_replaced_defaults(kind, task, settings_of(kind, task, profile, given), given)
-    trained_on = {task: _training_level(str(given.get("level", "train")), task) for task in tasks}
+        stated = given | variations[0]
+        note_replaced_defaults(kind, task, settings_of(kind, task, profile, stated), stated)
     code = {a: _code_hash(a, tasks[0].suite, classes[a, tasks[0]]) for a in algorithms}
     runs: dict[Path, TrainingRun] = {}
-    for seed in dict.fromkeys(request.seeds):
+    for seed, swept in product(dict.fromkeys(request.seeds), variations):
         for (algorithm, task), kind in classes.items():
-            level = trained_on[task]
-            unusual = ", ".join(word for word in (profile, level) if word not in ("paper", "train"))
-            name = request.name or kind.name + f" ({unusual})" * bool(unusual)
+            if foreign := swept.keys() - kind.Settings.model_fields.keys():
+                raise InputError(f"{kind.name} has no setting {min(foreign)} to sweep.")
+            chosen = given | swept
+            chosen["level"] = _training_level(str(chosen.get("level", "train")), task)
+            name = _run_name(request.name, kind.name, profile, chosen["level"], swept)
             folder = request.out / _slug(name) / task.id.replace("/", "-") / f"seed-{seed}"
             if folder in runs:
-                raise InputError(f"Two of the algorithms are named {name}. Rename one.")
+                raise InputError(
+                    f"{runs[folder].name} and {name} would share a folder. Rename one."
+                )
             version = _recipes_version(folder)
-            values = settings_of(kind, task, profile, given | {"level": level}, version)
+            values = settings_of(kind, task, profile, chosen, version)
+            if values["replay_modalities"] and task.needs_server:
+                raise InputError(f"{task.id} has only pixels. Leave replay_modalities empty.")
             runs[folder] = TrainingRun(
-                *(algorithm, name, task.id, seed, profile, values, folder),
-                *(request.video, request.tensorboard, request.wandb, levels[task]),
+                algorithm=algorithm,
+                name=name,
+                task=task.id,
+                seed=seed,
+                profile=profile,
+                values=values,
+                folder=folder,
+                video=request.video,
+                tensorboard=request.tensorboard,
+                wandb=request.wandb,
+                eval_levels=levels[task],
                 code_sha256=code[algorithm],
                 recipes_version=version,
+                keep_every=request.keep_every,
             )
-            if version < VERSION and values != settings_of(
-                kind, task, profile, given | {"level": level}
-            ):
+            if version < VERSION and values != settings_of(kind, task, profile, chosen):
                 note(f"{folder} keeps the settings of the release that began it.")
             runs[folder].check_folder()
+    for task, level in dict.fromkeys((run.spec, run.level) for run in runs.values()):
+        if level != "train" and (leak := level_leak(task, levels_of(task.suite)[level])):
+            note(f"Warning: {leak}")
     return list(runs.values())
+
+
+def _variations(
+    sweep: Mapping[str, Sequence[Any]], given: Mapping[str, Any], known: Sequence[str]
+) -> list[dict[str, Any]]:
+    """Return every combination of the swept values. Without a sweep there is an empty one."""
+    swept = {setting_name(key, known): values for key, values in sweep.items()}
+    for key, values in swept.items():
+        if key in given:
+            raise InputError(f"{key} is both set and swept. Give it once.")
+        if not values:
+            raise InputError(f"The sweep of {key} has no values. Write {key}=A,B,C.")
+    return [dict(zip(swept, values, strict=True)) for values in product(*swept.values())]
+
+
+def _run_name(
+    given: str | None, algorithm: str, profile: str, level: str, swept: Mapping[str, Any]
+) -> str:
+    words = [] if given else [word for word in (profile, level) if word not in ("paper", "train")]
+    words += [f"{key}={value}" for key, value in swept.items()]
+    return f"{given or algorithm} ({', '.join(words)})" if words else given or algorithm
 
 
 def setting_name(written: str, known: Sequence[str]) -> str:
@@ -131,8 +173,6 @@ def _training_level(given: str, task: TaskSpec) -> str:
     if names.fold(given) == "train":
         return "train"
     [name] = _eval_levels([given], task, "--level")
-    if leak := level_leak(task, levels_of(task.suite)[name]):
-        note(f"Warning: {leak}")
     return name
 
 
@@ -156,4 +196,5 @@ def _eval_levels(
 
 def _slug(name: str) -> str:
     """`DrQ-v2 (small)` becomes `drqv2-small`."""
-    return "-".join(re.findall(r"\w+", name.casefold().replace("-", "")))[:100] or "agent"
+    signed = re.sub(r"=-(?=\d)", "=minus ", name.casefold())  # a swept -1 is not 1
+    return "-".join(re.findall(r"\w+", signed.replace("-", "")))[:100] or "agent"

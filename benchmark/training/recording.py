@@ -1,13 +1,13 @@
 """Record demonstrations: of an expert that reads the state, or of any agent."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vigen.baselines.demonstrations import Episode, Wanted, save_episode
+from vigen.baselines.demonstrations import Episode, Origin, Wanted
 from vigen.baselines.loading import factories
 from vigen.baselines.loading.load import load_agent
 from vigen.benchmark.agents.seeding import agent_randomness
@@ -15,8 +15,8 @@ from vigen.benchmark.distill import find_expert
 from vigen.benchmark.evaluation.rollout import AgentError, EpisodeResult, run_episodes
 from vigen.benchmark.training.inputs import parts
 from vigen.errors import InputError
-from vigen.results.render.output import write_files
-from vigen.tasks.spec import TaskSpec
+from vigen.tasks.sensors import Sensors
+from vigen.tasks.spec import FRAME_STACK, TaskSpec
 from vigen.tasks.streams import random_stream
 
 SCRIPTED = "scripted"
@@ -54,45 +54,71 @@ class _Tape:
     It adds `noise` to each action, and ends an episode after `most_steps`.
     """
 
-    def __init__(self, env: Any, noise: Noise, most_steps: int | None) -> None:
-        self._env, self.action_space = env, env.action_space
-        self._noise, self._most_steps = noise, most_steps
+    def __init__(
+        self, env: Any, task: TaskSpec, level: str, noise: Noise, most_steps: int | None
+    ) -> None:
+        self._env, self._task, self.action_space = env, task, env.action_space
+        self._level, self._noise, self._most_steps = level, noise, most_steps
 
     def reset(self, *, seed: int, options: dict[str, int]) -> Any:
         observation, info = self._env.reset(seed=seed, options=options)
         self._random = random_stream(seed, options["episode"], "action noise")
-        self._seen = [parts(observation)]
+        self._start = seed, options["episode"]
+        self._seen: list[dict[str, np.ndarray]] = []
+        self._states: list[np.ndarray] = []
         self._expert_actions: list[np.ndarray] = []
         self._actions: list[np.ndarray] = []
         self._rewards: list[float] = []
-        return observation, info
+        return self._keep(observation), info
 
     def step(self, expert_action: np.ndarray) -> Any:
         if len(self._actions) % self._noise.steps == 0:
             self._offset = self._random.normal(0, self._noise.deviation, expert_action.shape)
         action = (expert_action + self._offset).clip(-1, 1)
         observation, reward, self._terminated, truncated, info = self._env.step(action)
-        self._seen.append(parts(observation))
         self._expert_actions.append(expert_action)
         self._actions.append(action)
         self._rewards.append(reward)
         truncated = truncated or len(self._actions) == self._most_steps
-        return observation, reward, self._terminated, truncated, info
+        return self._keep(observation), reward, self._terminated, truncated, info
 
     def episode(self) -> Episode:
-        stacks, joints = map(np.stack, zip(*self._seen, strict=True))
+        seen = {key: np.stack([each[key] for each in self._seen]) for key in self._seen[0]}
+        env = self._env.unwrapped
+        cameras = () if self._task.needs_server else env.sensors.cameras
+        seed, number = self._start
         return Episode(
-            pixels=stacks[:, -3:].copy(),
-            joints=joints,
-            actions=np.array(self._actions, np.float32),
+            pixels=seen.pop("pixels"),
+            joints=seen.pop("joints", np.zeros((len(self._seen), 0), np.float32)),
+            actions=np.array(self._actions, np.float64),  # as they were played, to play them again
             rewards=np.array(self._rewards, np.float32),
             terminated=self._terminated,
             expert_actions=np.array(self._expert_actions, np.float32),
+            sensed=seen,
+            origin=Origin(seed, number, self._level, cameras, np.array(self._states)),
         )
+
+    def _keep(self, observation: Any) -> Any:
+        """Keep the newest frame of each image, and return what a standard agent sees."""
+        named = observation if isinstance(observation, dict) else {"pixels": observation}
+        self._seen.append(
+            {
+                k: a[-(len(a) // FRAME_STACK) :].copy() if a.ndim == 3 else a
+                for k, a in named.items()
+            }
+        )
+        if self._task.needs_server:
+            self._states.append(np.zeros(0))
+        else:
+            data = self._env.unwrapped.data
+            self._states.append(np.concatenate([data.qpos, data.qvel]))
+        pixels, joints = parts(observation)
+        return {"pixels": pixels, "joints": joints} if self._task.joint_size else pixels
 
 
 def pixel_agent(source: str, wanted: Wanted, env: Any) -> Any:
-    agent = load_agent(source, env.observation_space, env.action_space)
+    standard = Sensors().space(wanted.image_size, wanted.joint_size)
+    agent = load_agent(source, standard, env.action_space)
     repeat = getattr(getattr(agent, "description", None), "action_repeat", None)
     if repeat not in (None, wanted.action_repeat):
         raise InputError(
@@ -105,26 +131,50 @@ def pixel_agent(source: str, wanted: Wanted, env: Any) -> Any:
 def record(
     agent: Any,
     env: Any,
-    wanted: Wanted,
+    task: TaskSpec,
+    level: str,
     count: int,
-    folder: Path,
     *,
     noise: Noise,
     most_steps: int | None,
-) -> list[EpisodeResult]:
-    """Write `count` episodes into `folder`, failures too, and return their outcomes."""
-    if any(folder.glob("*.npz")):
-        raise InputError(f"{folder} holds demonstrations already. Choose another --out.")
-    write_files(folder, {})
-    tape: Any = _Tape(env, noise, most_steps)
-    outcomes, episodes = [], []
+) -> list[tuple[Episode, EpisodeResult]]:
+    """Return `count` episodes, failures too, each with its outcome."""
+    tape: Any = _Tape(env, task, level, noise, most_steps)
+    recorded = []
     for number in range(count):
         try:
             with agent_randomness(_START_SEED, number):
-                outcomes += run_episodes([tape], agent, _START_SEED, [number])
+                [outcome] = run_episodes([tape], agent, _START_SEED, [number])
         except AgentError as error:
             raise InputError(f"The expert failed: {error}.") from None
-        episodes.append(tape.episode())
-    for number, episode in enumerate(episodes):  # last, so that a failure leaves no partial set
-        save_episode(folder / f"episode-{number:04}.npz", episode, wanted)
-    return outcomes
+        recorded.append((tape.episode(), outcome))
+    return recorded
+
+
+def replay(
+    originals: Mapping[Path, Episode], env: Any, task: TaskSpec, level: str
+) -> list[tuple[Episode, EpisodeResult]]:
+    """Play each episode's actions in `env`, and refuse one that does not move as it did."""
+    recorded = []
+    for path, original in originals.items():
+        assert original.origin
+        tape: Any = _Tape(env, task, level, Noise(), len(original.actions))
+        player = _Repeater(iter(original.actions))
+        [outcome] = run_episodes([tape], player, original.origin.seed, [original.origin.episode])
+        episode = tape.episode()
+        assert episode.origin
+        if not np.array_equal(episode.origin.states, original.origin.states):
+            raise InputError(
+                f"{path} moves differently at {level}, so it cannot be drawn there. "
+                "Choose a level that changes only pixels, or record it again on this machine."
+            )
+        recorded.append((replace(episode, expert_actions=original.expert_actions), outcome))
+    return recorded
+
+
+@dataclass(frozen=True)
+class _Repeater:
+    actions: Iterator[np.ndarray]
+
+    def act(self, observation: object) -> np.ndarray:
+        return next(self.actions)

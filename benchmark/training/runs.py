@@ -50,6 +50,7 @@ class TrainingRun:
     eval_levels: tuple[str, ...] = ()  # of the periodic evaluation, beside the training scene
     code_sha256: str | None = None  # of a user's own algorithm, and of the files that it needs
     recipes_version: int = hyperparameters.VERSION
+    keep_every: int | None = None  # frames between the checkpoints that are kept
 
     @property
     def label(self) -> str:
@@ -125,12 +126,21 @@ class TrainingRun:
         changed += [k for k in PATH_SETTINGS if bool(saved.get(k)) != bool(own.get(k))]
         if self.is_finished:
             changed += [k for k in PATH_SETTINGS if _last(saved.get(k)) != _last(own.get(k))]
+        if self.is_finished and not changed and self._lacks_kept_checkpoints():
+            raise InputError(
+                f"{self.folder} has finished without the checkpoints that --keep-every asks for. "
+                "Choose another --out to train it again."
+            )
         if changed:
             key = changed[0]
             raise InputError(
                 f"{self.folder} holds a run with {key} = {saved.get(key)}, not {own.get(key)}. "
                 "Choose another --out or --name, or give that value to resume it."
             )
+
+    def _lacks_kept_checkpoints(self) -> bool:
+        is_asked = self.keep_every and self.keep_every < self.values["frames"]
+        return bool(is_asked) and not any(self.folder.glob("frame-*.pt"))
 
     def _check_code(self, saved: str | None) -> None:
         if saved == self.code_sha256:

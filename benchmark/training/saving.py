@@ -22,6 +22,7 @@ from vigen.benchmark.training.runs import (
 )
 from vigen.errors import InputError
 from vigen.files import write_atomically
+from vigen.results.records.run_info import name_at_frame
 
 STATE_VERSION = 2  # in version 1, SGQN's decoder also read the joint angles
 
@@ -98,6 +99,10 @@ class Store:
         if self._gpu and state.get("gpu_random") is not None:
             torch.cuda.set_rng_state(state["gpu_random"], self._gpu)
         return Clock(**state["clock"]), state["rows"], state["logs"]
+
+    def keep(self, clock: Clock) -> None:
+        frame = clock.step * self._run.values["action_repeat"]
+        self._checkpoint(f"frame-{frame}.pt", name_at_frame(self._run.name, frame), clock)
 
     def finish(self, clock: Clock) -> None:
         self._checkpoint(FINAL_FILE, self._run.name, clock)

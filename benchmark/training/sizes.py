@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from vigen.baselines.replay import row_type
 from vigen.benchmark.parallel.resources import WORKER_BYTES
 from vigen.benchmark.training.runs import TrainingRun
+from vigen.tasks.registry import make
 
 _ACTIVATION_BYTES = 2000  # for each pixel of a batch; SGQN's decoder, the largest, stays below
 _OVERLAY_BYTES = 7  # for each pixel of a frame: an overlay is kept 1.5 times as wide
@@ -30,12 +32,24 @@ class Sizes:
         return WORKER_BYTES + self.update_bytes
 
 
+def row_of(run: TrainingRun) -> np.dtype:
+    spec, modalities = run.spec, run.values["replay_modalities"]
+    state_size = _state_size(run.task) if "state" in modalities else 0
+    return row_type(run.settings.side, spec.action_size, spec.joint_size, modalities, state_size)
+
+
+@cache
+def _state_size(task: str) -> int:
+    with make(task, modalities=["rgb", "state"], pixels=False) as env:
+        return len(env.reset(seed=0)[0]["state"])
+
+
 def sizes_of(run: TrainingRun, demonstration_rows: int) -> Sizes:
-    settings, spec = run.settings, run.spec
+    settings = run.settings
     rows = demonstration_rows + run.steps + math.ceil(run.steps / run.episode_steps)
     overlays = _OVERLAY_BYTES * run.values.get("overlay_count", 0)
     return Sizes(
-        row_type(settings.side, spec.action_size, spec.joint_size),
+        row_of(run),
         capacity=min(rows, settings.replay_size),
         slack=min(settings.save_every, rows) + run.episode_steps + 1,
         update_bytes=(_ACTIVATION_BYTES * settings.batch_size + overlays) * settings.side**2,

@@ -18,6 +18,7 @@ from vigen.benchmark.training.sizes import sizes_of
 from vigen.errors import InputError
 
 _REPLAY_SHARE = 0.8  # of the memory that is left
+_CARLA_SERVER_BYTES = 8 * GIGABYTE  # on the GPU
 _DISK_MARGIN = GIGABYTE // 2  # for a run's state, checkpoints and videos
 
 
@@ -41,7 +42,7 @@ class Machine:
 @contextmanager
 def find_slots(runs: Sequence[TrainingRun], machine: Machine) -> Iterator[list[WorkerSlot]]:
     """One for each run at a time, with its GPU reserved. Refuses a run that cannot fit alone."""
-    kinds = {(run.algorithm, run.task): run for run in runs}.values()
+    kinds = {(run.name, run.task): run for run in runs}.values()
     sizes = [sizes_of(run, sum(len(e.pixels) for e in read_demonstrations(run))) for run in kinds]
     work, replay = max(s.work_bytes for s in sizes), max(s.replay_bytes for s in sizes)
     threads = max(run.values["threads"] for run in runs)
@@ -64,11 +65,14 @@ def find_slots(runs: Sequence[TrainingRun], machine: Machine) -> Iterator[list[W
     # Only a GPU leaves its core waiting, and a server holds one episode at a time.
     aside = (
         device != "cpu"
+        and not gpus.admit_one_process()
         and not any(run.spec.needs_server for run in runs)
         and count * (threads + 1) <= usable_cores()
         and count * (work + WORKER_BYTES) <= memory
     )
     on_gpu = (1 + aside) * gpus.CONTEXT_BYTES + max(size.update_bytes for size in sizes)
+    if any(run.spec.needs_server for run in runs):
+        on_gpu += _CARLA_SERVER_BYTES  # which may not have started yet
     with ExitStack() as held:
         places = [(device, 0)] * count
         if device != "cpu":

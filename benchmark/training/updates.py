@@ -12,6 +12,8 @@ from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.replay import Replay
 from vigen.benchmark.parallel.resources import keep_freed_memory
 
+_MOST_COMPILED_VARIANTS = 64  # torch allows 8, and then silently stops compiling
+
 
 class Updater:
     """Leaves the losses on the device until they are asked for, so that nothing waits for it."""
@@ -34,6 +36,14 @@ class Updater:
         """The means since the last call. This waits for the device."""
         losses, self._losses = self._losses, defaultdict(list)
         return {name: torch.stack(each).double().mean().item() for name, each in losses.items()}
+
+
+@contextmanager
+def compiling_afresh() -> Iterator[None]:
+    """Forget what earlier runs of this process compiled, and allow a variant for every network."""
+    torch.compiler.reset()
+    with torch._dynamo.config.patch(cache_size_limit=_MOST_COMPILED_VARIANTS):
+        yield
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The fields of `run.json`."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -122,6 +123,15 @@ class RunInfo(_Fields):
 
     def agent_identities(self) -> frozenset[tuple[object, ...]]:
         return frozenset((*agent.identity, *sorted(agent.tasks)) for agent in self.agents)
+
+
+def name_at_frame(method: str, frame: int) -> str:
+    """Return a step's own name, under which it is never pooled with other steps as a seed."""
+    return f"{name_without_frame(method)} at {frame:,} frames"
+
+
+def name_without_frame(method: str) -> str:
+    return re.sub(r" at [\d,]+ frames|, unfinished", "", method)
 
 
 def combined_id(protocol_ids: Iterable[str]) -> str:

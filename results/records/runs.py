@@ -48,7 +48,8 @@ _TYPES = {
 COLUMNS = tuple(_TYPES)
 # Further columns, which only the runs of tasks that measure them have.
 MEASURES = ("distance", "collisions")
-_TYPES |= {"distance": "float64", "collisions": "Int64"}
+FRAME = "frame"  # a further column, where every checkpoint of a training run was scored
+_TYPES |= {"distance": "float64", "collisions": "Int64", FRAME: "Int64"}
 # Further columns of what `vigen.evaluate` returns, so that a table saved from it keeps them.
 TERMS = ("assets", "track", "marks")
 # What tells one episode from another, in the order of a finished file.
@@ -227,7 +228,7 @@ def read_run(folder: Path) -> Run:
 def read_episode_table(path: Path) -> pd.DataFrame:
     """Read episodes that may have been through a spreadsheet."""
     required = ("agent", "suite", "task", "level", "episode", "return")
-    table = read_table(path, required, (*COLUMNS, *MEASURES, *TERMS))
+    table = read_table(path, required, (*COLUMNS, *MEASURES, FRAME, *TERMS))
     readers = {"str": Row.__getitem__, "Int64": Row.optional_integer, "int64": Row.integer}
     special = {"return": Row.number, "success": _success, "distance": Row.optional_number}
     columns = {}
@@ -247,7 +248,7 @@ def _success(row: Row, column: str) -> float | None:
 
 
 def _columns(present: Collection[str]) -> tuple[str, ...]:
-    return (*COLUMNS, *(name for name in MEASURES if name in present))
+    return (*COLUMNS, *(name for name in (*MEASURES, FRAME) if name in present))
 
 
 def _columns_of(content: bytes) -> tuple[str, ...]:

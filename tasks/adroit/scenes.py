@@ -47,6 +47,7 @@ _PARTS = SceneParts(
         "sky": Surface("", "sky", hides=("ground",)),
     },
     paint_body=_paint_body,
+    end_effectors=("S_grasp",),
 )
 
 

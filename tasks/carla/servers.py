@@ -196,7 +196,7 @@ def _users_flags() -> list[str]:
 
 
 def _gpu_numbers() -> list[int]:
-    """The GPUs that CUDA_VISIBLE_DEVICES numbers, or else all of NVIDIA's."""
+    """Return the GPUs that CUDA_VISIBLE_DEVICES numbers or names, or else all of NVIDIA's."""
     import pynvml
 
     listed = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(" ", "").split(",")
@@ -204,7 +204,9 @@ def _gpu_numbers() -> list[int]:
         return list(map(int, listed))
     with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
-        return list(range(pynvml.nvmlDeviceGetCount()))
+        numbers = range(pynvml.nvmlDeviceGetCount())
+        uuids = [pynvml.nvmlDeviceGetUUID(pynvml.nvmlDeviceGetHandleByIndex(k)) for k in numbers]
+        return [k for k in numbers if uuids[k].startswith(tuple(listed))]  # a UUID may be cut short
     return []
 
 

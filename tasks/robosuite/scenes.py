@@ -35,6 +35,7 @@ _DOOR_TEXTURES = {"floor": "wood-tiles", "wall": "cream-plaster", "table": "cera
 
 
 def scene_parts(task: str) -> SceneParts:
+    arms = 2 if task.startswith("two-arm") else 1
     return SceneParts(
         surfaces=_SURFACES[task],
         arms=ARMS,
@@ -42,6 +43,7 @@ def scene_parts(task: str) -> SceneParts:
         is_robot=lambda geom: geom.startswith(("robot", "gripper")),
         hidden_geom_groups=(0,),  # the collision shapes
         objects=_OBJECTS[task],
+        end_effectors=tuple(f"gripper{arm}_grip_site" for arm in range(arms)),
     )
 
 
