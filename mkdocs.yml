@@ -17,9 +17,12 @@ nav:
       - own-trainer.md
       - tables.md
       - figures.md
+      - notebooks.md
       - leaderboard.md
       - diagnose.md
       - training.md
+      - new-method.md
+      - datasets.md
       - cluster.md
       - extending.md
   - Reference:

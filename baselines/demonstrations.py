@@ -1,4 +1,4 @@
-"""Recorded episodes, one .npz file each. docs/training.md describes the arrays."""
+"""Recorded episodes, one .npz file each. docs/datasets.md describes the arrays."""
 
 import hashlib
 import io
@@ -226,7 +226,7 @@ def _origin(arrays: dict[str, np.ndarray]) -> Origin | None:
 
 def _numbers(arrays: dict[str, np.ndarray], name: str) -> np.ndarray:
     if name not in arrays:
-        raise InputError(f"it has no '{name}', only {', '.join(arrays)}. See docs/training.md.")
+        raise InputError(f"it has no '{name}', only {', '.join(arrays)}. See docs/datasets.md.")
     if arrays[name].dtype.kind not in "biuf" or not np.isfinite(arrays[name]).all():
         raise InputError(f"'{name}' holds something other than finite numbers. Record it again.")
     return arrays[name]

@@ -22,7 +22,8 @@ def write_files(
     if (folder / INFO_FILE).is_file() and not are_records:
         for name in files.keys() & {EPISODES_FILE, INFO_FILE}:
             raise InputError(f"{folder / name} is a run's own record. Choose another --out.")
-    if any(name.endswith(".tex") and r"\cite{" in str(text) for name, text in files.items()):
+    cites = any(name.endswith(".tex") and r"\cite{" in str(text) for name, text in files.items())
+    if cites and not (folder / BIBLIOGRAPHY.name).exists():  # the author may have edited it
         files = {**files, BIBLIOGRAPHY.name: BIBLIOGRAPHY.read_text(encoding="utf-8")}
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -62,8 +62,8 @@ def test_a_gpu_that_torch_does_not_support_gets_one_line(two_gpus):
 
 
 def test_the_replay_leaves_a_carla_server_its_memory(slot_for):
-    assert 0 < slot_for("carla/highway").device_replay_bytes < (24 - 8 - 1) * GIGABYTE
-    assert slot_for("walker-walk").device_replay_bytes > (24 - 8 - 1) * GIGABYTE
+    driving, walking = (slot_for(task).device_replay_bytes for task in ("highway", "walker-walk"))
+    assert 0 < driving < walking - 5 * GIGABYTE  # the replay takes 80% of what is left
 
 
 @pytest.mark.parametrize(("visible", "numbers"), [("GPU-1a", [1]), ("", [0, 1]), ("1", [1])])
