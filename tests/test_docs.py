@@ -44,6 +44,7 @@ SLOW_PAGES = (
     "cluster",
     "diagnose",
     "figures",
+    "datasets",
     "new-method",
     "own-code",
     "own-trainer",

@@ -45,6 +45,8 @@ def _caption(chart: BarChart) -> list[str]:
         "cited": "crossed bars are cited",
     }
     key = ", and ".join(patterns[source] for source in dict.fromkeys(bar.source for bar in bars))
+    if len({bar.source for bar in bars}) > 1:
+        key += "; their set-ups differ"
     lines = []
     if overs := dict.fromkeys(bar.interval_over for bar in bars if bar.interval_over):
         over = (

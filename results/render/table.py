@@ -10,6 +10,7 @@ from vigen.results.render.text import is_numeric, markdown_text, terminal_table
 
 _MOST_LATEX_ROWS = 30  # that fit a page with their caption
 _LONGEST_LATEX_HEADING = 8  # characters; a longer one takes two lines
+_ACRONYM = re.compile(r"^(Gb2?|Dcs)\b")  # with which the levels of other benchmarks start
 # How each format writes the best score, and one that is tied with it.
 _TEXT_EMPHASIS = {"best": "*{}", "tied": "~{}", "": "{}"}
 _MARKDOWN_EMPHASIS = {"best": "**{}**", "tied": "*{}*", "": "{}"}
@@ -133,7 +134,7 @@ def _superscript(key: str) -> str:
 
 
 def _two_line_heading(heading: str) -> str:
-    words = re.split(r"[- ]", heading.capitalize())
+    words = re.split(r"[- ]", _ACRONYM.sub(lambda found: found[0].upper(), heading.capitalize()))
     if len(heading) <= _LONGEST_LATEX_HEADING or len(words) == 1:
         return latex_text(" ".join(words))
     middle = len(words) // 2
