@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from vigen.benchmark.api.arguments import as_path, check_positive, flagged_settings, listed
+from vigen.benchmark.training import study
 from vigen.benchmark.training.configs import merged_with_config
 from vigen.benchmark.training.planning import DEFAULT_OUT, TrainingRequest, plan
 from vigen.benchmark.training.runs import TrainingRun
 from vigen.benchmark.training.slots import Machine
-from vigen.benchmark.training.study import run_study
 from vigen.errors import InputError
 
 
@@ -88,7 +88,7 @@ def train(
         kinds = {(run.name, run.task): run for run in reversed(runs)}
         print(*(run.document_text() for run in reversed(kinds.values())), sep="---\n", end="")
     if scheduler is None or dry_run:
-        run_study(runs, machine, dry_run=dry_run)
+        study.run_study(runs, machine, dry_run=dry_run)
     else:
         from vigen.benchmark.training.cluster import train_on_cluster
 
