@@ -21,7 +21,7 @@ from vigen.results.scores.pooling import LevelScores, Score, level_scores
 from vigen.results.scores.ranking import compete
 from vigen.results.scores.statistics import as_interval
 from vigen.results.sources import paper
-from vigen.results.sources.cells import MARK_NOTES, UNSTATED_PROTOCOL, Evidence
+from vigen.results.sources.cells import FLOOR, MARK_NOTES, UNSTATED_PROTOCOL, Evidence
 from vigen.results.spreadsheet_text import csv_text
 
 FORMAT_VERSION = 1
@@ -125,7 +125,7 @@ class Comparison:
 
 def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Comparison:
     """Each side holds one method."""
-    a, b = _without_citations(a), _without_citations(b)
+    a, b = _own_method(a), _own_method(b)
     if any(cell.raised_to_zero for cell in a.cells + b.cells):
         a, b = (Evidence(list(map(paper.as_published, side.cells)), side.notes) for side in (a, b))
     (levels_a, notes_a), (levels_b, notes_b) = level_scores(a), level_scores(b)
@@ -158,10 +158,11 @@ def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Compari
     return Comparison(label_a, label_b, rows, list(dict.fromkeys(notes)))
 
 
-def _without_citations(side: Evidence) -> Evidence:
-    """A name such as SGQN has scores by seed in one suite, and cited ones in another."""
-    by_seed = [cell for cell in side.cells if cell.setup.source != "cited"]
-    return Evidence(by_seed or side.cells, side.notes)
+def _own_method(side: Evidence) -> Evidence:
+    """Leave out the floors that a run may also hold, and the cited scores of the same name."""
+    cells = [cell for cell in side.cells if cell.kind != FLOOR] or side.cells
+    by_seed = [cell for cell in cells if cell.setup.source != "cited"]
+    return Evidence(by_seed or cells, side.notes)
 
 
 def _label(levels: list[LevelScores]) -> str:

@@ -83,7 +83,7 @@ def test_recorded_episodes_start_the_replay(train, here, monkeypatch):
     assert torch.load(final, weights_only=True)["notes"]["demonstrations"]["episodes"] == 2
     batch = buffers[0].sample(2000, 1, 1, np.random.default_rng(0), torch.device("cpu"))
     sampled = {(*row,) for row in np.c_[batch.joints, batch.action, batch.reward].tolist()}
-    recorded = np.c_[saved["joints"][:-1], saved["actions"], saved["rewards"]]
+    recorded = np.c_[saved["joints"][:-1], saved["actions"], saved["rewards"]].astype(np.float32)
     assert {(*row,) for row in recorded.tolist()} < sampled
 
 

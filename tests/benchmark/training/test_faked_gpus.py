@@ -61,9 +61,11 @@ def test_a_gpu_that_torch_does_not_support_gets_one_line(two_gpus):
     assert find_device("cuda:1").index == 1
 
 
-def test_the_replay_leaves_a_carla_server_its_memory(slot_for):
-    driving, walking = (slot_for(task).device_replay_bytes for task in ("highway", "walker-walk"))
-    assert 0 < driving < walking - 5 * GIGABYTE  # the replay takes 80% of what is left
+def test_the_replay_leaves_a_carla_server_its_memory(slot_for, monkeypatch):
+    with_server = slot_for("carla/highway").device_replay_bytes
+    monkeypatch.setattr(slots, "_CARLA_SERVER_BYTES", 0)
+    left_to_it = slot_for("carla/highway").device_replay_bytes - with_server
+    assert left_to_it == pytest.approx(0.8 * 8 * GIGABYTE)  # a replay takes 80% of what is free
 
 
 @pytest.mark.parametrize(("visible", "numbers"), [("GPU-1a", [1]), ("", [0, 1]), ("1", [1])])
