@@ -69,7 +69,7 @@ NOT_RUN = {
     r"vigen figure intervals": "needs full-length tasks, and test_aggregates.py runs it",
     r"vigen figure 9 --runs studies/": "needs the checkout, and test_study.py runs it",
     r"vigen eval .*studies/": "needs the checkout, and takes a quarter of an hour",
-    r"vigen eval .*--code": "needs a fork, and test_forks.py makes one",
+    r"vigen eval .*--code (?!masked)": "needs a fork, and test_forks.py makes one",
     r"vigen assets": "needs the download",
     r"vigen bench": "measures for minutes, and test_bench.py runs it",
     r"vigen figure (?!.*--algo).*--train": "trains every algorithm, and downloads PIE-G's ResNet",
