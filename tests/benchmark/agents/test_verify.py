@@ -60,7 +60,7 @@ def test_an_adaptive_agent_learns_again_and_other_weights_verify_nothing(score, 
     score(*FLAGS, *SEEN, "--adapt", "--out", "run")
     assert verify("run", *FLAGS, "--episodes", 2) == ["exact"] * 2
     write("w.bin", "0.4")
-    assert "No agent given has the hash of agent.py:Agent" in verify("run", *FLAGS, status=2)
+    assert "No record has the hash of w.bin" in verify("run", *FLAGS, status=2)
 
 
 def test_each_rows_highest_return_is_played_first(score, verify):
