@@ -41,7 +41,8 @@ def row_of(run: TrainingRun) -> np.dtype:
 @cache
 def _state_size(task: str) -> int:
     with make(task, modalities=["rgb", "state"], pixels=False) as env:
-        return len(env.reset(seed=0)[0]["state"])
+        observation, _ = env.reset(seed=0)
+    return len(observation["state"])
 
 
 def sizes_of(run: TrainingRun, demonstration_rows: int) -> Sizes:
