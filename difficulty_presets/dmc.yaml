@@ -76,6 +76,64 @@ levels:
     quirks: [*tracks]
     camera: {position: 0.15}
 
+  light-position-easy:
+    version: 1
+    source: ours
+    description: The lights are displaced by 3 or 4 m along each axis.
+    quirks:
+      - &tracking A light that tracks the body moves too. The released code leaves it in its place.
+    light: {offset_choices: [3, 4]}
+
+  light-position-hard:
+    version: 1
+    source: ours
+    description: The lights are displaced by 9 or 10 m along each axis.
+    quirks:
+      - *tracking
+    light: {offset_choices: [9, 10]}
+
+  light-color-easy:
+    version: 1
+    source: paper
+    description: Slightly tinted lights.
+    light: {diffuse: 0.2, negative: true}
+
+  light-color-hard:
+    version: 1
+    source: paper
+    description: Glaring coloured lights.
+    quirks:
+      - A channel may be negative, and then takes light away.
+    light: {diffuse: 10, negative: true}
+
+  moving-light-easy:
+    version: 1
+    source: ours
+    description: The lights drift away slowly.
+    quirks:
+      - *tracking
+    light: {swing: {step: [0.01, 0.01, 0.01], reach: [-100, 100]}}
+
+  moving-light-hard:
+    version: 1
+    source: ours
+    description: The lights drift away fast.
+    quirks:
+      - *tracking
+    light: {swing: {step: [0.05, 0.05, 0.05], reach: [-100, 100]}}
+
+  object-color-easy:
+    version: 1
+    source: paper
+    description: A slightly other colour for the body.
+    color: {palette: color_easy, parts: [body]}
+
+  object-color-hard:
+    version: 1
+    source: paper
+    description: A far other colour for the body.
+    color: {palette: color_hard, parts: [body]}
+
   gb-train:
     version: 1
     source: dmc-gb

@@ -20,6 +20,9 @@ UPSTREAM_NAMES = {
     "cam-easy": "camera-easy",
     "cam-hard": "camera-hard",
 }
+_MUJOCO_SUITES = ("robosuite", "dmc", "locomotion", "adroit")  # each has a file of its name
+_WRAPPED_SUITES = {"gym", "metaworld"}
+_SHARED = "shared.yaml"
 _REGISTERED: dict[str, dict[str, Level]] = {}
 _FILE_AND_LEVEL = re.compile(r"(?P<path>.+\.ya?ml)(:(?P<level>[^:/\\]+))?", re.IGNORECASE)
 
@@ -63,11 +66,24 @@ def register_levels(path: str | Path) -> None:
         _REGISTERED.setdefault(suite, {})[name] = level
 
 
-@cache
+def give_levels_of_wrapped_tasks(suite: str) -> None:
+    """Let a suite of `vigen.register_env` have the levels that fit any MuJoCo model."""
+    _WRAPPED_SUITES.add(suite)
+
+
 def _own_levels(suite: str) -> dict[str, Level]:
-    path = PRESETS / f"{suite}.yaml"
-    if not path.is_file():  # another package's suite
-        return {"train": Level.model_validate({"name": "train", "suite": suite})}
+    if suite in _WRAPPED_SUITES:
+        return _read_levels(suite, "wrapped.yaml") | _read_levels(suite, _SHARED)
+    if suite == "carla":
+        return _read_levels(suite, "carla.yaml")
+    if suite in _MUJOCO_SUITES:
+        return _read_levels(suite, f"{suite}.yaml") | _read_levels(suite, _SHARED)
+    return {"train": Level.model_validate({"name": "train", "suite": suite})}  # a plug-in's
+
+
+@cache
+def _read_levels(suite: str, file: str) -> dict[str, Level]:
+    path = PRESETS / file
     return {
         name: _validated(path, {**fields, "name": name, "suite": suite})
         for name, fields in _entries(suite, path).items()

@@ -52,6 +52,41 @@ levels:
           - {floor: custom01, wall: custom03}
           - {floor: stock/gray-woodgrain, wall: custom01}
           - {floor: stock/blue-wood, wall: stock/gray-woodgrain}
+        nut-assembly-round: &easy-pegs
+          - {floor: custom02, wall: custom01, table_legs: stock/steel-scratched, table: stock/green-wood, round_peg: stock/blue-wood, square_peg: stock/metal}
+          - {floor: stock/gray-felt, wall: stock/blue-wood, table_legs: stock/steel-scratched, table: stock/gray-woodgrain, round_peg: stock/blue-wood, square_peg: stock/brass-ambra}
+          - {floor: custom01, wall: custom04, table_legs: stock/steel-scratched, table: custom05, round_peg: stock/red-wood, square_peg: stock/blue-wood}
+          - {floor: stock/gray-felt, wall: custom01, table_legs: stock/steel-brushed, table: stock/red-wood, round_peg: stock/green-wood, square_peg: stock/metal}
+          - {floor: stock/dirt, wall: stock/blue-wood, table_legs: stock/steel-scratched, table: custom05, round_peg: stock/brass-ambra, square_peg: stock/metal}
+          - {floor: custom01, wall: stock/blue-wood, table_legs: stock/steel-brushed, table: stock/gray-felt, round_peg: stock/brass-ambra, square_peg: stock/red-wood}
+          - {floor: custom02, wall: stock/green-wood, table_legs: stock/steel-scratched, table: stock/gray-felt, round_peg: stock/blue-wood, square_peg: stock/red-wood}
+          - {floor: custom03, wall: stock/gray-felt, table_legs: stock/steel-scratched, table: stock/blue-wood, round_peg: stock/green-wood, square_peg: stock/steel-brushed}
+          - {floor: stock/gray-felt, wall: stock/dirt, table_legs: stock/steel-brushed, table: custom02, round_peg: stock/red-wood, square_peg: stock/blue-wood}
+          - {floor: stock/gray-woodgrain, wall: custom02, table_legs: stock/steel-scratched, table: stock/red-wood, round_peg: stock/blue-wood, square_peg: stock/metal}
+        two-arm-lift:
+          - {floor: stock/red-wood, wall: stock/green-wood, table_legs: stock/steel-brushed, table: stock/blue-wood, pot: stock/green-wood}
+          - {floor: stock/green-wood, wall: stock/red-wood, table_legs: stock/steel-scratched, table: stock/dirt, pot: stock/blue-wood}
+          - {floor: custom03, wall: stock/blue-wood, table_legs: stock/steel-brushed, table: stock/gray-woodgrain, pot: stock/red-wood}
+          - {floor: stock/gray-felt, wall: stock/red-wood, table_legs: stock/steel-brushed, table: custom03, pot: stock/blue-wood}
+          - {floor: stock/dirt, wall: custom03, table_legs: stock/metal, table: stock/gray-felt, pot: stock/green-wood}
+          - {floor: stock/blue-wood, wall: stock/green-wood, table_legs: stock/steel-scratched, table: custom05, pot: stock/red-wood}
+          - {floor: custom05, wall: stock/gray-woodgrain, table_legs: stock/steel-scratched, table: custom02, pot: stock/green-wood}
+          - {floor: custom04, wall: custom01, table_legs: stock/steel-scratched, table: custom03, pot: stock/red-wood}
+          - {floor: custom04, wall: custom03, table_legs: stock/metal, table: stock/green-wood, pot: stock/green-wood}
+          - {floor: custom03, wall: custom05, table_legs: stock/steel-scratched, table: stock/red-wood, pot: stock/blue-wood}
+        # RL-ViGen has no scenes for the other tasks. They take those of the round nut, or of Lift.
+        nut-assembly-square: *easy-pegs
+        all:
+          - {floor: custom03, wall: custom05, table_legs: stock/metal, table: custom02, object: custom04}
+          - {floor: stock/red-wood, wall: stock/gray-woodgrain, table_legs: stock/steel-scratched, table: custom04, object: stock/dirt}
+          - {floor: custom02, wall: stock/green-wood, table_legs: stock/steel-brushed, table: stock/gray-felt, object: stock/red-wood}
+          - {floor: stock/green-wood, wall: stock/gray-felt, table_legs: stock/steel-scratched, table: stock/dirt, object: custom02}
+          - {floor: stock/gray-woodgrain, wall: custom05, table_legs: stock/metal, table: stock/blue-wood, object: custom01}
+          - {floor: custom05, wall: stock/red-wood, table_legs: stock/steel-brushed, table: custom03, object: stock/green-wood}
+          - {floor: stock/gray-felt, wall: stock/dirt, table_legs: stock/steel-brushed, table: custom04, object: custom02}
+          - {floor: custom03, wall: stock/gray-woodgrain, table_legs: stock/steel-brushed, table: stock/dirt, object: stock/green-wood}
+          - {floor: custom01, wall: stock/blue-wood, table_legs: stock/metal, table: custom03, object: stock/green-wood}
+          - {floor: custom04, wall: custom03, table_legs: stock/metal, table: stock/blue-wood, object: stock/dirt}
 
   medium: &medium
     version: 1
@@ -99,6 +134,41 @@ levels:
           - {floor: custom22, wall: custom12}
           - {floor: custom16, wall: custom10}
           - {floor: custom17, wall: custom07}
+        nut-assembly-round: &medium-pegs
+          - {floor: custom13, wall: custom16, table_legs: stock/steel-brushed, table: custom11, round_peg: stock/green-wood, square_peg: stock/brass-ambra}
+          - {floor: custom09, wall: custom13, table_legs: stock/steel-scratched, table: stock/white-bricks, round_peg: stock/red-wood, square_peg: stock/blue-wood}
+          - {floor: custom09, wall: custom16, table_legs: stock/metal, table: custom06, round_peg: stock/brass-ambra, square_peg: stock/metal}
+          - {floor: stock/wood-varnished-panels, wall: custom22, table_legs: stock/steel-scratched, table: custom09, round_peg: stock/metal, square_peg: stock/green-wood}
+          - {floor: custom10, wall: custom20, table_legs: stock/steel-brushed, table: custom07, round_peg: stock/metal, square_peg: stock/red-wood}
+          - {floor: custom10, wall: custom24, table_legs: stock/steel-brushed, table: custom14, round_peg: stock/blue-wood, square_peg: stock/red-wood}
+          - {floor: custom22, wall: custom21, table_legs: stock/steel-brushed, table: custom15, round_peg: stock/green-wood, square_peg: stock/steel-brushed}
+          - {floor: custom07, wall: stock/white-bricks, table_legs: stock/steel-scratched, table: custom10, round_peg: stock/green-wood, square_peg: stock/red-wood}
+          - {floor: custom17, wall: custom18, table_legs: stock/steel-scratched, table: custom21, round_peg: stock/green-wood, square_peg: stock/blue-wood}
+          - {floor: custom13, wall: custom23, table_legs: stock/steel-scratched, table: stock/white-bricks, round_peg: stock/red-wood, square_peg: stock/brass-ambra}
+        two-arm-lift:
+          - {floor: custom23, wall: custom07, table_legs: stock/steel-scratched, table: stock/wood-varnished-panels, pot: stock/red-wood}
+          - {floor: custom11, wall: custom22, table_legs: stock/steel-brushed, table: custom10, pot: stock/red-wood}
+          - {floor: custom21, wall: custom22, table_legs: stock/metal, table: custom09, pot: stock/red-wood}
+          - {floor: custom09, wall: custom13, table_legs: stock/steel-scratched, table: stock/white-bricks, pot: stock/green-wood}
+          - {floor: custom15, wall: custom22, table_legs: stock/metal, table: custom07, pot: stock/blue-wood}
+          - {floor: custom08, wall: custom25, table_legs: stock/steel-brushed, table: custom15, pot: stock/blue-wood}
+          - {floor: custom14, wall: custom15, table_legs: stock/metal, table: custom21, pot: stock/red-wood}
+          - {floor: custom23, wall: custom20, table_legs: stock/steel-scratched, table: custom08, pot: stock/blue-wood}
+          - {floor: custom09, wall: custom22, table_legs: stock/metal, table: custom06, pot: stock/blue-wood}
+          - {floor: custom17, wall: custom11, table_legs: stock/steel-scratched, table: custom13, pot: stock/blue-wood}
+        # RL-ViGen has no scenes for the other tasks. They take those of the round nut, or of Lift.
+        nut-assembly-square: *medium-pegs
+        all:
+          - {floor: custom23, wall: custom10, table_legs: stock/steel-brushed, table: custom16, object: custom19}
+          - {floor: custom19, wall: custom22, table_legs: stock/steel-brushed, table: custom07, object: custom09}
+          - {floor: custom16, wall: custom20, table_legs: stock/metal, table: stock/white-bricks, object: custom07}
+          - {floor: custom07, wall: custom09, table_legs: stock/steel-brushed, table: custom10, object: custom19}
+          - {floor: stock/white-bricks, wall: custom20, table_legs: stock/steel-scratched, table: custom06, object: custom24}
+          - {floor: stock/wood-varnished-panels, wall: custom14, table_legs: stock/metal, table: custom08, object: custom11}
+          - {floor: custom17, wall: custom19, table_legs: stock/steel-brushed, table: custom10, object: custom18}
+          - {floor: custom10, wall: custom15, table_legs: stock/metal, table: custom22, object: custom12}
+          - {floor: custom12, wall: custom25, table_legs: stock/steel-brushed, table: custom14, object: custom19}
+          - {floor: custom08, wall: custom15, table_legs: stock/steel-scratched, table: custom09, object: custom13}
 
   hard: &hard
     version: 1
@@ -150,6 +220,41 @@ levels:
           - {floor: custom37, wall: custom28}
           - {floor: custom31, wall: custom26}
           - {floor: custom29, wall: custom35}
+        nut-assembly-round: &hard-pegs
+          - {floor: custom31, wall: custom39, table_legs: stock/steel-scratched, table: custom38, round_peg: stock/green-wood, square_peg: stock/red-wood}
+          - {floor: custom27, wall: custom37, table_legs: stock/metal, table: custom33, round_peg: stock/blue-wood, square_peg: stock/red-wood}
+          - {floor: custom39, wall: custom34, table_legs: stock/steel-scratched, table: custom35, round_peg: stock/green-wood, square_peg: stock/blue-wood}
+          - {floor: custom30, wall: custom37, table_legs: stock/steel-brushed, table: custom28, round_peg: stock/green-wood, square_peg: stock/metal}
+          - {floor: custom35, wall: custom38, table_legs: stock/steel-brushed, table: custom40, round_peg: stock/red-wood, square_peg: stock/blue-wood}
+          - {floor: custom27, wall: custom35, table_legs: stock/steel-scratched, table: custom32, round_peg: stock/metal, square_peg: stock/green-wood}
+          - {floor: custom26, wall: custom30, table_legs: stock/steel-scratched, table: custom29, round_peg: stock/metal, square_peg: stock/steel-brushed}
+          - {floor: custom32, wall: custom27, table_legs: stock/steel-brushed, table: custom36, round_peg: stock/steel-brushed, square_peg: stock/red-wood}
+          - {floor: custom26, wall: custom30, table_legs: stock/steel-brushed, table: custom37, round_peg: stock/green-wood, square_peg: stock/steel-brushed}
+          - {floor: custom36, wall: custom26, table_legs: stock/metal, table: custom39, round_peg: stock/steel-brushed, square_peg: stock/green-wood}
+        two-arm-lift:
+          - {floor: custom35, wall: custom40, table_legs: stock/metal, table: custom34, pot: stock/red-wood}
+          - {floor: custom36, wall: custom37, table_legs: stock/metal, table: custom33, pot: stock/green-wood}
+          - {floor: custom27, wall: custom40, table_legs: stock/steel-brushed, table: custom29, pot: stock/blue-wood}
+          - {floor: custom30, wall: custom34, table_legs: stock/steel-brushed, table: custom28, pot: stock/red-wood}
+          - {floor: custom29, wall: custom35, table_legs: stock/steel-scratched, table: custom40, pot: stock/blue-wood}
+          - {floor: custom36, wall: custom31, table_legs: stock/steel-scratched, table: custom38, pot: stock/red-wood}
+          - {floor: custom35, wall: custom32, table_legs: stock/metal, table: custom39, pot: stock/blue-wood}
+          - {floor: custom37, wall: custom27, table_legs: stock/steel-scratched, table: custom32, pot: stock/green-wood}
+          - {floor: custom27, wall: custom30, table_legs: stock/steel-brushed, table: custom36, pot: stock/blue-wood}
+          - {floor: custom33, wall: custom35, table_legs: stock/metal, table: custom30, pot: stock/red-wood}
+        # RL-ViGen has no scenes for the other tasks. They take those of the round nut, or of Lift.
+        nut-assembly-square: *hard-pegs
+        all:
+          - {floor: custom35, wall: custom40, table_legs: stock/steel-brushed, table: custom34, object: custom37}
+          - {floor: custom37, wall: custom39, table_legs: stock/steel-brushed, table: custom30, object: custom36}
+          - {floor: custom29, wall: custom27, table_legs: stock/steel-scratched, table: custom34, object: custom31}
+          - {floor: custom39, wall: custom36, table_legs: stock/metal, table: custom35, object: custom32}
+          - {floor: custom28, wall: custom33, table_legs: stock/metal, table: custom29, object: custom39}
+          - {floor: custom34, wall: custom35, table_legs: stock/steel-scratched, table: custom37, object: custom32}
+          - {floor: custom36, wall: custom28, table_legs: stock/steel-brushed, table: custom30, object: custom37}
+          - {floor: custom32, wall: custom40, table_legs: stock/steel-scratched, table: custom31, object: custom34}
+          - {floor: custom30, wall: custom33, table_legs: stock/steel-brushed, table: custom34, object: custom32}
+          - {floor: custom26, wall: custom33, table_legs: stock/steel-scratched, table: custom27, object: custom29}
 
   easy-2023:
     <<: *easy
@@ -205,6 +310,10 @@ levels:
         door: [{floor: any, table: any, table_legs: any, door: any, door_handle: any}]
         lift: [{floor: any, table: any, table_legs: any, cube: any}]
         two-arm-peg-in-hole: [{floor: any, plate: any, peg: any}]
+        nut-assembly-round: &any-pegs [{floor: any, table: any, table_legs: any, round_peg: any, square_peg: any}]
+        nut-assembly-square: *any-pegs
+        two-arm-lift: [{floor: any, table: any, table_legs: any, pot: any, handle1: any, handle2: any}]
+        all: [{floor: any, table: any, table_legs: any, object: any}]
     background: {folder: generated, clips: 1, surfaces: [wall]}
     light: {offset: [1, 1, 0.5], diffuse: 0.3, gain: [0.6, 1.4]}
     camera: {position: 0.05, rotation: 0.05, fov: 5}

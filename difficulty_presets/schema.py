@@ -14,9 +14,13 @@ STOCK_PREFIX = "stock/"  # marks a texture that comes with the simulator and not
 EVERY_TASK = "all"  # the key, in a mapping by task, of the tasks that it does not name
 GENERATED = "generated"  # in place of a pack's folder or palette: drawn anew in each episode
 DRIVING_FACTORS = ("weather", "layout")  # CARLA's; the others are MuJoCo's
-FACTORS = ("color", "texture", "light", "background", "camera", "embodiment", *DRIVING_FACTORS)
+FACTORS = (
+    *("color", "texture", "light", "background", "camera", "motion", "sensor", "embodiment"),
+    *DRIVING_FACTORS,
+)
 MAX_INTENSITY = 10
-ARMS = ("Panda", "IIWA", "Kinova3")  # as tables spell them; the first is the training arm
+# As tables spell them. The first is the training arm.
+ARMS = ("Panda", "IIWA", "Kinova3", "Sawyer", "UR5e", "Jaco")
 
 _ARMS = {names.fold(arm): arm for arm in ARMS}
 # A file's keys are read in lower case, and the paper's tables spell these as CARLA does.
@@ -71,6 +75,7 @@ class Color(_Strict):
     palette: AssetName | None = None  # episode k gives `parts` the colours of its entry k
     parts: list[Annotated[Literal["body", "sky", "floor"], _TIDIED]] = []
     drift: Share = 0  # how far each material's channels wander, as in Distracting Control
+    jitter: Share = 0  # half-width of what each channel of every shape's colour gains
 
     @model_validator(mode="after")
     def _palette_has_parts(self) -> Self:
@@ -218,6 +223,34 @@ class Camera(_Strict):
         return self
 
 
+class Motion(_Strict):
+    """The camera moves within an episode. The sizes are half-widths."""
+
+    position: Size = 0  # m that it sways along each axis
+    rotation: float = Field(0.0, ge=0, le=1.5)  # rad that it sways about each axis
+    period: float = Field(100, ge=2)  # agent steps that a sway there and back takes, on average
+    shake: float = Field(0.0, ge=0, le=1.5)  # rad about each axis, drawn anew for each frame
+
+    @model_validator(mode="after")
+    def _moves(self) -> Self:
+        if not (self.position or self.rotation or self.shake):
+            raise ValueError("it changes nothing; give `position`, `rotation` or `shake`")
+        return self
+
+
+class Sensor(_Strict):
+    """The standard deviations of a Gaussian blur, and of the noise that follows it."""
+
+    blur: float = Field(0.0, ge=0, le=20)  # pixels, in a frame of 84
+    noise: float = Field(0.0, ge=0, le=255)  # of 255, drawn anew for each frame
+
+    @model_validator(mode="after")
+    def _degrades(self) -> Self:
+        if not (self.blur or self.noise):
+            raise ValueError("it changes nothing; give `blur` or `noise`")
+        return self
+
+
 class CarryOver(_Strict):
     """Tints and the spotlight go on from one of a scene's episodes to its next."""
 
@@ -305,6 +338,8 @@ class Level(_Strict):
     light: Light | None = None
     background: Background | None = None
     camera: Camera | None = None
+    motion: Motion | None = None
+    sensor: Sensor | None = None
     embodiment: Embodiment | None = None
     # Each of these is a variant. The roads of a layout share one weather.
     weather: Annotated[dict[WeatherName, Weather], Field(min_length=1), _VARIANTS] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from vigen.tasks.robosuite import catalog as robosuite
 from vigen.tasks.spec import Option, TaskSpec
 
 # Suite: the version of its tasks, their simulation, and the simulators.
@@ -13,7 +14,6 @@ _SUITES = {
     "adroit": (2, "adroit.simulation:AdroitSimulation", ("mujoco", "gymnasium-robotics")),
     "carla": (2, "carla.env:CarlaEnv", ("carla",)),
 }
-_ROBOSUITE_ACTIONS = {"door": 7, "lift": 7, "two-arm-peg-in-hole": 12}
 # Domain: actions, then cameras in dm_control's order.
 _DMC_DOMAINS = {
     **dict.fromkeys(("walker", "cheetah"), (6, ("side", "back"))),
@@ -36,8 +36,17 @@ _ADROIT = {"door": (28, 200, "top"), "hammer": (26, 200, "top"), "pen": (24, 100
 
 
 def shipped_tasks() -> Iterator[TaskSpec]:
-    for name, actions in _ROBOSUITE_ACTIONS.items():
-        yield _task("robosuite", name, actions, "agentview", action_repeat=1, horizon=500)
+    for name, task in robosuite.TASKS.items():
+        yield _task(
+            "robosuite",
+            name,
+            task.arms * task.actions_per_arm,
+            task.camera,
+            action_repeat=1,
+            horizon=robosuite.HORIZON,
+            in_default_set=task.is_in_paper,
+            is_guessed=task.is_in_paper,
+        )
     for name in f"{_DMC_STANDARD} {_DMC_OTHERS}".split():
         actions, cameras = _DMC_DOMAINS[name.partition("-")[0]]
         own: dict[str, Any] = {

@@ -22,12 +22,13 @@ from vigen.errors import InputError, RunError
 from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
 from vigen.tasks.leaks import warn_of_test_level
 from vigen.tasks.observations import ObservationRenderer
-from vigen.tasks.registry import find_task
+from vigen.tasks.registry import ensure_registered, find_task
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer, open_renderer
 from vigen.tasks.roles import Roles
 from vigen.tasks.sensors import Sensors
 from vigen.tasks.shifts.checks import changed_surfaces, check_level
 from vigen.tasks.simulation import SceneParts, has_diverged
+from vigen.tasks.spec import TaskSpec
 from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 
 _USUAL_CONTROL_SECONDS = 0.05
@@ -54,7 +55,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
 
     def __init__(
         self,
-        task: str,
+        task: str | TaskSpec,
         level: str | Path | Level | None = None,
         *,
         factor: str | None = None,
@@ -73,6 +74,9 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         training: bool = False,
         **options: object,
     ) -> None:
+        if isinstance(task, TaskSpec):  # of a copy, which another process may be making
+            ensure_registered(task)
+            task = task.id
         self._task = spec = find_task(task)
         self.level = level = find_level(spec.suite, level, factor, intensity, videos)
         self._training = training
@@ -85,7 +89,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         sensors = Sensors.of(spec, frame_stack, modalities, cameras)
         self._build = partial(
             type(self),
-            spec.id,
+            spec,
             level,
             variant=self._variant,
             renderer=renderer,
@@ -187,7 +191,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             reward += outcome.reward
             self._solved |= bool(outcome.success)
             self._steps_left -= 1
-            if outcome.terminated:
+            if outcome.terminated or outcome.truncated:
                 self._steps_left = 0
                 break
         if has_diverged(self.data) and not outcome.terminated:

@@ -11,6 +11,7 @@ from vigen.files import short_id
 from vigen.tasks.arguments import check_task_names
 from vigen.tasks.render import describe_renderer, find_renderer
 from vigen.tasks.spec import TaskSpec
+from vigen.tasks.wrapped.description import WrappedEnv
 
 
 def describe(
@@ -41,9 +42,18 @@ def describe(
         "renderer": renderer,
         "renderer_version": describe_renderer(renderer),
         "simulators": {name: metadata.version(name) for name in spec.simulators},
+        **({"environment": _checked_fingerprint(spec.wrapped)} if spec.wrapped else {}),
         **({"options": changed} if changed else {}),
         **({"videos": level.footage.model_dump(exclude={"clips"})} if level.footage else {}),
     }
+
+
+def _checked_fingerprint(wrapped: WrappedEnv) -> str:
+    from vigen.tasks.wrapped.checks import check_environment
+    from vigen.tasks.wrapped.survey import survey_of
+
+    check_environment(wrapped)
+    return survey_of(wrapped).fingerprint
 
 
 def common_parts(

@@ -21,7 +21,7 @@ _SET_BY_TASKS = ("geom_size", "site_size", "site_rgba")  # and drawn, without pa
 
 
 class ObservationRenderer:
-    """At an intensity other than 1, the draws of the lights and the camera are scaled. The other
+    """At an intensity other than 1, the lights, the camera and the sensor are scaled. The other
     factors have no size to scale, so the frame is mixed with one that is drawn without them."""
 
     def __init__(
@@ -38,6 +38,7 @@ class ObservationRenderer:
     ) -> None:
         self._model, self._intensity = model, level.intensity
         self._unmixed = None
+        self._colors = model.geom_rgba.copy()  # as they were when the twin last took them over
         if level.intensity != 1 and (scaled := _scaled_factors(level)) != level:
             twin = copy.copy(model)
             given = twin, task, scaled, open_renderer, assets, cameras, image_size
@@ -64,6 +65,7 @@ class ObservationRenderer:
     def start(self, seed: int, episode: int) -> None:
         self.randomizer.start(seed, episode)
         if self._unmixed:
+            self._colors = self._model.geom_rgba.copy()
             self._unmixed.start(seed, episode)
 
     def advance(self) -> None:
@@ -87,6 +89,10 @@ class ObservationRenderer:
             return self._draw_alone(data, camera)
         for name in _SET_BY_TASKS:
             getattr(self._unmixed._model, name)[:] = getattr(self._model, name)
+        # No shift colours a geom after the start, so the task did: Wipe takes its dirt away so.
+        recolored = self._model.geom_rgba != self._colors
+        self._unmixed._model.geom_rgba[recolored] = self._model.geom_rgba[recolored]
+        self._colors = self._model.geom_rgba.copy()
         plain = self._unmixed.draw(data, camera).astype(np.float64)
         mixed = plain + self._intensity * (self._draw_alone(data, camera) - plain)
         return mixed.round().clip(0, 255).astype(np.uint8)

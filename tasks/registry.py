@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import replace
-from importlib import metadata
+from functools import cache
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
 from vigen import names
-from vigen.errors import InputError
+from vigen.errors import InputError, UnknownName
 from vigen.log import log
 from vigen.tasks.catalog import shipped_tasks
 from vigen.tasks.spec import TaskSpec
@@ -18,23 +19,30 @@ if TYPE_CHECKING:
     from vigen.difficulty_presets.schema import Level
 
 PLUGIN_GROUP = "vigen.plugins"
-_SUITE_NAMES = {"dm-control": "dmc", "dmc-gb": "dmc", "unitree": "locomotion"}
+_SUITE_NAMES = {"dm-control": "dmc", "dmc-gb": "dmc", "unitree": "locomotion", "gymnasium": "gym"}
+# These suites count only where they are named. So `all` leaves them out, and a short name such as
+# `hammer` never means one of their tasks.
+SUITES_BY_NAME = {"gym": "vigen.tasks.wrapped.gym", "metaworld": "vigen.tasks.wrapped.metaworld"}
 _TASKS: dict[str, TaskSpec] = {}
 _plugins_loaded = False
+_plugins_loading = False
 
 
 def register(spec: TaskSpec) -> None:
     _TASKS[spec.id] = spec
+    if spec.wrapped:
+        from vigen.difficulty_presets.loader import give_levels_of_wrapped_tasks
+
+        give_levels_of_wrapped_tasks(spec.suite)
     environment = spec.simulation if spec.needs_server else "vigen.tasks.env:PixelEnv"
+    gymnasium.registry.pop(_gymnasium_id(spec), None)  # or it would warn of a corrected task
     gymnasium.register(_gymnasium_id(spec), environment, kwargs={"task": spec.id})
 
 
 def register_task(spec: TaskSpec) -> None:
     """Add the task that `spec` states. In one of our suites it stays out of the suite's score."""
-    for name in (spec.suite, spec.name):
-        if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
-            raise InputError(f"Write '{name}' in lower-case letters, digits and hyphens.")
-    if any(spec.suite == shipped.suite for shipped in shipped_tasks()):
+    check_spelling(spec.suite, spec.name)
+    if spec.suite in _our_suites():
         spec = replace(spec, in_default_set=False)
     taken = {names.fold(known.id): known for known in _TASKS.values()}.get(names.fold(spec.id))
     if taken is None:
@@ -43,7 +51,23 @@ def register_task(spec: TaskSpec) -> None:
         raise InputError(f"There is a task {taken.id} already. Give yours another name.")
 
 
+def check_spelling(suite: str, task: str) -> None:
+    for name in (suite, task):
+        if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+            raise InputError(f"Write '{name}' in lower-case letters, digits and hyphens.")
+
+
+def check_suite_is_not_ours(suite: str) -> None:
+    if names.fold(suite) in map(names.fold, [*_our_suites(), *_SUITE_NAMES, "all"]):
+        raise InputError(f"vigen has a suite '{suite}' of its own. Name a new one, such as 'mine'.")
+
+
+def _our_suites() -> set[str]:
+    return {spec.suite for spec in shipped_tasks()} | set(SUITES_BY_NAME)
+
+
 def suites() -> list[str]:
+    """Return every suite but those of `SUITES_BY_NAME`."""
     return list(dict.fromkeys(spec.suite for spec in all_tasks()))
 
 
@@ -53,17 +77,35 @@ def local_suites() -> list[str]:
 
 
 def find_suite(name: str) -> str:
-    return names.resolve(name, suites(), "suite", _SUITE_NAMES)
+    return names.resolve(name, [*suites(), *SUITES_BY_NAME], "suite", _SUITE_NAMES)
 
 
 def all_tasks() -> list[TaskSpec]:
+    """Return the tasks of `suites()`."""
     _load_plugins()
-    return list(_TASKS.values())
+    return [spec for spec in _TASKS.values() if spec.suite not in SUITES_BY_NAME]
 
 
 def tasks_of(suite: str) -> list[TaskSpec]:
     suite = find_suite(suite)
-    return [spec for spec in all_tasks() if spec.suite == suite]
+    if suite in SUITES_BY_NAME:
+        _register_listed_tasks(suite)
+    return [spec for spec in _TASKS.values() if spec.suite == suite]
+
+
+@cache
+def _register_listed_tasks(suite: str) -> None:
+    for spec in import_module(SUITES_BY_NAME[suite]).listed_tasks():
+        register(spec)
+
+
+def ensure_registered(spec: TaskSpec) -> None:
+    """Know a task that another process has sent, and may have registered at run time."""
+    _load_plugins()
+    if spec.suite in SUITES_BY_NAME:
+        _register_listed_tasks(spec.suite)
+    if _TASKS.get(spec.id) != spec:
+        register(spec)
 
 
 def default_tasks(suite: str) -> list[TaskSpec]:
@@ -79,8 +121,20 @@ def find_task(name: str, suite: str | None = None) -> TaskSpec:
     suite = prefix or suite
     pool = tasks_of(suite) if suite else all_tasks()
     aliases = {alias: spec.name for spec in pool for alias in spec.aliases}
-    short = names.resolve(short, dict.fromkeys(spec.name for spec in pool), "task", aliases)
+    try:
+        short = names.resolve(short, dict.fromkeys(spec.name for spec in pool), "task", aliases)
+    except UnknownName:
+        if suite and find_suite(suite) == "gym" and (unlisted := _unlisted_gym_task(short)):
+            return unlisted
+        raise
     return next(spec for spec in pool if spec.name == short)  # so `door` stays Robosuite's
+
+
+def _unlisted_gym_task(name: str) -> TaskSpec | None:
+    spec = import_module(SUITES_BY_NAME["gym"]).unlisted_task(name)
+    if spec:
+        register(spec)
+    return spec
 
 
 def make(task: str, level: "str | Path | Level | None" = None, **options: Any) -> gymnasium.Env:
@@ -101,10 +155,11 @@ def _gymnasium_id(spec: TaskSpec) -> str:
 
 
 def _load_plugins() -> None:
-    global _plugins_loaded
+    global _plugins_loaded, _plugins_loading
     if _plugins_loaded:
         return
     _plugins_loaded = True  # first, since a plug-in may look tasks up
+    _plugins_loading = True
     for plugin in sorted(metadata.entry_points(group=PLUGIN_GROUP), key=lambda p: p.name):
         try:
             loaded = plugin.load()
@@ -115,6 +170,11 @@ def _load_plugins() -> None:
                 f"vigen: plug-in '{plugin.name}' ({plugin.value}) failed to load: {error}. "
                 "Repair or uninstall its package.",
             )
+    _plugins_loading = False
+
+
+def is_loading_plugins() -> bool:
+    return _plugins_loading
 
 
 for _spec in shipped_tasks():

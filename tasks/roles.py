@@ -13,7 +13,10 @@ _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 class Roles:
     def __init__(self, model: mujoco.MjModel, parts: SceneParts) -> None:
         self._end_effectors = [model.site(name).id for name in parts.end_effectors]
-        found = {name: mujoco.mj_name2id(model, _BODY, name) for name in parts.objects}
+        found = {
+            name: name if isinstance(name, int) else mujoco.mj_name2id(model, _BODY, name)
+            for name in parts.objects
+        }
         self._bodies = [body for body in found.values() if body >= 0]
         self._geoms = [model.geom(name).id for name, body in found.items() if body < 0]
         of_body = np.where(

@@ -29,6 +29,7 @@ class Surface(NamedTuple):
     hides: tuple[str, ...] = ()  # geoms that stand in front of it, and go once it changes
     site: str = ""  # one that is drawn only once the surface changes
     follow: Callable[[mujoco.MjData], None] | None = None  # moves that site before each frame
+    geoms: tuple[int, ...] = ()  # the numbers of those that take the material once it changes
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class SceneParts:
     # Shows a palette's body colour, by writing `mat_rgba` or `geom_rgba` of the training scene.
     paint_body: Callable[[mujoco.MjModel, np.ndarray], None] | None = None
     planes_from_below: bool = False  # see `View`
-    objects: tuple[str, ...] = ()  # the bodies, or geoms, that the task is about
+    # The bodies, or geoms, that the task is about. A number is a body's.
+    objects: tuple[str | int, ...] = ()
     end_effectors: tuple[str, ...] = ()  # the sites whose poses are the modality `eef`
 
 
@@ -52,6 +54,7 @@ class Outcome(NamedTuple):
     reward: float
     success: bool | None = None  # None in a task that has no such test
     terminated: bool = False
+    truncated: bool = False  # by a limit of the task's own, before the horizon
 
 
 class Simulation(Protocol):

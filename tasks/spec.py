@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from vigen import limits, names
 from vigen.errors import InputError
+from vigen.tasks.wrapped.description import WrappedEnv
 
 if TYPE_CHECKING:
     from vigen.difficulty_presets.schema import Level
@@ -46,6 +47,8 @@ class TaskSpec:
     needs_server: bool = False  # CARLA's; then `simulation` names the whole environment
     measures: tuple[str, ...] = ()  # of `info`, recorded beside an episode's return
     metric: Literal["return", "success_percent"] = "return"  # its suite's
+    is_guessed: bool = True  # for an agent that names no task, and whose shapes fit several
+    wrapped: WrappedEnv | None = None  # the Gymnasium environment behind `vigen.register_env`
 
     @property
     def id(self) -> str:
@@ -57,11 +60,12 @@ class TaskSpec:
 
     def simulation_class(self) -> "type[Simulation]":
         try:
-            return resolve_name(self.simulation)
+            found = resolve_name(self.simulation)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(
                 f"{self.id} cannot load '{self.simulation}': {error}. Install its package."
             ) from None
+        return found.of(self.wrapped) if self.wrapped else found
 
     def checked_image_size(self, asked: int | None) -> int:
         size = asked or self.image_size

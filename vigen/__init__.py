@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from vigen.tasks.simulation import Outcome, SceneParts, Surface
     from vigen.tasks.time_steps import make_dm_env
     from vigen.tasks.vector import make_vec
+    from vigen.tasks.wrapped.registering import register_env
 
 __all__ = [
     "DrQV2",
@@ -41,6 +42,7 @@ __all__ = [
     "make_dm_env",
     "make_vec",
     "record",
+    "register_env",
     "register_levels",
     "register_shift",
     "register_task",
@@ -66,6 +68,7 @@ _LAZY = {
     "verify": "vigen.benchmark.api.verifying",
     "make_dm_env": "vigen.tasks.time_steps",
     "make_vec": "vigen.tasks.vector",
+    "register_env": "vigen.tasks.wrapped.registering",
     "register_levels": "vigen.difficulty_presets.loader",
     **dict.fromkeys(("Shift", "register_shift"), "vigen.tasks.shifts.base"),
     **dict.fromkeys(("Outcome", "SceneParts", "Surface"), "vigen.tasks.simulation"),

@@ -101,6 +101,8 @@ def _resolved(
     elif not (request.tasks or agent.action_size):
         tasks = registry.default_tasks(request.suite)
     tasks = fitting_tasks(label, agent, tasks, is_stated=bool(own_task))
+    if not request.tasks:
+        tasks = [task for task in tasks if task.is_guessed] or tasks
     is_trained = agent.kind in ("checkpoint", "reference") or bool(agent.weights)
     guessed = is_trained and not own_task and not (request.tasks and len(tasks) == 1)
     if is_trained and not own_task:

@@ -48,14 +48,17 @@ def estimate_score(task: TaskSpec, scores: Sequence[float] | np.ndarray) -> Esti
     if task.metric == "success_percent":
         return replace(found, interval=statistics.success_interval(sample))
     return replace(
-        found, interval=statistics.within(found.interval, ranges.possible(task.suite), sample)
+        found,
+        interval=statistics.within(
+            found.interval, ranges.possible(task.suite, [task.name]), sample
+        ),
     )
 
 
 def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarray) -> Estimate:
     """The mean of paired differences of scores, with an interval that keeps to what is possible."""
     found, metric = estimate(differences), task.metric
-    interval, (low, high) = found.interval, ranges.possible(task.suite, metric)
+    interval, (low, high) = found.interval, ranges.possible(task.suite, [task.name], metric)
     if metric == "success_percent" and interval and interval[0] == interval[1]:
         # So many episodes can all agree although this share of others would not.
         doubt = statistics.percent_interval(0, found.episodes)[1]

@@ -60,8 +60,7 @@ class EnvSpec:
         return math.ceil(self.task.horizon / self.action_repeat)
 
     def make(self, server: str | None = None) -> gymnasium.Env:
-        if self.task not in registry.all_tasks():
-            registry.register(self.task)  # the process that sent the job registered it at run time
+        registry.ensure_registered(self.task)
         shared = {k: value for k, value in vars(self).items() if k not in ("task", "options")}
         shared |= shared.pop("sensors").changed()
         if server:

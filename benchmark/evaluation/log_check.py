@@ -46,7 +46,7 @@ def _checked(entry: Entry, request: EvaluationRequest) -> Entry:
     level = load_level(entry.task.suite, "train")
     repeat = entry.action_repeat_at(load_level(entry.task.suite, request.levels[0]))
     replayer = Replayer(entry, request, repeat)
-    highest = ranges.possible(entry.task.suite)[1]
+    highest = ranges.possible(entry.task.suite, [entry.task.name])[1]
     enough = min(_LEAST_SHARE * logged, logged - _LEAST_DROP * highest)
 
     returns = _play(replayer, level, range(BATCH_SIZE))
@@ -72,7 +72,8 @@ def _logged_return(entry: Entry) -> tuple[Path, float] | None:
     """Return the log beside the agent's weights, and what it earned in its training scene there."""
     agent, task = entry.agent, entry.task
     # Our own checkpoints keep actions to repeat. Other suites' logs are in units of their own.
-    is_comparable = task.metric == "return" and math.isfinite(ranges.possible(task.suite)[1])
+    _, highest = ranges.possible(task.suite, [task.name])
+    is_comparable = task.metric == "return" and math.isfinite(highest)
     if agent.task or entry.task_guessed or entry.adapts or entry.live or not is_comparable:
         return None
     if not (file := agent.weights or (agent.path if agent.kind == "checkpoint" else None)):

@@ -89,7 +89,7 @@ def _plan(
 ) -> Plan:
     levels = _levels(request)
     servers = None
-    if request.suite not in registry.local_suites():
+    if registry.tasks_of(request.suite)[0].needs_server:
         request = _without_scenery(request)
         if request.scheduler:
             raise InputError(

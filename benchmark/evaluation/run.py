@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vigen.benchmark.evaluation.batches import plan_jobs
 from vigen.benchmark.evaluation.frame_check import note_frame_differences
+from vigen.benchmark.evaluation.missing_floors import measure_missing_floors
 from vigen.benchmark.evaluation.plan import Plan, admit_workers, prepare
 from vigen.benchmark.evaluation.resume_check import check_stored_episodes
 from vigen.benchmark.evaluation.scheduler import ScoringQueue
@@ -51,6 +52,8 @@ def run_evaluation(request: EvaluationRequest) -> Path:
             servers_held.close()  # they serve the first plan only
     if problems:
         raise IncompleteRun("\n".join(problems), folder)
+    for plan in plans:
+        measure_missing_floors(plan, run_evaluation)
     return folder
 
 

@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
     from vigen.tasks.render import describe_renderer
 
     cases = options.selected(args, _DEFAULT_TASKS)
-    if foreign := {task.id for task, _, _ in cases} - {task.id for task in shipped_tasks()}:
+    unwrapped = {task.id for task, _, _ in cases if not task.wrapped}
+    if foreign := unwrapped - {task.id for task in shipped_tasks()}:
         raise InputError(f"{min(foreign)} has no stock stack to time. Name a task of vigen's own.")
     # Inherited by the measuring processes: Mesa and BLAS then start no threads of their own.
     os.environ.update(LP_NUM_THREADS="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

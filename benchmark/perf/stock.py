@@ -1,8 +1,6 @@
 """Each suite's simulator as its own package steps it, on the model that we draw."""
 
-import io
 from collections.abc import Callable
-from contextlib import redirect_stderr
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -11,6 +9,7 @@ import numpy as np
 
 from vigen.difficulty_presets.schema import Level
 from vigen.tasks.engine import mujoco, without_opengl
+from vigen.tasks.gymnasium_robotics import import_gymnasium_robotics
 from vigen.tasks.shifts.checks import changed_surfaces
 from vigen.tasks.spec import TaskSpec
 
@@ -25,7 +24,8 @@ class Stock(NamedTuple):
 
 def open_stock(task: TaskSpec, level: Level, variant: str) -> Stock:
     """At the start of an episode."""
-    return _SUITES[task.suite](task, level.arm(variant), changed_surfaces(level, task.scene))
+    open_own = _wrapped if task.wrapped else _SUITES[task.suite]
+    return open_own(task, level.arm(variant), changed_surfaces(level, task.scene))
 
 
 def _robosuite(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock:
@@ -66,14 +66,22 @@ def _locomotion(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stoc
 
 
 def _adroit(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock:
-    with redirect_stderr(io.StringIO()):  # its notice about rewards that we do not use
-        gymnasium.register_envs(import_module("gymnasium_robotics"))
+    import_gymnasium_robotics()
     env: Any = gymnasium.make(f"AdroitHand{task.scene.title()}-v1").unwrapped
     # Ours is the same model, with the paper's camera and room for the level's textures.
     ours = task.simulation_class()(task.scene, arm, slots)
     env.model, env.data = ours.model, ours.data
     env.reset(seed=0)
     return Stock(env.model, env.data, env.step)
+
+
+def _wrapped(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock:
+    from vigen.tasks.wrapped.building import own_action
+
+    ours: Any = task.simulation_class()(task.scene, arm, slots)
+    ours.reset(0)
+    env = ours.env
+    return Stock(ours.model, ours.own_data, lambda action: env.step(own_action(env, action)))
 
 
 _SUITES = {"robosuite": _robosuite, "dmc": _dmc, "locomotion": _locomotion, "adroit": _adroit}

@@ -110,6 +110,7 @@ def plan(request: TrainingRequest) -> list[TrainingRun]:
                 code_sha256=code[algorithm],
                 recipes_version=version,
                 keep_every=request.keep_every,
+                task_spec=task,
             )
             if version < VERSION and values != settings_of(kind, task, profile, chosen):
                 note(f"{folder} keeps the settings of the release that began it.")

@@ -14,7 +14,7 @@ from vigen.baselines.demonstrations import Wanted
 from vigen.benchmark.messages import note, without_home
 from vigen.difficulty_presets.yaml_file import read_yaml
 from vigen.errors import InputError
-from vigen.tasks.registry import find_task
+from vigen.tasks.registry import ensure_registered, find_task
 from vigen.tasks.spec import TaskSpec
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class TrainingRun:
     code_sha256: str | None = None  # of a user's own algorithm, and of the files that it needs
     recipes_version: int = hyperparameters.VERSION
     keep_every: int | None = None  # frames between the checkpoints that are kept
+    task_spec: TaskSpec | None = None  # for a worker, which lacks a task that a script registered
 
     @property
     def label(self) -> str:
@@ -58,6 +59,8 @@ class TrainingRun:
 
     @property
     def spec(self) -> TaskSpec:
+        if self.task_spec:
+            ensure_registered(self.task_spec)
         return find_task(self.task)
 
     @property

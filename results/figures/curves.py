@@ -109,7 +109,8 @@ def _curve(name: CurveName, seeds: list[Mapping[int, float]]) -> Curve:
     ]
     values = [np.interp(frames, *np.array(sorted(seed.items())).T) for seed in seeds]
     samples = [statistics.independent_tasks([point]) for point in np.transpose(values)]
-    possible = ranges.possible(name.task.partition("/")[0])
+    suite, _, task = name.task.partition("/")
+    possible = ranges.possible(suite, [task])
     intervals: list[Interval | None] = [
         statistics.within(statistics.mean_interval(sample), possible, sample) for sample in samples
     ]

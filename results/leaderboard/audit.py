@@ -69,7 +69,7 @@ def _impossible(episodes: pd.DataFrame, protocol: ProtocolInfo, task: Any) -> st
     steps = math.ceil(task.horizon / parts["action_repeat"])
     own_rewards = task.simulation.startswith("vigen.")  # a plug-in's task may earn anything
     limits = {
-        "return": ranges.possible(task.suite if own_rewards else ""),
+        "return": ranges.possible(task.suite, [task.name]) if own_rewards else ranges.ANY,
         "episode": (0, parts["episodes"] - 1),
         "length": (1, steps),
         "success": (0, 1),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from vigen.files import cache_dir
 from vigen.results.grouping import grouped
 from vigen.results.records.runs import INFO_FILE, read_run
 from vigen.results.scores.pooling import Score
@@ -16,12 +17,12 @@ AGENTS = ("zero", "random")
 
 
 class Floors:
-    """The shipped floors, and those among `cells` for tests that the shipped ones lack."""
+    """The shipped floors, those measured on first need, and those among `cells`."""
 
     def __init__(self, cells: Sequence[Cell] = ()) -> None:
         usable = [
             cell
-            for cell in (*_shipped(FOLDER), *cells)
+            for cell in (*_shipped(FOLDER), *_read_floors(measured_folder()), *cells)
             if cell.kind == FLOOR and not cell.marks & {INCOMPLETE, ALTERED}
         ]
         self._protocol_ids = {cell.protocol_id for cell in usable}
@@ -37,6 +38,10 @@ class Floors:
 
     def has_protocol(self, protocol_id: str) -> bool:
         return protocol_id in self._protocol_ids
+
+    def cover(self, cell: Cell) -> bool:
+        """Tell whether both floors are known for the cell's test."""
+        return all(self._under(agent, cell) for agent in AGENTS)
 
     def highest_under(self, score: Score) -> float | None:
         """The better of both floors on the score's own test, if both were measured there."""
@@ -86,7 +91,16 @@ def _episodes(cell: Cell) -> object:
     return cell.conditions and cell.conditions.episodes
 
 
+def measured_folder() -> Path:
+    """Return where the floors are kept that were measured on first need."""
+    return cache_dir() / "floors"
+
+
 @cache
 def _shipped(folder: Path) -> list[Cell]:
+    return _read_floors(folder)
+
+
+def _read_floors(folder: Path) -> list[Cell]:
     runs = [read_run(path.parent) for path in sorted(folder.glob(f"*/{INFO_FILE}"))]
     return [cell for run in runs for cell in evidence_of_runs([run]).cells]

@@ -183,7 +183,8 @@ class Score:
     @property
     def possible(self) -> Interval:
         """The least and the most that it could be."""
-        low, high = ranges.possible(self.first.suite, self.first.metric)
+        tasks = (cell.task for cell in self.cells)
+        low, high = ranges.possible(self.first.suite, tasks, self.first.metric)
         return 0.0 if self.first.raised_to_zero else low, high
 
     @property

@@ -181,6 +181,7 @@ def _conditions(protocol: ProtocolInfo) -> Conditions:
     parts = protocol.parts
     physics = ["task_version", "horizon", "action_repeat", "options", "simulators"]
     physics += ["factors"] * any(parts.get("variants") or ())  # an arm, or a road
+    physics += ["environment"] * ("environment" in parts)  # a wrapped task's model and code
     return Conditions(
         physics=short_id([parts.get(name) for name in physics]),
         view=(parts.get("camera"), parts.get("image_size"), protocol.track),

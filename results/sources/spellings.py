@@ -68,8 +68,10 @@ class Spellings:
         return suite, self._other("task", short)
 
     def _level(self, text: str, suite: str) -> str:
-        known = any(task.suite == suite for task in self.catalog.all_tasks())
-        return (known and level_named(suite, _plain(text))) or self._other("level", text)
+        with suppress(InputError):  # a suite that we lack has no levels either
+            if level := level_named(self.catalog.find_suite(suite), _plain(text)):
+                return level
+        return self._other("level", text)
 
     def task_of(self, row: Row) -> tuple[str, str]:
         """The row's suite and task."""

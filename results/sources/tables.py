@@ -107,7 +107,7 @@ def _cell(row: Row, spellings: Spellings) -> Cell:
         raise row.error(f"a success_percent of {score:g} is not between 0 and 100.")
     if abs(score) > _LARGEST_SCORE:
         raise row.error(f"{score:g} is too large for a score. Correct it, or delete the line.")
-    low, high = ranges.possible(suite, metric)
+    low, high = ranges.possible(suite, [task], metric)
     cell = Cell(
         method=spellings.method(row.text("algorithm")),
         seed="" if cited else spellings.seed(row),

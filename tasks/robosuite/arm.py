@@ -38,7 +38,8 @@ class Arm:
             model.actuator_ctrlrange[motors],
             data.ctrl[motors],
         )
-        self._gripper = _Gripper(robot.gripper, model, data) if robot.has_gripper else None
+        has_fingers = robot.has_gripper and robot.gripper.dof > 0
+        self._gripper = _Gripper(robot.gripper, model, data) if has_fingers else None
 
     def start(self) -> None:
         """Take the present pose as the one to hold."""

@@ -1,6 +1,7 @@
 """robosuite's models, start states and rewards, stepped with the compiled controller."""
 
 import copy
+from contextlib import redirect_stdout
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from vigen.tasks.engine import mujoco
 from vigen.tasks.robosuite import scenes
 from vigen.tasks.robosuite.arm import Arm
+from vigen.tasks.robosuite.catalog import TASKS
 from vigen.tasks.robosuite.stock import CONTROL_HZ, build_stock, global_seed
 from vigen.tasks.simulation import Outcome, has_diverged
 
@@ -25,6 +27,7 @@ class RobosuiteSimulation:
         self._arms = [Arm(robot, self.model, self.data) for robot in self._stock.robots]
         self._substeps = round(1 / CONTROL_HZ / self.model.opt.timestep)
         self._started = False
+        self._feels_force = TASKS[scene].feels_force
         grippers = (robot.gripper for robot in self._stock.robots)
         self._can_jam = any(type(each).__name__.startswith("Robotiq") for each in grippers)
 
@@ -35,6 +38,8 @@ class RobosuiteSimulation:
 
     def step(self, action: np.ndarray) -> Outcome:
         model, data, arms = self.model, self.data, self._arms
+        if self._feels_force:
+            self._read_wrist_sensors()
         for substep in range(self._substeps):
             mujoco.mj_step1(model, data)
             if substep == 0:
@@ -47,7 +52,9 @@ class RobosuiteSimulation:
             # original then goes on from MuJoCo's default pose, far from the object.
             return Outcome(0.0, success=False, terminated=True)
         # As in robosuite, rewards and frames use the poses from before the last physics step.
-        return Outcome(float(self._stock.reward()), bool(self._stock._check_success()))
+        with redirect_stdout(None):  # Wipe prints each joint that reaches its limit
+            reward, has_ended, _ = self._stock._post_action(action)
+        return Outcome(float(reward), bool(self._stock._check_success()), bool(has_ended))
 
     def joints(self) -> np.ndarray:
         """Each arm's angles, and the first of its gripper's: as many for every kind of arm."""
@@ -56,6 +63,12 @@ class RobosuiteSimulation:
             for robot in self._stock.robots
         ]
         return self.data.qpos[np.concatenate(places)]
+
+    def _read_wrist_sensors(self) -> None:
+        """Keep the forces at the start of a step for the reward, as robosuite's controller does."""
+        mujoco.mj_forward(self.model, self.data)
+        for robot in self._stock.robots:
+            robot.recent_ee_forcetorques.push(np.concatenate([robot.ee_force, robot.ee_torque]))
 
     def _command(self, action: np.ndarray) -> None:
         for arm in self._arms:
@@ -70,7 +83,11 @@ def _clone(template: Any) -> Any:
     """An environment with a model and state of its own, sharing the parsed XML."""
     env = copy.copy(template)
     env.sim = type(template.sim)(copy.copy(template.sim.model._model))
-    env._observables = {}
+    # We read none of its observations. Some tasks' resets would switch them on again.
+    env._observables, env.nut_id_to_sensors, env.object_id_to_sensors = {}, {}, {}
+    for name, value in vars(template).items():
+        if isinstance(value, np.ndarray):  # such as which nuts are on their pegs
+            setattr(env, name, value.copy())
     env.robots = [copy.copy(robot) for robot in template.robots]
     for robot in env.robots:
         robot.controller_config = dict(robot.controller_config)

@@ -10,12 +10,12 @@ import numpy as np
 
 from vigen.tasks.engine import mujoco
 from vigen.tasks.robosuite import scenes
+from vigen.tasks.robosuite.catalog import HORIZON, TASKS
 from vigen.tasks.robosuite.package import import_robosuite
 from vigen.tasks.scene_cache import cached
 from vigen.tasks.shifts.surfaces import add_slots
 
 CONTROL_HZ = 20
-_CLASSES = {"door": ("Door", 1), "lift": ("Lift", 1), "two-arm-peg-in-hole": ("TwoArmPegInHole", 2)}
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def global_seed(seed: int) -> Iterator[None]:
 def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
     """A robosuite environment that does not render, with spare textures for `slots`."""
     robosuite = import_robosuite()
-    class_name, arm_count = _CLASSES[task]
+    class_name, arm_count = TASKS[task].class_name, TASKS[task].arms
 
     def initialize_sim(env: Any, xml_string: None = None) -> None:
         spec = mujoco.MjSpec.from_string(xml := env.model.get_xml())
@@ -45,14 +45,17 @@ def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
         env.sim.forward()
         env.initialize_time(env.control_freq)
 
-    def middle_size(size: None, size_max: Any, size_min: Any, *defaults: Any) -> np.ndarray:
+    def middle_size(size: Any, size_max: Any, size_min: Any, *defaults: Any) -> np.ndarray:
+        if size is not None:
+            return np.array(size)
         # robosuite draws the cube's and the peg's size once a build; the test needs one scene.
         return (np.array(size_min) + np.array(size_max)) / 2
 
+    stock_class = robosuite.environments.base.REGISTERED_ENVS[class_name]
     primitives = robosuite.models.objects.primitive
     with (
         global_seed(0),
-        mock.patch.object(getattr(robosuite, class_name), "_initialize_sim", initialize_sim),
+        mock.patch.object(stock_class, "_initialize_sim", initialize_sim),
         mock.patch.object(primitives.box, "get_size", middle_size),
         mock.patch.object(primitives.cylinder, "get_size", middle_size),
     ):
@@ -62,6 +65,7 @@ def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
             controller_configs=robosuite.load_controller_config(default_controller="OSC_POSE"),
             control_freq=CONTROL_HZ,
             reward_shaping=True,
+            horizon=HORIZON,  # Wipe scales its rewards by it
             ignore_done=True,
             has_offscreen_renderer=False,
             use_camera_obs=False,

@@ -1,10 +1,13 @@
-"""Tint the untextured objects, and paint the robot."""
+"""Change the colours of a model's shapes."""
 
 import numpy as np
 
 from vigen.difficulty_presets.schema import Color
 from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift, ShiftContext
+
+_UNSET = (0.5, 0.5, 0.5, 1.0)  # a geom of this colour shows its material's
+_DARKEST = 0.1  # since a video takes the place of all that is black
 
 
 class ColorShift(Shift):
@@ -31,3 +34,20 @@ class ColorShift(Shift):
             model.geom_rgba[~self._robot & textured, :3] = 1
         if self._color.robot:
             model.geom_rgba[self._robot, :3] = robot_color
+
+
+class JitterShift(Shift):
+    """Shapes that have one colour change alike, so that a pair which belongs together stays so."""
+
+    def __init__(self, stage: ShiftContext, half_width: float) -> None:
+        self._model, self._half_width = stage.model, half_width
+
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        model = self._model
+        shown = model.geom_rgba.copy()
+        of_material = (model.geom_matid >= 0) & (shown == _UNSET).all(axis=1)
+        shown[of_material] = model.mat_rgba[model.geom_matid[of_material]]
+        colors, which = np.unique(shown[:, :3], axis=0, return_inverse=True)
+        colors += random.uniform(-self._half_width, self._half_width, colors.shape)
+        shown[:, :3] = colors.clip(_DARKEST, 1)[which]
+        model.geom_rgba[:] = shown

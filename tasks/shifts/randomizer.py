@@ -16,10 +16,12 @@ from vigen.tasks.shifts.background import Frames, KeyedClipShift, OpenClip, Text
 from vigen.tasks.shifts.base import Shift, ShiftContext
 from vigen.tasks.shifts.camera import CameraShift
 from vigen.tasks.shifts.checks import covered_surfaces
-from vigen.tasks.shifts.color import ColorShift
+from vigen.tasks.shifts.color import ColorShift, JitterShift
 from vigen.tasks.shifts.distractions import CameraOrbit, ColorDrift
 from vigen.tasks.shifts.light import LightShift, SpotlightShift
+from vigen.tasks.shifts.motion import MotionShift
 from vigen.tasks.shifts.palette import PaletteShift
+from vigen.tasks.shifts.sensor import SensorShift
 from vigen.tasks.shifts.surfaces import set_texels, texels_of
 from vigen.tasks.shifts.texture import TextureShift
 from vigen.tasks.shifts.turn import TurnShift
@@ -27,7 +29,7 @@ from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 
 # Every array of the model that a shift may write, apart from the texels.
 _APPEARANCE = (
-    *("geom_rgba", "geom_group", "site_group", "mat_rgba", "mat_texid"),
+    *("geom_rgba", "geom_matid", "geom_group", "site_group", "mat_rgba", "mat_texid"),
     *("light_type", "light_mode", "light_castshadow", "light_diffuse"),
     *("light_pos", "light_pos0", "light_poscom0"),
     *("cam_pos", "cam_pos0", "cam_poscom0", "cam_quat", "cam_mat0", "cam_fovy"),
@@ -89,6 +91,8 @@ def _shifts(stage: ShiftContext, level: Level, task: str, pack: str) -> dict[str
         shifts["texture"] = TextureShift(stage, list(scenes))
     if level.color:
         shifts["color"] = ColorShift(stage, level.color)
+        if level.color.jitter:
+            shifts["jitter"] = JitterShift(stage, level.color.jitter)
         if level.color.drift:
             shifts["drift"] = ColorDrift(stage, level.color.drift)
     if light := level.light:
@@ -105,6 +109,10 @@ def _shifts(stage: ShiftContext, level: Level, task: str, pack: str) -> dict[str
             if camera.roll or camera.shift:
                 turn = camera.roll, camera.shift_for(task), level.intensity
                 shifts[f"{purpose} turn"] = TurnShift(number, *turn)
+    if motion := level.motion:
+        for number in stage.cameras:
+            purpose = f"motion of {stage.model.camera(number).name}"
+            shifts[purpose] = MotionShift(number, motion, level.intensity)
     if background := level.background:
         bgr = background.paper_clips_in_bgr and pack == "paper" and bool(background.pack_files)
         kind = TextureClipShift if background.key == "none" else KeyedClipShift
@@ -114,6 +122,8 @@ def _shifts(stage: ShiftContext, level: Level, task: str, pack: str) -> dict[str
         shifts[f"plug-in {name}"] = own(
             stage.model, own.Settings(**added.settings), level.intensity
         )
+    if level.sensor:  # last, since all that is in the frame passes through the lens
+        shifts["sensor"] = SensorShift(level.sensor, stage.image_size, level.intensity)
     return shifts
 
 

@@ -67,6 +67,9 @@ def cover(stage: ShiftContext, surface: str, image: np.ndarray) -> None:
     texture = set_texels(stage, surface, image)
     if named.material:
         model.material(named.material).texid[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture
+    for number in named.geoms:
+        model.geom_matid[number] = model.material(named.material).id
+        model.geom_rgba[number, :3] = 1  # or its own colour would dim the image
     for geom in named.hides:
         model.geom(geom).group = UNSEEN_GROUP
     if named.site:

@@ -1,0 +1,40 @@
+"""Move the camera within an episode: a slow sway, and a shake in each frame."""
+
+import numpy as np
+
+from vigen.difficulty_presets.schema import Motion
+from vigen.tasks.engine import mujoco
+from vigen.tasks.shifts.base import Shift
+from vigen.tasks.shifts.turn import rotation, turned
+
+_AXES = np.eye(3)
+
+
+class MotionShift(Shift):
+    def __init__(self, number: int, motion: Motion, intensity: float) -> None:
+        self._number, self._motion, self._intensity = number, motion, intensity
+
+    def start(self, episode: int, random: np.random.Generator) -> None:
+        self._random, self._step = random, 0
+        # Each axis of the position and of the direction has a rhythm of its own.
+        self._phases = random.uniform(size=(2, 3))
+        self._periods = self._motion.period * random.uniform(0.5, 1.5, size=(2, 3))
+        self._shake = random.uniform(-1, 1, size=3)
+
+    def advance(self) -> None:
+        self._step += 1
+        self._shake = self._random.uniform(-1, 1, size=3)
+
+    def pose(self, data: mujoco.MjData) -> None:
+        motion = self._motion
+        along, about = _to_and_fro(self._phases + self._step / self._periods)
+        data.cam_xpos[self._number] += self._intensity * motion.position * along
+        angles = self._intensity * (motion.rotation * about + motion.shake * self._shake)
+        axes = data.cam_xmat[self._number].reshape(3, 3)
+        for axis, angle in zip(_AXES, angles, strict=True):
+            axes[:] = turned(axes, rotation(axis, angle))
+
+
+def _to_and_fro(rounds: np.ndarray) -> np.ndarray:
+    """Go from 1 to -1 and back in each round, at an even speed."""
+    return 4 * abs(rounds % 1 - 0.5) - 1

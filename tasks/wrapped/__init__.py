@@ -1,0 +1,5 @@
+"""Turn a Gymnasium environment that has a MuJoCo model into a task, with levels.
+
+Start at `registering.py`, which is `vigen.register_env`. `survey.py` finds the scene's parts and
+checks the environment, and `simulation.py` plays it.
+"""

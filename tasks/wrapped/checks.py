@@ -1,0 +1,76 @@
+"""Refuse an environment whose scores could not be trusted."""
+
+from contextlib import closing
+from functools import cache
+
+import numpy as np
+
+from vigen.errors import InputError
+from vigen.tasks.engine import mujoco
+from vigen.tasks.render import DEFAULT_RENDERER, View, open_renderer
+from vigen.tasks.wrapped.building import build, reporting_failures
+from vigen.tasks.wrapped.description import WrappedEnv
+from vigen.tasks.wrapped.simulation import WrappedSimulation
+from vigen.tasks.wrapped.survey import Trial, play_trial, survey_of, trial_actions
+
+_SEED, _OTHER_SEED = 1, 2
+
+
+@cache
+def check_environment(wrapped: WrappedEnv) -> None:
+    own = _check_that_it_repeats(wrapped)
+    simulation = WrappedSimulation.of(wrapped)(wrapped.name, arm=None, slots=("floor", "sky"))
+    with closing(simulation.env):
+        _check_that_looks_do_not_count(simulation, own)
+
+
+def _check_that_it_repeats(wrapped: WrappedEnv) -> Trial:
+    """An episode must depend on its seed alone, and not on the instance or on earlier episodes."""
+    fresh, used = build(wrapped), build(wrapped)
+    with closing(fresh.env), closing(used.env):
+        first = play_trial(wrapped, fresh, _SEED)
+        play_trial(wrapped, used, _OTHER_SEED)
+        again = play_trial(wrapped, used, _SEED)
+    if not first.equals(again):
+        raise InputError(
+            f"{wrapped.name} does not repeat from a seed: the same actions gave two episodes. In "
+            "`reset`, call `super().reset(seed=seed)` and clear what the last episode left. Draw "
+            "random numbers from `self.np_random` only."
+        )
+    return first
+
+
+def _check_that_looks_do_not_count(simulation: WrappedSimulation, own: Trial) -> None:
+    wrapped, model = simulation.wrapped, simulation.model
+    random = np.random.default_rng(0)
+    for looks in (model.geom_rgba[:, :3], model.light_diffuse, model.cam_pos, model.light_pos):
+        looks[:] = random.uniform(size=looks.shape)
+    rewards, positions = [], []
+    with reporting_failures(wrapped, "failed in a trial episode"):
+        simulation.reset(_SEED)
+        for action in trial_actions(survey_of(wrapped).action_size)[: len(own.rewards)]:
+            rewards.append(simulation.step(action).reward)
+            positions.append(simulation.own_data.qpos.copy())
+    if not own.equals(Trial(rewards, positions, info={})):
+        raise InputError(
+            f"{wrapped.name} earns other rewards, or moves otherwise, once it is drawn with other "
+            "colours, lights and cameras. A level must change pixels alone, so keep those out of "
+            "its physics and rewards."
+        )
+
+
+def check_that_it_can_be_drawn(wrapped: WrappedEnv) -> None:
+    simulation = WrappedSimulation.of(wrapped)(wrapped.name, arm=None, slots=())
+    with closing(simulation.env):
+        simulation.reset(_SEED)
+        model = simulation.model
+        mujoco.mj_camlight(model, simulation.data)
+        view = View(camera=model.camera(survey_of(wrapped).camera).id, width=8, height=8)
+        try:
+            with closing(open_renderer(DEFAULT_RENDERER, model, view)) as renderer:
+                renderer.render(simulation.data)
+        except InputError as error:
+            reason, _, _ = str(error).partition(". ")
+            raise InputError(
+                f"{wrapped.name} cannot be a task. {reason}. Take those out of its model."
+            ) from None

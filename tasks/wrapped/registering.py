@@ -1,0 +1,117 @@
+"""`vigen.register_env`: make a task of a Gymnasium environment."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import gymnasium
+
+from vigen import names
+from vigen.errors import InputError
+from vigen.log import log
+from vigen.tasks import registry
+from vigen.tasks.arguments import whole
+from vigen.tasks.spec import TaskSpec
+from vigen.tasks.wrapped.description import Names
+from vigen.tasks.wrapped.specs import Metric, describe_env, surveyed_task
+
+
+def register_env(
+    name: str,
+    env: str | Callable[[], gymnasium.Env],
+    *,
+    camera: str | None = None,
+    surfaces: Mapping[str, str | Sequence[str]] | None = None,
+    objects: str | Sequence[str] | None = None,
+    success: str | None = None,
+    metric: Literal["return", "success_percent"] = "return",
+    horizon: int | None = None,
+    action_repeat: int = 1,
+    episodes: int = 100,
+    version: int = 1,
+) -> TaskSpec:
+    """Add a Gymnasium environment that has a MuJoCo model as a task, and print what was found.
+
+    To correct what was found, call it again with the same name.
+
+    Args:
+        name: `suite/task`, such as `mine/cheetah`.
+        env: A Gymnasium id, or a function that makes the environment.
+        camera: One of the model's. By default it is the first, or Gymnasium's default view.
+        surfaces: The geoms, bodies or materials that make the `floor`, the `table`, the `wall`,
+            or a surface for levels of your own. An empty list says that there is none.
+        objects: The bodies that the task is about. All else that moves is the robot.
+        success: The key of a step's `info` that is true once the task is solved.
+        metric: What the suite is scored by.
+        horizon: The steps of an episode, if the environment has no limit or you want a lower one.
+        action_repeat: The environment's steps that each of the agent's lasts.
+        episodes: The protocol's, for each level.
+        version: Raise it when you change the task in code that is outside the environment's class.
+    """
+    suite, _, task = name.partition("/")
+    if not task:
+        raise InputError(f"Name the task's suite too, as in 'mine/{name}'.")
+    registry.check_spelling(suite, task)
+    registry.check_suite_is_not_ours(suite)
+    wrapped = replace(
+        describe_env(name, env),
+        camera=camera,
+        surfaces=_surfaces(surfaces or {}),
+        objects=None if objects is None else _names(objects),
+        success=success,
+    )
+    metrics: tuple[Metric, ...] = "return", "success_percent"
+    spec = surveyed_task(
+        suite,
+        task,
+        wrapped,
+        metric=metrics[metrics.index(names.resolve(metric, metrics, "metric"))],
+        horizon=None if horizon is None else whole("horizon", horizon, 1, low=1),
+    )
+    spec = replace(
+        spec,
+        action_repeat=whole("action_repeat", action_repeat, 1, low=1, high=spec.horizon),
+        episodes=whole("episodes", episodes, 1, low=1),
+        version=whole("version", version, 1, low=1),
+    )
+    _check_fits_suite(spec)
+    registry.register(spec)
+    if not registry.is_loading_plugins():  # or else every command would print it
+        log.info(findings_of(spec))
+    return spec
+
+
+def findings_of(spec: TaskSpec) -> str:
+    assert spec.wrapped and spec.wrapped.survey
+    heading = f"{spec.id}: {spec.action_size} actions, {spec.horizon} steps"
+    return "\n  ".join([heading, *spec.wrapped.survey.lines])
+
+
+def _surfaces(given: Mapping[str, str | Sequence[str]]) -> tuple[tuple[str, Names], ...]:
+    surfaces = {name.strip().lower().replace("-", "_"): _names(of) for name, of in given.items()}
+    if "sky" in surfaces:
+        raise InputError("The sky is always the model's skybox. Leave it out of `surfaces`.")
+    return tuple(surfaces.items())
+
+
+def _names(given: str | Sequence[str]) -> Names:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _check_fits_suite(spec: TaskSpec) -> None:
+    for other in registry.all_tasks():
+        if names.fold(other.suite) != names.fold(spec.suite):
+            continue
+        if not other.wrapped:
+            raise InputError(
+                f"The suite {other.suite} has tasks of another kind. Name a new suite."
+            )
+        if other.id == spec.id:
+            continue
+        if other.suite != spec.suite or names.fold(other.name) == names.fold(spec.name):
+            raise InputError(f"{spec.id} is too like {other.id}. Give yours another name.")
+        if other.metric != spec.metric:
+            raise InputError(
+                f"{other.id} is scored by {other.metric}, and a suite has one metric. Give "
+                f"{spec.id} that `metric`, or another suite."
+            )

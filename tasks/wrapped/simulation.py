@@ -1,0 +1,131 @@
+"""Play a wrapped environment by its own `reset` and `step`, as one of our simulations."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+from unittest import mock
+
+import numpy as np
+
+from vigen.errors import InputError
+from vigen.tasks.engine import mujoco
+from vigen.tasks.shifts.surfaces import add_slots
+from vigen.tasks.simulation import Outcome, SceneParts, Surface
+from vigen.tasks.wrapped import hashes
+from vigen.tasks.wrapped.building import build, find_data, own_action
+from vigen.tasks.wrapped.description import DEFAULT_CAMERA, UNNAMED_SKY, Survey, WrappedEnv
+from vigen.tasks.wrapped.survey import survey_of
+
+_STATE = ("qpos", "qvel", "act", "mocap_pos", "mocap_quat")
+
+
+class WrappedSimulation:
+    """The environment steps its own data. `data` is a copy for drawing.
+
+    Some environments read poses that are a physics step old, so to bring those up to date in the
+    environment's own data would change its rewards.
+    """
+
+    wrapped: ClassVar[WrappedEnv]
+
+    @classmethod
+    def of(cls, wrapped: WrappedEnv) -> "type[WrappedSimulation]":
+        """Return the class that plays this environment."""
+        return type(cls.__name__, (cls,), {"wrapped": wrapped})
+
+    def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
+        self._survey = survey = survey_of(self.wrapped)
+        self.env, self.model, self.own_data = build(
+            self.wrapped, edit=lambda spec: _add_looks(spec, survey, slots)
+        )
+        self._check_model(slots)
+        self.data = mujoco.MjData(self.model)
+        self.control_seconds = getattr(self.env.unwrapped, "dt", self.model.opt.timestep)
+
+    @classmethod
+    def parts(cls, scene: str) -> SceneParts:
+        return _parts(survey_of(cls.wrapped))
+
+    def reset(self, seed: int) -> None:
+        self.env.reset(seed=seed)
+        if find_data(self.wrapped, self.env) is not self.own_data:
+            raise InputError(
+                f"{self.wrapped.name} makes a new MjData when it is reset, which vigen cannot "
+                "follow. Keep one model and one MjData, and call mujoco.mj_resetData."
+            )
+        self._copy_state()
+
+    def step(self, action: np.ndarray) -> Outcome:
+        _, reward, terminated, truncated, info = self.env.step(own_action(self.env, action))
+        self._copy_state()
+        key = self._survey.success
+        return Outcome(
+            reward=float(reward),
+            success=bool(info.get(key)) if key else None,
+            terminated=bool(terminated),
+            truncated=bool(truncated),
+        )
+
+    def _copy_state(self) -> None:
+        for name in _STATE:
+            getattr(self.data, name)[:] = getattr(self.own_data, name)
+        self.data.time = self.own_data.time
+        self.data.warning.number[:] = self.own_data.warning.number
+        mujoco.mj_kinematics(self.model, self.data)
+        mujoco.mj_comPos(self.model, self.data)
+        mujoco.mj_tendon(self.model, self.data)
+        # Gymnasium-Robotics puts the goal's marker in its place only when it is asked to draw.
+        if place_markers := getattr(self.env.unwrapped, "_render_callback", None):
+            with mock.patch.object(self.env.unwrapped, "data", self.data):
+                place_markers()
+
+    def _check_model(self, slots: tuple[str, ...]) -> None:
+        name, model = self.wrapped.name, self.model
+        has_camera = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, self._survey.camera) >= 0
+        has_slots = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_MATERIAL, _material("floor")) >= 0
+        if not (has_camera and has_slots):
+            raise InputError(
+                f"vigen cannot add textures to the model of {name}. Compile it from its XML each "
+                "time that the environment is made, and not once for all, nor from a binary file."
+            )
+        self.env.reset(seed=0)
+        if hashes.hash_model(model, hashes.PHYSICS) != self._survey.physics:
+            raise InputError(
+                f"The model of {name} is not the one that was registered. If its file has changed, "
+                "register it again. If it is drawn at random, draw from `self.np_random` in `reset`."
+            )
+
+
+def _parts(survey: Survey) -> SceneParts:
+    surfaces = {
+        name: Surface(_material(name), "2d" if name == "floor" else "cube", geoms=geoms)
+        for name, geoms in survey.surfaces
+    }
+    sky = Surface("", "sky", texture=survey.sky)
+    return SceneParts(surfaces={**surfaces, "sky": sky}, objects=survey.objects)
+
+
+def _material(surface: str) -> str:
+    return f"vigen_{surface}"
+
+
+def _add_looks(spec: mujoco.MjSpec, survey: Survey, slots: Iterable[str]) -> None:
+    """Add materials, textures and a camera. They come last, so all else keeps its number."""
+    if spec.material(_material("floor")):  # an environment may compile one spec twice
+        return
+    for surface, _ in survey.surfaces:
+        material = spec.add_material(name=_material(surface))
+        # Matt, so that a surface which is painted black for a video is black all over.
+        material.specular = material.reflectance = material.emission = 0
+        material.rgba = [1, 1, 1, 1]
+        material.texuniform = surface == "floor"  # so that its texture repeats, whatever its size
+    if survey.sky == UNNAMED_SKY:
+        skybox = mujoco.mjtTexture.mjTEXTURE_SKYBOX
+        next(texture for texture in spec.textures if texture.type == skybox).name = UNNAMED_SKY
+    add_slots(spec, _parts(survey), slots)
+    if view := survey.free_view:
+        camera = spec.worldbody.add_camera(
+            name=DEFAULT_CAMERA, pos=view.position, quat=view.quaternion
+        )
+        camera.fovy = spec.visual.global_.fovy
+    elif spec.cameras and survey.camera == DEFAULT_CAMERA and not spec.camera(DEFAULT_CAMERA):
+        spec.cameras[0].name = DEFAULT_CAMERA
