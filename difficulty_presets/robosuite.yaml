@@ -87,6 +87,19 @@ levels:
           - {floor: custom03, wall: stock/gray-woodgrain, table_legs: stock/steel-brushed, table: stock/dirt, object: stock/green-wood}
           - {floor: custom01, wall: stock/blue-wood, table_legs: stock/metal, table: custom03, object: stock/green-wood}
           - {floor: custom04, wall: custom03, table_legs: stock/metal, table: stock/blue-wood, object: stock/dirt}
+        # These keep their white table, since a pattern would hide the dirt and the hammer.
+        wipe: &easy-room
+          - {floor: custom03, wall: custom05, table_legs: stock/metal}
+          - {floor: stock/red-wood, wall: stock/gray-woodgrain, table_legs: stock/steel-scratched}
+          - {floor: custom02, wall: stock/green-wood, table_legs: stock/steel-brushed}
+          - {floor: stock/green-wood, wall: stock/gray-felt, table_legs: stock/steel-scratched}
+          - {floor: stock/gray-woodgrain, wall: custom05, table_legs: stock/metal}
+          - {floor: custom05, wall: stock/red-wood, table_legs: stock/steel-brushed}
+          - {floor: stock/gray-felt, wall: stock/dirt, table_legs: stock/steel-brushed}
+          - {floor: custom03, wall: stock/gray-woodgrain, table_legs: stock/steel-brushed}
+          - {floor: custom01, wall: stock/blue-wood, table_legs: stock/metal}
+          - {floor: custom04, wall: custom03, table_legs: stock/metal}
+        two-arm-handover: *easy-room
 
   medium: &medium
     version: 1
@@ -169,6 +182,19 @@ levels:
           - {floor: custom10, wall: custom15, table_legs: stock/metal, table: custom22, object: custom12}
           - {floor: custom12, wall: custom25, table_legs: stock/steel-brushed, table: custom14, object: custom19}
           - {floor: custom08, wall: custom15, table_legs: stock/steel-scratched, table: custom09, object: custom13}
+        # These keep their white table, since a pattern would hide the dirt and the hammer.
+        wipe: &medium-room
+          - {floor: custom23, wall: custom10, table_legs: stock/steel-brushed}
+          - {floor: custom19, wall: custom22, table_legs: stock/steel-brushed}
+          - {floor: custom16, wall: custom20, table_legs: stock/metal}
+          - {floor: custom07, wall: custom09, table_legs: stock/steel-brushed}
+          - {floor: stock/white-bricks, wall: custom20, table_legs: stock/steel-scratched}
+          - {floor: stock/wood-varnished-panels, wall: custom14, table_legs: stock/metal}
+          - {floor: custom17, wall: custom19, table_legs: stock/steel-brushed}
+          - {floor: custom10, wall: custom15, table_legs: stock/metal}
+          - {floor: custom12, wall: custom25, table_legs: stock/steel-brushed}
+          - {floor: custom08, wall: custom15, table_legs: stock/steel-scratched}
+        two-arm-handover: *medium-room
 
   hard: &hard
     version: 1
@@ -255,6 +281,19 @@ levels:
           - {floor: custom32, wall: custom40, table_legs: stock/steel-scratched, table: custom31, object: custom34}
           - {floor: custom30, wall: custom33, table_legs: stock/steel-brushed, table: custom34, object: custom32}
           - {floor: custom26, wall: custom33, table_legs: stock/steel-scratched, table: custom27, object: custom29}
+        # These keep their white table, since a pattern would hide the dirt and the hammer.
+        wipe: &hard-room
+          - {floor: custom35, wall: custom40, table_legs: stock/steel-brushed}
+          - {floor: custom37, wall: custom39, table_legs: stock/steel-brushed}
+          - {floor: custom29, wall: custom27, table_legs: stock/steel-scratched}
+          - {floor: custom39, wall: custom36, table_legs: stock/metal}
+          - {floor: custom28, wall: custom33, table_legs: stock/metal}
+          - {floor: custom34, wall: custom35, table_legs: stock/steel-scratched}
+          - {floor: custom36, wall: custom28, table_legs: stock/steel-brushed}
+          - {floor: custom32, wall: custom40, table_legs: stock/steel-scratched}
+          - {floor: custom30, wall: custom33, table_legs: stock/steel-brushed}
+          - {floor: custom26, wall: custom33, table_legs: stock/steel-scratched}
+        two-arm-handover: *hard-room
 
   easy-2023:
     <<: *easy
@@ -313,6 +352,8 @@ levels:
         nut-assembly-round: &any-pegs [{floor: any, table: any, table_legs: any, round_peg: any, square_peg: any}]
         nut-assembly-square: *any-pegs
         two-arm-lift: [{floor: any, table: any, table_legs: any, pot: any, handle1: any, handle2: any}]
+        wipe: &any-room [{floor: any, table_legs: any}]
+        two-arm-handover: *any-room
         all: [{floor: any, table: any, table_legs: any, object: any}]
     background: {folder: generated, clips: 1, surfaces: [wall]}
     light: {offset: [1, 1, 0.5], diffuse: 0.3, gain: [0.6, 1.4]}

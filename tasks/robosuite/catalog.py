@@ -69,7 +69,8 @@ TASKS = {
     ),
     "pick-place-can": RobosuiteTask(
         "PickPlaceCan",
-        materials={**_TABLE, "table": "light-wood", "object": "Can_coke"},
+        # Its table is the second bin. The small can would be lost on a pattern in the first.
+        materials={**_TABLE, "table": "dark-wood", "object": "Can_coke"},
         objects=("Can_main",),
     ),
     "nut-assembly-square": RobosuiteTask(
@@ -87,6 +88,7 @@ TASKS = {
         "TwoArmHandover",
         materials={**_TABLE, "object": "hammer_wood_mat"},
         objects=("hammer_root",),
+        camera="frontview",  # the hammer often starts outside `agentview`
         arms=2,
     ),
 }

@@ -1,6 +1,7 @@
 """What is known of a wrapped environment. It is plain data, which travels to the workers."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 Names = tuple[str, ...]
 SIMULATION = "vigen.tasks.wrapped.simulation:WrappedSimulation"
@@ -17,6 +18,13 @@ class FreeView:
 
 
 @dataclass(frozen=True)
+class FoundSurface:
+    name: str
+    geoms: tuple[int, ...]  # their numbers; none if the model lacks the surface
+    texture_kind: Literal["2d", "cube"]
+
+
+@dataclass(frozen=True)
 class Survey:
     """What was found in an environment and its model."""
 
@@ -25,7 +33,7 @@ class Survey:
     success: str | None  # the key of `info`
     camera: str
     free_view: FreeView | None  # of the camera that we add
-    surfaces: tuple[tuple[str, tuple[int, ...]], ...]  # each name, with the numbers of its geoms
+    surfaces: tuple[FoundSurface, ...]
     sky: str  # the name of the model's own skybox, if it has one
     objects: tuple[int, ...]  # the numbers of their bodies
     physics: str  # a hash of the model, without its looks

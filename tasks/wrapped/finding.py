@@ -9,7 +9,13 @@ from vigen import names
 from vigen.errors import InputError
 from vigen.tasks.engine import mujoco
 from vigen.tasks.wrapped.building import BuiltEnv
-from vigen.tasks.wrapped.description import DEFAULT_CAMERA, UNNAMED_SKY, FreeView, Names
+from vigen.tasks.wrapped.description import (
+    DEFAULT_CAMERA,
+    UNNAMED_SKY,
+    FoundSurface,
+    FreeView,
+    Names,
+)
 
 # The surfaces that our levels change, and the words that give each away in a model's names.
 USUAL_SURFACES = {"floor": "floor|ground", "table": "table", "wall": "wall"}
@@ -50,8 +56,8 @@ def _rounded(values: np.ndarray) -> tuple[float, ...]:
     return tuple(round(float(value), 5) + 0.0 for value in values)
 
 
-def find_surfaces(model: mujoco.MjModel, given: Mapping[str, Names]) -> dict[str, tuple[int, ...]]:
-    """Return the geoms of each surface. The user's come first, and a geom is in one at most."""
+def find_surfaces(model: mujoco.MjModel, given: Mapping[str, Names]) -> tuple[FoundSurface, ...]:
+    """Return the usual surfaces and the user's. A geom that the user named is in no other."""
     surfaces = {surface: _geoms_named(model, listed) for surface, listed in given.items()}
     for geom in _scenery(model):
         if any(geom in geoms for geoms in surfaces.values()):
@@ -59,7 +65,12 @@ def find_surfaces(model: mujoco.MjModel, given: Mapping[str, Names]) -> dict[str
         surface = _surface_of(model, geom)
         if surface and surface not in given:
             surfaces.setdefault(surface, []).append(geom)
-    return {surface: tuple(surfaces.get(surface, ())) for surface in (*USUAL_SURFACES, *given)}
+    found = []
+    for name in dict.fromkeys([*USUAL_SURFACES, *given]):
+        geoms = surfaces.get(name, [])
+        is_flat = name == "floor" or (model.geom_type[geoms] == mujoco.mjtGeom.mjGEOM_PLANE).any()
+        found.append(FoundSurface(name, tuple(geoms), "2d" if is_flat else "cube"))
+    return tuple(found)
 
 
 def _scenery(model: mujoco.MjModel) -> Iterator[int]:

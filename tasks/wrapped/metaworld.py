@@ -67,7 +67,14 @@ def make_env(name: str) -> gymnasium.Env:
     # The camera hangs upside down. This is half a turn about its line of sight.
     w, x, y, z = camera.quat
     camera.quat = np.array([-z, y, -x, w])
+    env._render_callback = partial(_place_goal_markers, env)  # which is called before each frame
     return _SeededAtReset(env)
+
+
+def _place_goal_markers(env: Any) -> None:
+    """Meta-World places them in each step, and in nine tasks its next `mj_forward` undoes that."""
+    for site, position in env._target_site_config:
+        env.data.site(site).xpos = position[:3]
 
 
 class _SeededAtReset(gymnasium.Wrapper):

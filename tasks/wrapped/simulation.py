@@ -73,7 +73,7 @@ class WrappedSimulation:
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_comPos(self.model, self.data)
         mujoco.mj_tendon(self.model, self.data)
-        # Gymnasium-Robotics puts the goal's marker in its place only when it is asked to draw.
+        # This is Gymnasium-Robotics's hook for what is placed only to be drawn, such as a goal.
         if place_markers := getattr(self.env.unwrapped, "_render_callback", None):
             with mock.patch.object(self.env.unwrapped, "data", self.data):
                 place_markers()
@@ -91,14 +91,15 @@ class WrappedSimulation:
         if hashes.hash_model(model, hashes.PHYSICS) != self._survey.physics:
             raise InputError(
                 f"The model of {name} is not the one that was registered. If its file has changed, "
-                "register it again. If it is drawn at random, draw from `self.np_random` in `reset`."
+                "register it again. If it is drawn at random, draw from `self.np_random` in "
+                "`reset`."
             )
 
 
 def _parts(survey: Survey) -> SceneParts:
     surfaces = {
-        name: Surface(_material(name), "2d" if name == "floor" else "cube", geoms=geoms)
-        for name, geoms in survey.surfaces
+        found.name: Surface(_material(found.name), found.texture_kind, geoms=found.geoms)
+        for found in survey.surfaces
     }
     sky = Surface("", "sky", texture=survey.sky)
     return SceneParts(surfaces={**surfaces, "sky": sky}, objects=survey.objects)
@@ -112,12 +113,12 @@ def _add_looks(spec: mujoco.MjSpec, survey: Survey, slots: Iterable[str]) -> Non
     """Add materials, textures and a camera. They come last, so all else keeps its number."""
     if spec.material(_material("floor")):  # an environment may compile one spec twice
         return
-    for surface, _ in survey.surfaces:
-        material = spec.add_material(name=_material(surface))
+    for surface in survey.surfaces:
+        material = spec.add_material(name=_material(surface.name))
         # Matt, so that a surface which is painted black for a video is black all over.
         material.specular = material.reflectance = material.emission = 0
         material.rgba = [1, 1, 1, 1]
-        material.texuniform = surface == "floor"  # so that its texture repeats, whatever its size
+        material.texuniform = surface.texture_kind == "2d"  # so that it repeats over a wide floor
     if survey.sky == UNNAMED_SKY:
         skybox = mujoco.mjtTexture.mjTEXTURE_SKYBOX
         next(texture for texture in spec.textures if texture.type == skybox).name = UNNAMED_SKY

@@ -67,7 +67,7 @@ def take_survey(wrapped: WrappedEnv) -> Survey:
             success=finding.find_success(wrapped.name, trial.info, wrapped.success),
             camera=camera,
             free_view=free_view,
-            surfaces=tuple(finding.find_surfaces(model, dict(wrapped.surfaces)).items()),
+            surfaces=finding.find_surfaces(model, dict(wrapped.surfaces)),
             sky=finding.find_sky(model),
             objects=finding.find_objects(model, wrapped.objects),
             physics=physics,
@@ -77,7 +77,12 @@ def take_survey(wrapped: WrappedEnv) -> Survey:
         )
         # The trial shows what neither the model nor the class does, such as a reward's weights.
         played = hashes.hash_numbers([trial.rewards, trial.positions])
-        parts = survey.surfaces, survey.objects, survey.success, repr(free_view)
+        parts = [
+            {surface.name: surface.geoms for surface in survey.surfaces},
+            survey.objects,
+            survey.success,
+            free_view and [free_view.position, free_view.quaternion],
+        ]
         fingerprint = short_id([physics, looks, hashes.hash_code(env), played, parts])
         return replace(survey, fingerprint=fingerprint, lines=_in_words(built, survey))
 
@@ -108,7 +113,7 @@ def _in_words(built: BuiltEnv, survey: Survey) -> tuple[str, ...]:
 
     found = {
         "camera": "Gymnasium's default view" if survey.free_view else survey.camera,
-        **{surface: list_geoms(geoms) for surface, geoms in survey.surfaces},
+        **{surface.name: list_geoms(surface.geoms) for surface in survey.surfaces},
         "sky": "the model's skybox" if survey.sky else "black",
         "robot": list_bodies(finding.find_robot(model, survey.objects)),
         "objects": list_bodies(survey.objects),
