@@ -6,6 +6,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 # Needed from Python 3.13 on: see pyproject.toml.
 INSTALL_DMC := $(BIN)/python -m pip install --quiet --no-deps dm-control==1.0.34
+# It asks for another MuJoCo, and runs on ours.
+INSTALL_METAWORLD := $(BIN)/python -m pip install --quiet --no-deps metaworld==3.1.2
 # Idle threads of one test process would spin on the core of the other.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LP_NUM_THREADS=0 $(BIN)/pytest
 OPENGL := libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglib2.0-0
@@ -21,9 +23,12 @@ DOOR_TRAINING := --task robosuite/door --profile small --demos runs/door/demos -
 DOOR_SCORING := --agents runs/door/train --task door --assets builtin --episodes 10 \
 	--out figures/door
 
-.PHONY: setup demo robosuite-study door-study test test-carla test-cuda test-slow test-full-size lint docs bench reproduce opengl
+.PHONY: setup metaworld demo robosuite-study door-study test test-carla test-cuda test-slow test-full-size lint docs bench reproduce opengl
 
 setup: .venv/installed
+
+metaworld: setup
+	$(INSTALL_METAWORLD)
 
 demo: setup
 	$(BIN)/vigen-eval --suite robosuite --level train hard --episodes 10 \
@@ -101,4 +106,5 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	$(INSTALL_DMC)
+	$(INSTALL_METAWORLD)
 	@touch .venv/installed $@

@@ -23,6 +23,7 @@ nav:
       - training.md
       - new-method.md
       - datasets.md
+      - own-task.md
       - cluster.md
       - extending.md
   - Reference:
@@ -31,6 +32,7 @@ nav:
       - dmc.md
       - locomotion.md
       - adroit.md
+      - metaworld.md
       - carla.md
       - levels.md
       - assets.md

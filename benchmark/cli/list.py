@@ -28,7 +28,8 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    names = dict.fromkeys(map(registry.find_suite, args.suite or registry.suites()))
+    every_suite = [*registry.suites(), *registry.SUITES_BY_NAME]
+    names = dict.fromkeys(map(registry.find_suite, args.suite or every_suite))
     suites = [_suite(name) for name in names]
     if args.json:
         print(json.dumps({"suites": suites}, indent=2))

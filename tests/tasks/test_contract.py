@@ -11,9 +11,9 @@ from vigen.tasks import registry
 
 
 def cases():
-    """There are 900. CI takes each level on one task, and so each task at some levels."""
-    tasks = [task for task in registry.all_tasks() if not task.needs_server]  # CARLA has its own
-    for task in tasks:
+    """There are 2,000. CI takes each level on one task, and so most tasks at some level."""
+    suites = [*registry.local_suites(), *registry.SUITES_BY_NAME]  # CARLA has its own test
+    for task in [task for suite in suites for task in registry.tasks_of(suite)]:
         siblings = registry.tasks_of(task.suite)
         for place, level in enumerate(levels_of(task.suite).values()):
             marks = [] if task == siblings[place % len(siblings)] else [pytest.mark.slow]
@@ -79,7 +79,12 @@ def test_contract(task, level, variant, in_training_scene):
     change = abs(frames - clean_frames.astype(int)).mean()
     looks_down = task.name.startswith(("reacher", "humanoid", "quadruped-run"))
     sees_no_sky = looks_down and level.name.endswith("video-easy")
-    assert change > 0.5 if level.factor_names and not sees_no_sky else change == 0
+    # A small body fills few pixels, and a drifting light has hardly moved in four steps.
+    is_slight = level.name.startswith(("object-color", "moving-light")) or task.suite == "gym"
+    if not level.factor_names or sees_no_sky:
+        assert change == 0
+    else:
+        assert change > (0 if is_slight else 0.5)
 
 
 def test_observation_is_the_last_three_frames_oldest_first():

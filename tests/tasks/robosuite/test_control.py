@@ -6,6 +6,7 @@ import pytest
 from vigen.tasks.engine import mujoco
 from vigen.tasks.robosuite import control
 from vigen.tasks.robosuite.arm import Arm
+from vigen.tasks.robosuite.catalog import TASKS
 from vigen.tasks.robosuite.scenes import ARMS
 from vigen.tasks.robosuite.simulation import RobosuiteSimulation
 from vigen.tasks.robosuite.stock import build_stock, global_seed
@@ -47,7 +48,7 @@ def test_torques_match_robosuite_from_the_same_state(task, arm):
     assert unsaturated > 0.5
 
 
-@pytest.mark.parametrize("task", ["door", "lift", "two-arm-peg-in-hole"])
+@pytest.mark.parametrize("task", TASKS)
 def test_an_episode_follows_robosuite_s(task):
     stock, ours = build_stock(task, "Panda"), RobosuiteSimulation(task, None, ())
     reset_stock(stock)
@@ -64,3 +65,19 @@ def test_a_lost_direction_gives_finite_torques():
     simulation.step(np.ones(7))
     assert np.isfinite(simulation.data.ctrl).all()
     assert control._factor(np.diag([2.0, 0.0, 4.0])).diagonal().tolist() == [0.5, 0, 0.25]
+
+
+def test_wipe_feels_the_table_and_ends_as_in_robosuite(capsys):
+    stock, ours = build_stock("wipe", "Panda"), RobosuiteSimulation("wipe", None, ())
+    reset_stock(stock)
+    ours.reset(3)
+    press_down, forces = np.array([0, 0, -1.0, 0, 0, 0]), []
+    for _ in range(100):
+        outcome = ours.step(press_down)
+        assert capsys.readouterr().out == ""
+        _, reward, has_ended, _ = stock.step(press_down)
+        assert (outcome.reward, outcome.terminated) == (pytest.approx(reward, abs=1e-7), has_ended)
+        forces.append(np.linalg.norm(stock.robots[0].recent_ee_forcetorques.current[:3]))
+        if has_ended:
+            break
+    assert has_ended and max(forces) > 10

@@ -75,13 +75,13 @@ def test_test_levels_with_the_paper_pack(shared, paper_cache, task, level):
 def test_scenes_are_the_paper_s(shared):
     with (shared / "reference/robosuite-scenes.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["level"] != "train"]
-    rows = [row for row in rows if row["task"] in ("door", "lift", "two-arm-peg-in-hole")]
     listed = {
         (task, level, str(number), surface, texture.removeprefix("stock/") + ".png")
         for level in ("easy", "medium", "hard")
         for task, scenes in load_level("robosuite", level).texture.scenes.items()
+        if task in {row["task"] for row in rows}
         for number, scene in enumerate(scenes)
         for surface, texture in scene.items()
     }
-    # The recordings show that the peg and the plate never change.
-    assert listed == {tuple(r.values()) for r in rows if r["surface"] not in ("peg", "plate")}
+    never_changed = ("peg", "plate", "handle1", "handle2")  # as the recordings show
+    assert listed == {tuple(r.values()) for r in rows if r["surface"] not in never_changed}
