@@ -44,7 +44,7 @@ def examine(
 ) -> Iterator[Finding]:
     """Downloads nothing, and contacts only `servers`."""
     asked = dict.fromkeys(map(registry.find_suite, suites or registry.suites()))
-    local = [suite for suite in asked if suite in registry.local_suites()]
+    local = [suite for suite in asked if not registry.tasks_of(suite)[0].needs_server]
     addresses = dict.fromkeys(str(Address.parse(server)) for server in servers)
     if addresses and carla_root:
         raise InputError(

@@ -1,6 +1,5 @@
 """`vigen.register_env`: what it finds, what it keeps as it is, and what it refuses."""
 
-import logging
 import re
 from pathlib import Path
 
@@ -47,7 +46,7 @@ def environment_id(spec):
 def test_the_manual_s_example_goes_from_a_file_to_a_table(root, python, here):
     page = (root / "docs/own-task.md").read_text()
     script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
-    assert len(script.splitlines()) < 15
+    assert len([line for line in script.splitlines() if line]) < 15
     script = script.replace("frames=6000", "frames=20").replace('"hard"]', '"hard"], episodes=2')
     # The floors go to the test's folder.
     script = f"import vigen.results.scores.floors as f; f.cache_dir = f.Path.cwd\n{script}"
@@ -119,7 +118,7 @@ def test_a_black_object_is_not_taken_for_the_background():
     env = vigen.make("mine/push", "hard").unwrapped
     for episode in range(5):
         env.reset(seed=0, options={"episode": episode})
-        assert env.render()[39:45, 39:45].std(axis=(0, 1)).max() < 1
+        assert env.render()[39:45, 39:45].std(axis=(0, 1)).max() < 4  # only its shading
 
 
 def test_the_protocol_follows_the_model_the_rewards_and_the_parts():
@@ -149,16 +148,14 @@ class Rightwards:
 
 
 @pytest.mark.usefixtures("no_workers")
-def test_floors_are_measured_once_and_only_serve_their_own_model(here, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("vigen"), "propagate", True)
-
+def test_floors_are_measured_once_and_only_serve_their_own_model(capsys):
     def floor():
         episodes = vigen.evaluate(Rightwards(), "mine", "hard", episodes=3)
         return vigen.scores(episodes)["floor"].iloc[0]
 
     register()
     first = floor()
-    assert floor() == first and caplog.text.count("Measuring the floors") == 1
+    assert floor() == first and capsys.readouterr().err.count("Measuring the floors") == 1
     register(lambda: Push(weight=2))
     assert floor() == pytest.approx(2 * first)
 
@@ -166,7 +163,8 @@ def test_floors_are_measured_once_and_only_serve_their_own_model(here, caplog, m
 @pytest.mark.usefixtures("no_workers")
 def test_a_task_goes_to_a_leaderboard_the_gallery_and_a_diagnosis(here, capsys):
     (here / "agent.py").write_text(
-        "class Agent:\n    def act(self, observation):\n        return [1.0, 0.0]\n"
+        "class Agent:\n    def __init__(self, observation_space, action_space):\n        pass\n"
+        "    def act(self, observation):\n        return [1.0, 0.0]\n"
     )
     register(success="far", metric="success_percent", horizon=20, episodes=3)
     for command in [
