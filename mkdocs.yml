@@ -1,8 +1,17 @@
 site_name: vigen
-theme: readthedocs
-markdown_extensions: [{toc: {permalink: true}}]
+theme:
+  name: material
+  font: false # its fonts would come from the network
+  features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
+extra_css: [manual.css]
+hooks: [tools/command_pages.py]
+markdown_extensions:
+  - toc: {permalink: true}
+  - pymdownx.highlight
+  - pymdownx.superfences
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,:!=\[\]()"`/]+' # so that `--weights` is found as a word
   - mkdocstrings:
       handlers:
         python:
@@ -27,6 +36,7 @@ nav:
       - cluster.md
       - extending.md
   - Reference:
+      - commands.md
       - tasks.md
       - robosuite.md
       - dmc.md
@@ -45,4 +55,6 @@ nav:
   - Trust:
       - validation.md
       - differences.md
+  - For developers:
+      - architecture.md
       - development.md
