@@ -23,9 +23,10 @@ from vigen.errors import InputError, RunError
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
-# Or else glibc would map each step's frames anew, page by page.
+# Without these, glibc would map each step's frames anew, page by page.
 _KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25))
-_START = """
+# Imports the host as the top-level package `agent_host`, since its Python may lack vigen.
+_START_SCRIPT = """
 import json, sys
 (folder, descriptors, search_path), sys.argv[1:] = json.loads(sys.argv[1]), []
 search_path = search_path or [place for place in sys.path if place]
@@ -34,22 +35,23 @@ from agent_host.host import main
 sys.path[:] = search_path
 main(*descriptors)
 """
-# The group's leader. Its input closes when our process ends, even by `kill -9`.
+# The guard leads the process group, and kills all of it when its input closes. That happens when
+# our process ends, even by `kill -9`.
 _GUARD = ["sh", "-c", "read line; kill -9 0"]
 _POLL_MILLISECONDS = 200
 _LIBC = ctypes.CDLL(None)
 
 
 class AgentFailure(RunError):
-    """What the agent did, as words that follow "it"."""
+    """The agent failed. The message continues a sentence that begins with "it"."""
 
 
 class AgentCrash(AgentFailure):
-    """Its process died, or gave no answer in time."""
+    """The agent's process died, or gave no answer in time."""
 
 
 class AgentKilled(RunError):
-    """From outside, so another try may succeed."""
+    """The agent's process was killed from outside, so another try may succeed."""
 
 
 class AgentProcess:
@@ -62,23 +64,26 @@ class AgentProcess:
             end.setblocking(True)  # whatever `socket.setdefaulttimeout` was given
         self._ready = select.poll()
         self._ready.register(ours, select.POLLIN)
-        requests, answers = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
-        self._channel = messages.Channel(ours, answers, requests)
+        requests = tempfile.TemporaryFile()  # noqa: SIM115
+        answers = tempfile.TemporaryFile()  # noqa: SIM115
+        self._channel = messages.Channel(ours, incoming=answers, outgoing=requests)
         descriptors = [end.fileno() for end in (theirs, requests, answers)]
-        start = [str(Path(__file__).parent), descriptors, None if python else sys.path]
+        search_path = None if python else sys.path
+        arguments = json.dumps([str(Path(__file__).parent), descriptors, search_path], default=str)
         with theirs:
             self._process = subprocess.Popen(
-                [python or sys.executable, "-u", "-c", _START, json.dumps(start, default=str)],
+                [python or sys.executable, "-u", "-c", _START_SCRIPT, arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # so that an agent's prints stay out of --json
                 pass_fds=descriptors,
                 env=_KEEP_FREED_MEMORY | dict(os.environ) | ONE_THREAD,
                 process_group=guard.pid,
             )
+        # `kill()` runs at most once, and `kill.alive` is true until it has.
         self.kill = weakref.finalize(self, _kill, guard, self._process, self._channel)
 
     def call(self, name: str, *arguments: Any) -> Any:
-        """Call that method of `agent_host.host.Host`."""
+        """Call the method `name` of `agent_host.host.Host`, and return its result."""
         deadline = time.monotonic() + self._timeout
         try:
             if not self.kill.alive:
@@ -99,9 +104,11 @@ class AgentProcess:
             outcome, value = "died", self._process.returncode
         if outcome == "died":
             self.kill()
-            raise _death(value)
+            raise _error_for_exit(value)
+        if outcome == "refused":
+            raise InputError(value)
         if outcome != "ok":
-            raise InputError(value) if outcome == "refused" else AgentFailure(f"raised {value}")
+            raise AgentFailure(f"raised {value}")
         return value
 
     def close(self) -> None:
@@ -118,7 +125,10 @@ class AgentProcess:
 
 @contextmanager
 def sharing_a_core(process: int) -> Iterator[None]:
-    """On Linux, with a process that we wait for. Taking turns on two cores is a fifth slower."""
+    """Pin this process and one that it waits for to the same core. This needs Linux.
+
+    The two take turns, which is a fifth slower on two cores than on one.
+    """
     allowed = os.sched_getaffinity(0)
     with suppress(OSError):  # the process has died, which the call reports
         core = {_LIBC.sched_getcpu()}
@@ -131,7 +141,7 @@ def sharing_a_core(process: int) -> Iterator[None]:
 
 
 def find_python(given: str | Path) -> str:
-    """The interpreter that a path, a command's name or an environment's folder means."""
+    """Return the interpreter that a path, a command's name or an environment's folder means."""
     path = Path(given).expanduser()
     found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
     if not found:
@@ -142,7 +152,7 @@ def find_python(given: str | Path) -> str:
     return str(Path(found).absolute())  # not resolved: a link tells Python its environment
 
 
-def _death(status: int | None) -> RunError:
+def _error_for_exit(status: int | None) -> RunError:
     if status == -signal.SIGKILL:
         return AgentKilled("The agent was killed. Memory may have run out: try fewer --workers.")
     if status is not None and status < 0:

@@ -1,4 +1,4 @@
-"""What an agent is, what is known about one, and the two that need no network."""
+"""This module defines an agent, its description, and the zero and random agents."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -15,9 +15,12 @@ from vigen.errors import InputError
 from vigen.files import file_sha256, file_stamp
 
 Observation = np.ndarray | dict[str, np.ndarray]
-UPRIGHT, BOTTOM_UP = ORIENTATIONS = ("upright", "bottom-up")
-_OTHER_NAMES = {"upside-down": BOTTOM_UP, "flipped": BOTTOM_UP, "top-down": UPRIGHT}
+UPRIGHT = "upright"
+BOTTOM_UP = "bottom-up"
+ORIENTATIONS = (UPRIGHT, BOTTOM_UP)
+_ORIENTATION_ALIASES = {"upside-down": BOTTOM_UP, "flipped": BOTTOM_UP, "top-down": UPRIGHT}
 Kind = Literal["checkpoint", "reference", "floor", "code"]
+# Advice with which error messages end.
 USE_A_FACTORY = "Score a network of your own with --agent file.py:factory."
 USE_ITS_CODE = (
     "Play it with its own classes: give --code DIR for a snapshot, or --agent file.py:factory."
@@ -27,18 +30,21 @@ OR_SKIP_CHECKS = "To score it all the same, off-protocol, give --skip-checks."
 # A network's output changes with the size of its batch, so short batches are padded to this.
 BATCH_SIZE = 5
 TIMEOUT_SECONDS = 600.0  # for any one call of an agent's code
-Stamp = tuple[int, int] | None
+Stamp = tuple[int, int] | None  # from `file_stamp`; it changes when the file does
 
 
 class Agent(Protocol):
-    """`reset()`, `close()`, `act_batch(observations)` and `vigen_options` are optional."""
+    """An agent maps an observation to an action.
+
+    It may also have `reset()`, `close()`, `act_batch(observations)` and `vigen_options`.
+    """
 
     def act(self, observation: Any) -> Any: ...
 
 
 @dataclass(frozen=True)
 class LoadingChoices:
-    """What the user says of how to read an agent's file. Each field is a flag of `vigen-eval`."""
+    """A user's choices say how to read an agent's file. Each is a flag of `vigen-eval`."""
 
     code: Path | None = None  # holds the classes that the file needs
     trust_code: bool = False
@@ -52,7 +58,7 @@ DEFAULT_CHOICES = LoadingChoices()
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """What a source says about its agent. None means that it does not say."""
+    """A spec holds what a source says about its agent. None means that it does not say."""
 
     source: str  # as `load_agent` takes it, from any working directory
     kind: Kind
@@ -67,7 +73,7 @@ class AgentSpec:
     train_frames: int | None = None
     trained_with: tuple[str, ...] | None = None  # in words, such as "demonstrations"
     action_size: int | None = None
-    image_sizes: tuple[int, ...] = ()  # that it may have been trained on, the likeliest first
+    image_sizes: tuple[int, ...] = ()  # possible training sizes, the likeliest first
     joint_size: int = 0
     batched: bool = False
     runs_code: bool = False
@@ -75,18 +81,18 @@ class AgentSpec:
     orientation: str | None = None  # of the frames that the file implies; None for code and floors
     flipped: bool = False  # the user says that it was trained on the other orientation
     pickled_class: str | None = None  # of another tool's agent
-    assumed: tuple[str, ...] = ()  # about a file's inputs and outputs, to be printed
+    assumed: tuple[str, ...] = ()  # assumptions about its inputs and outputs, to be printed
     options: dict[str, Any] = field(default_factory=dict, hash=False)  # its `vigen_options`
-    choices: LoadingChoices = DEFAULT_CHOICES  # those that apply to it
-    failed_checks: tuple[str, ...] = ()  # that --skip-checks let pass, each in a few words
-    has_outside_layers: bool = False  # a plug-in's, whose code its hash does not cover
+    choices: LoadingChoices = DEFAULT_CHOICES  # only the choices that apply to this agent
+    failed_checks: tuple[str, ...] = ()  # checks that --skip-checks waived, each in a few words
+    has_outside_layers: bool = False  # it uses a plug-in's layers, which its hash does not cover
     # How it was trained, where its own file says.
     settings: dict[str, Any] = field(default_factory=dict, hash=False)
 
-    # Of an agent that is a factory, or that has more than one file.
+    # The remaining fields describe an agent that is a factory, or that has more than one file.
     weights: Path | None = None
     weights_sha256: str | None = None
-    files: tuple[tuple[Path, Stamp], ...] = ()  # that its hash covers, beside `path`
+    files: tuple[tuple[Path, Stamp], ...] = ()  # the files that its hash covers, beside `path`
     python: str | None = None
     timeout: float = TIMEOUT_SECONDS
     repeatable: bool = True
@@ -95,6 +101,7 @@ class AgentSpec:
 
     @property
     def label(self) -> str:
+        """Return the agent's name for messages."""
         if self.choices.code:
             return f"{self.weights} with {self.choices.code}"
         return f"{self.source} with {self.weights}" if self.weights else self.source
@@ -107,49 +114,66 @@ class AgentSpec:
 
     @property
     def location(self) -> Path:
-        """The file that tells it from its method's other seeds."""
+        """Return the file that distinguishes this agent from its method's other seeds."""
         return self.weights or Path(self.source)
 
     def with_weights(self, weights: Path) -> Self:
+        """Return a copy that has this file of weights, and a hash that covers it."""
         weights = weights.absolute()
-        stamp, content = file_stamp(weights), file_sha256(weights)
-        sha256 = hashlib.sha256(f"{self.sha256} {content}".encode()).hexdigest()
-        files = ((weights, stamp),)
-        return replace(self, sha256=sha256, weights=weights, weights_sha256=content, files=files)
+        stamp = file_stamp(weights)
+        weights_sha256 = file_sha256(weights)
+        return replace(
+            self,
+            sha256=hashlib.sha256(f"{self.sha256} {weights_sha256}".encode()).hexdigest(),
+            weights=weights,
+            weights_sha256=weights_sha256,
+            files=((weights, stamp),),
+        )
 
     def reading(self, files: Iterable[Path]) -> Self:
-        """With a hash that covers these files too, by their names and contents."""
+        """Return a copy whose hash also covers the names and contents of these files."""
         known = {path.resolve() for path in (self.path, self.weights) if path}
         others = tuple((path, file_stamp(path)) for path in files if path.resolve() not in known)
         if not others:
             return self
         contents = sorted(f"{path.name} {file_sha256(path)}" for path, _ in others)
         sha256 = hashlib.sha256("\n".join([self.sha256, *contents]).encode()).hexdigest()
-        own = self.weights_sha256 if self.kind == "code" else self.sha256
-        return replace(self, sha256=sha256, weights_sha256=own, files=self.files + others)
+        weights_sha256 = self.weights_sha256 if self.kind == "code" else self.sha256
+        return replace(
+            self, sha256=sha256, weights_sha256=weights_sha256, files=self.files + others
+        )
 
     @property
     def given_orientation(self) -> str | None:
-        """That of the frames which the network is given."""
+        """Return the orientation of the frames that the network is given."""
         other = UPRIGHT if self.orientation == BOTTOM_UP else BOTTOM_UP
         return other if self.flipped else self.orientation
 
     def oriented(self, orientation: str | None) -> "AgentSpec":
-        """The agent, if it was trained on frames of this orientation. None leaves the file's."""
+        """Return a copy for an agent that was trained on frames of this orientation.
+
+        None keeps the orientation that the file implies.
+        """
         if orientation is None or self.kind == "floor":
             return self
-        chosen = names.resolve(orientation, ORIENTATIONS, "orientation", _OTHER_NAMES)
+        chosen = names.resolve(orientation, ORIENTATIONS, "orientation", _ORIENTATION_ALIASES)
         if self.orientation is None and chosen != UPRIGHT:
             raise InputError(
                 f"{self.source} runs code of its own, which always gets upright frames. Flip them "
                 "there, and leave the orientation out."
             )
-        return replace(self, flipped=self.orientation not in (None, chosen))
+        flipped = self.orientation is not None and self.orientation != chosen
+        return replace(self, flipped=flipped)
 
     def changed_file(self) -> Path | None:
-        """One that is no longer as described. Training may have overwritten it."""
-        stamps = [*self.files, *([(self.path, self.stamp)] if self.path else [])]
-        return next((path for path, stamp in stamps if file_stamp(path) != stamp), None)
+        """Return a file that has changed since it was hashed, as when training overwrites it."""
+        stamps = list(self.files)
+        if self.path:
+            stamps.append((self.path, self.stamp))
+        for path, stamp in stamps:
+            if file_stamp(path) != stamp:
+                return path
+        return None
 
     def check_unchanged(self) -> None:
         if path := self.changed_file():
@@ -158,6 +182,7 @@ class AgentSpec:
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into advice to install this optional extra."""
     try:
         yield
     except ImportError as error:
@@ -165,10 +190,12 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 
 def named_parts(observation: Observation) -> dict[str, np.ndarray]:
+    """Return the observation as a dict. A bare array is the pixels."""
     return observation if isinstance(observation, dict) else {"pixels": observation}
 
 
 def observation_space_of(image_size: int, joint_size: int = 0) -> spaces.Space:
+    """Return the space of three stacked RGB frames, with joint angles if there are any."""
     pixels = spaces.Box(0, 255, (9, image_size, image_size), np.uint8)
     if not joint_size:
         return pixels
@@ -177,7 +204,7 @@ def observation_space_of(image_size: int, joint_size: int = 0) -> spaces.Space:
 
 
 class BuiltAgent:
-    """The agents that `load_agent` builds itself."""
+    """This is the base class of the agents that `load_agent` builds itself."""
 
     description: AgentSpec
 
@@ -195,17 +222,19 @@ class ZeroAgent(BuiltAgent):
 
 
 class RandomAgent(BuiltAgent):
-    """Uniform actions. Each `reset` takes a seed from NumPy's global generator."""
+    """This agent draws uniform actions. Each `reset` takes a seed from NumPy's global generator."""
 
     def __init__(self, observation_space: spaces.Space | None, action_size: int) -> None:
         super().__init__(observation_space, action_size)
         self.reset()
 
     def reset(self) -> None:
-        self._random = np.random.RandomState(np.random.randint(2**31))  # its stream never changes
+        # RandomState's stream is the same in every release of NumPy.
+        self._random = np.random.RandomState(np.random.randint(2**31))
 
     def act(self, observation: object) -> np.ndarray:
         return self._random.uniform(-1, 1, self.action_space.shape).astype(np.float32)
 
 
+# The agents whose scores any trained agent should beat.
 FLOORS: dict[str, type[ZeroAgent] | type[RandomAgent]] = {"zero": ZeroAgent, "random": RandomAgent}

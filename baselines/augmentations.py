@@ -1,4 +1,4 @@
-"""Image augmentations for batches of frame stacks, shaped (batch, 3 x frames, height, width).
+"""These functions augment batches of frame stacks, shaped (batch, 3 x frames, height, width).
 
 Values are 0 to 255. Each stack gets draws of its own, which its frames share. Draws come from a
 NumPy generator, so they are the same on every device. No function changes its input, and none
@@ -24,6 +24,7 @@ def random_shift(stacks: Tensor, random: np.random.Generator, most: int = 4) -> 
     offsets = random.integers(2 * most + 1, size=(count, 2)) - most
     rows = (offsets[:, :1] + np.arange(height)).clip(0, height - 1)
     columns = (offsets[:, 1:] + np.arange(width)).clip(0, width - 1)
+    # One copy sends both. A pixel's flat index is the sum of its row's part and its column's.
     lines = to_device(np.hstack([rows * width, columns]), stacks.device)
     sources = (lines[:, :height, None] + lines[:, None, height:]).view(count, 1, -1)
     return stacks.flatten(2).gather(2, sources.expand(-1, channels, -1)).view(stacks.shape)
@@ -33,7 +34,9 @@ def random_rotation(stacks: Tensor, random: np.random.Generator) -> Tensor:
     """Turn all stacks by one angle, repeating their edges (SADA)."""
     angle = random.uniform(-np.pi, np.pi)
     turn = np.array([[[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0]]])
-    grid = functional.affine_grid(_like(stacks, turn), [1, *stacks.shape[1:]], align_corners=False)
+    grid = functional.affine_grid(
+        _tensor_like(stacks, turn), [1, *stacks.shape[1:]], align_corners=False
+    )
     sources = grid.expand(len(stacks), -1, -1, -1)
     return functional.grid_sample(stacks, sources, padding_mode="border", align_corners=False)
 
@@ -45,16 +48,16 @@ def random_colours(stacks: Tensor, random: np.random.Generator, spread: float = 
     mixing = np.eye(3) + strength * random.normal(size=(count, 1, 3, 3))
     tint = 110 * strength * random.normal(size=(count, 1, 3, 1))
     offset = tint + 100 * (1 - mixing.sum(axis=-1, keepdims=True))  # a mid grey gets only the tint
-    frames = _frames(stacks).float().flatten(3)
-    mixed = (_like(frames, mixing) @ frames).add_(_like(frames, offset))
+    frames = _split_frames(stacks).float().flatten(3)
+    mixed = (_tensor_like(frames, mixing) @ frames).add_(_tensor_like(frames, offset))
     return mixed.clamp_(0, 255).view(stacks.shape)
 
 
 def random_convolution(stacks: Tensor, random: np.random.Generator) -> Tensor:
     """Pass each stack through random 3x3 filters (Lee et al., 2020)."""
     count = len(stacks)
-    frames = _frames(stacks).transpose(0, 1).flatten(1, 2) / 255 - 0.5
-    filters = _like(frames, random.normal(size=(3 * count, 3, 3, 3)))
+    frames = _split_frames(stacks).transpose(0, 1).flatten(1, 2) / 255 - 0.5
+    filters = _tensor_like(frames, random.normal(size=(3 * count, 3, 3, 3)))
     filtered = torch.conv2d(functional.pad(frames, (1,) * 4, "replicate"), filters, groups=count)
     return filtered.sigmoid_().mul_(255).unflatten(1, (count, 3)).transpose(0, 1).flatten(1, 2)
 
@@ -64,7 +67,7 @@ def random_overlay(
 ) -> Tensor:
     """Blend each stack with its stack of `images`, whose share is up to `most` (SODA, SVEA)."""
     floats = stacks.float()
-    share = _like(floats, random.uniform(0, most, (len(stacks), 1, 1, 1)))
+    share = _tensor_like(floats, random.uniform(0, most, (len(stacks), 1, 1, 1)))
     return floats.lerp(images.float(), share)
 
 
@@ -76,10 +79,11 @@ def random_keying(
     Large plain areas are picked most often, so this mostly replaces backgrounds, with no mask.
     """
     count = len(stacks)
-    red, green, blue = (_frames(stacks).byte() >> _BIN_BITS).short().unbind(2)
+    red, green, blue = (_split_frames(stacks).byte() >> _BIN_BITS).short().unbind(2)
     bins = ((red * _BINS + green) * _BINS + blue).flatten(1).long()
     places = random.integers(bins.shape[1], size=(count, keys))
     picked = bins.gather(1, torch.as_tensor(places, device=bins.device)).cpu().numpy()
+    # Each stack has a table of all colour bins, with 1 for those that are replaced.
     keyed = np.zeros((count, _BINS, _BINS, _BINS), np.uint8)
     for table, colours in zip(keyed, picked, strict=True):
         reach = random.integers(1, 3)  # bins
@@ -88,13 +92,13 @@ def random_keying(
             table[tuple(slice(max(c - reach, 0), c + reach + 1) for c in centre)] = 1
     mask = torch.as_tensor(keyed, device=bins.device).flatten(1).gather(1, bins)
     mask = mask.view(count, -1, 1, *stacks.shape[-2:])
-    return (_frames(images) * mask + _frames(stacks) * (1 - mask)).flatten(1, 2)
+    return (_split_frames(images) * mask + _split_frames(stacks) * (1 - mask)).flatten(1, 2)
 
 
 class Patterns:
-    """Generated pictures of clouds, stripes and boxes, to draw over frames."""
+    """This class holds generated pictures of clouds, stripes and boxes, to draw over frames."""
 
-    _MARGIN = 32  # pixels within which a view of a picture lies
+    _MARGIN = 32  # pixels by which a picture is larger than a frame, so that a crop can move
     _MAX_SPEED = 2.5  # pixels a frame
 
     def __init__(self, size: int, random: np.random.Generator, count: int = 2000) -> None:
@@ -102,8 +106,10 @@ class Patterns:
         self._pictures = [generated_picture(size + self._MARGIN, random) for _ in range(count)]
 
     def like(self, stacks: Tensor, random: np.random.Generator) -> Tensor:
-        """A stack of views for each of `stacks`. Half stand still, and half drift."""
-        count, frames, size = len(stacks), stacks.shape[1] // 3, self._size
+        """Return a stack of crops for each of `stacks`. Half stand still, and half drift."""
+        count = len(stacks)
+        frames = stacks.shape[1] // 3
+        size = self._size
         speed = random.uniform(-1, 1, (count, 1, 2)) * random.uniform(-1, 1, (count, 1, 1)).clip(0)
         path = self._MAX_SPEED * speed * np.arange(frames)[:, None]
         corners = (random.uniform(0, self._MARGIN, (count, 1, 2)) + path).clip(0, self._MARGIN)
@@ -117,7 +123,7 @@ class Patterns:
 
 
 def strong_augmentation(stacks: Tensor, patterns: Patterns, random: np.random.Generator) -> Tensor:
-    """Keying, overlay, colours and convolution in turn, each on a random part of the batch."""
+    """Apply keying, overlay, colours and convolution in turn, each to a random part of a batch."""
 
     def apply(chance: float, change: Callable[[Tensor], Tensor]) -> None:
         rows = torch.as_tensor(np.flatnonzero(random.random(len(stacks)) < chance))
@@ -135,6 +141,8 @@ def strong_augmentation(stacks: Tensor, patterns: Patterns, random: np.random.Ge
 
 
 def generated_picture(size: int, random: np.random.Generator) -> np.ndarray:
+    """Return a random picture of stripes, boxes and clouds, as uint8 of shape (3, size, size)."""
+
     def colour(spread: float) -> np.ndarray:
         return spread * (random.normal() + saturation * random.normal(size=(3, 1, 1)))
 
@@ -143,7 +151,8 @@ def generated_picture(size: int, random: np.random.Generator) -> np.ndarray:
     picture += colour(0.17)
     y, x = np.mgrid[:size, :size].astype(np.float32) / size
     for _ in range(random.integers(4)):  # stripes
-        angle, waves = random.uniform(0, np.pi), 30 ** random.random()
+        angle = random.uniform(0, np.pi)
+        waves = 30 ** random.random()
         phase = 2 * np.pi * waves * (np.cos(angle) * x + np.sin(angle) * y)
         picture += colour(0.05) * np.sin(phase)
     for _ in range(random.integers(-10, 25)):  # boxes, half of them upright
@@ -162,10 +171,10 @@ def generated_picture(size: int, random: np.random.Generator) -> np.ndarray:
     return (255 * picture.clip(0, 1)).astype(np.uint8)
 
 
-def _frames(stacks: Tensor) -> Tensor:
-    """As (batch, frames, 3, height, width)."""
+def _split_frames(stacks: Tensor) -> Tensor:
+    """Return a view of shape (batch, frames, 3, height, width)."""
     return stacks.unflatten(1, (-1, 3))
 
 
-def _like(tensor: Tensor, values: np.ndarray) -> Tensor:
+def _tensor_like(tensor: Tensor, values: np.ndarray) -> Tensor:
     return to_device(values, tensor.device).to(tensor.dtype)

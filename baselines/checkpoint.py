@@ -1,4 +1,4 @@
-"""Our own checkpoint format: tensors and plain metadata, which `weights_only` loads."""
+"""Write and read our checkpoints: tensors and plain metadata, which `weights_only` loads."""
 
 import io
 import json
@@ -19,7 +19,8 @@ from vigen.files import write_atomically
 FORMAT = "vigen-checkpoint"
 FORMAT_VERSION = 1
 TRAINING_FRAMES = "training_frames"  # an optional key, with a version of its own
-LEARNER_NETWORK = "learner"  # in place of one of our networks: the tensors need the method's code
+# The `network` of a checkpoint that holds a whole learner, and so needs its method's code.
+LEARNER_NETWORK = "learner"
 
 
 class Metadata(pydantic.BaseModel):
@@ -33,17 +34,19 @@ class Metadata(pydantic.BaseModel):
 
     @property
     def training(self) -> dict[str, Any]:
-        """What `vigen-train` noted of the level and the run's length."""
-        settings, frames = self.notes.get("settings"), self.notes.get("frames")
+        """Return what `vigen-train` noted about the run, as fields of an `AgentSpec`."""
+        settings = self.notes.get("settings")
+        frames = self.notes.get("frames")
         if not (isinstance(settings, dict) and isinstance(frames, int)):
             return {}
-        level = str(settings.get("level", "train"))
-        code = {"code": self.notes["code_sha256"]} if self.notes.get("code_sha256") else {}
+        settings = dict(settings)
+        if self.notes.get("code_sha256"):
+            settings["code"] = self.notes["code_sha256"]
         return {
-            "trained_on": level,
+            "trained_on": str(settings.get("level", "train")),
             "train_frames": frames,
             "trained_with": self._trained_with(),
-            "settings": settings | code,
+            "settings": settings,
         }
 
     def _trained_with(self) -> tuple[str, ...]:
@@ -54,8 +57,9 @@ class Metadata(pydantic.BaseModel):
         if self.notes.get("demonstrations"):
             words.append("demonstrations")
         names = {"segmentation": "true masks", "depth": "depth", "state": "the true state"}
-        modalities = self.notes["settings"].get("replay_modalities") or ()
-        return (*words, *(names.get(name, name) for name in map(str, modalities)))
+        for modality in self.notes["settings"].get("replay_modalities") or ():
+            words.append(names.get(str(modality), str(modality)))
+        return tuple(words)
 
 
 def save_checkpoint(
@@ -109,7 +113,8 @@ def needs_code(path: Path) -> bool:
 
 def restore_checkpoint(content: dict[str, Any]) -> tuple[Policy, Metadata]:
     """Rebuild the policy from what `torch.load` read."""
-    metadata, tensors = read_metadata(content), content.get("state_dict")
+    metadata = read_metadata(content)
+    tensors = content.get("state_dict")
     if not isinstance(tensors, dict):
         raise InputError("it has no 'state_dict'. Save it again.")
     return build_policy(metadata.network, metadata.network_arguments, tensors), metadata
@@ -129,7 +134,7 @@ def read_metadata(content: dict[str, Any]) -> Metadata:
 
 
 def build_policy(network: str, arguments: dict[str, Any], tensors: Mapping[str, Tensor]) -> Policy:
-    """A policy on exactly these tensors, which are used in place and not read."""
+    """Build the named network around these tensors, which are neither copied nor read."""
     check_network(arguments, tensors)
     try:
         with torch.device("meta"):
@@ -140,7 +145,8 @@ def build_policy(network: str, arguments: dict[str, Any], tensors: Mapping[str, 
         ) from None
     expected = policy.state_dict()
     for name in sorted(expected.keys() | tensors.keys(), key=str):
-        wanted, found = _shape(expected.get(name)), _shape(tensors.get(name))
+        wanted = _describe_shape(expected.get(name))
+        found = _describe_shape(tensors.get(name))
         if wanted != found:
             raise InputError(
                 f"tensor '{name}' does not fit the {network} network: expected {wanted}, found "
@@ -150,5 +156,5 @@ def build_policy(network: str, arguments: dict[str, Any], tensors: Mapping[str, 
     return policy.eval()
 
 
-def _shape(tensor: object) -> str:
+def _describe_shape(tensor: object) -> str:
     return f"shape {tuple(tensor.shape)}" if isinstance(tensor, Tensor) else "none"

@@ -1,4 +1,4 @@
-"""The Adroit experts of Rajeswaran et al. (2018), from a file that the user supplies.
+"""Load the Adroit experts of Rajeswaran et al. (2018), from a file that the user supplies.
 
 Their weights are published at github.com/aravindr93/hand_dapg under Apache-2.0.
 """
@@ -14,7 +14,7 @@ ARRAYS = ("in_shift", "in_scale", "W0", "b0", "W1", "b1", "W2", "b2", "out_scale
 
 
 class DapgExpert:
-    """The mean action of a DAPG policy, given Gymnasium-Robotics' state vector."""
+    """This expert maps Gymnasium-Robotics' state vector to a DAPG policy's mean action."""
 
     def __init__(self, path: Path, action_size: int) -> None:
         try:
@@ -37,7 +37,7 @@ class DapgExpert:
     def __call__(self, state: np.ndarray) -> np.ndarray:
         arrays = self._arrays
         features = (state - arrays["in_shift"]) / (arrays["in_scale"] + 1e-8)
-        for layer in "01":
+        for layer in (0, 1):
             features = np.tanh(arrays[f"W{layer}"] @ features + arrays[f"b{layer}"])
         action = arrays["W2"] @ features + arrays["b2"]
         return np.clip(action * arrays["out_scale"] + arrays["out_shift"], -1, 1)

@@ -1,4 +1,4 @@
-"""Recorded episodes, one .npz file each. docs/datasets.md describes the arrays."""
+"""Write and read recorded episodes, one .npz file each. docs/datasets.md describes the arrays."""
 
 import hashlib
 import io
@@ -15,7 +15,7 @@ from vigen.errors import InputError
 from vigen.files import file_sha256, write_atomically
 
 FORMAT_VERSION = 1
-_MOST_BYTES = 2**31  # of one episode, unpacked
+_MAX_BYTES = 2**31  # of one episode, unpacked
 _ALIASES = {"action": "actions", "reward": "rewards", "frames": "pixels", "terminal": "terminated"}
 
 
@@ -26,7 +26,7 @@ class Origin:
     seed: int
     episode: int
     level: str
-    cameras: tuple[str, ...]  # none for the task's own alone
+    cameras: tuple[str, ...]  # empty if only the task's own camera was recorded
     states: np.ndarray  # MuJoCo's positions and then velocities, from the reset on
 
 
@@ -62,7 +62,7 @@ class Episode:
 
 @dataclass(frozen=True)
 class Wanted:
-    """What the episodes must fit."""
+    """Episodes must fit this task, action repeat and these sizes."""
 
     task: str
     action_repeat: int
@@ -72,7 +72,10 @@ class Wanted:
 
     @property
     def recorded_repeat(self) -> int:
-        """That of an expert's episodes: on Adroit, RL-ViGen's have a row for each control step."""
+        """Return the action repeat of an expert's episodes.
+
+        On Adroit, RL-ViGen's demonstrations have a row for each control step.
+        """
         return 1 if self.task.startswith("adroit/") else self.action_repeat
 
     def folder_in(self, root: Path) -> Path:
@@ -82,14 +85,19 @@ class Wanted:
 def save_episode(path: Path, episode: Episode, wanted: Wanted) -> None:
     about: dict[str, Any] = {"task": wanted.task, "action_repeat": wanted.action_repeat}
     arrays = {key: value for key, value in vars(episode).items() if key not in ("sensed", "origin")}
-    arrays |= episode.sensed | (vars(episode.origin) if episode.origin else {})
+    arrays |= episode.sensed
+    if episode.origin:
+        arrays |= vars(episode.origin)
     file = io.BytesIO()
     np.savez_compressed(file, format_version=FORMAT_VERSION, **about, **arrays)
     write_atomically(path, file.getvalue())
 
 
 def find_episodes(source: str, wanted: Wanted) -> list[Path]:
-    """`source` is a file, a folder of files, or a folder with such a folder for each task."""
+    """Return the files of the episodes in `source`.
+
+    That is a file, a folder of files, or a folder with such a folder for each task.
+    """
     path = Path(source).expanduser()
     if path.is_file():
         return [path]
@@ -106,7 +114,7 @@ def find_episodes(source: str, wanted: Wanted) -> list[Path]:
 def recorded_setup(path: Path) -> tuple[str, int]:
     """Return the task and the action repeat that an episode of `vigen record` states."""
     try:
-        arrays = _arrays(path)
+        arrays = _read_arrays(path)
         return str(arrays["task"].item()), int(arrays["action_repeat"].item())
     except (InputError, KeyError, TypeError, ValueError):
         raise InputError(
@@ -116,7 +124,7 @@ def recorded_setup(path: Path) -> tuple[str, int]:
 
 def read_trajectory(path: Path, wanted: Wanted) -> Episode:
     """Read an episode to play again, whose own pixels may have any size."""
-    side = _arrays(path).get("pixels", np.zeros(0)).shape[-1]
+    side = _read_arrays(path).get("pixels", np.zeros(0)).shape[-1]
     episode = read_episode(path, replace(wanted, image_size=side))
     if episode.origin is None:
         raise InputError(f"{path} has no seed to play it again from. Record it with this release.")
@@ -124,22 +132,24 @@ def read_trajectory(path: Path, wanted: Wanted) -> Episode:
 
 
 def identify(files: list[Path]) -> dict[str, Any]:
+    """Return the number of episodes and one hash of all their files."""
     digest = hashlib.sha256("".join(map(file_sha256, files)).encode()).hexdigest()
     return {"episodes": len(files), "sha256": digest}
 
 
 def read_episode(path: Path, wanted: Wanted) -> Episode:
     try:
-        return _episode(_arrays(path), wanted)
+        return _build_episode(_read_arrays(path), wanted)
     except InputError as error:
         raise InputError(f"Cannot use the demonstration {path}: {error}") from None
 
 
-def _arrays(path: Path) -> dict[str, np.ndarray]:
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Return a file's arrays under our names for them."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        if size <= _MOST_BYTES:
+        if size <= _MAX_BYTES:
             with np.load(path) as content:
                 named = {name.casefold(): np.asarray(content[name]) for name in content}
             return {_ALIASES.get(name, name): array for name, array in named.items()}
@@ -148,27 +158,31 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
     raise InputError("it unpacks to over 2 GB. Save one episode in each file.")
 
 
-def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
+def _build_episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
+    """Check the arrays against `wanted`, and convert other tools' layouts of pixels to ours."""
     stated = {
         "format_version": FORMAT_VERSION,
         "task": wanted.task,
         "action_repeat": wanted.action_repeat,
     }
     for name, value in stated.items():
-        also = wanted.recorded_repeat if name == "action_repeat" else value
-        if name in arrays and arrays[name].tolist() not in (value, also):
+        allowed = [value]
+        if name == "action_repeat":
+            allowed.append(wanted.recorded_repeat)
+        if name in arrays and arrays[name].tolist() not in allowed:
             raise InputError(f"its {name} is {arrays[name]}, not {value}. Record it again.")
-    rewards = np.atleast_1d(_numbers(arrays, "rewards").squeeze())
-    steps, side = len(rewards), wanted.image_size
+    rewards = np.atleast_1d(_finite_array(arrays, "rewards").squeeze())
+    steps = len(rewards)
+    side = wanted.image_size
     if not steps or rewards.ndim != 1:
         raise InputError(f"'rewards' has shape {rewards.shape}. Give one for each step.")
     if "pixels" in arrays and arrays["pixels"].shape[1:] == (side, side, 3):
         arrays["pixels"] = arrays["pixels"].transpose(0, 3, 1, 2)
     elif "pixels" in arrays and arrays["pixels"].shape[1:] == (9, side, side):
-        arrays["pixels"] = arrays["pixels"][:, -3:]
+        arrays["pixels"] = arrays["pixels"][:, -3:]  # the newest frame of each stack
     if not wanted.joint_size:
         arrays["joints"] = np.zeros((steps + 1, 0))
-    arrays.setdefault("expert_actions", _numbers(arrays, "actions"))
+    arrays.setdefault("expert_actions", _finite_array(arrays, "actions"))
     shapes = {
         "pixels": (steps + 1, 3, side, side),
         "joints": (steps + 1, wanted.joint_size),
@@ -176,7 +190,7 @@ def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
         "expert_actions": (steps, wanted.action_size),
     }
     for name, shape in shapes.items():
-        if _numbers(arrays, name).shape != shape:
+        if _finite_array(arrays, name).shape != shape:
             raise InputError(
                 f"'{name}' has shape {arrays[name].shape}, and {steps} steps of {wanted.task} "
                 f"need {shape}. Observations start with the one at reset."
@@ -185,7 +199,7 @@ def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
         raise InputError(f"its pixels are {arrays['pixels'].dtype}. Save them as uint8, 0 to 255.")
     if abs(np.array([arrays["actions"], arrays["expert_actions"]])).max() > 1 + 1e-5:
         raise InputError("its actions go beyond -1 to 1. Clip or scale them as the task did.")
-    terminated = "terminated" in arrays and bool(_numbers(arrays, "terminated").any())
+    terminated = "terminated" in arrays and bool(_finite_array(arrays, "terminated").any())
     return Episode(
         pixels=arrays["pixels"],
         joints=arrays["joints"],
@@ -193,21 +207,25 @@ def _episode(arrays: dict[str, np.ndarray], wanted: Wanted) -> Episode:
         rewards=rewards,
         terminated=terminated,
         expert_actions=arrays["expert_actions"],
-        sensed=_sensed(arrays, steps, side),
-        origin=_origin(arrays),
+        sensed=_usable_modalities(arrays, steps, side),
+        origin=_read_origin(arrays),
     )
 
 
-def _sensed(arrays: dict[str, np.ndarray], steps: int, side: int) -> dict[str, np.ndarray]:
+def _usable_modalities(
+    arrays: dict[str, np.ndarray], steps: int, side: int
+) -> dict[str, np.ndarray]:
     """Return the modalities that training can use, where they are as `vigen record` stores them."""
-    images = [name for name in IMAGE_MODALITIES if name in arrays]
-    sensed = {n: arrays[n] for n in images if arrays[n].shape == (steps + 1, 1, side, side)}
+    sensed = {}
+    for name in IMAGE_MODALITIES:
+        if name in arrays and arrays[name].shape == (steps + 1, 1, side, side):
+            sensed[name] = arrays[name]
     if "state" in arrays and arrays["state"].shape[:-1] == (steps + 1,):
         sensed["state"] = arrays["state"]
     return sensed
 
 
-def _origin(arrays: dict[str, np.ndarray]) -> Origin | None:
+def _read_origin(arrays: dict[str, np.ndarray]) -> Origin | None:
     if not arrays.keys() >= {"seed", "episode", "level", "cameras", "states"}:
         return None
     try:
@@ -216,7 +234,7 @@ def _origin(arrays: dict[str, np.ndarray]) -> Origin | None:
             episode=int(arrays["episode"].item()),
             level=str(arrays["level"].item()),
             cameras=tuple(map(str, arrays["cameras"])),
-            states=_numbers(arrays, "states"),
+            states=_finite_array(arrays, "states"),
         )
     except (TypeError, ValueError):
         raise InputError(
@@ -224,7 +242,7 @@ def _origin(arrays: dict[str, np.ndarray]) -> Origin | None:
         ) from None
 
 
-def _numbers(arrays: dict[str, np.ndarray], name: str) -> np.ndarray:
+def _finite_array(arrays: dict[str, np.ndarray], name: str) -> np.ndarray:
     if name not in arrays:
         raise InputError(f"it has no '{name}', only {', '.join(arrays)}. See docs/datasets.md.")
     if arrays[name].dtype.kind not in "biuf" or not np.isfinite(arrays[name]).all():

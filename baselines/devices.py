@@ -1,4 +1,4 @@
-"""Torch's devices: find one, copy to it without waiting, and compute on it repeatably."""
+"""Find a torch device, copy to it without waiting, and compute on it repeatably."""
 
 import re
 import warnings
@@ -14,11 +14,12 @@ from torch import Tensor
 
 from vigen.errors import InputError
 
+# The parts of `torch.backends` that can be set to compute float32 at a lower precision.
 _ROUNDING_BACKENDS = ("cudnn.conv", "cudnn.rnn", "cuda.matmul", "mkldnn.conv", "mkldnn.matmul")
 
 
 def find_device(name: str) -> torch.device:
-    """The device of this name, if torch can use it."""
+    """Return the device of this name, or explain why torch cannot use it."""
     try:
         device = torch.device(name)
     except RuntimeError:
@@ -47,8 +48,10 @@ def find_device(name: str) -> torch.device:
 def _check_generation(device: torch.device) -> None:
     """Refuse a GPU that is older than any for which this build of torch has kernels."""
     built = [int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list() if "sm_" in name]
+    if not built:
+        return
     numbers = range(torch.cuda.device_count()) if device.index is None else [device.index]
-    for number in numbers if built else ():
+    for number in numbers:
         major, minor = torch.cuda.get_device_capability(number)
         if 10 * major + minor < min(built):
             model = torch.cuda.get_device_name(number)
@@ -60,13 +63,16 @@ def _check_generation(device: torch.device) -> None:
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    """Queue a copy. One from ordinary memory would first wait for all of a GPU's earlier work."""
+    """Return the array as a tensor on `device`, without waiting for the copy."""
     tensor = torch.from_numpy(array)
-    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+    if device.type == "cuda":
+        # A copy from ordinary memory would first wait for all of the GPU's earlier work.
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=True)
 
 
 def constant(values: tuple, like: Tensor) -> Tensor:
-    """`like.new_tensor(values)`, copied to the device only once. It must not be changed."""
+    """Return `like.new_tensor(values)` from a cache. The caller must not change it."""
     if torch.compiler.is_compiling():
         return like.new_tensor(values)
     return _constant(values, like.dtype, like.device)
@@ -83,20 +89,21 @@ def full_precision(device: torch.device) -> Iterator[None]:
     """Compute in float32, whatever the caller chose: TF32 changes actions by more than rounding."""
     with ExitStack() as restore:
 
-        def choose(owner: Any, name: str, value: object) -> None:
-            if (before := getattr(owner, name)) != value:
+        def set_until_exit(owner: Any, name: str, value: object) -> None:
+            before = getattr(owner, name)
+            if before != value:
                 restore.callback(setattr, owner, name, before)
                 setattr(owner, name, value)
 
         restore.enter_context(torch.autocast(device.type, enabled=False))
-        choose(torch.backends.cudnn, "deterministic", True)
-        choose(torch.backends.cudnn, "benchmark", False)
+        set_until_exit(torch.backends.cudnn, "deterministic", True)
+        set_until_exit(torch.backends.cudnn, "benchmark", False)
         if hasattr(torch.backends, "fp32_precision"):  # since 2.9, which refuses the older flags
             for backend in _ROUNDING_BACKENDS:
                 owner = attrgetter(backend)(torch.backends)
                 if owner.fp32_precision != "none":
-                    choose(owner, "fp32_precision", "ieee")
+                    set_until_exit(owner, "fp32_precision", "ieee")
         else:
-            choose(torch.backends.cudnn, "allow_tf32", False)
-            choose(torch.backends.cuda.matmul, "allow_tf32", False)
+            set_until_exit(torch.backends.cudnn, "allow_tf32", False)
+            set_until_exit(torch.backends.cuda.matmul, "allow_tf32", False)
         yield

@@ -1,4 +1,4 @@
-"""Image encoders. Each maps a float batch of 0-255 frame stacks to feature vectors.
+"""An image encoder maps a float batch of 0-255 frame stacks to feature vectors.
 
 Attribute names are those of RL-ViGen's and DMC-GB's checkpoints, so tensors load by name.
 With `small`, each is narrower or shallower, for the training profile of that name.
@@ -23,8 +23,10 @@ SMALL_OUTPUT_SIZE = 128
 PLUGIN_GROUP = "vigen.encoders"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
-_CHANGES = ((-6, 0, 0), (6, -6, 0), (0, 6, 3))  # a row for each frame
-_PIECE_PIXELS = 8 * 84 * 84  # of a piece of a batch whose activations stay in a CPU's cache
+# A row for each frame, oldest first. The columns give the two changes and the newest frame.
+_FRAME_MIXING = ((-6, 0, 0), (6, -6, 0), (0, 6, 3))
+# A batch is split into chunks of this many pixels, whose activations stay in a CPU's cache.
+_CHUNK_PIXELS = 8 * 84 * 84
 
 
 def named_layers(**layers: nn.Module) -> nn.Sequential:
@@ -32,7 +34,7 @@ def named_layers(**layers: nn.Module) -> nn.Sequential:
 
 
 def convolution_stack(depth: int, filters: int = FILTERS) -> list[nn.Module]:
-    """Unpadded 3x3 convolutions, the first of stride 2, with a ReLU between neighbours."""
+    """Return unpadded 3x3 convolutions, the first of stride 2, with ReLUs between them."""
     layers: list[nn.Module] = [nn.Conv2d(CHANNELS, filters, 3, stride=2)]
     for _ in range(depth - 1):
         layers += [nn.ReLU(inplace=True), nn.Conv2d(filters, filters, 3)]
@@ -40,23 +42,24 @@ def convolution_stack(depth: int, filters: int = FILTERS) -> list[nn.Module]:
 
 
 def stack_output_size(depth: int, image_size: int, filters: int = FILTERS) -> int:
+    """Return the number of features that a `convolution_stack` gives."""
     side = (image_size - 1) // 2 - 2 * (depth - 1)
     if side < 1:
         raise ValueError(f"{depth} convolutions leave nothing of {image_size} pixels")
     return filters * side**2
 
 
-def _centred(pixels: Tensor) -> Tensor:
+def _centre(pixels: Tensor) -> Tensor:
     return (pixels / 255).sub_(0.5)
 
 
-def _changes(pixels: Tensor) -> Tensor:
-    """The changes between frames, then the newest frame about its mean colour, all amplified.
+def _mix_frames(pixels: Tensor) -> Tensor:
+    """Return the changes between frames and the newest frame less its mean colour, all amplified.
 
     Speeds and small objects are learnt from these in about half as many updates.
     """
     planes = pixels.float().flatten(2)
-    mixing = torch.kron(constant(_CHANGES, planes), torch.eye(3, device=planes.device)) / 255
+    mixing = torch.kron(constant(_FRAME_MIXING, planes), torch.eye(3, device=planes.device)) / 255
     means = functional.pad(planes[:, -3:].mean(dim=2), (CHANNELS - 3, 0)) * mixing[-1, -1]
     # One product does it all, and leaves the channels last.
     mixed = torch.baddbmm(-means[:, None], planes.mT, mixing.expand(len(planes), -1, -1))
@@ -64,19 +67,22 @@ def _changes(pixels: Tensor) -> Tensor:
 
 
 def _convolve(layers: nn.Module, pixels: Tensor, small: bool) -> Tensor:
-    prepare, count = _changes if small else _centred, len(pixels)
+    """Normalise the pixels, apply `layers` and flatten, in the way that is fastest here."""
+    chunk_size = len(pixels)
     if layers.training and pixels.is_cpu and not torch.compiler.is_compiling():
         from vigen.baselines.cpu_kernels import small_convolutions  # numba is slow to import
 
         if small and small_convolutions.can_convolve(layers, pixels):
-            return small_convolutions.convolve(layers, pixels, np.array(_CHANGES, np.float32) / 255)
-        count = max(_PIECE_PIXELS // pixels.shape[-1] ** 2, 1)
-    pieces = [layers(prepare(piece)).flatten(1) for piece in pixels.split(count)]
-    return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
+            mixing = np.array(_FRAME_MIXING, np.float32) / 255
+            return small_convolutions.convolve(layers, pixels, mixing)
+        chunk_size = max(_CHUNK_PIXELS // pixels.shape[-1] ** 2, 1)
+    normalise = _mix_frames if small else _centre
+    chunks = [layers(normalise(chunk)).flatten(1) for chunk in pixels.split(chunk_size)]
+    return torch.cat(chunks) if len(chunks) > 1 else chunks[0]
 
 
 class Encoder(nn.Module):
-    """Built as `Encoder(image_size, small)`."""
+    """Every encoder is built as `Encoder(image_size, small)`, and sets `output_size`."""
 
     output_size: int
 
@@ -86,6 +92,7 @@ class Encoder(nn.Module):
 
 
 def orthogonal(layer: nn.Module) -> None:
+    """Give a linear or convolutional layer orthogonal weights and a zero bias, as DrQ-v2 does."""
     if isinstance(layer, nn.Linear | nn.Conv2d):
         nn.init.orthogonal_(layer.weight, 2**0.5 if isinstance(layer, nn.Conv2d) else 1)
         if layer.bias is not None:
@@ -93,7 +100,7 @@ def orthogonal(layer: nn.Module) -> None:
 
 
 class ShallowEncoder(Encoder):
-    """DrQ-v2's and DrQ's four convolutions."""
+    """DrQ-v2 and DrQ use these four convolutions."""
 
     def __init__(self, image_size: int, small: bool = False) -> None:
         super().__init__()
@@ -107,7 +114,7 @@ class ShallowEncoder(Encoder):
 
 
 class ProjectedEncoder(ShallowEncoder):
-    """CURL's and SGQN's: the four convolutions, then a linear map."""
+    """CURL and SGQN follow the four convolutions with a linear map."""
 
     def __init__(self, image_size: int, small: bool = False) -> None:
         super().__init__(image_size, small)
@@ -119,7 +126,7 @@ class ProjectedEncoder(ShallowEncoder):
 
 
 class DeepEncoder(Encoder):
-    """SVEA's and SRM's eleven convolutions."""
+    """SVEA and SRM use these eleven convolutions."""
 
     def __init__(self, image_size: int, small: bool = False) -> None:
         super().__init__()
@@ -132,7 +139,7 @@ class DeepEncoder(Encoder):
         return _convolve(self.layers, pixels, self.small)
 
 
-def _live_batch_norm(channels: int) -> nn.BatchNorm2d:
+def _stateless_batch_norm(channels: int) -> nn.BatchNorm2d:
     return nn.BatchNorm2d(channels, track_running_stats=False)
 
 
@@ -140,13 +147,13 @@ class _ResidualBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
-        self.bn1 = _live_batch_norm(outputs)
+        self.bn1 = _stateless_batch_norm(outputs)
         self.conv2 = nn.Conv2d(outputs, outputs, 3, padding=1, bias=False)
-        self.bn2 = _live_batch_norm(outputs)
+        self.bn2 = _stateless_batch_norm(outputs)
         self.downsample = nn.Sequential()
         if stride != 1:
             self.downsample.append(nn.Conv2d(inputs, outputs, 1, stride, bias=False))
-            self.downsample.append(_live_batch_norm(outputs))
+            self.downsample.append(_stateless_batch_norm(outputs))
 
     def forward(self, features: Tensor) -> Tensor:
         change = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu()))
@@ -154,7 +161,7 @@ class _ResidualBlock(nn.Module):
 
 
 class ResNetEncoder(Encoder):
-    """PIE-G's: the first half of ResNet-18 on each frame, then differences between frames.
+    """PIE-G runs the first half of ResNet-18 on each frame, then takes differences between frames.
 
     RL-ViGen tests it with BatchNorm in training mode, so the statistics are those of the three
     frames of one observation, and observations must go through one at a time. In an update, the
@@ -163,14 +170,15 @@ class ResNetEncoder(Encoder):
 
     def __init__(self, image_size: int, small: bool = False) -> None:
         super().__init__()
-        self.small, filters = small, FILTERS if small else 64
+        self.small = small
+        filters = FILTERS if small else 64
         self.model = named_layers(
             conv1=nn.Conv2d(3, filters, 7, stride=2, padding=3, bias=False),
-            bn1=_live_batch_norm(filters),
+            bn1=_stateless_batch_norm(filters),
             maxpool=nn.MaxPool2d(3, stride=2, padding=1),
-            relu=nn.ReLU(inplace=True),  # the same as before the maximum, on a quarter as much
+            relu=nn.ReLU(inplace=True),  # after the pooling: the same result, a quarter of the work
         )
-        maps = 2 * (FRAMES - 1)
+        maps = 2 * (FRAMES - 1)  # each frame but the oldest, and its change from the one before
         if small:
             self.mix = nn.Sequential(nn.Conv2d(maps * filters, FILTERS, 1), nn.ReLU(inplace=True))
             self.output_size = FILTERS * math.ceil(image_size / 4) ** 2
@@ -188,21 +196,23 @@ class ResNetEncoder(Encoder):
             super().initialise()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        stacks = _centred(pixels).unflatten(1, (FRAMES, 3))
+        stacks = _centre(pixels).unflatten(1, (FRAMES, 3))
         if self.training:
             together = stacks.flatten(0, 1).contiguous(memory_format=torch.channels_last)
             frames = self.model(together).contiguous().unflatten(0, (-1, FRAMES))
         else:
             frames = torch.stack([self.model(stack) for stack in stacks])
-        newest, changes = frames[:, 1:], frames.diff(dim=1)
-        if self.small:  # as in `_changes`; a horizon is the same all along a row
+        newest = frames[:, 1:]
+        changes = frames.diff(dim=1)
+        if self.small:
+            # Centre as `_mix_frames` does, but by row, since a horizon is the same all along one.
             centred = newest - newest.mean(dim=-1, keepdim=True)
             return self.mix(torch.cat([centred, 3 * changes], dim=1).flatten(1, 2)).flatten(1)
         return self.ln(self.fc(torch.cat([newest, changes], dim=1).flatten(1)))
 
 
 class PooledEncoder(Encoder):
-    """VRL3's: five normalised convolutions with no skip connections, then a global mean."""
+    """VRL3 uses five normalised convolutions with no skip connections, then a global mean."""
 
     def __init__(self, image_size: int, small: bool = False) -> None:
         super().__init__()
@@ -244,11 +254,11 @@ ENCODERS: dict[str, type[Encoder]] = {
 
 
 def takes_bytes(encoder: nn.Module) -> bool:
-    """Whether it reads uint8 as it reads floats, which saves a CPU a tenth of an update."""
+    """Tell whether the encoder accepts uint8 frames, which saves a CPU a tenth of an update."""
     return type(encoder) in (ShallowEncoder, ProjectedEncoder, DeepEncoder) and bool(encoder.small)
 
 
 def build_encoder(name: str, image_size: int, small: bool) -> Encoder:
-    """One of ours, or one that an installed package offers. A checkpoint can name no other code."""
+    """Build one of our encoders, or an installed plug-in's. A checkpoint can name no other code."""
     kind = ENCODERS.get(name) or metadata.entry_points(group=PLUGIN_GROUP)[name].load()
     return kind(image_size, small)

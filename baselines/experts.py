@@ -1,4 +1,4 @@
-"""Scripted experts that read the simulator's state. They give demonstrations, and label frames."""
+"""These scripted experts read the simulator's state. They give demonstrations, and label frames."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 Expert = Callable[[Any, Any], np.ndarray]  # (MjModel, MjData) -> action
 
-_HOLD_AT = np.array([0.0, 0.0, 0.91])  # m: clear of the 0.84 that counts, and still in view
+_HOLD_AT = np.array([0.0, 0.0, 0.91])  # m: above the 0.84 that counts as lifted, and still in view
 _HAND_DOWN = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
 _MOVE_GAIN = 15.0  # action per metre of error
 _TURN_GAIN = 2.0  # action per radian
@@ -23,7 +23,7 @@ _HAND_ON_LEVER = np.array(
 )
 _LEVER_DOWN = 1.45  # rad; the latch is free from about 1.2
 _LEVER_LEAD = 0.7  # rad by which the hand's goal may be ahead of the lever
-_PULL = 0.08  # m by which it is ahead of the door
+_PULL = 0.08  # m by which the hand's goal is ahead of the door
 
 # The peg and the plate each turn by 45 degrees, and meet where the camera sees both.
 _SLANT = np.sqrt(0.5)
@@ -40,7 +40,10 @@ _BALANCE_GAINS = np.array([0.41, 3.51, 0.47, 0.87])  # on position, angle and th
 
 
 def lift(model: Any, data: Any) -> np.ndarray:
-    """Descend on the cube, close and hold it up. It keeps no memory, so frames can imitate it."""
+    """Descend on the cube, grip it and hold it up.
+
+    The expert keeps no memory, so that a policy can imitate it from frames alone.
+    """
     hand = data.site("gripper0_grip_site")
     cube = data.body("cube_main").xpos
     offset = cube - hand.xpos
@@ -57,6 +60,7 @@ def lift(model: Any, data: Any) -> np.ndarray:
 
 
 def _holds_cube(model: Any, data: Any) -> bool:
+    """Tell whether both fingers touch the cube."""
     cube = model.geom("cube_g0").id
     touching = {geom for pair in data.contact.geom.tolist() if cube in pair for geom in pair}
     names = [model.geom(geom).name for geom in touching]
@@ -65,13 +69,16 @@ def _holds_cube(model: Any, data: Any) -> bool:
 
 def door(model: Any, data: Any) -> np.ndarray:
     """Grip the lever, turn it down and pull. Each stage fades into the next, with no memory."""
-    hand, latch = data.site("gripper0_grip_site"), data.body("Door_latch")
-    lever_angle, door_angle = (data.joint(f"Door_{j}").qpos[0] for j in ("latch_joint", "hinge"))
+    hand = data.site("gripper0_grip_site")
+    latch = data.body("Door_latch")
+    lever_angle = data.joint("Door_latch_joint").qpos[0]
+    door_angle = data.joint("Door_hinge").qpos[0]
     latch_axes = latch.xmat.reshape(3, 3)
     grip_axes = latch_axes @ _HAND_ON_LEVER
     offset = grip_axes.T @ (latch.xpos + latch_axes @ _LEVER_GRIP - hand.xpos)
     across, along, ahead = offset * [1, 0.5, 1]  # an error along the lever matters less
     gripped = _ramp(np.linalg.norm([across, along, ahead]), 0.045, 0.025)
+    # Hang back until the hand is in line with the lever.
     offset[2] -= (1 - gripped) * 0.08 * _ramp(np.hypot(across, along), 0.012, 0.052)
     press = _LEVER_GRIP[0] * np.clip(_LEVER_DOWN - lever_angle, -_LEVER_LEAD, _LEVER_LEAD)
     unlatched = max(_ramp(lever_angle, 0.8, 1.2), _ramp(door_angle, 0.0, 0.1))
@@ -86,13 +93,15 @@ def peg_in_hole(model: Any, data: Any) -> np.ndarray:
 
     Poses relative to each other would leave the pair free to drift out of view.
     """
-    peg, plate = data.body("peg_main"), data.body("hole_main")
+    peg = data.body("peg_main")
+    plate = data.body("hole_main")
     hole = plate.xpos + plate.xmat.reshape(3, 3) @ _HOLE_CENTRE
     along = _MEETING_AXES[:, 2]
     apart = hole - peg.xpos
     sideways = np.linalg.norm(apart - (apart @ along) * along)
     back = _PEG_SHORT + _PEG_CLEARANCE * _ramp(sideways, 0.03, 0.1)
-    peg_move, plate_move = _MEETING_POINT - back * along - peg.xpos, _MEETING_POINT - hole
+    peg_move = _MEETING_POINT - back * along - peg.xpos
+    plate_move = _MEETING_POINT - hole
     peg_arm = [*(_MOVE_GAIN * peg_move), *(_TURN_GAIN * _turn_towards(peg, _MEETING_AXES))]
     plate_arm = [*(_MOVE_GAIN * plate_move), *(_TURN_GAIN * _turn_towards(plate, _MEETING_AXES))]
     return np.clip(_GENTLE * np.array([*peg_arm, *plate_arm]), -1, 1)
@@ -100,7 +109,8 @@ def peg_in_hole(model: Any, data: Any) -> np.ndarray:
 
 def cartpole_swingup(model: Any, data: Any) -> np.ndarray:
     """Pump energy into the pole, and fade into linear feedback as it nears the top."""
-    position, (speed, spin) = data.qpos[0], data.qvel
+    position = data.qpos[0]
+    speed, spin = data.qvel
     angle = (data.qpos[1] + np.pi) % (2 * np.pi) - np.pi  # 0 is upright
     height = np.cos(angle)
     excess_energy = _POLE_INERTIA * spin**2 + height - 1.07
@@ -113,10 +123,12 @@ def cartpole_swingup(model: Any, data: Any) -> np.ndarray:
 
 
 def _turn_towards(site: Any, axes: np.ndarray) -> np.ndarray:
+    """Return a rotation vector that turns the site towards the orientation `axes`."""
     return 0.5 * np.cross(site.xmat.reshape(3, 3).T, axes.T).sum(axis=0)
 
 
 def _ramp(value: Any, zero_at: float, one_at: float) -> float:
+    """Return a weight that goes linearly from 0 at `zero_at` to 1 at `one_at`, and stays there."""
     return float(np.clip((value - zero_at) / (one_at - zero_at), 0, 1))
 
 

@@ -1,4 +1,4 @@
-"""An agent whose code runs in another process, and whose episodes share no state."""
+"""A hosted agent's code runs in another process, and its episodes share no state."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -20,12 +20,12 @@ LEARNER_FACTORY = "vigen.baselines.learner_policy:agent_of_checkpoint"
 SNAPSHOT_FACTORY = "vigen.baselines.agent_host.snapshots:Snapshot"
 _TRIAL_STEPS = 2
 _OPENING_STEPS = 20
-_SAME_ROW = 1e-5  # a row's neighbours may change how its sums are rounded
+_ROW_TOLERANCE = 1e-5  # a row's neighbours may change how its sums are rounded
 
 
 @dataclass
 class _Opening:
-    """The first steps of the first episode that a new process played."""
+    """An opening holds the first steps of the first episode that a new process played."""
 
     seed: int
     method: str = "act"
@@ -51,82 +51,95 @@ class HostedAgent:
         adapts: bool = False,
         ignored_folders: Sequence[Path] | None = None,
     ) -> None:
-        """`offered` are keywords for the factory. With `ignored_folders`, `files` can be asked."""
-        self.seed, self.label = 0, description.label
-        self._description, self._offered, self._adapts = description, offered, adapts
-        self._observation_space, self._action_space = observation_space, action_space
-        self._ignored = None if ignored_folders is None else list(map(str, ignored_folders))
+        """Start the agent's process, and build the agent there.
+
+        `offered` holds keywords for the factory. `files()` works only with `ignored_folders`.
+        """
+        self.seed = 0
+        self.label = description.label
+        self._description = description
+        self._offered = offered
+        self._adapts = adapts
+        self._observation_space = observation_space
+        self._action_space = action_space
+        self._ignored_folders = None if ignored_folders is None else list(map(str, ignored_folders))
         self._opening: _Opening | None = None
         self._is_in_opening = False
-        self._fork: int | None = None  # the process that plays this episode
-        self._start()
+        self._fork_pid: int | None = None  # the process that plays this episode
+        self._start_process()
 
-    def _start(self) -> None:
+    def _start_process(self) -> None:
         agent = self._description
         self._process = AgentProcess(agent.python, agent.timeout)
         try:
             source = agent.source if agent.kind == "code" else FILE_FACTORY
-            if source == SNAPSHOT_FACTORY:  # the fork's own Python need not have vigen
+            if source == SNAPSHOT_FACTORY:  # the user's own Python need not have vigen
                 source = source.removeprefix("vigen.baselines.")
-            declared = self._process.call("load", source, self._ignored)
-            described = map(describe_space, (self._observation_space, self._action_space))
-            built = self._process.call("build", *described, self._offered)
-            self._forks = not self._adapts and self._process.call("isolate")
+            declared = self._process.call("load", source, self._ignored_folders)
+            observations = describe_space(self._observation_space)
+            actions = describe_space(self._action_space)
+            built = self._process.call("build", observations, actions, self._offered)
+            self._uses_forks = not self._adapts and self._process.call("isolate")
         except BaseException:
             self._process.kill()
             raise
-        self._is_playing, self.options = False, built["options"] or declared
+        self._is_playing = False
+        self.options = built["options"] or declared
         self.offers_batches: bool = built["batched"]
         if self.offers_batches and agent.batched and not self._adapts:
-            self.act_batch = lambda observations: self._play("act_batch", observations)
+            self.act_batch = lambda observations: self._act_and_record("act_batch", observations)
 
     def reset(self) -> None:
         self._is_in_opening = False
-        if not (self._adapts or self._forks):
+        if not (self._adapts or self._uses_forks):
             self._forget_episodes()
-        self._begin(self.seed)
+        self._begin_episode(self.seed)
 
     def act(self, observation: Observation) -> Any:
-        return self._play("act", observation)
+        return self._act_and_record("act", observation)
 
     def trial_actions(self) -> list[np.ndarray]:
         """Return the actions of a short episode of fixed noise."""
         random = np.random.RandomState(0)
-        seen = [_noise(self._observation_space, random) for _ in range(_TRIAL_STEPS)]
+        seen = [_random_observation(self._observation_space, random) for _ in range(_TRIAL_STEPS)]
         return self._actions_from(0, "act", seen)
 
     def batch_rows_mix(self, rows: int) -> bool:
         """Tell whether the first row's action depends on what the other rows show."""
 
         def first_action(batch: Observation) -> np.ndarray:
-            if not self._forks:
-                self._end()
+            if not self._uses_forks:
+                self._end_episode()
                 self._process.call("renew")
             return self._actions_from(0, "act_batch", [batch])[0][:1]
 
         return rows_mix(first_action, self._observation_space, rows)
 
     def _forget_episodes(self) -> None:
+        """Build the agent again, in a new process if it no longer repeats its opening."""
         opening = self._opening
         if opening is None:
-            self._opening, self._is_in_opening = _Opening(self.seed), True
+            self._opening = _Opening(self.seed)
+            self._is_in_opening = True
             return
         repeated = self._actions_from(opening.seed, opening.method, opening.observations)
         if are_alike(opening.actions, repeated, tolerance=0):
-            self._end()
+            self._end_episode()
             self._process.call("renew")
         else:
             self.close()
-            self._start()
+            self._start_process()
 
     def _actions_from(
         self, seed: int, method: str, observations: Sequence[Observation]
     ) -> list[np.ndarray]:
-        self._begin(seed)
+        """Begin an episode with `seed`, and return the agent's actions on these observations."""
+        self._begin_episode(seed)
         return [_as_array(self._act(method, observation)) for observation in observations]
 
-    def _play(self, method: str, observation: Observation) -> Any:
-        action, opening = self._act(method, observation), self._opening
+    def _act_and_record(self, method: str, observation: Observation) -> Any:
+        action = self._act(method, observation)
+        opening = self._opening
         if opening and self._is_in_opening and len(opening.actions) < _OPENING_STEPS:
             opening.method = method
             opening.observations.append(copy.deepcopy(observation))
@@ -134,35 +147,39 @@ class HostedAgent:
         return action
 
     def files(self) -> list[Path]:
-        """The user's own files that the agent has imported or read."""
+        """Return the user's own files that the agent has imported or read."""
         return list(map(Path, self._process.call("files")))
 
     def close(self) -> None:
         try:
             if self._process.kill.alive:
-                self._end()
+                self._end_episode()
         finally:
             self._process.close()
 
-    def _begin(self, seed: int) -> None:
-        self._end()
-        self._fork = self._process.call("fork") if self._forks else None
+    def _begin_episode(self, seed: int) -> None:
+        self._end_episode()
+        self._fork_pid = self._process.call("fork") if self._uses_forks else None
         self._is_playing = not self._adapts
         self._process.call("begin", seed)
 
-    def _end(self) -> None:
+    def _end_episode(self) -> None:
         if self._is_playing:
             self._is_playing = False
             self._process.call("end")
 
     def _act(self, method: str, observation: Observation) -> Any:
-        with sharing_a_core(self._fork) if self._fork else nullcontext():
+        with sharing_a_core(self._fork_pid) if self._fork_pid else nullcontext():
             answer = self._process.call("act", method, observation)
-        return type(answer, (), {})() if isinstance(answer, str) else answer  # of the same name
+        if isinstance(answer, str):
+            # The agent returned no numbers, and this is its type's name. An empty object of a
+            # type with that name lets the caller say so in its error.
+            return type(answer, (), {})()
+        return answer
 
 
 def declared_options(description: AgentSpec) -> Any:
-    """The `vigen_options` of a factory, which is imported and not called."""
+    """Return the `vigen_options` of a factory, which is imported and not called."""
     process = AgentProcess(description.python, description.timeout)
     try:
         return process.call("load", description.source, None)
@@ -171,7 +188,10 @@ def declared_options(description: AgentSpec) -> Any:
 
 
 def are_alike(some: Sequence[np.ndarray], others: Sequence[np.ndarray], tolerance: float) -> bool:
-    return [a.shape for a in some] == [b.shape for b in others] and all(
+    """Tell whether two lists of actions have the same shapes, and values within `tolerance`."""
+    if [a.shape for a in some] != [b.shape for b in others]:
+        return False
+    return all(
         np.allclose(a, b, rtol=0, atol=tolerance, equal_nan=True)
         for a, b in zip(some, others, strict=True)
     )
@@ -180,29 +200,34 @@ def are_alike(some: Sequence[np.ndarray], others: Sequence[np.ndarray], toleranc
 def rows_mix(
     first_action: Callable[[Observation], np.ndarray], space: spaces.Space, rows: int
 ) -> bool:
-    """Show one observation beside others and beside idle rows, and compare its two actions."""
+    """Tell whether an observation's action differs beside noise and beside black frames."""
     random = np.random.RandomState(0)
-    crowded = [_noise(space, random) for _ in range(rows)]
-    among_others, alone = (first_action(_stacked(crowded, shown)) for shown in (rows, 1))
-    return not are_alike([among_others], [alone], _SAME_ROW)
+    crowded = [_random_observation(space, random) for _ in range(rows)]
+    among_others = first_action(_stack_batch(crowded, shown=rows))
+    alone = first_action(_stack_batch(crowded, shown=1))
+    return not are_alike([among_others], [alone], _ROW_TOLERANCE)
 
 
-def _stacked(observations: Sequence[Any], shown: int) -> Any:
+def _stack_batch(observations: Sequence[Any], shown: int) -> Any:
     """Return a batch in which all rows but the first `shown` are black."""
     if isinstance(observations[0], dict):
-        return {key: _stacked([o[key] for o in observations], shown) for key in observations[0]}
+        return {key: _stack_batch([o[key] for o in observations], shown) for key in observations[0]}
     batch = np.stack(observations)
     batch[shown:] = 0
     return batch
 
 
 def _as_array(action: Any) -> np.ndarray:
+    """Return a copy of the action, or an empty array if it is no array of numbers."""
     return np.array(action) if isinstance(action, np.ndarray) and action.ndim else np.zeros(0)
 
 
-def _noise(space: spaces.Space, random: np.random.RandomState) -> Observation:
+def _random_observation(space: spaces.Space, random: np.random.RandomState) -> Observation:
     if isinstance(space, spaces.Dict):
-        return {name: np.asarray(_noise(part, random)) for name, part in space.spaces.items()}
+        return {
+            name: np.asarray(_random_observation(part, random))
+            for name, part in space.spaces.items()
+        }
     assert isinstance(space, spaces.Box)
     scale = int(space.high.max()) + 1 if space.dtype == np.uint8 else 1
     return (scale * random.random_sample(space.shape)).astype(space.dtype)

@@ -1,4 +1,4 @@
-"""The policy that a learner really has, whatever its class changed.
+"""Extract the policy that a learner really has, whatever its class changed.
 
 A method may override `encode`, wrap its encoder, or act through modules of its own. Where one of
 our networks acts as it does, that is saved. Otherwise the learner is, and it needs its code.
@@ -26,7 +26,7 @@ from vigen.baselines.networks import Policy, shrunk
 from vigen.baselines.probes import Probe
 from vigen.errors import InputError
 
-_SAME_ACTION = 1e-4  # two ways of computing one network round apart by less
+_ACTION_TOLERANCE = 1e-4  # allows for rounding between two ways of computing one network
 
 
 class LearnerPolicy(Policy):
@@ -40,7 +40,7 @@ class LearnerPolicy(Policy):
             action_size=learner.action_size,
             image_size=learner.settings.image_size,
             joint_size=learner.joint_size,
-            algorithm=Path(algorithm).name,  # its folder is this machine's affair
+            algorithm=Path(algorithm).name,  # without its folder, which differs between machines
             settings=_portable_settings(learner),
         )
         self.learner = learner
@@ -54,20 +54,23 @@ class LearnerPolicy(Policy):
 
 def copy_policy(learner: DrQV2, algorithm: str, probe: Probe) -> Policy:
     """Return a policy on the CPU that acts as the learner does now, and shares nothing with it."""
-    with _undisturbed(learner):
+    with _evaluation_mode(learner):
         device = next(learner.parameters()).device
-        wanted = probe.actions_of(LearnerPolicy(learner, algorithm), device)
-        plain = _rebuilt(learner.policy)
-        if plain and torch.allclose(
-            probe.actions_of(plain.to(device), device), wanted, 0, _SAME_ACTION
-        ):
+        expected = probe.actions_of(LearnerPolicy(learner, algorithm), device)
+
+        def acts_like_learner(candidate: Policy) -> bool:
+            actions = probe.actions_of(candidate.to(device), device)
+            return torch.allclose(actions, expected, rtol=0, atol=_ACTION_TOLERANCE)
+
+        plain = _rebuild(learner.policy)
+        if plain and acts_like_learner(plain):
             return plain.cpu()
         twin = type(learner)(
             learner.settings, learner.action_size, learner.joint_size, np.random.default_rng(0)
         )
         twin.load_state_dict(learner.state_dict())
         policy = LearnerPolicy(twin, algorithm).eval()
-        if not torch.allclose(probe.actions_of(policy.to(device), device), wanted, 0, _SAME_ACTION):
+        if not acts_like_learner(policy):
             raise InputError(
                 f"A copy of {learner.name} acts differently from the learner, so no checkpoint "
                 "could hold its policy. Keep all that `encode` reads in parameters or buffers, and "
@@ -86,7 +89,7 @@ def agent_of_checkpoint(
     """This factory builds the learner that a checkpoint holds, from the user's `code`."""
     content = torch.load(weights, "cpu", weights_only=True)
     stated = content["network_arguments"]
-    algorithm = _located(stated["algorithm"], Path(code))
+    algorithm = _locate_algorithm(stated["algorithm"], Path(code))
     kind = find_algorithm(algorithm, suite=content["task"].partition("/")[0])
     settings = kind.Settings(**stated["settings"])
     learner = kind(settings, stated["action_size"], stated["joint_size"], np.random.default_rng(0))
@@ -97,7 +100,7 @@ def agent_of_checkpoint(
     return NetworkAgent(policy, policy.image_size, find_device(device))
 
 
-def _located(algorithm: str, code: Path) -> str:
+def _locate_algorithm(algorithm: str, code: Path) -> str:
     """Return the algorithm's source as it is found in `code`, a file or a folder."""
     location, _, name = algorithm.rpartition(":")
     if factories.names_a_factory(algorithm) and location.endswith(".py"):
@@ -107,14 +110,14 @@ def _located(algorithm: str, code: Path) -> str:
 
 
 def _portable_settings(learner: DrQV2) -> dict[str, Any]:
-    """Acting needs no demonstration and no overlay, whose folders may be gone by then."""
+    """Return the settings without demonstrations and overlays, whose folders may be gone later."""
     unneeded = {"demonstrations": None, "cloning": 0, "overlays": None}
     return {
         name: unneeded.get(name, value) for name, value in learner.settings.model_dump().items()
     }
 
 
-def _rebuilt(policy: Policy) -> Policy | None:
+def _rebuild(policy: Policy) -> Policy | None:
     """Return the network as a checkpoint's reader would build it, or None if it cannot."""
     if not isinstance(policy, Policy):
         return None
@@ -126,7 +129,7 @@ def _rebuilt(policy: Policy) -> Policy | None:
 
 
 @contextmanager
-def _undisturbed(learner: DrQV2) -> Iterator[None]:
+def _evaluation_mode(learner: DrQV2) -> Iterator[None]:
     """Put the learner in evaluation mode, and afterwards leave no trace on its training."""
     modes = {module: module.training for module in learner.modules()}
     draws = copy.deepcopy(learner.random.bit_generator.state)

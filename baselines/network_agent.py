@@ -12,7 +12,7 @@ from vigen.errors import InputError
 
 
 class NetworkAgent(BuiltAgent):
-    """Keeps no state, and treats each observation of a batch alone."""
+    """This agent keeps no state, and treats each observation of a batch independently."""
 
     def __init__(self, policy: Policy, image_size: int, device: torch.device) -> None:
         super().__init__(observation_space_of(image_size, policy.joint_size), policy.action_size)
@@ -21,14 +21,17 @@ class NetworkAgent(BuiltAgent):
             self._shapes["joints"] = (policy.joint_size,)
         self._device = device
         self.flips = False  # whether to turn the frames over, on top of what the policy does
-        copies = {name: self._own_copy(tensor) for name, tensor in policy.state_dict().items()}
+        copies = {
+            name: self._copy_to_device(tensor) for name, tensor in policy.state_dict().items()
+        }
         policy.load_state_dict(copies, assign=True)
         self._policy = policy.eval()
         rearranged = device.type == "cpu" and inference.rearrange(policy)
         self._layout = torch.contiguous_format if rearranged else torch.channels_last
 
-    def _own_copy(self, tensor: Tensor) -> Tensor:
-        """A mapped tensor would change with its file. Channels-last convolutions are faster."""
+    def _copy_to_device(self, tensor: Tensor) -> Tensor:
+        """Return a copy, since a memory-mapped tensor would change with its file."""
+        # Channels-last convolutions are faster.
         layout = torch.channels_last if tensor.ndim == 4 else torch.contiguous_format
         dtype = torch.float32 if tensor.is_floating_point() else tensor.dtype
         return tensor.to(self._device, dtype, copy=True, memory_format=layout)

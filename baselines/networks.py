@@ -1,4 +1,4 @@
-"""Policies: networks that map a batch of 0-255 frame stacks to actions in [-1, 1]."""
+"""A policy is a network that maps a batch of 0-255 frame stacks to actions in [-1, 1]."""
 
 from typing import Any
 
@@ -11,7 +11,10 @@ from vigen.baselines.encoders import CHANNELS, named_layers
 
 
 class Policy(nn.Module):
-    """A network that `POLICIES[name](**arguments)` builds again."""
+    """A policy keeps its constructor's arguments, so `POLICIES[name](**arguments)` rebuilds it.
+
+    A subclass must pass on every one of its arguments, since a checkpoint stores only these.
+    """
 
     name: str
 
@@ -23,13 +26,8 @@ class Policy(nn.Module):
         self.joint_size: int = arguments.get("joint_size", 0)
 
 
-def _parameters(variables: dict[str, Any]) -> dict[str, Any]:
-    """All of a constructor's, from its first line, so that a checkpoint can lack none."""
-    return {name: value for name, value in variables.items() if name not in ("self", "__class__")}
-
-
 class SmallPolicy(Policy):
-    """The network of Lift's reference agent, small enough to ship in the package."""
+    """This network is that of Lift's reference agent, small enough to ship in the package."""
 
     name = "small"
 
@@ -55,7 +53,7 @@ class SmallPolicy(Policy):
 
 
 class PatchPolicy(Policy):
-    """As small as `SmallPolicy` and quicker to train, since its first layer reads 4x4 patches.
+    """This network is as small as `SmallPolicy`, and trains faster by reading 4x4 patches.
 
     It is given the newest frame and the changes between frames, from which speeds are learnt in
     fewer updates, and joint angles where the task has them.
@@ -82,7 +80,8 @@ class PatchPolicy(Policy):
     def forward(self, pixels: Tensor, joints: Tensor | None = None) -> Tensor:
         # Taking differences of the filters is the same as of the frames, and far less work.
         on_change, on_last_change, on_frame = self.patches.weight.chunk(3, dim=1)
-        earlier, later = self._CHANGE_GAIN * on_change, self._CHANGE_GAIN * on_last_change
+        earlier = self._CHANGE_GAIN * on_change
+        later = self._CHANGE_GAIN * on_last_change
         filters = torch.cat([-earlier, earlier - later, later + on_frame], dim=1)
         centring = -0.5 * on_frame.sum(dim=(1, 2, 3))
         patches = torch.conv2d(pixels.float(), filters / 255, centring, stride=4)
@@ -107,12 +106,15 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 
 
 def shrunk(pixels: Tensor, factor: int) -> Tensor:
-    """Average each square of `factor` pixels, to a whole value, which a replay buffer can hold."""
-    return pixels.float() if factor == 1 else functional.avg_pool2d(pixels.float(), factor).round_()
+    """Return the frames as floats, with each square of `factor` pixels a side averaged."""
+    if factor == 1:
+        return pixels.float()
+    # Whole values can be kept as bytes in the replay buffer.
+    return functional.avg_pool2d(pixels.float(), factor).round_()
 
 
 class DrQV2Policy(Policy):
-    """DrQ-v2's actor on any of the encoders: every algorithm of RL-ViGen but DrQ."""
+    """This is DrQ-v2's actor on any encoder. All of RL-ViGen's algorithms but DrQ use it."""
 
     name = "drqv2"
 
@@ -128,8 +130,19 @@ class DrQV2Policy(Policy):
         shrink: int = 1,
         small_encoder: bool = False,
     ) -> None:
-        super().__init__(**_parameters(locals()))
-        self.bottom_up, self.shrink = bottom_up, shrink
+        super().__init__(
+            action_size=action_size,
+            image_size=image_size,
+            encoder=encoder,
+            feature_size=feature_size,
+            hidden_size=hidden_size,
+            joint_size=joint_size,
+            bottom_up=bottom_up,
+            shrink=shrink,
+            small_encoder=small_encoder,
+        )
+        self.bottom_up = bottom_up
+        self.shrink = shrink
         self.encoder = encoders.build_encoder(encoder, image_size // shrink, small_encoder)
         self.actor = named_layers(
             trunk=projection(self.encoder.output_size + joint_size, feature_size),
@@ -137,16 +150,19 @@ class DrQV2Policy(Policy):
         )
 
     def forward(self, pixels: Tensor, joints: Tensor | None = None) -> Tensor:
-        pixels = pixels.flip(2) if self.bottom_up else pixels
-        as_they_are = self.shrink == 1 and hasattr(self.encoder, "makes_floats")
-        features = self.encoder(pixels if as_they_are else shrunk(pixels, self.shrink))
+        if self.bottom_up:
+            pixels = pixels.flip(2)
+        # The encoder of `cpu_kernels.inference` turns bytes into floats by itself.
+        if self.shrink != 1 or not hasattr(self.encoder, "makes_floats"):
+            pixels = shrunk(pixels, self.shrink)
+        features = self.encoder(pixels)
         if joints is not None:
             features = torch.cat([features, joints.float()], dim=1)
         return self.actor(features).tanh()
 
 
 class SacPolicy(DrQV2Policy):
-    """DMC-GB2's agents. The actor gives means and then log deviations; the action is the mean."""
+    """This is DMC-GB2's actor. It gives means and then log deviations, and acts by the mean."""
 
     name = "sac"
 
@@ -159,7 +175,7 @@ class SacPolicy(DrQV2Policy):
 
 
 class DrQPolicy(Policy):
-    """RL-ViGen's DrQ. Its actor gives means and then log deviations; the action is the mean."""
+    """This is RL-ViGen's DrQ actor. It gives means, then log deviations, and acts by the mean."""
 
     name = "drq"
 
@@ -171,7 +187,13 @@ class DrQPolicy(Policy):
         shrink: int = 1,
         small_encoder: bool = False,
     ) -> None:
-        super().__init__(**_parameters(locals()))
+        super().__init__(
+            action_size=action_size,
+            image_size=image_size,
+            hidden_size=hidden_size,
+            shrink=shrink,
+            small_encoder=small_encoder,
+        )
         self.shrink = shrink
         self.encoder = encoders.ShallowEncoder(image_size // shrink, small_encoder)
         self.actor = named_layers(trunk=mlp(self.encoder.output_size, hidden_size, 2 * action_size))
@@ -194,7 +216,7 @@ class _UnitRange(nn.Module):
 
 
 class DmcGbPolicy(Policy):
-    """The actor that all of DMC-GB's agents share. It sees the middle 84 pixels of a frame."""
+    """All of DMC-GB's agents share this actor. It sees the middle 84 pixels of a frame."""
 
     name = "dmc-gb"
 
@@ -206,7 +228,13 @@ class DmcGbPolicy(Policy):
         feature_size: int = 100,
         hidden_size: int = 1024,
     ) -> None:
-        super().__init__(**_parameters(locals()))
+        super().__init__(
+            action_size=action_size,
+            image_size=image_size,
+            depth=depth,
+            feature_size=feature_size,
+            hidden_size=hidden_size,
+        )
         layers = nn.Sequential(_CentreCrop(), _UnitRange(), *encoders.convolution_stack(depth))
         trunk = projection(encoders.stack_output_size(depth, _CentreCrop.SIZE), feature_size)
         self.actor = named_layers(

@@ -1,4 +1,4 @@
-"""The images that training blends into its frames: a folder's, or generated ones."""
+"""Training blends other images into its frames. They come from a folder, or are generated."""
 
 import hashlib
 from functools import cache, lru_cache
@@ -17,16 +17,21 @@ from vigen.errors import InputError
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 _GENERATED_VERSION = 1
-_MOST_GENERATED = 2000
-_OVERSIZE = 1.5  # of a kept image, so that a crop of it is still sharp
-_LEAST_AREA, _MOST_ASPECT = 0.08, 4 / 3  # of a crop, as ImageNet's training has them
+_MAX_GENERATED = 2000
+_OVERSIZE = 1.5  # images are kept this much larger than a frame, so that a crop is still sharp
+# The limits of a random crop, as in ImageNet's training.
+_MIN_AREA = 0.08
+_MAX_ASPECT = 4 / 3
 
 
 class Overlays:
+    """This class holds up to `count` images, and draws crops of `side` pixels from them."""
+
     def __init__(self, folder: str | None, count: int, side: int) -> None:
-        self._side, self._kept_side = side, round(_OVERSIZE * side)
+        self._side = side
+        self._kept_side = round(_OVERSIZE * side)
         self._images = _read_folder(folder, count, self._kept_side) if folder else None
-        self._count = min(count, _MOST_GENERATED) if self._images is None else len(self._images)
+        self._count = min(count, _MAX_GENERATED) if self._images is None else len(self._images)
         self._kept: Tensor | None = None  # on the device; a picture is generated when first drawn
         self._is_kept = np.zeros(self._count, bool)
         self.source: dict[str, Any] = {"images": self._count}
@@ -37,19 +42,24 @@ class Overlays:
             self.source |= {"folder": Path(folder or "").resolve().name, "sha256": digest}
 
     def draw(self, count: int, random: np.random.Generator, device: torch.device) -> Tensor:
-        """Random crops, half of them mirrored, as floats from 0 to 255."""
+        """Return random crops, half of them mirrored, as floats from 0 to 255."""
         floats = self._images_on(device, random.integers(self._count, size=count)).float()
-        area = random.uniform(_LEAST_AREA, 1, (count, 1))
-        aspect = _MOST_ASPECT ** random.uniform(-1, 1, (count, 1))
-        reach = np.sqrt(area * aspect ** np.array([1, -1])).clip(max=1)
-        crops = np.zeros((count, 2, 3), np.float32)
-        crops[:, 0, 0], crops[:, 1, 1] = reach[:, 0] * random.choice([-1, 1], count), reach[:, 1]
-        crops[:, :, 2] = (1 - reach) * random.uniform(-1, 1, (count, 2))
+        area = random.uniform(_MIN_AREA, 1, (count, 1))
+        aspect = _MAX_ASPECT ** random.uniform(-1, 1, (count, 1))
+        # A crop's width and height, as shares of the image's.
+        extent = np.sqrt(area * aspect ** np.array([1, -1])).clip(max=1)
+        crops = np.zeros((count, 2, 3), np.float32)  # an affine matrix for each
+        crops[:, 0, 0] = extent[:, 0] * random.choice([-1, 1], count)
+        crops[:, 1, 1] = extent[:, 1]
+        crops[:, :, 2] = (1 - extent) * random.uniform(-1, 1, (count, 2))
         shape = [count, 3, self._side, self._side]
-        grid = functional.affine_grid(to_device(crops, device).to(floats.dtype), shape, False)
+        grid = functional.affine_grid(
+            to_device(crops, device).to(floats.dtype), shape, align_corners=False
+        )
         return functional.grid_sample(floats, grid, padding_mode="border", align_corners=False)
 
     def _images_on(self, device: torch.device, chosen: np.ndarray) -> Tensor:
+        """Return the chosen images on `device`, and generate any that were never drawn before."""
         side = self._kept_side
         if self._kept is None:
             if self._images is None:
@@ -57,27 +67,29 @@ class Overlays:
                     self._count, 3, side, side, dtype=torch.uint8, device=device
                 )
             else:
-                self._kept, self._is_kept[:] = torch.from_numpy(self._images).to(device), True
-        if len(new := np.unique(chosen[~self._is_kept[chosen]])):
-            pictures = np.stack([_generated(int(number), side) for number in new])
+                self._kept = torch.from_numpy(self._images).to(device)
+                self._is_kept[:] = True
+        new = np.unique(chosen[~self._is_kept[chosen]])
+        if len(new):
+            pictures = np.stack([_generate_picture(int(number), side) for number in new])
             self._kept[to_device(new, device)] = to_device(pictures, device)
             self._is_kept[new] = True
         return self._kept.index_select(0, to_device(chosen, device))
 
 
 @cache
-def _generated(number: int, side: int) -> np.ndarray:
+def _generate_picture(number: int, side: int) -> np.ndarray:
     return generated_picture(side, np.random.default_rng([_GENERATED_VERSION, number]))
 
 
 @lru_cache(maxsize=1)
 def _read_folder(folder: str, count: int, side: int) -> np.ndarray:
-    """It is read once, since decoding a batch is slower than an update."""
+    """Decode the folder's images once, since decoding a batch is slower than an update."""
     return np.array([_read_image(path, side) for path in sampled_files(folder, count)])
 
 
 def sampled_files(folder: str, count: int) -> list[Path]:
-    """The same sample for every seed."""
+    """Return up to `count` of the folder's images. The sample is the same for every seed."""
     root = Path(folder).expanduser()
     found = (path for path in root.rglob("*") if path.suffix.casefold() in SUFFIXES)
     paths = sorted(path for path in found if not path.name.startswith("."))

@@ -1,4 +1,4 @@
-"""ResNet-18's ImageNet weights, from the Hugging Face hub or a file."""
+"""Load ResNet-18's ImageNet weights from the Hugging Face hub or from a file."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,7 @@ _FILE_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
 def load_resnet(layers: nn.Module, source: str) -> dict[str, str]:
     """Fill `layers`, whose names are torchvision's, and return what identifies the weights."""
     path = weights_file(source)
-    tensors = _read(path)
+    tensors = _read_tensors(path)
     wanted = layers.state_dict()
     for name, own in wanted.items():
         if isinstance(tensors.get(name), Tensor) and tensors[name].ndim:
@@ -32,6 +32,7 @@ def load_resnet(layers: nn.Module, source: str) -> dict[str, str]:
 
 
 def weights_file(source: str) -> Path:
+    """Return the file that `source` names, and download it if it is a model on the hub."""
     path = Path(source).expanduser()
     if path.is_file():
         return path
@@ -52,7 +53,7 @@ def _download(model: str) -> Path:
         ) from None
 
 
-def _read(path: Path) -> dict[str, Tensor]:
+def _read_tensors(path: Path) -> dict[str, Tensor]:
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 

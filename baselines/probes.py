@@ -1,4 +1,4 @@
-"""A few observations that a checkpoint keeps with its actions, to check whatever loads it."""
+"""A checkpoint keeps a few observations with its actions, to check whatever loads it."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,11 +12,13 @@ from vigen.baselines.encoders import CHANNELS, FRAMES
 
 PROBE = "probe"  # its optional key in a checkpoint
 _CPU = torch.device("cpu")
-_MOST_ROUNDING = 2e-3  # of an action, between one processor or GPU and another
+_ACTION_TOLERANCE = 2e-3  # allows for rounding that differs between processors and GPUs
 
 
 @dataclass(frozen=True)
 class Probe:
+    """A probe is a batch of observations, with the actions that a policy took on them."""
+
     pixels: Tensor
     joints: Tensor
     actions: Tensor | None = None
@@ -32,7 +34,8 @@ class Probe:
         stacks = [torch.from_numpy(random.integers(256, size=shape, dtype=np.uint8))]
         if frames is not None:
             planes = frames.permute(0, 3, 1, 2)
-            still, moving = planes[[0] * FRAMES], planes[torch.arange(FRAMES) % len(planes)]
+            still = planes[[0] * FRAMES]
+            moving = planes[torch.arange(FRAMES) % len(planes)]
             stacks += [still.reshape(shape), moving.reshape(shape)]
         joints = random.uniform(-0.5, 0.5, (len(stacks), joint_size)).astype(np.float32)
         return cls(torch.stack(stacks), torch.from_numpy(joints))
@@ -49,13 +52,14 @@ class Probe:
             return torch.cat([policy(*row) for row in rows]).cpu()
 
     def answered_by(self, policy: nn.Module) -> Self:
+        """Return a copy that holds the actions of this policy, which is on the CPU."""
         return replace(self, actions=self.actions_of(policy, _CPU))
 
     def problem_with_policy(self, policy: nn.Module) -> str | None:
-        """Return words for how a policy on the CPU departs from the stored actions, if it does."""
+        """Return a message if a policy on the CPU does not repeat the stored actions."""
         assert self.actions is not None
         worst = float((self.actions_of(policy, _CPU) - self.actions).abs().max())
-        if worst <= _MOST_ROUNDING:
+        if worst <= _ACTION_TOLERANCE:
             return None
         return (
             f"its actions differ by {worst:.2g} from those that it took when it was saved. "

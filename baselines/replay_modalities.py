@@ -7,13 +7,14 @@ import numpy as np
 
 IMAGE_MODALITIES = ("segmentation", "depth")
 MODALITIES = (*IMAGE_MODALITIES, "state")
-_BITS = np.arange(0, 8, 2, dtype=np.uint8)  # a mask has three values, so a byte holds four pixels
+# A mask has three values, so a pixel takes two bits and a byte holds four pixels.
+_BIT_OFFSETS = np.arange(0, 8, 2, dtype=np.uint8)
 
 
 def columns(modalities: Sequence[str], side: int, state_size: int) -> list[tuple]:
     """Return the fields that a row of the replay needs for these modalities."""
     fields = {
-        "segmentation": (np.uint8, (math.ceil(side * side / len(_BITS)),)),
+        "segmentation": (np.uint8, (math.ceil(side * side / len(_BIT_OFFSETS)),)),
         "depth": (np.float16, (side, side)),
         "state": (np.float32, (state_size,)),
     }
@@ -33,8 +34,10 @@ def packed(
         if name == "depth":
             value = value.clip(max=np.finfo(np.float16).max)
         if name == "segmentation":
-            padded = np.pad(value.ravel(), (0, -value.size % len(_BITS)))
-            value = (padded.reshape(-1, len(_BITS)) << _BITS).sum(axis=1, dtype=np.uint8)
+            padded = np.pad(value.ravel(), (0, -value.size % len(_BIT_OFFSETS)))
+            value = (padded.reshape(-1, len(_BIT_OFFSETS)) << _BIT_OFFSETS).sum(
+                axis=1, dtype=np.uint8
+            )
         kept[name] = value
     return kept
 
@@ -43,5 +46,5 @@ def unpacked_images(name: str, stored: np.ndarray, side: int) -> np.ndarray:
     """Return the frames of these rows, with the shape (rows, side, side)."""
     if name == "depth":
         return stored.astype(np.float32)
-    pixels = ((stored[:, :, None] >> _BITS) & 3).reshape(len(stored), -1)
+    pixels = ((stored[:, :, None] >> _BIT_OFFSETS) & 3).reshape(len(stored), -1)
     return np.ascontiguousarray(pixels[:, : side * side]).reshape(-1, side, side)
