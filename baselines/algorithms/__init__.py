@@ -1,6 +1,9 @@
-"""These are the baselines: a DrQ-v2 core in `drqv2.py`, and what each of the others changes.
+"""These are the baselines: a DrQ-v2 core, and what each of the other algorithms changes in it.
 
-Each is imported by its paper's name, as in `from vigen.baselines.algorithms import SVEA`.
+Start with `DrQV2.update` in `drqv2.py`. `settings.py` defines the settings, `hyperparameters.py`
+has each task's values, and `registry.py` finds an algorithm by name.
+
+Each algorithm is imported by its paper's name, as in `from vigen.baselines.algorithms import SVEA`.
 """
 
 from pkgutil import resolve_name

@@ -12,7 +12,8 @@ from vigen.baselines.algorithms.settings import Rate, Settings, setting
 from vigen.baselines.networks import DrQPolicy
 from vigen.baselines.replay import Batch
 
-_LEAST_LOG_DEVIATION, _MOST_LOG_DEVIATION = -10, 2
+_MIN_LOG_DEVIATION = -10
+_MAX_LOG_DEVIATION = 2
 
 
 class DrQSettings(Settings):
@@ -26,8 +27,13 @@ class DrQ(DrQV2):
     Settings = DrQSettings
 
     def build_policy(self) -> DrQPolicy:
-        shared = ("image_size", "shrink", "small_encoder", "hidden_size")
-        return DrQPolicy(self.action_size, **{n: getattr(self.settings, n) for n in shared})
+        return DrQPolicy(
+            self.action_size,
+            image_size=self.settings.image_size,
+            hidden_size=self.settings.hidden_size,
+            shrink=self.settings.shrink,
+            small_encoder=self.settings.small_encoder,
+        )
 
     def build_extras(self) -> None:
         super().build_extras()
@@ -38,10 +44,10 @@ class DrQ(DrQV2):
         self.add_optimiser("temperature", [self.log_temperature])
 
     def sample(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Actions from a Gaussian squashed by tanh, and the logarithms of their densities."""
+        """Return actions from a Gaussian squashed by tanh, and their log densities."""
         mean, spread = self.policy.actor(features).chunk(2, dim=1)
-        span = _MOST_LOG_DEVIATION - _LEAST_LOG_DEVIATION
-        log_deviation = _LEAST_LOG_DEVIATION + span * (spread.tanh() + 1) / 2
+        span = _MAX_LOG_DEVIATION - _MIN_LOG_DEVIATION
+        log_deviation = _MIN_LOG_DEVIATION + span * (spread.tanh() + 1) / 2
         draws = self.normal_like(mean)
         raw = mean + log_deviation.exp() * draws
         gaussian = -(draws.square() + math.log(2 * math.pi)) / 2 - log_deviation
@@ -52,6 +58,7 @@ class DrQ(DrQV2):
         return self.sample(features)[0]
 
     def soft_value(self, critic: nn.Module, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the entropy-regularised value of sampled actions, and their log densities."""
         actions, log_density = self.sample(features)
         temperature = self.log_temperature.detach().exp()
         return critic(features, actions).amin(dim=0) - temperature * log_density, log_density
@@ -70,7 +77,7 @@ class DrQ(DrQV2):
         return shifted_loss + self.value_error(unshifted, batch.action, target)
 
     def actor_loss(self, features: Tensor) -> Tensor:
-        """On the unshifted view."""
+        """Return the actor's loss on the unshifted view, which `critic_loss` has encoded."""
         value, log_density = self.soft_value(self.critic, self._unshifted)
         self._entropy = -log_density.detach().mean()
         return -value.mean()

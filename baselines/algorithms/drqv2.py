@@ -1,4 +1,4 @@
-"""DrQ-v2 (Yarats et al., 2022). The other algorithms each replace a method or two of it."""
+"""This is DrQ-v2 (Yarats et al., 2022). Each other algorithm replaces a method or two of it."""
 
 import copy
 from collections.abc import Callable, Iterable
@@ -20,8 +20,8 @@ from vigen.baselines.replay_modalities import IMAGE_MODALITIES
 _ACTION_LIMIT = 1 - 1e-6
 
 
-def _compiled(forward: Callable[..., Tensor], mode: str | None) -> Callable[..., Tensor]:
-    # Torch passes over its own modules, such as a Sequential, unless a function of ours calls them.
+def _compile_forward(forward: Callable[..., Tensor], mode: str | None) -> Callable[..., Tensor]:
+    # Torch skips its own modules, such as a Sequential, unless a function of ours calls them.
     def call(*arguments: Any, **keywords: Any) -> Tensor:
         return forward(*arguments, **keywords)
 
@@ -29,7 +29,7 @@ def _compiled(forward: Callable[..., Tensor], mode: str | None) -> Callable[...,
 
 
 class Critic(nn.Module):
-    """Two estimates of an action's value, as a tensor of shape (2, batch)."""
+    """The critic gives two estimates of an action's value, as a tensor of shape (2, batch)."""
 
     def __init__(self, inputs: int, action_size: int, settings: base.Settings) -> None:
         super().__init__()
@@ -43,7 +43,10 @@ class Critic(nn.Module):
 
 
 class DrQV2(nn.Module):
-    """A learner. Its modules and `optimisers` are saved, and `random` makes all its draws."""
+    """A learner holds the networks, and updates them from batches of transitions.
+
+    Its modules and `optimisers` are saved, and all its random numbers come from `random`.
+    """
 
     name: ClassVar[str] = "DrQ-v2"
     Settings: ClassVar[type[base.Settings]] = base.Settings
@@ -52,8 +55,10 @@ class DrQV2(nn.Module):
         self, settings: Any, action_size: int, joint_size: int, random: np.random.Generator
     ) -> None:
         super().__init__()
-        self.settings, self.random = settings, random
-        self.action_size, self.joint_size = action_size, joint_size
+        self.settings = settings
+        self.random = random
+        self.action_size = action_size
+        self.joint_size = joint_size
         self.sources: dict[str, Any] = {}  # outside data, which the checkpoint records
         self.optimisers: dict[str, torch.optim.Optimizer] = {}
         self.noise: float = settings.noise_start
@@ -67,14 +72,22 @@ class DrQV2(nn.Module):
         self.build_extras()
 
     def build_policy(self) -> DrQV2Policy | DrQPolicy:
-        shared = ("image_size", "shrink", "encoder", "small_encoder", "feature_size", "hidden_size")
-        sizes = {name: getattr(self.settings, name) for name in shared}
-        return DrQV2Policy(self.action_size, joint_size=self.joint_size, **sizes)
+        return DrQV2Policy(
+            self.action_size,
+            image_size=self.settings.image_size,
+            encoder=self.settings.encoder,
+            feature_size=self.settings.feature_size,
+            hidden_size=self.settings.hidden_size,
+            joint_size=self.joint_size,
+            shrink=self.settings.shrink,
+            small_encoder=self.settings.small_encoder,
+        )
 
     def build_extras(self) -> None:
         """A variant adds its own modules here."""
 
     def start(self, device: torch.device) -> None:
+        """Move the networks to `device`, and create their optimisers."""
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.add_optimiser("encoder", self.policy.encoder.parameters())
         self.add_optimiser("actor", self.policy.actor.parameters())
@@ -85,7 +98,7 @@ class DrQV2(nn.Module):
         mode = "reduce-overhead" if device.type == "cuda" else None  # that is, with CUDA graphs
         others = [module for module in self.children() if module is not self.policy]
         for network in (*self.policy.children(), *others):
-            network.forward = _compiled(network.forward, mode)
+            network.forward = _compile_forward(network.forward, mode)
 
     def add_optimiser(self, name: str, parameters: Iterable[Tensor], **options: Any) -> None:
         trained = [parameter for parameter in parameters if parameter.requires_grad]
@@ -94,7 +107,7 @@ class DrQV2(nn.Module):
 
     @torch.no_grad()
     def act(self, pixels: Tensor, joints: Tensor, step: int) -> np.ndarray:
-        """An exploring action for a batch of one observation."""
+        """Return an exploring action for a batch of one observation."""
         if step < self.settings.random_steps:
             return self.random.uniform(-1, 1, self.action_size).astype(np.float32)
         self.noise = self.settings.noise_at(step)
@@ -104,45 +117,52 @@ class DrQV2(nn.Module):
         return action[0].cpu().numpy()
 
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        """Return the losses by name."""
+        """Update the critic, the actor and the target critic once. Return the losses by name."""
         self.noise = self.settings.noise_at(step)
-        images = {n: getattr(batch, n) for n in IMAGE_MODALITIES if getattr(batch, n) is not None}
-        pixels, *shifted = self.shift_together(batch.pixels, *images.values())
-        batch = batch._replace(**dict(zip(images, shifted, strict=True)))
+        # Masks and depths are shifted with the pixels, so that they still line up.
+        names = [name for name in IMAGE_MODALITIES if getattr(batch, name) is not None]
+        images = [getattr(batch, name) for name in names]
+        pixels, *shifted = self.shift_together(batch.pixels, *images)
+        batch = batch._replace(**dict(zip(names, shifted, strict=True)))
+
         features = self.encode_batch(batch, pixels)  # first, for BatchNorm's running statistics
         with torch.no_grad():
             target = self.target(batch)
         critic_loss = self.critic_loss(batch, pixels, features, target)
         self.descend(critic_loss, "encoder", "critic")
+
         actor_loss = self.actor_loss(features.detach())
         if self.settings.cloning:
             distance = self.cloning_loss(batch, features.detach())
             actor_loss = actor_loss + self.settings.cloning * distance
         self.descend(actor_loss, "actor")
-        others = self.auxiliary(batch, pixels)
+
+        auxiliary_losses = self.auxiliary(batch, pixels)
         with torch.no_grad():
-            followers, leaders = [*self.target_critic.parameters()], [*self.critic.parameters()]
-            torch._foreach_lerp_(followers, leaders, self.settings.target_rate)  # type: ignore[arg-type]
-        return {"critic_loss": critic_loss, "actor_loss": actor_loss, **others}
+            targets = list(self.target_critic.parameters())
+            online = list(self.critic.parameters())
+            torch._foreach_lerp_(targets, online, self.settings.target_rate)  # type: ignore[arg-type]
+        return {"critic_loss": critic_loss, "actor_loss": actor_loss, **auxiliary_losses}
 
     def encode_batch(self, batch: Batch, pixels: Tensor) -> Tensor:
-        """The features of an update's shifted `pixels`."""
+        """Return the features of an update's shifted `pixels`."""
         return self.encode(pixels, batch.joints)
 
     def target(self, batch: Batch) -> Tensor:
+        """Return the n-step value that the critic should learn for each transition."""
         features = self.encode(self.shift(batch.next_pixels), batch.next_joints)
         actions = self.noisy(self.policy.actor(features).tanh(), self.settings.noise_clip)
         return batch.reward + batch.discount * self.target_critic(features, actions).amin(dim=0)
 
     def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
-        """`pixels` are the batch's, shifted, and `features` their encoding."""
+        """Return the critic's loss. `pixels` are already shifted, and `features` encode them."""
         return self.value_error(features, batch.action, target)
 
     def actor_loss(self, features: Tensor) -> Tensor:
         return self.loss_of_outputs(features, self.policy.actor(features))
 
     def loss_of_outputs(self, features: Tensor, outputs: Tensor) -> Tensor:
-        """`outputs` are the actor's, before tanh."""
+        """Return the actor's loss, given its `outputs` before tanh."""
         actions = self.noisy(outputs.tanh(), self.settings.noise_clip)
         decay = self.settings.output_decay * outputs.square().mean()
         return decay - self.critic(features, actions).amin(dim=0).mean()
@@ -169,9 +189,10 @@ class DrQV2(nn.Module):
 
     def shift_together(self, pixels: Tensor, *images: Tensor) -> list[Tensor]:
         """Return `pixels` shifted, and after them each of their masks or depths, shifted alike."""
-        draws, shifted = self.random.bit_generator.state, []
+        random_state = self.random.bit_generator.state
+        shifted = []
         for stacks in (pixels, *images):
-            self.random.bit_generator.state = draws
+            self.random.bit_generator.state = random_state  # so that each draws the same offsets
             shifted.append(self.shift(stacks))
         return shifted
 
@@ -181,11 +202,12 @@ class DrQV2(nn.Module):
         return torch.cat([features, joints], dim=1) if self.joint_size else features
 
     def value_error(self, features: Tensor, actions: Tensor, target: Tensor) -> Tensor:
-        """The sum of the two critics' mean squared errors."""
+        """Return the sum of the two critics' mean squared errors."""
         values = self.critic(features, actions)
         return 2 * functional.mse_loss(values, target.expand_as(values))
 
     def noisy(self, means: Tensor, clip: float) -> Tensor:
+        """Return `means` plus Gaussian noise of at most `clip`, kept within the action limits."""
         actions = means + (self.noise * self.normal_like(means)).clamp(-clip, clip)
         # The gradient passes as if nothing were clamped.
         return actions + (actions.clamp(-_ACTION_LIMIT, _ACTION_LIMIT) - actions).detach()
@@ -195,9 +217,12 @@ class DrQV2(nn.Module):
         return to_device(draws, tensor.device)
 
     def descend(self, loss: Tensor, *names: str) -> None:
-        """One step of these optimisers. No gradient is worked out for any other weight."""
+        """Take one step of the named optimisers. No other weight's gradient is computed."""
         optimisers = [self.optimisers[name] for name in names]
-        weights = [w for each in optimisers for group in each.param_groups for w in group["params"]]
+        weights: list[Tensor] = []
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                weights += group["params"]
         loss.backward(inputs=weights)
         for optimiser in optimisers:
             optimiser.step()

@@ -1,12 +1,13 @@
-"""Each task's settings: the paper's, and those of the `small` profile."""
+"""These tables give each task's settings: the paper's, and those of the `small` profile."""
 
 from fnmatch import fnmatchcase
 from typing import Any
 
 PROFILES = ("paper", "small")
-VERSION = 2  # of the recipes. A run that began under an earlier one keeps it
+VERSION = 2  # of these tables. A run that began under an earlier version keeps it
 
-# Tasks, algorithms and their values. Later rows win, and an algorithm ignores what it lacks.
+# A row is (tasks, algorithms, settings). The first two are glob patterns, separated by spaces.
+# Later rows win, and an algorithm ignores the settings that it lacks.
 _Rows = list[tuple[str, str, dict[str, Any]]]
 _QUICK_NOISE = {"noise_steps": 100_000}
 _DMC_MEDIUM = "dmc/cheetah-run dmc/walker-run dmc/reacher-easy dmc/quadruped-walk"
@@ -78,16 +79,20 @@ _SMALL_SINCE_2: _Rows = [
 def hyperparameters(
     profile: str, task: str, algorithm: str, version: int = VERSION
 ) -> dict[str, Any]:
-    """The settings that replace an algorithm's defaults. `algorithm` is the paper's name."""
-    rows = _PAPER + _PAPER_SINCE_2 * (version >= 2)
+    """Return the settings that replace an algorithm's defaults. `algorithm` is the paper's name."""
+    rows = list(_PAPER)
+    if version >= 2:
+        rows += _PAPER_SINCE_2
     if profile == "small":
-        rows += _SMALL + _SMALL_SINCE_2 * (version >= 2)
+        rows += _SMALL
+        if version >= 2:
+            rows += _SMALL_SINCE_2
     values: dict[str, Any] = {}
     for tasks, algorithms, row in rows:
-        if _among(task, tasks) and _among(algorithm, algorithms):
+        if _matches(task, tasks) and _matches(algorithm, algorithms):
             values |= row
     return values
 
 
-def _among(name: str, patterns: str) -> bool:
+def _matches(name: str, patterns: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns.split())

@@ -1,4 +1,4 @@
-"""What the methods that blend other images into their frames share."""
+"""This is the base of the methods that blend other images into their frames."""
 
 from torch import Tensor
 
@@ -22,6 +22,6 @@ class Overlaying(DrQV2):
         self.sources["overlays"] = self._overlays.source
 
     def overlay(self, pixels: Tensor) -> Tensor:
-        """Half of each stack, and half of one image."""
+        """Return the mean of each stack and one random image, which all its frames share."""
         images = self._overlays.draw(len(pixels), self.random, pixels.device)
         return (pixels.unflatten(1, (-1, 3)) + images[:, None]).div_(2).flatten(1, 2)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from vigen.baselines.algorithms.drqv2 import DrQV2
 
 PLUGIN_GROUP = "vigen.algorithms"
+# Each algorithm's module in this package, and its class there.
 SHIPPED = {
     "drqv2": "DrQV2",
     "drq": "DrQ",
@@ -27,18 +28,20 @@ _VRL3_SUITE = "adroit"
 
 
 def algorithms_of(suite: str) -> list[str]:
-    """Those that the paper trains there."""
-    absent = ("drqv2", "drq") if suite == _VRL3_SUITE else ("vrl3",)
-    return [name for name in SHIPPED if name not in (*absent, "sada")]
+    """Return the algorithms that the paper trains on this suite. SADA is newer than the paper."""
+    absent = ("drqv2", "drq", "sada") if suite == _VRL3_SUITE else ("vrl3", "sada")
+    return [name for name in SHIPPED if name not in absent]
 
 
 def canonical(source: str) -> str:
+    """Return an algorithm's registered name, however it is spelled. `file.py:Class` is kept."""
     if factories.names_a_factory(source):
         return source
     return names.resolve(source, dict.fromkeys([*SHIPPED, *_plugins()]), "algorithm")
 
 
 def find_algorithm(source: str, suite: str) -> "type[DrQV2]":
+    """Return the learner's class. On Adroit, it builds on VRL3 in the place of DrQ-v2."""
     from vigen.baselines.algorithms.drqv2 import DrQV2
     from vigen.baselines.algorithms.vrl3 import on_vrl3
 
@@ -60,7 +63,7 @@ def find_algorithm(source: str, suite: str) -> "type[DrQV2]":
 
 
 def paper_ancestor(kind: type) -> "type[DrQV2]":
-    """The nearest of the paper's algorithms that `kind` is, or derives from."""
+    """Return the nearest of the shipped algorithms that `kind` is, or derives from."""
     ours = {(f"{__package__}.{module}", name) for module, name in SHIPPED.items()}
     return next(base for base in kind.__mro__ if (base.__module__, base.__name__) in ours)
 

@@ -1,5 +1,9 @@
-"""SADA (Almuzairee et al., 2024): the actor learns on augmented frames too, geometric ones among
-them, and the critic judges its actions on the plain view."""
+"""SADA (Almuzairee et al., 2024): the actor also learns on augmented frames.
+
+Some of the augmentations are geometric. The critic judges the actor's actions on the plain view.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -24,24 +28,41 @@ class Sada(DrQ, Overlaying):
     Settings = SadaSettings  # type: ignore[assignment]
 
     def build_policy(self) -> SacPolicy:  # type: ignore[override]
-        shared = ("image_size", "shrink", "small_encoder", "feature_size", "hidden_size")
-        return SacPolicy(self.action_size, **{n: getattr(self.settings, n) for n in shared})
+        return SacPolicy(
+            self.action_size,
+            image_size=self.settings.image_size,
+            feature_size=self.settings.feature_size,
+            hidden_size=self.settings.hidden_size,
+            shrink=self.settings.shrink,
+            small_encoder=self.settings.small_encoder,
+        )
 
     def augment(self, pixels: Tensor) -> Tensor:
-        """Each stack gets one of six: the first, the second or both of either pair."""
-        random, most = self.random, self.settings.strong_shift // self.settings.shrink
-        pair, choice = np.divmod(random.integers(6, size=len(pixels)), 3)
-        pairs = [
-            (lambda part: random_convolution(part, random), self.overlay),
-            (lambda part: random_rotation(part, random), lambda p: random_shift(p, random, most)),
-        ]
-        pixels = pixels.to(torch.float32, copy=True)
-        for number, changes in enumerate(pairs):
-            for change, without_it in zip(changes, (1, 0), strict=True):
-                if len(chosen := np.flatnonzero((pair == number) & (choice != without_it))):
-                    rows = to_device(chosen, pixels.device)
-                    pixels.index_copy_(0, rows, change(pixels.index_select(0, rows)))
-        return pixels
+        """Give each stack one of six augmentations, all equally likely.
+
+        The photometric ones are a convolution, an overlay, or both. The geometric ones are a
+        rotation, a strong shift, or both.
+        """
+        random = self.random
+        strong_shift = self.settings.strong_shift // self.settings.shrink
+        family, choice = np.divmod(random.integers(6, size=len(pixels)), 3)
+        photometric = family == 0
+        geometric = family == 1
+        # Choice 0 is the family's first augmentation, 1 is its second, and 2 is both.
+        first = choice != 1
+        second = choice != 0
+        augmented = pixels.to(torch.float32, copy=True)
+
+        def apply(selected: np.ndarray, change: Callable[[Tensor], Tensor]) -> None:
+            if selected.any():
+                rows = to_device(np.flatnonzero(selected), augmented.device)
+                augmented.index_copy_(0, rows, change(augmented.index_select(0, rows)))
+
+        apply(photometric & first, lambda part: random_convolution(part, random))
+        apply(photometric & second, self.overlay)
+        apply(geometric & first, lambda part: random_rotation(part, random))
+        apply(geometric & second, lambda part: random_shift(part, random, strong_shift))
+        return augmented
 
     def target(self, batch: Batch) -> Tensor:
         features = self.encode(self.shift(batch.next_pixels), batch.next_joints)

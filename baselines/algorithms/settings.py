@@ -1,4 +1,7 @@
-"""The settings of a training run. The defaults are DrQ-v2's; `recipes` has each task's own."""
+"""These are a training run's settings, with DrQ-v2's defaults.
+
+`hyperparameters.py` has each task's own values.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +17,7 @@ Amount = Annotated[float, Field(ge=0)]
 
 
 def setting(default: Any, meaning: str, **limits: Any) -> Any:
+    """Declare a setting with its default, a line of help, and limits such as `ge` and `le`."""
     return Field(default, description=meaning, **limits)
 
 
@@ -65,7 +69,10 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _read_numbers(cls, value: Any, info: Any) -> Any:
-        """YAML takes 1e6 for text, and pydantic takes `yes` for 1."""
+        """Read text such as 1e6 and 500k as a number, and refuse a boolean in a number's place.
+
+        YAML takes 1e6 for text, and pydantic would take `yes` for 1.
+        """
         if cls.model_fields[info.field_name].annotation not in (int, float, Count | None):
             return value
         if isinstance(value, bool):
@@ -82,8 +89,10 @@ class Settings(BaseModel):
     @field_validator("replay_modalities", mode="before")
     @classmethod
     def _read_words(cls, value: Any) -> Any:
-        """A command line has one word, such as `segmentation,depth`."""
-        return value.replace(",", " ").split() if isinstance(value, str) else value or ()
+        """Split the text that a command line gives, such as `segmentation,depth`."""
+        if isinstance(value, str):
+            return value.replace(",", " ").split()
+        return value or ()
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -99,9 +108,10 @@ class Settings(BaseModel):
 
     @property
     def side(self) -> int:
-        """Of the images that the encoder and the replay buffer get."""
+        """Return the side, in pixels, of the images that the encoder and the replay buffer get."""
         return self.image_size // self.shrink
 
     def noise_at(self, step: int) -> float:
+        """Return the deviation of the action noise, which follows a linear schedule."""
         done = min(step / self.noise_steps, 1)
         return (1 - done) * self.noise_start + done * self.noise_end

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +22,11 @@ class SgqnSettings(OverlaySettings):
     auxiliary_rate: Rate = setting(1e-4, "learning rate of the method's own head")
 
 
+class _MaskedView(NamedTuple):
+    pixels: Tensor  # an update's, before masking
+    features: Tensor  # of those pixels, after masking
+
+
 class Sgqn(Overlaying):
     name = "SGQN"
     Settings = SgqnSettings
@@ -29,8 +35,8 @@ class Sgqn(Overlaying):
         super().build_extras()
         filters = 2 if self.settings.small_encoder else 32
         inputs = self.policy.encoder.output_size + self.action_size
-        self.decoder = _decoder(inputs, filters, self.settings.side)
-        self._masked: tuple[Tensor, Tensor] | None = None  # an update's pixels, and their features
+        self.decoder = _build_decoder(inputs, filters, self.settings.side)
+        self._masked: _MaskedView | None = None
 
     def start(self, device: torch.device) -> None:
         super().start(device)
@@ -38,9 +44,9 @@ class Sgqn(Overlaying):
         self.add_optimiser("decoder", weights, lr=self.settings.auxiliary_rate, betas=(0.99, 0.999))
 
     def salient(self, batch: Batch, pixels: Tensor) -> Tensor:
-        """A mask like `pixels`, from guided backpropagation of the first critic."""
+        """Return a mask of the salient pixels, by guided backpropagation of the first critic."""
         pixels = pixels.detach().float().requires_grad_()
-        with _guided(self.policy.encoder, self.critic):
+        with _guided_backpropagation(self.policy.encoder, self.critic):
             value = self.critic(self.encode(pixels, batch.joints), batch.action)[0]
         [gradient] = torch.autograd.grad(value.sum(), pixels)
         strength = gradient.contiguous().unflatten(1, (-1, 3)).abs().amax(dim=2).flatten(2)
@@ -50,20 +56,24 @@ class Sgqn(Overlaying):
         return (strength >= threshold).repeat_interleave(3, dim=1).view(pixels.shape)
 
     def encode_masked(self, batch: Batch, pixels: Tensor) -> Tensor:
-        """The features of `pixels` when all but the salient ones have one random value."""
+        """Return the features of `pixels` with all but the salient ones set to one random value."""
         low, high = pixels.float().aminmax()
         fill = low + self.random.uniform() * (high - low)
         masked = torch.where(self.salient(batch, pixels), pixels.float(), fill)
         return self.encode(masked, batch.joints)
 
     def encode_batch(self, batch: Batch, pixels: Tensor) -> Tensor:
-        """RL-ViGen's BatchNorm sees the masked view before the clean one."""
-        self._masked = pixels, self.encode_masked(batch, pixels)
+        """Encode the masked view before the clean one, as RL-ViGen's BatchNorm sees them."""
+        self._masked = _MaskedView(pixels, self.encode_masked(batch, pixels))
         return super().encode_batch(batch, pixels)
 
     def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
-        ready, self._masked = self._masked, None
-        masked = ready[1] if ready and ready[0] is pixels else self.encode_masked(batch, pixels)
+        cached = self._masked
+        self._masked = None
+        if cached and cached.pixels is pixels:
+            masked = cached.features
+        else:  # these are not the pixels that `encode_batch` was given
+            masked = self.encode_masked(batch, pixels)
         masked_values = self.critic(masked, batch.action)
         difference = self.value_error(features, batch.action, masked_values)
         loss = super().critic_loss(batch, pixels, features, target)
@@ -80,21 +90,22 @@ class Sgqn(Overlaying):
 
 
 @contextmanager
-def _guided(*networks: nn.Module) -> Iterator[None]:
-    """Each ReLU that runs meanwhile will pass only positive gradients back."""
+def _guided_backpropagation(*networks: nn.Module) -> Iterator[None]:
+    """Make each ReLU that runs within this block pass only positive gradients back."""
 
     def guide(layer: nn.Module, inputs: object, output: Tensor) -> None:
         output.register_hook(lambda gradient: gradient.clamp(min=0))
 
     with ExitStack() as hooks:
         hooks.enter_context(torch.compiler.set_stance("force_eager"))  # compiled code has no hooks
-        for layer in (layer for network in networks for layer in network.modules()):
-            if isinstance(layer, nn.ReLU):
-                hooks.enter_context(layer.register_forward_hook(guide))
+        for network in networks:
+            for layer in network.modules():
+                if isinstance(layer, nn.ReLU):
+                    hooks.enter_context(layer.register_forward_hook(guide))
         yield
 
 
-def _decoder(inputs: int, filters: int, side: int) -> nn.Sequential:
+def _build_decoder(inputs: int, filters: int, side: int) -> nn.Sequential:
     quarter = side // 4
     return nn.Sequential(
         nn.Linear(inputs, filters * quarter**2),

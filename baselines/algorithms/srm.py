@@ -6,8 +6,9 @@ from torch import Tensor
 from vigen.baselines.algorithms.svea import Svea
 from vigen.baselines.devices import to_device
 
-_CHANCE = 0.5  # for each batch
-_HIGHEST, _WIDEST = 0.5, 0.05  # cycles a pixel
+_CHANCE = 0.5  # that a batch loses a ring
+_MAX_RING_START = 0.5  # cycles per pixel
+_MAX_RING_WIDTH = 0.05  # cycles per pixel
 
 
 class Srm(Svea):
@@ -17,7 +18,8 @@ class Srm(Svea):
         overlaid = super().augment(pixels)
         if self.random.random() >= _CHANCE:
             return overlaid
-        low, width = (round(self.random.uniform(0, most), 2) for most in (_HIGHEST, _WIDEST))
+        low = round(self.random.uniform(0, _MAX_RING_START), 2)
+        width = round(self.random.uniform(0, _MAX_RING_WIDTH), 2)
         return without_ring(overlaid, low, low + width)
 
 

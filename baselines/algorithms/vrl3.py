@@ -1,4 +1,4 @@
-"""The online stage of VRL3 (Wang et al., 2022), on which every method sits on Adroit."""
+"""This is the online stage of VRL3 (Wang et al., 2022). On Adroit, every method builds on it."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ class Vrl3(DrQV2):
     name = "VRL3"
 
     def target(self, batch: Batch) -> Tensor:
-        """Safe Q: values that no policy could earn are pulled back."""
+        """Apply the paper's safe Q technique, which pulls back values that no policy could earn."""
         target = super().target(batch)
         return torch.where(
             target > _SAFE_VALUE + 1, _SAFE_VALUE + (target - _SAFE_VALUE).sqrt(), target
@@ -29,8 +29,12 @@ class Vrl3(DrQV2):
 
 
 def on_vrl3(method: type[DrQV2]) -> type[DrQV2]:
-    """`method`, with VRL3 in the place of DrQ-v2 beneath it."""
+    """Return a subclass of `method` that builds on VRL3 in the place of DrQ-v2."""
     if issubclass(method, Vrl3):
         return method
-    own: dict[str, Any] = {"name": method.name, "Settings": method.Settings, "__module__": __name__}
-    return type(method.__name__, (method, Vrl3), own)
+    attributes: dict[str, Any] = {
+        "name": method.name,
+        "Settings": method.Settings,
+        "__module__": __name__,
+    }
+    return type(method.__name__, (method, Vrl3), attributes)
