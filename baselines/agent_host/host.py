@@ -1,4 +1,8 @@
-"""The agent's process: it answers each request by calling the `Host` method of that name."""
+"""This is the agent's process. It answers each request with the `Host` method of that name.
+
+`load`, `build` and `isolate` come once. Each episode is then `fork` (where that is safe), `begin`,
+an `act` for each step, and `end`.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +26,7 @@ from .user_code import UserCodeError, as_numbers, call_factory, explain_failure,
 
 _THREADS = Path("/proc/self/task")
 _BUFFERED_FILES = io.TextIOWrapper, io.BufferedWriter
-_ANSWERED = object()  # by a fork
+_ANSWERED = object()  # the result of a request that a fork has already answered
 
 
 class Host:
@@ -35,18 +39,21 @@ class Host:
         while True:
             name, *arguments = self._channel.receive()
             try:
-                answer = "ok", getattr(self, name)(*arguments)
+                outcome, value = "ok", getattr(self, name)(*arguments)
             except UserCodeError as error:
-                answer = "refused", str(error)
+                outcome, value = "refused", str(error)
             except (Exception, SystemExit) as error:
-                answer = "raised", explain_failure(error)
-            if answer[1] is not _ANSWERED:
-                self._channel.send(*answer)
+                outcome, value = "raised", explain_failure(error)
+            if value is not _ANSWERED:
+                self._channel.send(outcome, value)
             if name == "end" and self._is_fork:
                 os._exit(0)  # without clean-ups, since the host still needs what they would remove
 
     def load(self, source: str, ignored_folders: list[str] | None) -> Any:
-        """Returns the factory's `vigen_options`. With `ignored_folders`, files are watched."""
+        """Import the factory, and return its `vigen_options`.
+
+        If `ignored_folders` is given, the files that the agent uses are watched from here on.
+        """
         location = source.rpartition(":")[0]
         package = location.partition(".")[0]
         is_users_package = not location.endswith(".py") and package not in ("vigen", __package__)
@@ -58,13 +65,15 @@ class Host:
         return _options_of(self._factory)
 
     def build(self, observations: Any, actions: Any, offered: dict[str, Any]) -> dict[str, Any]:
+        """Call the factory. Return the agent's options, and whether it takes batches."""
         spaces = messages.build_space(observations), messages.build_space(actions)
         self._new_agent = lambda: call_factory(self._factory, spaces, offered)
         had_torch = "torch" in sys.modules
         seed_generators(0)
         states = _generator_states()
         self._agent = self._new_agent()
-        if "torch" in sys.modules and not had_torch:  # which was then not seeded
+        if "torch" in sys.modules and not had_torch:
+            # The factory imported torch after the seeding, so build again with torch seeded.
             self.close()
             return self.build(observations, actions, offered)
         # An agent that seeds a generator of its own from the global ones needs each episode's seed.
@@ -76,19 +85,23 @@ class Host:
         return [str(path) for path in self._watch.files(self._package)]
 
     def isolate(self) -> bool:
-        """Prepare for episodes that share no state. Returns whether a fork can play each."""
+        """Prepare for episodes that share no state. Return whether a fork can play each."""
         if not self._is_reused:
             self.close()
         gc.collect()
         if not _can_fork():
             return False
-        # A fork that visited a library's million objects would copy every page that holds one.
+        # If a fork's collector visited a library's million objects, every page that holds one
+        # would be copied. Frozen objects are not listed either, so find their open files first.
         self._open_files = _open_files()
         gc.freeze()
         return True
 
     def fork(self) -> object:
-        """The fork answers with its id, and then up to `end`. Its state ends with it."""
+        """Fork a process for one episode, and wait until it ends.
+
+        The fork answers with its id, and serves each request up to `end`. Its state ends with it.
+        """
         _flush(self._open_files)
         process = os.fork()
         if not process:
@@ -104,7 +117,8 @@ class Host:
         seed_generators(seed)
         if self._agent is None:
             self._agent = self._new_agent()
-        getattr(self._agent, "reset", lambda: None)()
+        if hasattr(self._agent, "reset"):
+            self._agent.reset()
 
     def renew(self) -> None:
         """Build the agent again, as it was built at first."""
@@ -114,7 +128,7 @@ class Host:
             self._agent = self._new_agent()
 
     def act(self, method: str, observation: Any) -> np.ndarray | str:
-        """The numbers, or else the name of the type that the agent returned."""
+        """Return the action as numbers, or else the name of the type that the agent returned."""
         action = getattr(self._agent, method)(observation)
         try:
             return as_numbers(action)
@@ -130,8 +144,10 @@ class Host:
             _flush([*self._open_files, *_open_files()])
 
     def close(self) -> None:
-        agent, self._agent = self._agent, None
-        getattr(agent, "close", lambda: None)()
+        agent = self._agent
+        self._agent = None
+        if hasattr(agent, "close"):
+            agent.close()
 
     def exit(self) -> None:
         """Leave as a program does, so that temporary files are removed."""
@@ -153,11 +169,15 @@ def _generator_states() -> object:
 
 
 def _options_of(owner: object) -> Any:
+    """Return the `vigen_options` as plain data, which another Python can unpickle."""
     return json.loads(json.dumps(getattr(owner, "vigen_options", None), default=str))
 
 
 def _can_fork() -> bool:
-    """A fork has none of its parent's other threads or children, and so no GPU either."""
+    """Tell whether this process has one thread and no children, and so uses no GPU either.
+
+    A fork would have none of the other threads or children.
+    """
     if not _THREADS.is_dir() or len(list(_THREADS.iterdir())) > 1:
         return False
     try:

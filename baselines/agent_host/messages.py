@@ -1,4 +1,7 @@
-"""What passes between vigen and the host. Two releases of NumPy cannot share pickled arrays."""
+"""Pass messages between vigen and the host.
+
+Arrays travel as raw bytes, since two releases of NumPy cannot share pickled arrays.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +24,15 @@ class Channel:
     """
 
     def __init__(self, connection: socket, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
-        self._connection, self._incoming, self._outgoing = connection, incoming, outgoing
+        self._connection = connection
+        self._incoming = incoming
+        self._outgoing = outgoing
+        # The memory maps of the two files. Each is made again when a message outgrows it.
         self._received: Any = b""
         self._sent: Any = b""
 
     def send(self, *message: Any) -> None:
-        content = pickle.dumps(list(map(_packed, message)), _PROTOCOL)
+        content = pickle.dumps(list(map(_pack, message)), _PROTOCOL)
         if len(content) > len(self._sent):
             self._outgoing.seek(0)
             self._outgoing.write(content)  # which grows the file, or fails on a full disk
@@ -36,11 +42,12 @@ class Channel:
         self._connection.sendall(len(content).to_bytes(8, "little"))
 
     def receive(self) -> list[Any]:
-        if not (size := int.from_bytes(self._connection.recv(8, MSG_WAITALL), "little")):
+        size = int.from_bytes(self._connection.recv(8, MSG_WAITALL), "little")
+        if not size:
             raise EOFError
         if size > len(self._received):
             self._received = mmap(self._incoming.fileno(), 0)
-        return list(map(_unpacked, pickle.loads(self._received)))
+        return list(map(_unpack, pickle.loads(self._received)))
 
     def close(self) -> None:
         for end in (self._connection, self._incoming, self._outgoing):
@@ -48,13 +55,14 @@ class Channel:
 
 
 def describe_space(space: Any) -> dict[str, Any]:
+    """Return a space's bounds as plain data, from which `build_space` rebuilds it."""
     if hasattr(space, "spaces"):
         return {name: describe_space(part) for name, part in space.spaces.items()}
     return {"low": space.low, "high": space.high}
 
 
 def build_space(described: dict[str, Any]) -> Any:
-    """Gymnasium's space where that is installed, and else one with its plain attributes."""
+    """Return a Gymnasium space, or without Gymnasium an object with the same plain attributes."""
     try:
         from gymnasium.spaces import Box, Dict
     except ImportError:
@@ -65,20 +73,26 @@ def build_space(described: dict[str, Any]) -> Any:
 
 
 class _Spaces(dict):
+    """This class stands in for Gymnasium's `Dict`."""
+
     @property
     def spaces(self) -> dict[str, Any]:
         return self
 
 
-def _packed(value: Any) -> Any:
+def _pack(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         content = pickle.PickleBuffer(np.require(value, None, ["C", "W"]).data)  # arrives writable
         return {_ARRAY: (value.dtype.str, value.shape, content)}
-    return {k: _packed(v) for k, v in value.items()} if isinstance(value, dict) else value
+    if isinstance(value, dict):
+        return {key: _pack(part) for key, part in value.items()}
+    return value
 
 
-def _unpacked(value: Any) -> Any:
-    if isinstance(value, dict) and _ARRAY in value:
+def _unpack(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if _ARRAY in value:
         dtype, shape, content = value[_ARRAY]
         return np.frombuffer(content, dtype).reshape(shape)
-    return {k: _unpacked(v) for k, v in value.items()} if isinstance(value, dict) else value
+    return {key: _unpack(part) for key, part in value.items()}

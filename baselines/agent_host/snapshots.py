@@ -20,7 +20,8 @@ class Snapshot:
     ) -> None:
         import torch
 
-        self._torch, self._device = torch, torch.device(device)
+        self._torch = torch
+        self._device = torch.device(device)
         project = Path(code) if Path(code).is_dir() else Path(code).parent
         folders = [str(project / folder) for folder in _SOURCE_FOLDERS]
         sys.path[:] = folders + [place for place in sys.path if place not in folders]

@@ -17,11 +17,11 @@ import numpy as np
 
 
 class UserCodeError(Exception):
-    """A message for the user, who needs no traceback."""
+    """This error is a message for the user, who needs no traceback."""
 
 
 def import_factory(source: str) -> tuple[Any, Path | None]:
-    """The callable that `file.py:name` or `module:name` names, and the file that holds it."""
+    """Return the callable that `file.py:name` or `module:name` names, and its file."""
     location, _, name = source.rpartition(":")
     if location.endswith(".py") and not Path(location).is_file():
         raise UserCodeError(f"there is no file {location}. Check the path.")
@@ -70,7 +70,7 @@ def as_numbers(action: Any) -> np.ndarray:
 
 
 def explain_failure(error: BaseException) -> str:
-    """One line on an error in the user's code, with the last place outside any library."""
+    """Describe an error in one line, with the last place in its traceback outside any library."""
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)[1:]
@@ -103,7 +103,10 @@ def _run_file(path: Path) -> ModuleType:
 
 
 class _Neighbours:
-    """Lets an agent import the files beside it, and never another agent's of the same name."""
+    """This class lets an agent import the files beside it, and never another agent's.
+
+    Two agents may each have a `utils.py`, so one folder's modules are set aside for the next's.
+    """
 
     def __init__(self) -> None:
         self._folder: Path | None = None
@@ -118,7 +121,8 @@ class _Neighbours:
             self._set_aside[self._folder] = {name: sys.modules.pop(name) for name in own}
             with suppress(ValueError):
                 sys.path.remove(str(self._folder))
-        self._folder, self._imported_before = folder, set(sys.modules)
+        self._folder = folder
+        self._imported_before = set(sys.modules)
         sys.modules.update(self._set_aside.pop(folder, {}))
         sys.path.insert(0, str(folder))
 

@@ -1,4 +1,4 @@
-"""The paper's stacks of convolutions on `kernels`, for acting. Only rounding changes."""
+"""Run the paper's stacks of convolutions on `kernels`, for acting. Only rounding changes."""
 
 from collections.abc import Sequence
 
@@ -9,17 +9,20 @@ from torch import Tensor, nn
 from vigen.baselines.cpu_kernels import kernels
 from vigen.lanes import aligned_copy
 
-_ZERO, _NO_FLOOR = np.float32(0), np.float32(-np.inf)
+# Lower limits of a layer's output, with and without a ReLU.
+_ZERO = np.float32(0)
+_NO_FLOOR = np.float32(-np.inf)
 
 
-def _transformed(filters: Tensor) -> np.ndarray:
+def _winograd_transform(filters: Tensor) -> np.ndarray:
+    """Return 3x3 filters as `kernels.convolution` takes them: (points, inputs, outputs)."""
     transform = torch.from_numpy(kernels.FILTER_TRANSFORM)
     points = transform @ filters.double() @ transform.T
     return aligned_copy(points.permute(2, 3, 1, 0).flatten(0, 1))
 
 
-class Stack:
-    """A snapshot of an `encoders.convolution_stack`, which may end in a ReLU."""
+class CompiledStack:
+    """This class copies the weights of an `encoders.convolution_stack`, which may end in a ReLU."""
 
     def __init__(self, layers: nn.Module, image_size: int) -> None:
         weights = [weight.detach() for weight in layers.parameters()]
@@ -31,7 +34,7 @@ class Stack:
         bias = bias - 0.5 * filters.sum(dim=(1, 2, 3))
         self._first = aligned_copy(filters.permute(1, 2, 3, 0) / 255), aligned_copy(bias)
         self._later = [
-            (_transformed(weights[k]), aligned_copy(weights[k + 1]))
+            (_winograd_transform(weights[k]), aligned_copy(weights[k + 1]))
             for k in range(2, len(weights), 2)
         ]
 

@@ -1,4 +1,4 @@
-"""The paper's convolutional networks, rearranged for acting on a CPU. Only rounding changes.
+"""Rearrange the paper's convolutional networks for acting on a CPU. Only rounding changes.
 
 In the simplest scenes these networks take more of an evaluation's time than the renderer does.
 """
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vigen.baselines.cpu_kernels import kernels
-from vigen.baselines.cpu_kernels.convolutions import Stack
+from vigen.baselines.cpu_kernels.convolutions import CompiledStack
 from vigen.baselines.cpu_kernels.kernels import OUTPUTS, PART, ROWS
 from vigen.baselines.encoders import FILTERS, DeepEncoder, ShallowEncoder
 from vigen.baselines.networks import DrQV2Policy, Policy
@@ -20,17 +20,23 @@ from vigen.lanes import aligned, aligned_copy
 
 
 def rearrange(policy: Policy) -> bool:
-    """True for DrQ-v2's and SVEA's networks, which can then no longer be trained or saved."""
+    """Put compiled layers into a DrQ-v2 or SVEA network, and return whether it is one.
+
+    A rearranged policy can no longer be trained or saved.
+    """
     if not isinstance(policy, DrQV2Policy):
         return False
-    encoder, image_size = policy.encoder, policy.image_size // policy.shrink
+    encoder = policy.encoder
+    image_size = policy.image_size // policy.shrink
     if type(encoder) not in (ShallowEncoder, DeepEncoder) or encoder.small:
         return False
     policy.requires_grad_(False)
-    size, trunk = encoder.output_size, policy.get_parameter("actor.trunk.0.weight")
+    # The compiled encoder orders its features differently, so reorder the weights that read them.
+    size = encoder.output_size
+    trunk = policy.get_parameter("actor.trunk.0.weight")
     trunk[:, :size] = trunk[:, :size].unflatten(1, (FILTERS, -1)).mT.flatten(1)
     [layers] = encoder.children()
-    policy.add_module("encoder", _Convolutions(Stack(layers, image_size)))
+    policy.add_module("encoder", _Convolutions(CompiledStack(layers, image_size)))
     for part in policy.actor.children():
         for name, layer in list(part.named_children()):
             if isinstance(layer, nn.Linear):
@@ -39,18 +45,24 @@ def rearrange(policy: Policy) -> bool:
 
 
 class _Convolutions(nn.Module):
-    """Its features are ordered by position and then by filter, as they lie in memory."""
+    """This encoder orders its features by position and then by filter, as they lie in memory."""
 
-    makes_floats = True  # an observation at a time, which stays in the cache
+    makes_floats = True  # it converts bytes one observation at a time, which stays in the cache
 
-    def __init__(self, stack: Stack) -> None:
+    def __init__(self, stack: CompiledStack) -> None:
         super().__init__()
         self._stack = stack
 
     def forward(self, pixels: Tensor) -> Tensor:
         first, *between, last = self._stack.sides
-        shapes = pixels.shape[1:], (2, first**2 * OUTPUTS), (len(pixels), last**2 * OUTPUTS)
-        floats, images, features, work = _buffers(threading.get_ident(), *shapes, kernels.WORK_SIZE)
+        floats, images, features, work = _buffers(
+            threading.get_ident(),
+            pixels.shape[1:],
+            (2, first**2 * OUTPUTS),
+            (len(pixels), last**2 * OUTPUTS),
+            kernels.WORK_SIZE,
+        )
+        # Every layer but the last writes into one of two buffers, in turn.
         maps = [images[k % 2] for k in range(1 + len(between))]
         for image, result in zip(pixels.numpy(), features, strict=True):
             floats[:] = image
@@ -60,17 +72,20 @@ class _Convolutions(nn.Module):
 
 @lru_cache(maxsize=2)
 def _buffers(thread: int, *shapes: int | tuple[int, ...]) -> list[np.ndarray]:
-    """A thread keeps its own: at 224 pixels, fresh pages would take a fifth of the time."""
+    """Return a thread's reusable arrays. At 224 pixels, new ones would take a fifth of the time."""
     return [aligned(shape, np.float32) for shape in shapes]
 
 
 class _Linear(nn.Module):
-    """Reads each weight once for a whole batch of episodes, in the order in which they lie."""
+    """This layer reads each weight once for a whole batch, in the order of memory."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self._outputs, missing = layer.out_features, -layer.out_features % PART
-        whole, weight = layer.out_features // PART * PART, layer.weight
+        self._outputs = layer.out_features
+        weight = layer.weight
+        whole = layer.out_features // PART * PART  # outputs that fill whole blocks
+        missing = -layer.out_features % PART  # outputs that the last block lacks
+        # The blocks of weights, by their first output.
         self._blocks = {0: aligned_copy(weight[:whole].unflatten(0, (whole // PART, PART)).mT)}
         if missing:  # unpadded, since memory is what limits a large layer
             self._blocks[whole] = aligned_copy(functional.pad(weight[whole:], (0, PART)).T[None])

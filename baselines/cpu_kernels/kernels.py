@@ -1,4 +1,4 @@
-"""Compiled layers for a CPU. Feature maps are channels-last, with 32 filters.
+"""These are the compiled layers for acting. Feature maps are channels-last, with 32 filters.
 
 Each observation of a batch goes through the same operations, so its slot changes nothing.
 """
@@ -17,20 +17,21 @@ TILE = 4  # pixels a side that Winograd's F(4x4, 3x3) gives, from a window of 6
 WINDOW = TILE + 2
 POINTS = WINDOW * WINDOW
 TILES = 2 * ROWS  # transformed together, so that the transformed filters are fetched less often
-_POINT = TILES * OUTPUTS + 16  # from one point to the next; the gap spreads them over the cache
-WORK_SIZE = POINTS * _POINT
+# The distance from one point's numbers to the next's. The 16 more spread them over the cache.
+_POINT_STRIDE = TILES * OUTPUTS + 16
+WORK_SIZE = POINTS * _POINT_STRIDE
 # Evaluates a filter's polynomial at 0, 1, -1, 2, -2 and infinity, with Lagrange's denominators.
 FILTER_TRANSFORM = (
     np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 )
 _TWO, _FOUR, _FIVE, _EIGHT = np.array([2, 4, 5, 8], np.float32)
-_NOTHING = np.zeros(OUTPUTS, np.float32)
+_NO_BIAS = np.zeros(OUTPUTS, np.float32)
 Array = np.ndarray
 Sums = Any  # lanes for each of `ROWS`
 
 
 @inlined
-def _start(bias: Array, at: int) -> Sums:
+def _start_sums(bias: Array, at: int) -> Sums:
     first = load(bias, at, PART)
     return first, first, first, first, first
 
@@ -53,30 +54,39 @@ def _add_products(
 
 
 @inlined
-def _put(array: Array, start: int, gap: int, values: Any) -> None:
+def _store_each(array: Array, start: int, gap: int, values: Any) -> None:
     for number, value in enumerate(values):
         store(array, start + number * gap, value)
 
 
 @leaf
 def linear(rows: Array, size: int, blocks: Array, bias: Array, first: int, out: Array) -> None:
-    """Outputs from `first` on. `blocks` is (blocks, inputs, up to PART); rows come `ROWS` at a
-    time. A narrower block reads on into its next row, for outputs that mean nothing."""
+    """Write a linear layer's outputs into `out`, from column `first` on.
+
+    `blocks` is (blocks, inputs, up to PART), and rows come `ROWS` at a time. A narrower block
+    reads on into its next row, which gives further outputs that mean nothing.
+    """
     for row in range(0, len(out), ROWS):
         for block in range(len(blocks)):
             at = first + block * PART
-            sums = _add_products(_start(bias, at), rows, row * size, size, blocks[block], 0, size)
-            _put(out, row * out.shape[1] + at, out.shape[1], sums)
+            sums = _add_products(
+                _start_sums(bias, at), rows, row * size, size, blocks[block], 0, size
+            )
+            _store_each(out, row * out.shape[1] + at, out.shape[1], sums)
 
 
 @leaf
 def first_convolution(image: Array, size: int, filters: Array, bias: Array, out: Array) -> None:
-    """3x3, of stride 2, and a ReLU. `image` is planes, and `filters` (planes, 3, 3, OUTPUTS)."""
+    """Apply a 3x3 convolution of stride 2, and a ReLU.
+
+    `image` is channels-first, and `filters` is (planes, 3, 3, OUTPUTS).
+    """
     side = (size - 1) // 2
     for y in range(side):
         for group in range(0, side, ROWS):
             for part in range(0, OUTPUTS, PART):
-                x, sums = min(group, side - ROWS), _start(bias, part)
+                x = min(group, side - ROWS)  # the last group overlaps the one before it
+                sums = _start_sums(bias, part)
                 for plane in range(len(filters)):
                     for line in range(3):
                         start = (plane * size + 2 * y + line) * size + 2 * x
@@ -87,6 +97,7 @@ def first_convolution(image: Array, size: int, filters: Array, bias: Array, out:
 
 @inlined
 def _to_points(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes, f: Lanes) -> Any:
+    """Apply Winograd's input transform to one line of a window."""
     even, odd = multiply_add(c, -_FOUR, e), multiply_add(b, -_FOUR, d)
     return (
         multiply_add(a, _FOUR, multiply_add(c, -_FIVE, e)),
@@ -100,6 +111,7 @@ def _to_points(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes, f: Lanes) -> An
 
 @inlined
 def _to_pixels(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes, f: Lanes) -> Any:
+    """Apply Winograd's output transform, which turns six points into four pixels."""
     return (
         a + (b + c) + (d + e),
         multiply_add(d - e, _TWO, b - c),
@@ -109,8 +121,8 @@ def _to_pixels(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes, f: Lanes) -> An
 
 
 @inlined
-def _six(array: Array, start: int, gap: int, last: int) -> Any:
-    """Lanes that begin `gap` apart. Number `last` stands in for those beyond it."""
+def _load_six(array: Array, start: int, gap: int, last: int) -> Any:
+    """Load six vectors that begin `gap` apart. Number `last` stands in for those beyond it."""
     return (
         load(array, start, PART),
         load(array, start + gap, PART),
@@ -123,24 +135,26 @@ def _six(array: Array, start: int, gap: int, last: int) -> Any:
 
 @inlined
 def _read_window(image: Array, size: int, y: int, x: int, points: Array, at: int) -> None:
+    """Transform the 6x6 window at (y, x) into `points`, by lines and then by columns."""
     for k in range(WINDOW):
         start = (min(y + k, size - 1) * size + x) * OUTPUTS + at % OUTPUTS
-        line = _six(image, start, OUTPUTS, size - 1 - x)
-        _put(points, at + k * WINDOW * _POINT, _POINT, _to_points(*line))
+        line = _load_six(image, start, OUTPUTS, size - 1 - x)
+        _store_each(points, at + k * WINDOW * _POINT_STRIDE, _POINT_STRIDE, _to_points(*line))
     for k in range(WINDOW):
-        column = _six(points, at + k * _POINT, WINDOW * _POINT, WINDOW)
-        _put(points, at + k * _POINT, WINDOW * _POINT, _to_points(*column))
+        column = _load_six(points, at + k * _POINT_STRIDE, WINDOW * _POINT_STRIDE, WINDOW)
+        _store_each(points, at + k * _POINT_STRIDE, WINDOW * _POINT_STRIDE, _to_points(*column))
 
 
 @inlined
 def _write_tile(
     points: Array, at: int, bias: Lanes, floor: float, out: Array, side: int, y: int, x: int
 ) -> None:
+    """Transform `points` back into the 4x4 tile at (y, x), and apply the bias and the floor."""
     for k in range(WINDOW):
-        column = _six(points, at + k * _POINT, WINDOW * _POINT, WINDOW)
-        _put(points, at + k * _POINT, WINDOW * _POINT, _to_pixels(*column))
+        column = _load_six(points, at + k * _POINT_STRIDE, WINDOW * _POINT_STRIDE, WINDOW)
+        _store_each(points, at + k * _POINT_STRIDE, WINDOW * _POINT_STRIDE, _to_pixels(*column))
     for k in range(min(TILE, side - y)):
-        line = _six(points, at + k * WINDOW * _POINT, _POINT, WINDOW)
+        line = _load_six(points, at + k * WINDOW * _POINT_STRIDE, _POINT_STRIDE, WINDOW)
         for step, value in enumerate(_to_pixels(*line)):
             if x + step < side:
                 pixel = (y + k) * side + x + step
@@ -149,18 +163,21 @@ def _write_tile(
 
 @inlined
 def _filter(points: Array, at: int, filters: Array) -> None:
-    """`ROWS` tiles at one point, in place: so every part is worked out before any is stored."""
-    zeros = _start(_NOTHING, 0)
+    """Multiply `ROWS` tiles by the filters at one point.
+
+    This works in place, so every part is computed before any is stored.
+    """
+    zeros = _start_sums(_NO_BIAS, 0)
     first = _add_products(zeros, points, at, OUTPUTS, filters, 0, OUTPUTS)
     if PART < OUTPUTS:
         second = _add_products(zeros, points, at, OUTPUTS, filters, PART, OUTPUTS)
-        _put(points, at + PART, OUTPUTS, second)
-    _put(points, at, OUTPUTS, first)
+        _store_each(points, at + PART, OUTPUTS, second)
+    _store_each(points, at, OUTPUTS, first)
 
 
 @inlined
 def _prefetch_tile(image: Array, size: int, out: Array, across: int, tile: int, third: int) -> None:
-    """A third of its lines. The maps of a large image do not fit the cache."""
+    """Prefetch a third of a tile's lines, since the maps of a large image do not fit the cache."""
     y, x = divmod(tile, across)
     for line in range(y * TILE + 2 * third, y * TILE + 2 * third + 2):
         for at in range(x * TILE * OUTPUTS, (x + 1) * TILE * OUTPUTS, 16):
@@ -172,9 +189,10 @@ def _prefetch_tile(image: Array, size: int, out: Array, across: int, tile: int, 
 def convolution(
     image: Array, size: int, filters: Array, bias: Array, floor: Any, points: Array, out: Array
 ) -> None:
-    """3x3, in a quarter of the products. `filters` is (POINTS, OUTPUTS, OUTPUTS), transformed.
+    """Apply a 3x3 convolution by Winograd's method, which needs a quarter of the products.
 
-    No value comes out below `floor`. `points` is `WORK_SIZE` numbers to work in.
+    `filters` is (POINTS, OUTPUTS, OUTPUTS), already transformed. No value comes out below `floor`.
+    `points` is scratch space of `WORK_SIZE` numbers.
     """
     side = size - 2
     across = (side + TILE - 1) // TILE
@@ -186,7 +204,7 @@ def convolution(
         for point in range(POINTS):
             _prefetch_tile(image, size, out, across, first + TILES + point // 3, point % 3)
             for k in range(0, count, ROWS):
-                _filter(points, point * _POINT + k * OUTPUTS, filters[point])
+                _filter(points, point * _POINT_STRIDE + k * OUTPUTS, filters[point])
         for at in range(0, count * OUTPUTS, PART):
             y, x = divmod(first + at // OUTPUTS, across)
             offset = load(bias, at % OUTPUTS, PART)

@@ -1,4 +1,4 @@
-"""The small profile's convolutions, compiled, with their gradients. Only rounding changes.
+"""These kernels compute the small profile's convolutions and gradients. Only rounding changes.
 
 With so few filters, torch spends more time arranging the data than multiplying it.
 """
@@ -15,16 +15,23 @@ from vigen.lanes import load, multiply_add, store, where
 
 FILTERS = 16
 ROWS = 5  # pixels or weights computed at once, whose sums stay in registers
-_PIECE = 4  # observations that go through all layers while they are in the cache
+_CHUNK = 4  # observations that go through all layers while they are in the cache
 _BORDER = 2  # zeros around an output's gradient, which make the input's gradient a convolution
-_ZERO, _NO_FLOOR = np.float32(0), np.float32(-np.inf)
-_NO_BIAS, _NO_GATE = np.zeros(FILTERS, np.float32), np.zeros((0, 0, 0, FILTERS), np.float32)
+_ZERO = np.float32(0)
+_NO_FLOOR = np.float32(-np.inf)
+_NO_BIAS = np.zeros(FILTERS, np.float32)
+_NO_GATE = np.zeros((0, 0, 0, FILTERS), np.float32)
 Array = np.ndarray
 
 
 def can_convolve(layers: nn.Module, pixels: Tensor) -> bool:
-    """The kernels use one thread, check no bounds, and know nothing of a method's own changes."""
-    modules, (_, planes, height, width) = list(layers.children()), pixels.shape
+    """Tell whether `convolve` can stand in for these layers on these pixels.
+
+    The kernels use one thread, check no bounds, and know nothing of a method's own changes.
+    """
+    modules = list(layers.children())
+    _, planes, height, width = pixels.shape
+    # The outputs, inputs and stride of each convolution.
     expected = [(FILTERS, 9, 2)] + [(FILTERS, FILTERS, 1)] * (len(modules[::2]) - 1)
     return (
         torch.get_num_threads() == 1
@@ -33,13 +40,13 @@ def can_convolve(layers: nn.Module, pixels: Tensor) -> bool:
         and not pixels.requires_grad
         and (planes, height) == (9, width)
         and (width - 1) // 2 - 2 * (len(expected) - 1) >= ROWS  # the last layer's side
-        and all(map(_is_plain, modules[::2], expected))
+        and all(map(_is_plain_convolution, modules[::2], expected))
         and all(type(module) is nn.ReLU for module in modules[1::2])
         and not any(m._forward_hooks or m._forward_pre_hooks for m in layers.modules())
     )
 
 
-def _is_plain(layer: nn.Module, expected: tuple[int, int, int]) -> bool:
+def _is_plain_convolution(layer: nn.Module, expected: tuple[int, int, int]) -> bool:
     outputs, inputs, stride = expected
     return (
         type(layer) is nn.Conv2d
@@ -50,75 +57,90 @@ def _is_plain(layer: nn.Module, expected: tuple[int, int, int]) -> bool:
 
 
 def convolve(layers: nn.Module, pixels: Tensor, mixing: Array) -> Tensor:
-    """The flat output of `layers`, with gradients for their weights alone.
+    """Return the flat output of `layers`, with gradients for their weights alone.
 
-    They read what `encoders._changes` gives; `mixing` has its factors, with a row for each frame.
+    The frames are first mixed as in `encoders._mix_frames`. `mixing` has a row for each frame.
     """
-    rectified, kept = isinstance(list(layers.children())[-1], nn.ReLU), torch.is_grad_enabled()
+    rectified = isinstance(list(layers.children())[-1], nn.ReLU)
+    keep_maps = torch.is_grad_enabled()
     stacks = pixels.contiguous().numpy()
-    return _Convolve.apply(stacks, mixing, rectified, kept, *layers.parameters())
+    return _Convolve.apply(stacks, mixing, rectified, keep_maps, *layers.parameters())
 
 
 def _by_line(filters: Tensor) -> Array:
-    """As (lines, columns x inputs, outputs), the order in which a channels-last image is read."""
+    """Return the filters as (lines, columns x inputs, outputs), to match a channels-last image."""
     return filters.detach().permute(2, 3, 1, 0).flatten(1, 2).contiguous().numpy()
 
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, stacks: Array, mixing: Array, rectified: bool, kept: bool, *weights: Tensor
+        ctx: Any, stacks: Array, mixing: Array, rectified: bool, keep_maps: bool, *weights: Tensor
     ) -> Tensor:
-        filters, biases = map(_by_line, weights[::2]), (b.detach().numpy() for b in weights[1::2])
+        filters = [_by_line(weight) for weight in weights[::2]]
+        biases = [bias.detach().numpy() for bias in weights[1::2]]
         layers = list(zip(filters, biases, strict=True))
         sides = [(stacks.shape[-1] - 1) // 2 - 2 * k for k in range(len(layers))]
         features = np.empty((len(stacks), FILTERS, sides[-1], sides[-1]), np.float32)
-        ctx.stacks, ctx.mixing, ctx.rectified, ctx.maps = stacks, mixing, rectified, []
+        ctx.stacks = stacks
+        ctx.mixing = mixing
+        ctx.rectified = rectified
+        ctx.maps = []  # for each chunk, the output of every layer
         ctx.save_for_backward(*weights)
-        for start in range(0, len(stacks), _PIECE):
-            maps = [_mixed(stacks[start : start + _PIECE], mixing)]
+        for start in range(0, len(stacks), _CHUNK):
+            maps = [_mix_stacks(stacks[start : start + _CHUNK], mixing)]
             for k, (layer, side) in enumerate(zip(layers, sides, strict=True)):
                 floor = _ZERO if rectified or k + 1 < len(layers) else _NO_FLOOR
                 maps.append(np.empty((len(maps[0]), side, side, FILTERS), np.float32))
-                _convolution(maps[k], 1 if k else 2, *layer, floor, _NO_GATE, maps[-1], 0)
-            features[start : start + _PIECE] = maps[-1].transpose(0, 3, 1, 2)
-            ctx.maps += [maps[1:]] if kept else []
+                _convolution(maps[k], _stride_of(k), *layer, floor, _NO_GATE, maps[-1], 0)
+            features[start : start + _CHUNK] = maps[-1].transpose(0, 3, 1, 2)
+            if keep_maps:
+                ctx.maps.append(maps[1:])
         return torch.from_numpy(features.reshape(len(stacks), -1))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, flat: Tensor) -> tuple[Tensor | None, ...]:
-        filters, inside = ctx.saved_tensors[::2], slice(_BORDER, -_BORDER)
+        filters = ctx.saved_tensors[::2]
+        inside = slice(_BORDER, -_BORDER)
+        # An input's gradient is the convolution of the output's with these.
         turned = [_by_line(each.flip(2, 3).transpose(0, 1)) for each in filters]
         totals = [_WeightGradients(each.shape[1]) for each in filters]
-        for start, outputs in zip(range(0, len(flat), _PIECE), ctx.maps, strict=True):
-            maps = [_mixed(ctx.stacks[start : start + _PIECE], ctx.mixing), *outputs]
+        for start, outputs in zip(range(0, len(flat), _CHUNK), ctx.maps, strict=True):
+            maps = [_mix_stacks(ctx.stacks[start : start + _CHUNK], ctx.mixing), *outputs]
             count, side = maps[-1].shape[:2]
-            given = flat[start : start + _PIECE].numpy().reshape(count, FILTERS, side, side)
-            gradient, passed = _bordered(count, side), maps[-1] > 0 if ctx.rectified else 1
+            given = flat[start : start + _CHUNK].numpy().reshape(count, FILTERS, side, side)
+            gradient = _bordered_zeros(count, side)
+            passed = maps[-1] > 0 if ctx.rectified else 1  # where a last ReLU lets gradients pass
             np.multiply(given.transpose(0, 2, 3, 1), passed, out=gradient[:, inside, inside])
             for k in reversed(range(len(filters))):
-                totals[k].add(maps[k], 1 if k else 2, gradient)
-                if k:
-                    later, gradient = gradient, _bordered(count, maps[k].shape[1])
+                totals[k].add(maps[k], _stride_of(k), gradient)
+                if k > 0:  # the pixels need no gradient
+                    later = gradient
+                    gradient = _bordered_zeros(count, maps[k].shape[1])
                     _convolution(
                         later, 1, turned[k], _NO_BIAS, _NO_FLOOR, maps[k], gradient, _BORDER
                     )
-        return None, None, None, None, *(each for total in totals for each in total.tensors())
+        weight_gradients = [tensor for total in totals for tensor in total.tensors()]
+        return None, None, None, None, *weight_gradients  # one for each argument of `forward`
 
 
-def _mixed(stacks: Array, mixing: Array) -> Array:
+def _stride_of(layer: int) -> int:
+    return 2 if layer == 0 else 1
+
+
+def _mix_stacks(stacks: Array, mixing: Array) -> Array:
     images = np.empty((len(stacks), *stacks.shape[2:], stacks.shape[1]), np.float32)
     _mix_frames(stacks, mixing, images)
     return images
 
 
-def _bordered(count: int, side: int) -> Array:
+def _bordered_zeros(count: int, side: int) -> Array:
     return np.zeros((count, side + 2 * _BORDER, side + 2 * _BORDER, FILTERS), np.float32)
 
 
 class _WeightGradients:
-    """Sums over observations, for one layer's filters and its bias."""
+    """This class sums the gradients of one layer's filters and bias over observations."""
 
     def __init__(self, inputs: int) -> None:
         self._width = 3 * inputs
@@ -180,14 +202,21 @@ def _convolution(
     out: Array,
     border: int,
 ) -> None:
-    """3x3 and channels-last. If there is a `gate`, the result is 0 where that is not positive."""
+    """Apply a 3x3 convolution to channels-last images, and write it inside `out`'s border.
+
+    If there is a `gate`, the result is 0 where that is not positive.
+    """
     count, size, _, inputs = images.shape
-    numbers, wide, width = images.reshape(-1), out.shape[1], 3 * inputs
-    side, first = wide - 2 * border, load(bias, 0, FILTERS)
+    numbers = images.reshape(-1)
+    wide = out.shape[1]  # with the border
+    side = wide - 2 * border
+    width = 3 * inputs  # numbers under one line of a filter
+    first = load(bias, 0, FILTERS)
     for n in range(count):
         for y in range(side):
             for group in range(0, side, ROWS):
-                x, sums = min(group, side - ROWS), (first, first, first, first, first)
+                x = min(group, side - ROWS)  # the last group overlaps the one before it
+                sums = first, first, first, first, first
                 for line in range(3):
                     start = ((n * size + stride * y + line) * size + stride * x) * inputs
                     at = line * width * FILTERS
@@ -208,7 +237,9 @@ def _correlation(
 ) -> None:
     """Add the filters' gradient to `groups`, and the bias's to `bias`."""
     count, size, _, inputs = images.shape
-    numbers, wide, zero = images.reshape(-1), gradient.shape[1], load(_NO_BIAS, 0, FILTERS)
+    numbers = images.reshape(-1)
+    zero = load(_NO_BIAS, 0, FILTERS)
+    wide = gradient.shape[1]  # with the border
     side = wide - 2 * _BORDER
     for n in range(count):
         corner = ((n * wide + _BORDER) * wide + _BORDER) * FILTERS
