@@ -1,4 +1,4 @@
-"""Code that a user names as `file.py:factory` or `module:factory`, run in this process."""
+"""Run, in this process, the code that a user names as `file.py:factory` or `module:factory`."""
 
 import re
 from collections.abc import Iterator
@@ -24,8 +24,8 @@ def call_factory(source: str, spaces: tuple[Any, Any], offered: dict[str, Any]) 
         return user_code.call_factory(import_factory(source), spaces, offered)
 
 
-def absolute(source: str) -> tuple[str, Path | None]:
-    """The source as it is found from any working directory, and its file if it names one."""
+def make_absolute(source: str) -> tuple[str, Path | None]:
+    """Return the source as any working directory finds it, and its file if it names one."""
     location, _, name = source.rpartition(":")
     path = Path(location).expanduser().absolute() if location.endswith(".py") else None
     return f"{path or location}:{name}", path

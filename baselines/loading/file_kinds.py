@@ -9,7 +9,7 @@ from vigen import limits
 from vigen.errors import InputError
 
 FileKind = Literal["pickle", "safetensors", "onnx", "torchscript", "export", "sb3"]
-PROGRAMS = ("torchscript", "export")  # to load one runs its code
+PROGRAMS = ("torchscript", "export")  # loading one of these runs its code
 
 _ZIP = b"PK\x03\x04"
 _PICKLE = b"\x80"
@@ -32,12 +32,14 @@ def file_kind(path: Path) -> FileKind:
         raise InputError("there is no such file. Check the path.") from None
     except OSError as error:
         raise InputError(f"{error.strerror}.") from None
-    is_safetensors = start[4:9] == b"\0\0\0\0{"  # the length of its index, which is JSON
+    # Safetensors starts with the length of its index, in eight bytes, and that index is JSON.
+    is_safetensors = start[4:9] == b"\0\0\0\0{"
     if is_safetensors or start.startswith((_ZIP, _PICKLE)):
         _check_size("it is", path.stat().st_size, limits.CHECKPOINT_BYTES)
     if is_safetensors:
         return "safetensors"
-    if re.match(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]", start):  # its version, then a field
+    # ONNX is a protobuf message that starts with its version, and then another field's tag.
+    if re.match(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]", start):
         return "onnx"
     if start.startswith(_ZIP):
         return _archive_kind(path)
@@ -55,10 +57,13 @@ def file_kind(path: Path) -> FileKind:
 
 
 def is_mappable(path: Path) -> bool:
-    """Whether its tensors lie in it as they are. Torch would map packed bytes without a word."""
+    """Tell whether the file's tensors are uncompressed, and so can be memory-mapped.
+
+    Torch would map compressed bytes too, without any error.
+    """
     if not zipfile.is_zipfile(path):  # torch 1.5 and earlier wrote plain pickles
         return False
-    return all(member.compress_type == zipfile.ZIP_STORED for member in _members(path))
+    return all(member.compress_type == zipfile.ZIP_STORED for member in _list_members(path))
 
 
 def check_intact(path: Path) -> None:
@@ -73,10 +78,10 @@ def check_intact(path: Path) -> None:
                         while content.read(limits.MEGABYTE):
                             pass
     except Exception:  # each way of packing has errors of its own
-        raise _damaged(path) from None
+        raise _damage_error(path) from None
 
 
-def _damaged(path: Path) -> InputError:
+def _damage_error(path: Path) -> InputError:
     return InputError(
         f"it is truncated or damaged ({path.stat().st_size} bytes). Copy or save it again."
     )
@@ -87,20 +92,21 @@ def _check_size(what: str, size: int, limit: int) -> None:
         raise InputError(f"{what} {limits.over(size, limit)}. {_SAVE_LESS}")
 
 
-def _members(path: Path) -> list[zipfile.ZipInfo]:
+def _list_members(path: Path) -> list[zipfile.ZipInfo]:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
-        raise _damaged(path) from None
+        raise _damage_error(path) from None
 
 
 def _archive_kind(path: Path) -> FileKind:
-    listed = _members(path)
+    listed = _list_members(path)
     members = [member.filename for member in listed]
     _check_size("it unpacks to", sum(m.file_size for m in listed), limits.CHECKPOINT_BYTES)
     index = sum(m.file_size for m in listed if m.filename.endswith("/data.pkl"))
     _check_size("beside its tensors it holds", index, limits.CHECKPOINT_INDEX_BYTES)
+    # Torch puts all of an archive's members in one folder, whose name varies.
     inside = {member.partition("/")[2] or member for member in members}
     if inside & {"archive_format", "serialized_exported_program.json"}:
         return "export"

@@ -19,14 +19,16 @@ _SOURCE_FOLDERS = (".", "algos", "src", "src/algos")  # that those projects impo
 
 
 @dataclass(frozen=True)
-class Function:
+class ActingFunction:
+    """This is a function of the fork's source that takes part in choosing an action."""
+
     name: str  # such as Encoder.forward
     file: Path
     project: Path  # the folder above the snapshot that holds the file
     digest: str  # of its code, whatever its comments, docstring and layout
 
 
-def edited_function(snapshot: Path, classes: Iterable[str]) -> Function | None:
+def edited_function(snapshot: Path, classes: Iterable[str]) -> ActingFunction | None:
     """Return a function that acts and is not an original's. None if there is no such source."""
     originals = _originals()
     for function in acting_functions(snapshot, classes):
@@ -35,7 +37,7 @@ def edited_function(snapshot: Path, classes: Iterable[str]) -> Function | None:
     return None
 
 
-def acting_functions(snapshot: Path, classes: Iterable[str]) -> Iterator[Function]:
+def acting_functions(snapshot: Path, classes: Iterable[str]) -> Iterator[ActingFunction]:
     """Yield the methods through which these pickled classes act, and what those call."""
     for qualified in sorted(set(classes)):
         module, _, name = qualified.rpartition(".")
@@ -56,18 +58,18 @@ def _lineage(project: Path, module: str, name: str, depth: int = 10) -> list[_Cl
     """Return the class and then its bases, as far as the project defines them."""
     for folder in _SOURCE_FOLDERS:
         file = project / folder / f"{module.replace('.', '/')}.py"
-        tree = _parsed(file)
+        tree = _parse(file)
         definitions = [n for n in tree.body if isinstance(n, ast.ClassDef) and n.name == name]
         if not definitions or not depth:
             continue
         lineage = [_Class(definitions[-1], tree, file)]
         for base in definitions[-1].bases:
-            lineage += _lineage(project, *_home_of(base, tree, module), depth - 1)
+            lineage += _lineage(project, *_resolve_base(base, tree, module), depth - 1)
         return lineage
     return []
 
 
-def _home_of(base: ast.expr, tree: ast.Module, own_module: str) -> tuple[str, str]:
+def _resolve_base(base: ast.expr, tree: ast.Module, own_module: str) -> tuple[str, str]:
     """Return the module and the name of the class that `base` refers to."""
     module, _, name = ast.unparse(base).rpartition(".")
     for node in tree.body:
@@ -79,19 +81,22 @@ def _home_of(base: ast.expr, tree: ast.Module, own_module: str) -> tuple[str, st
     return module or own_module, name
 
 
-def _reached_functions(lineage: list[_Class], project: Path) -> Iterator[Function]:
+def _reached_functions(lineage: list[_Class], project: Path) -> Iterator[ActingFunction]:
     """Follow the calls from the entry methods to other methods, and to their modules' functions."""
-    pending, seen = [(name, True) for name in _ENTRY_METHODS], set()
+    pending = [(name, True) for name in _ENTRY_METHODS]  # each name, and whether it is a method's
+    seen: set[tuple[str, bool]] = set()
     while pending:
-        if (wanted := pending.pop()) in seen:
+        wanted = pending.pop()
+        if wanted in seen:
             continue
         seen.add(wanted)
         name, is_method = wanted
         for owner in lineage:
-            for node in owner.definition.body if is_method else owner.module.body:
+            scope = owner.definition if is_method else owner.module
+            for node in scope.body:
                 if isinstance(node, ast.FunctionDef) and node.name == name:
                     label = f"{owner.definition.name}.{name}" if is_method else name
-                    yield Function(label, owner.file, project, _digest(node))
+                    yield ActingFunction(label, owner.file, project, _digest(node))
                     pending += _names_used(node)
 
 
@@ -110,8 +115,8 @@ def _digest(function: ast.FunctionDef) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _parsed(file: Path) -> ast.Module:
-    """A file that is missing, or is no Python, defines nothing."""
+def _parse(file: Path) -> ast.Module:
+    """Return the file's syntax tree, which is empty if the file is missing or is no Python."""
     try:
         return ast.parse(file.read_bytes())
     except (OSError, SyntaxError, ValueError):

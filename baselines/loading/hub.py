@@ -26,7 +26,8 @@ def local_path(source: str | Path) -> Path:
 def _download(address: str) -> Path:
     import huggingface_hub
 
-    if not (parts := _ADDRESS.fullmatch(address)):
+    parts = _ADDRESS.fullmatch(address)
+    if not parts:
         raise InputError(f"{address} is no address. Write hf://owner/repo@revision/path.")
     path = (parts["path"] or "").strip("/")
     try:
@@ -48,6 +49,10 @@ def as_address(text: str) -> str:
 
 
 def _patterns(path: str) -> list[str] | None:
+    """Return the patterns to download: the path, and the companions in two folders above it.
+
+    None stands for the whole repository.
+    """
     if not path:
         return None
     folders = [str(folder) for folder in PurePosixPath(path).parents][:2]

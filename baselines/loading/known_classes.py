@@ -1,4 +1,4 @@
-"""The names that RL-ViGen's, DrQ-v2's, DMC-GB's and DMC-GB2's pickled agents hold."""
+"""These are the class names in the pickled agents of RL-ViGen, DrQ-v2, DMC-GB and DMC-GB2."""
 
 # The agent's class gives the algorithm. RL-ViGen's are spelled as in the published scores.
 _RL_VIGEN_AGENTS = {
@@ -24,6 +24,7 @@ DMC_GB2_AGENTS = {
     "algos.drq.AGENT": "DrQ (DMC-GB2)",
 }
 
+# The other classes that those agents hold: by module, with spaces between the names.
 _ACTOR_CRITIC = "Actor Critic RandomShiftsAug"
 _RL_VIGEN_PARTS = {
     "drqv2": f"{_ACTOR_CRITIC} Encoder",
@@ -63,7 +64,7 @@ _OTHER_PARTS = {
 }
 
 
-def _qualified(parts: dict[str, str]) -> list[str]:
+def _qualified_names(parts: dict[str, str]) -> list[str]:
     return [f"{module}.{name}" for module, names in parts.items() for name in names.split()]
 
 
@@ -80,6 +81,6 @@ ALGORITHMS = (
 )
 KNOWN_CLASSES = (
     *ALGORITHMS,
-    *(prefix + name for name in _qualified(_RL_VIGEN_PARTS) for prefix in _PREFIXES),
-    *_qualified(_OTHER_PARTS),
+    *(prefix + name for name in _qualified_names(_RL_VIGEN_PARTS) for prefix in _PREFIXES),
+    *_qualified_names(_OTHER_PARTS),
 )

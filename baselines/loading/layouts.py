@@ -49,16 +49,18 @@ _LAYER_SETTINGS = ("stride", "padding", "dilation", "eps")
 
 @dataclass
 class ForeignAgent:
+    """This is another tool's agent, rebuilt on one of our networks."""
+
     policy: Policy
     algorithm: str | None  # a bare state dict does not say
     pickled_class: str | None
-    acting_classes: tuple[str, ...] = ()  # the pickled ones that it acts through
+    acting_classes: tuple[str, ...] = ()  # the pickled classes that it acts through
     unexplained: tuple[str, ...] = ()  # further parts with tensors, which may change its actions
 
 
 @dataclass
 class SavedAgent:
-    """The tensors and pickled layers of the encoder and the actor, by dotted name."""
+    """A saved agent holds the encoder's and actor's tensors and pickled layers, by dotted name."""
 
     tensors: dict[str, Tensor] = field(default_factory=dict)
     layers: dict[str, StandIn] = field(default_factory=dict)
@@ -71,6 +73,7 @@ class SavedAgent:
         return self.pickled.pickled_name if self.pickled else None
 
     def collect(self, name: str, value: object, depth: int = 0) -> None:
+        """Add `value` and everything within it, under the dotted `name`."""
         self.visited += 1  # parts that hold each other multiply at each depth
         if self.visited > limits.NETWORK_PARTS:
             raise InputError(
@@ -87,6 +90,7 @@ class SavedAgent:
                 self.collect(f"{name}.{key}", child, depth + 1)
 
     def weight_shape(self, layer: str) -> tuple[int, int]:
+        """Return the numbers of outputs and of inputs of a linear layer."""
         weight = self.tensors.get(f"{layer}.weight")
         if weight is None or weight.ndim != 2:
             raise InputError(f"it has no linear layer '{layer}'. {USE_A_FACTORY}")
@@ -101,7 +105,7 @@ class Layout(NamedTuple):
 def recognise(agent: object) -> ForeignAgent:
     """Return the policy of a pickled agent or a bare state dict."""
     tensors = {str(name): value for name, value in _children(agent) if isinstance(value, Tensor)}
-    for layout in _plugged_in():
+    for layout in _plugin_layouts():
         if layout.marker in tensors:
             return ForeignAgent(layout.build(SavedAgent(tensors)).eval(), None, None)
     saved = _collect_parts(agent)
@@ -121,10 +125,12 @@ def recognise(agent: object) -> ForeignAgent:
                 acting_classes=classes,
                 unexplained=tuple(unexplained_parts(saved.others)),
             )
-    raise InputError(f"it holds no agent of a known layout, but {_summary(agent)}. {USE_A_FACTORY}")
+    raise InputError(
+        f"it holds no agent of a known layout, but {_summarise(agent)}. {USE_A_FACTORY}"
+    )
 
 
-def _plugged_in() -> Iterator[Layout]:
+def _plugin_layouts() -> Iterator[Layout]:
     for plugin in metadata.entry_points(group=PLUGIN_GROUP):
         try:
             yield Layout(*plugin.load())
@@ -133,6 +139,7 @@ def _plugged_in() -> Iterator[Layout]:
 
 
 def _children(value: object) -> Iterator[tuple[object, object]]:
+    """Yield the items of a dict, or the parameters, buffers and layers of a pickled module."""
     if isinstance(value, dict):
         yield from value.items()
     elif isinstance(value, StandIn):
@@ -142,8 +149,10 @@ def _children(value: object) -> Iterator[tuple[object, object]]:
 
 
 def _collect_parts(agent: object) -> SavedAgent:
-    is_plain_object = isinstance(agent, StandIn) and "_modules" not in agent.attributes
-    members = agent.attributes if isinstance(agent, StandIn) and is_plain_object else agent
+    """Sort an agent's parts into its encoder and actor, which act, and all the others."""
+    members = agent
+    if isinstance(agent, StandIn) and "_modules" not in agent.attributes:  # no torch module
+        members = agent.attributes
     named = {
         _PART_SUFFIX.sub("", _WRAPPING_MODULES.sub("", str(key))): value
         for key, value in _children(members)
@@ -161,7 +170,10 @@ def _collect_parts(agent: object) -> SavedAgent:
 
 
 def _without_prefix(named: dict[str, object]) -> dict[str, object]:
-    """Lightning, for one, keeps the network under the name of its attribute, such as `model.`."""
+    """Remove whatever comes before `actor` from all the names.
+
+    Lightning, for one, keeps the network under the name of its attribute, such as `model.`.
+    """
     found = (re.match(r"(.*?)(?<![^.])actor(\.|$)", name) for name in named)
     prefixes = {each[1] for each in found if each}
     if not prefixes or "" in prefixes:
@@ -175,7 +187,7 @@ def _without_prefix(named: dict[str, object]) -> dict[str, object]:
     return {name.removeprefix(prefix): value for name, value in named.items()}
 
 
-def _dmc_gb(saved: SavedAgent) -> Policy:
+def _build_dmc_gb(saved: SavedAgent) -> Policy:
     hidden_size, feature_size = saved.weight_shape("actor.mlp.0")
     convolution = re.compile(r"actor\.encoder\.shared_cnn\.layers\.\d+\.weight")
     crops = ALGORITHMS.get(saved.pickled_class or "") in DMC_GB_CROPPING
@@ -189,13 +201,13 @@ def _dmc_gb(saved: SavedAgent) -> Policy:
     return build_policy("dmc-gb", arguments, saved.tensors)
 
 
-def _drq(saved: SavedAgent) -> Policy:
+def _build_drq(saved: SavedAgent) -> Policy:
     outputs, hidden_size = saved.weight_shape("actor.trunk.4")
     arguments = {"action_size": outputs // 2, "hidden_size": hidden_size}
     return build_policy("drq", arguments, saved.tensors)
 
 
-def _drqv2(saved: SavedAgent) -> Policy:
+def _build_drqv2(saved: SavedAgent) -> Policy:
     known = [encoder for marker, encoder in _ENCODERS.items() if marker in saved.tensors]
     if not known:
         raise InputError(f"it has an actor but no encoder of a known layout. {USE_A_FACTORY}")
@@ -203,6 +215,8 @@ def _drqv2(saved: SavedAgent) -> Policy:
     feature_size, inputs = saved.weight_shape("actor.trunk.0")
     outputs, hidden_size = saved.weight_shape("actor.policy.4")
     has_joints = inputs == image_features + ADROIT_JOINTS
+    # Joints, or the attribute `act_dim`, mark an agent for Adroit. Those saw flipped frames.
+    is_adroit = has_joints or bool(saved.pickled and "act_dim" in saved.pickled.attributes)
     is_sac = saved.pickled_class in DMC_GB2_AGENTS
     arguments = {
         "action_size": outputs // 2 if is_sac else outputs,
@@ -210,17 +224,19 @@ def _drqv2(saved: SavedAgent) -> Policy:
         "feature_size": feature_size,
         "hidden_size": hidden_size,
         "joint_size": ADROIT_JOINTS if has_joints else 0,
-        "bottom_up": has_joints or bool(saved.pickled and "act_dim" in saved.pickled.attributes),
+        "bottom_up": is_adroit,
     }
     unused = {"resnet": _UNUSED_BY_RESNET, "pooled": _UNUSED_BY_POOLED}.get(encoder)
-    tensors = {n: t for n, t in saved.tensors.items() if not (unused and unused.match(n))}
+    tensors = saved.tensors
+    if unused:
+        tensors = {name: tensor for name, tensor in tensors.items() if not unused.match(name)}
     return build_policy("sac" if is_sac else "drqv2", arguments, tensors)
 
 
 LAYOUTS = (
-    Layout("actor.mlp.0.weight", _dmc_gb),
-    Layout("actor.trunk.4.weight", _drq),
-    Layout("actor.policy.0.weight", _drqv2),
+    Layout("actor.mlp.0.weight", _build_dmc_gb),
+    Layout("actor.trunk.4.weight", _build_drq),
+    Layout("actor.policy.0.weight", _build_drqv2),
 )
 
 
@@ -231,16 +247,18 @@ def _check_layers(policy: Policy, pickled: dict[str, StandIn]) -> None:
         if theirs is None or not theirs.pickled_name.startswith("torch.nn."):
             continue
         found = [type(theirs).__name__, *map(theirs.attributes.get, _LAYER_SETTINGS)]
-        found += [key for key, _ in _children(theirs) if isinstance(ours, nn.Sequential)]
+        if isinstance(ours, nn.Sequential):
+            found += [key for key, _ in _children(theirs)]
         expected = [type(ours).__name__, *(getattr(ours, key, None) for key in _LAYER_SETTINGS)]
-        if found != expected + [key for key, _ in ours.named_children()]:
+        expected += [key for key, _ in ours.named_children()]
+        if found != expected:
             raise InputError(f"its layer '{name}' differs from the known layout. {USE_ITS_CODE}")
     actor = pickled["actor"].attributes if "actor" in pickled else {}
     if (actor.get("action_scale", 1), actor.get("action_shift", 0)) != (1, 0):
         raise InputError(f"its actor rescales its actions. {USE_ITS_CODE}")
 
 
-def _summary(content: object) -> str:
+def _summarise(content: object) -> str:
     if not isinstance(content, dict):
         return f"an object of type {type(content).__name__}"
     keys = [ascii(key) for key in content]

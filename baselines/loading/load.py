@@ -1,4 +1,4 @@
-"""From what a user names to an agent. Torch loads only for the sources that need it."""
+"""Turn what a user names into an agent. Torch is imported only for the sources that need it."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +28,7 @@ from vigen.garbage import without_garbage_collection
 
 REFERENCE_PREFIX = "reference:"
 REFERENCE_FOLDER = Path(__file__).parents[1] / "reference"
-# Called with the image size, if one is asked for, and the device's name.
+# A builder takes an image size, if one is asked for, and a device's name.
 _Builder = Callable[[int | None, str], BuiltAgent]
 
 
@@ -61,7 +61,7 @@ def load_agent(
         black_start=black_start,
         skip_checks=skip_checks,
     )
-    description, builder = _read(source, choices)
+    description, builder = _read_source(source, choices)
     description = description.oriented(orientation)
     if weights is not None:
         if description.kind != "code" or description.weights:
@@ -92,7 +92,7 @@ def agent_of_file(
 ) -> Any:
     """This factory loads a trusted file that runs code, so that it is hosted like any other."""
     choices = LoadingChoices(trust_code=True, black_start=black_start)
-    builder = _read(Path(weights), choices, verified=True)[1]
+    _, builder = _read_source(Path(weights), choices, verified=True)
     assert builder
     return builder(_image_size(observation_space), device)
 
@@ -104,8 +104,12 @@ def file_runs_code(path: Path, choices: LoadingChoices) -> bool:
 
 
 def describe_agent(source: str | Path, choices: LoadingChoices = DEFAULT_CHOICES) -> AgentSpec:
-    """A factory is not imported for this, but a trusted file that runs code is loaded."""
-    return _with_hash(_read(source, choices)[0])
+    """Return what a source says about its agent, with the agent's hash.
+
+    A factory is not imported for this, but a trusted file that runs code is loaded.
+    """
+    description, _ = _read_source(source, choices)
+    return _with_hash(description)
 
 
 def load_described(
@@ -121,9 +125,9 @@ def load_described(
     """Load the very agent that was described. One that runs code is a `HostedAgent`."""
     try:
         if not description.runs_code:
-            _, builder = _read(description.source, description.choices, verified=True)
+            _, builder = _read_source(description.source, description.choices, verified=True)
             return _build(description, builder, observation_space, action_space, device)
-        offered = _offered(description, device, task)
+        offered = _factory_keywords(description, device, task)
         with naming(description.label):
             return HostedAgent(
                 description,
@@ -137,17 +141,18 @@ def load_described(
         description.check_unchanged()
 
 
-def _offered(description: AgentSpec, device: str, task: str | None = None) -> dict[str, Any]:
-    """Return the keywords of which a factory gets those that it names."""
+def _factory_keywords(
+    description: AgentSpec, device: str, task: str | None = None
+) -> dict[str, Any]:
+    """Return the keywords on offer to a factory, which gets those that its signature names."""
     offered: dict[str, Any] = {"device": device}
     if description.kind != "code":
-        offered |= {
-            "weights": str(description.path),
-            "black_start": description.choices.black_start,
-        }
+        offered["weights"] = str(description.path)
+        offered["black_start"] = description.choices.black_start
     elif description.weights:
-        offered |= {"weights": str(description.weights), "task": task}
-        offered |= {"train_seed": description.train_seed}
+        offered["weights"] = str(description.weights)
+        offered["task"] = task
+        offered["train_seed"] = description.train_seed
     if description.choices.code:
         offered["code"] = str(description.choices.code)
     return offered
@@ -159,44 +164,49 @@ def is_factory(source: str) -> bool:
 
 
 def is_named_agent(source: str) -> bool:
-    """Whether `source` is anything but a path."""
-    return names.fold(source) in FLOORS or (
-        not Path(source).exists()
-        and (source.casefold().startswith(REFERENCE_PREFIX) or factories.names_a_factory(source))
-    )
+    """Tell whether `source` names a floor, a reference agent or a factory, and so is no path."""
+    if names.fold(source) in FLOORS:
+        return True
+    if Path(source).exists():
+        return False
+    return source.casefold().startswith(REFERENCE_PREFIX) or factories.names_a_factory(source)
 
 
 @contextmanager
 def naming(source: object) -> Iterator[None]:
-    """Say whose fault a refusal is."""
+    """Put the agent's name in front of any `InputError` that the block raises."""
     try:
         yield
     except InputError as error:
         raise InputError(f"Cannot use agent {source}: {error}") from error.__cause__
 
 
-def _read(
+def _read_source(
     source: str | Path, choices: LoadingChoices = DEFAULT_CHOICES, *, verified: bool = False
 ) -> tuple[AgentSpec, _Builder | None]:
+    """Return the agent's description, without a hash, and its builder.
+
+    Floors and factories have no builder. `verified` skips the check of an archive's checksums.
+    """
     if not (isinstance(source, str) and is_named_agent(source)):
         file = hub.local_path(source)
         with naming(source):
             return _read_file(file, choices, verified)
     if names.fold(source) in FLOORS:
-        return AgentSpec(names.fold(source), "floor", "", algorithm=names.fold(source)), None
+        floor = names.fold(source)
+        return AgentSpec(floor, kind="floor", sha256="", algorithm=floor), None
     if source.casefold().startswith(REFERENCE_PREFIX):
         shipped = sorted(path.stem for path in REFERENCE_FOLDER.glob("*.pt"))
         name = names.resolve(source[len(REFERENCE_PREFIX) :], shipped, "reference agent")
-        description, builder = _read(REFERENCE_FOLDER / f"{name}.pt")
-        if (description.algorithm or "").startswith("distilled"):  # tables label this kind so
+        description, builder = _read_source(REFERENCE_FOLDER / f"{name}.pt")
+        if (description.algorithm or "").startswith("distilled"):  # tables mark these as references
             description = replace(description, kind="reference")
         return replace(description, source=REFERENCE_PREFIX + name), builder
-    whole, path = factories.absolute(source)
+    factory, path = factories.make_absolute(source)
     if path and not path.is_file():
         raise InputError(f"Cannot use agent {source}: there is no file {path}. Check the path.")
-    return AgentSpec(
-        whole, "code", "", path, file_stamp(path) if path else None, runs_code=True
-    ), None
+    stamp = file_stamp(path) if path else None
+    return AgentSpec(factory, kind="code", sha256="", path=path, stamp=stamp, runs_code=True), None
 
 
 def _read_file(
@@ -205,7 +215,9 @@ def _read_file(
     if path.suffix == ".py":
         raise InputError(f"name the function that builds the agent, as in {path}:factory.")
     path = path.absolute()
-    known = AgentSpec(str(path), "checkpoint", "", path, file_stamp(path), choices=choices)
+    known = AgentSpec(
+        str(path), kind="checkpoint", sha256="", path=path, stamp=file_stamp(path), choices=choices
+    )
     kind = file_kind(path)
     if not verified:
         check_intact(path)
@@ -219,7 +231,7 @@ def _read_file(
 
 
 def _read_model(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
-    """A file that holds its own architecture: ONNX, SB3, TorchScript or `torch.export`."""
+    """Read a file that holds its own architecture: ONNX, SB3, TorchScript or `torch.export`."""
     choices = known.choices
     if kind in PROGRAMS and not choices.trust_code:
         made_by = "TorchScript" if kind == "torchscript" else "torch.export"
@@ -234,8 +246,9 @@ def _read_model(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec
         from vigen.baselines.loading.program_agent import ProgramAgent
         from vigen.baselines.loading.sb3_agent import Sb3Agent
 
-        place = find_device(device)
-        return Sb3Agent(path, place, choices) if kind == "sb3" else ProgramAgent(path, kind, place)
+        if kind == "sb3":
+            return Sb3Agent(path, find_device(device), choices)
+        return ProgramAgent(path, kind, find_device(device))
 
     agent = build(None, "cpu")
     known = replace(
@@ -243,13 +256,19 @@ def _read_model(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec
     )
     if kind in PROGRAMS:
         return replace(known, image_sizes=(agent.image_size,)), build
-    known = replace(known, image_sizes=(agent.layout.image_size,), options=agent.layout.options)
-    files = tuple((file, None) for file in agent.files)
-    assumed = tuple(agent.assumed)
-    return replace(known, algorithm=agent.algorithm, assumed=assumed, files=files), build
+    description = replace(
+        known,
+        algorithm=agent.algorithm,
+        image_sizes=(agent.layout.image_size,),
+        options=agent.layout.options,
+        assumed=tuple(agent.assumed),
+        files=tuple((file, None) for file in agent.files),  # `_with_hash` adds their stamps
+    )
+    return description, build
 
 
 def _with_hash(description: AgentSpec) -> AgentSpec:
+    """Return the description with a hash of the agent's files, and of how they are read."""
     content = file_sha256(description.path) if description.path else ""
     if description.kind in ("floor", "code"):
         name = description.source.rpartition(":")[2] if description.path else description.source
@@ -289,7 +308,7 @@ def _build(
         return factories.call_factory(
             description.source,
             (observation_space, action_space),
-            _offered(description, device),
+            _factory_keywords(description, device),
         )
 
 

@@ -17,7 +17,7 @@ _TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16, "tensor(doub
 
 
 class OnnxAgent(BuiltAgent):
-    """Pixels are 0 to 255, in the input's own type.
+    """This agent gives its model pixels from 0 to 255, in the input's own type.
 
     A model that samples gets a seed from NumPy's global generator at each `reset`.
     """
@@ -26,7 +26,8 @@ class OnnxAgent(BuiltAgent):
     assumed = ("pixels from 0 to 255",)
 
     def __init__(self, path: Path) -> None:
-        self._path, self._session = path, _open_session(path)
+        self._path = path
+        self._session = _open_session(path)
         self._inputs = self._session.get_inputs()
         self._output = _action_output(self._session.get_outputs())
         if not all(type(n) is int for each in self._inputs for n in each.shape[1:]):
@@ -34,20 +35,21 @@ class OnnxAgent(BuiltAgent):
         self.layout = InputLayout({each.name: tuple(each.shape[1:]) for each in self._inputs})
         blank = {each.name: np.zeros(each.shape[1:]) for each in self._inputs}
         super().__init__(None, self._run(blank).size)
-        self._samples = not np.array_equal(self._run(blank), self._run(blank), equal_nan=True)
+        self._is_stochastic = not np.array_equal(self._run(blank), self._run(blank), equal_nan=True)
         content = path.read_bytes()
         # A large model keeps its tensors in files that it names.
         beside = (other for other in path.parent.iterdir() if other != path and other.is_file())
-        self.files = [other for other in beside if _location(other.name) in content]
+        self.files = [other for other in beside if _external_data_entry(other.name) in content]
 
     def reset(self) -> None:
-        if self._samples:  # a session's generators take their seeds when it opens
+        if self._is_stochastic:  # a session's generators take their seeds when it opens
             self._session = _open_session(self._path, seed=int(np.random.randint(2**31)))
 
     def act(self, observation: Observation) -> np.ndarray:
         return self._run(self.layout.inputs(observation))
 
     def _run(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
+        """Return the action for one observation, repeated to fill a batch of fixed size."""
         batch = {}
         for each in self._inputs:
             rows = each.shape[0] if type(each.shape[0]) is int else 1
@@ -84,6 +86,6 @@ def _action_output(outputs: Sequence[Any]) -> str:
     )
 
 
-def _location(name: str) -> bytes:
-    """The protobuf entry that gives `name` as the place of a tensor's data."""
+def _external_data_entry(name: str) -> bytes:
+    """Return the protobuf entry that gives `name` as the place of a tensor's data."""
     return b"location\x12" + bytes([len(name.encode())]) + name.encode()

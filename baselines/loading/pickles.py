@@ -19,12 +19,15 @@ from vigen.baselines.loading.file_kinds import is_mappable
 from vigen.baselines.loading.known_classes import KNOWN_CLASSES
 from vigen.errors import InputError
 
-_FILLED = re.compile(
+# Torch's error when a pickle adds items to a stand-in, whose real class is thus a dict or a list.
+_CANNOT_FILL = re.compile(
     rf"Can only (?:SETITEM|(?P<list>append|extend)).* got <class '{__name__}\.(?P<name>.*)'>"
 )
 
 
 class StandIn:
+    """A stand-in takes the place of a pickled object, and keeps its attributes but no code."""
+
     pickled_name: str
     attributes: dict[str, Any] = {}  # noqa: RUF012 - replaced, never changed
 
@@ -36,28 +39,29 @@ class StandIn:
             self.attributes = state
 
 
-def _stand_in(name: str) -> type:
+def _stand_in_class(name: str) -> type:
     return type(name.rpartition(".")[2], (StandIn,), {"pickled_name": name, "__qualname__": name})
 
 
-def _plain(container: type) -> type:
-    """A class whose instances are empty containers, whatever it is called with."""
+def _container_class(container: type) -> type:
+    """Return a class whose instances are empty containers, whatever it is called with."""
     return type("Plain", (), {"__new__": lambda *_: container()})
 
 
 def unknown_class(name: str) -> str:
+    """Return the message for a file that names a class which we do not know."""
     return (
         f"it names {name!a}, which belongs to no known layout, so it was not loaded. {USE_ITS_CODE}"
     )
 
 
 def read_pickle(path: Path) -> object:
-    """The file's content. Tensors are mapped, so those that nobody reads take no memory."""
+    """Return the file's content. Tensors are mapped, so those that nobody reads take no memory."""
     names = set(KNOWN_CLASSES)
     with suppress(Exception):  # `torch.load` then says what is wrong with the file
         names |= set(torch.serialization.get_unsafe_globals_in_checkpoint(path))
-    replacements: dict[str, Any] = {name: _stand_in(name) for name in names}
-    replacements["collections.defaultdict"] = _plain(dict)
+    replacements: dict[str, Any] = {name: _stand_in_class(name) for name in names}
+    replacements["collections.defaultdict"] = _container_class(dict)
     while True:
         allowed: list[Any] = [(replacement, name) for name, replacement in replacements.items()]
         with torch.serialization.safe_globals(allowed), warnings.catch_warnings():
@@ -65,11 +69,11 @@ def read_pickle(path: Path) -> object:
             try:
                 return torch.load(path, "cpu", weights_only=True, mmap=is_mappable(path))
             except Exception as error:  # a damaged file can fail in any way
-                filled = _FILLED.search(str(error))
+                filled = _CANNOT_FILL.search(str(error))
                 if not (filled and filled["name"] in replacements):
                     raise InputError(_explain(error, path)) from None
         # Torch fills only plain containers, and only now is this class known to be one.
-        replacements[filled["name"]] = _plain(list if filled["list"] else OrderedDict)
+        replacements[filled["name"]] = _container_class(list if filled["list"] else OrderedDict)
 
 
 def _explain(error: Exception, path: Path) -> str:

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,33 +16,40 @@ from vigen.baselines.loading.file_kinds import FileKind
 from vigen.errors import InputError
 
 DEFAULT_IMAGE_SIZE = 84
-Call = tuple[str, dict[str, Any]]  # an operator, and its arguments by name
+
+
+class _OperatorCall(NamedTuple):
+    operator: str
+    arguments: dict[str, Any]  # by name
 
 
 class ProgramAgent(BuiltAgent):
-    """Not batched, since the program may keep state or mix the rows of a batch."""
+    """This agent takes no batches, since its program may keep state or mix a batch's rows."""
 
     def __init__(self, path: Path, kind: FileKind, device: torch.device) -> None:
         self._device = device
         content = path.read_bytes()
         self._read = lambda: _read_program(content, kind, device)
         self._program, example = self._read()
-        self._rows, self._dtype = 1, torch.float32
+        self._batch_size = 1
+        self._dtype = torch.float32
         self.image_size = DEFAULT_IMAGE_SIZE
         if example is not None:
-            self._rows, self._dtype = int(example.shape[0]), example.dtype
+            self._batch_size = int(example.shape[0])
+            self._dtype = example.dtype
             self.image_size = int(example.shape[-1])
-        action_size = self._try_blank_frames()
+        action_size = self._find_action_size()
         super().__init__(observation_space_of(self.image_size), action_size)
         self.reset()
 
-    def _try_blank_frames(self) -> int:
+    def _find_action_size(self) -> int:
+        """Return the size of the action on black frames, or refuse a program that gives none."""
         shape = (9, self.image_size, self.image_size)
         try:
             (action_size,) = self.act(np.zeros(shape, np.uint8)).shape
         except Exception as error:
             raise InputError(
-                f"it does not map a batch of shape {(self._rows, *shape)} to one tensor of "
+                f"it does not map a batch of shape {(self._batch_size, *shape)} to one tensor of "
                 f"actions ({_last_line(error)}). Wrap it, and pass --agent file.py:factory."
             ) from None
         return action_size
@@ -51,7 +58,7 @@ class ProgramAgent(BuiltAgent):
         self._program, _ = self._read()  # the only way to clear whatever state it keeps
 
     def act(self, observation: np.ndarray) -> np.ndarray:
-        pixels = torch.from_numpy(np.stack([observation] * self._rows))
+        pixels = torch.from_numpy(np.stack([observation] * self._batch_size))
         with torch.no_grad(), full_precision(self._device):
             actions = self._program(pixels.to(self._device, self._dtype))
         if not isinstance(actions, Tensor):
@@ -62,7 +69,7 @@ class ProgramAgent(BuiltAgent):
 def _read_program(
     content: bytes, kind: FileKind, device: torch.device
 ) -> tuple[Callable[[Tensor], Any], Tensor | None]:
-    """The program, and the input that it was exported for."""
+    """Return the program, and the example input that it was exported with, if it has one."""
     try:
         with warnings.catch_warnings(), io.BytesIO(content) as file:
             warnings.simplefilter("ignore")  # of deprecations, which the user cannot act on here
@@ -84,8 +91,11 @@ def _read_program(
         ) from None
 
 
-def _refuse_training_mode(calls: Iterable[Call]) -> None:
-    """Tracing and exporting fix each layer's mode, which `eval()` can then no longer change."""
+def _refuse_training_mode(calls: Iterable[_OperatorCall]) -> None:
+    """Refuse a program whose dropout or BatchNorm is in training mode.
+
+    Tracing and exporting fix each layer's mode, which `eval()` can then no longer change.
+    """
     for operator, arguments in calls:
         is_training = arguments.get("train") is True or arguments.get("training") is True
         drops = arguments.get("p", arguments.get("dropout", 0)) != 0
@@ -96,15 +106,16 @@ def _refuse_training_mode(calls: Iterable[Call]) -> None:
             )
 
 
-def _calls_of_export(program: Any) -> Iterator[Call]:
+def _calls_of_export(program: Any) -> Iterator[_OperatorCall]:
     for node in program.graph.nodes:
         if schema := getattr(node.target, "_schema", None):
             names = (argument.name for argument in schema.arguments)
-            yield schema.name, dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
+            arguments = dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
+            yield _OperatorCall(schema.name, arguments)
 
 
-def _calls_of_script(script: Any) -> Iterator[Call]:
-    """An argument that is no constant appears as the graph's own value."""
+def _calls_of_script(script: Any) -> Iterator[_OperatorCall]:
+    """Yield the script's calls. An argument that is no constant appears as the graph's value."""
     for node in script.inlined_graph.nodes():
         if node.kind().startswith("aten::") and node.schema().startswith("aten::"):
             names = (argument.name for argument in torch._C.parse_schema(node.schema()).arguments)
@@ -112,7 +123,7 @@ def _calls_of_script(script: Any) -> Iterator[Call]:
                 value.toIValue() if value.node().kind() == "prim::Constant" else value
                 for value in node.inputs()
             )
-            yield node.kind(), dict(zip(names, values, strict=False))
+            yield _OperatorCall(node.kind(), dict(zip(names, values, strict=False)))
 
 
 def _last_line(error: Exception) -> str:

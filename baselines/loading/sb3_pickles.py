@@ -18,23 +18,32 @@ from vigen.errors import InputError
 
 # Of the archive's pickled values, acting needs only these. Its schedules are pickled functions.
 _NEEDED = (
-    *("policy_class", "policy_kwargs", "observation_space", "action_space"),
-    *("_last_obs", "_last_original_obs"),
+    "policy_class",
+    "policy_kwargs",
+    "observation_space",
+    "action_space",
+    "_last_obs",
+    "_last_original_obs",
 )
 _PLAIN_DATA = {
     "collections.OrderedDict",
     "numpy.dtype",
-    *(
-        f"numpy.{core}.{name}"
-        for core in ("core", "_core")
-        for name in ("multiarray.scalar", "numeric._frombuffer")
-    ),
+    "numpy.core.multiarray.scalar",
+    "numpy.core.numeric._frombuffer",
+    "numpy._core.multiarray.scalar",
+    "numpy._core.numeric._frombuffer",
     "stable_baselines3.common.running_mean_std.RunningMeanStd",
     "stable_baselines3.common.vec_env.vec_normalize.VecNormalize",
 }
 # From these packages come spaces, networks and optimisers, and nothing else.
-_PACKAGES = ("gymnasium.spaces.", "stable_baselines3.", "sb3_contrib.", "torch.nn.", "torch.optim.")
-_KINDS = spaces.Space, torch.nn.Module, torch.optim.Optimizer
+_ALLOWED_PACKAGES = (
+    "gymnasium.spaces.",
+    "stable_baselines3.",
+    "sb3_contrib.",
+    "torch.nn.",
+    "torch.optim.",
+)
+_ALLOWED_BASES = spaces.Space, torch.nn.Module, torch.optim.Optimizer
 
 
 class _Generator:
@@ -48,7 +57,7 @@ class _Generator:
 
 
 def _empty_array(*ignored: object) -> np.ndarray:
-    """NumPy's own constructor could be made to read a file's bytes as pointers."""
+    """Stand in for NumPy's constructor, which could be made to read a file's bytes as pointers."""
     return np.empty(0)
 
 
@@ -60,9 +69,13 @@ class _KnownClassesOnly(pickle.Unpickler):
             return _empty_array
         if f"{module}.{name}" in _PLAIN_DATA:
             return super().find_class(module, name)
-        if module.startswith(_PACKAGES) and "__main__" not in module:
+        if module.startswith(_ALLOWED_PACKAGES) and "__main__" not in module:
             found = getattr(import_module(module), name, None)
-            if isinstance(found, type) and issubclass(found, _KINDS) and found.__module__ == module:
+            if (
+                isinstance(found, type)
+                and issubclass(found, _ALLOWED_BASES)
+                and found.__module__ == module
+            ):
                 return found
         raise InputError(
             f"it names {f'{module}.{name}'!a}, which is not among the spaces and networks of "

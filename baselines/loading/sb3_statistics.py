@@ -11,7 +11,7 @@ from vigen.baselines.loading.sb3_pickles import unpickle
 from vigen.errors import InputError
 
 # In standard deviations. Statistics that were saved later in the same run are closer than this.
-_MOST_MEAN_ERROR = 0.5
+_MAX_MEAN_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -20,15 +20,17 @@ class Statistics:
     normaliser: Any  # the `VecNormalize`
 
     def shape_of(self, key: str) -> tuple[int, ...]:
-        """Return the shape that it was given: that of one frame, if frames were stacked later."""
-        space = self.normaliser.observation_space
-        return getattr(space, "spaces", {key: space})[key].shape
+        """Return the shape that was normalised. It is one frame's if frames were stacked later."""
+        return _part_of(self.normaliser.observation_space, key).shape
 
 
 def find_statistics(
     path: Path, data: dict[str, Any], pixels: str, *, trusted: bool
 ) -> Statistics | None:
-    """Return None for a model that saw plain observations, whatever lies beside it."""
+    """Return the model's statistics, from a file beside it. `pixels` names its image input.
+
+    Return None for a model that saw plain observations, whatever lies beside it.
+    """
     places = _possible_files(path)
     found = [file for file in places if file.is_file()]
     if not _was_normalised(data, pixels, has_file=bool(found)):
@@ -58,14 +60,20 @@ def _possible_files(path: Path) -> list[Path]:
     return own + sorted(path.parent.glob("*/vecnormalize.pkl"))
 
 
+def _part_of(space: Any, key: str) -> Any:
+    """Return that part of a Dict space. Any other space is its own only part."""
+    return space.spaces[key] if hasattr(space, "spaces") else space
+
+
 def _was_normalised(data: dict[str, Any], pixels: str, *, has_file: bool) -> bool:
-    space = data["observation_space"]
-    if getattr(space, "spaces", {pixels: space})[pixels].low.min() < 0:
+    """Tell whether the model's spaces or its last observation show a `VecNormalize`."""
+    if _part_of(data["observation_space"], pixels).low.min() < 0:
         return True
     original, last = data.get("_last_original_obs"), data.get("_last_obs")
     if original is None:
         return False
-    is_on_policy = "gae_lambda" in data  # the others keep an original without a VecNormalize too
+    # Off-policy algorithms keep an original even without a VecNormalize.
+    is_on_policy = "gae_lambda" in data
     if last is None:  # as after loading a model and saving it again
         return isinstance(original, dict) and (is_on_policy or has_file)
     if not isinstance(last, dict):
@@ -76,7 +84,10 @@ def _was_normalised(data: dict[str, Any], pixels: str, *, has_file: bool) -> boo
 
 
 def _gives_last_observation(normaliser: Any, data: dict[str, Any]) -> bool:
-    """The model keeps its last observation both as it came and as it was normalised."""
+    """Tell whether `normaliser` reproduces the model's last normalised observation.
+
+    The model keeps that observation both as it came and as it was normalised.
+    """
     original, last = data.get("_last_original_obs"), data.get("_last_obs")
     if original is None or last is None:
         return True
@@ -90,6 +101,6 @@ def _gives_last_observation(normaliser: Any, data: dict[str, Any]) -> bool:
         newest_frame = last[key][tuple(slice(-size, None) for size in ours.shape)]
         if newest_frame.shape != ours.shape:
             continue  # an image that was transposed, and not normalised
-        if abs(newest_frame.astype(float) - ours).mean() > _MOST_MEAN_ERROR:
+        if abs(newest_frame.astype(float) - ours).mean() > _MAX_MEAN_ERROR:
             return False
     return True

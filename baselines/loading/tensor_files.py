@@ -32,11 +32,13 @@ from vigen.baselines.probes import PROBE, Probe
 from vigen.errors import InputError
 from vigen.files import short_id
 
-# It takes an image size, if one is asked for, and a device's name.
+# A builder takes an image size, if one is asked for, and a device's name.
 Builder = Callable[[int | None, str], BuiltAgent]
 
-_STATED = {"algorithm", "task", "train_seed", "action_repeat"}  # by a checkpoint of ours
-_OF_THE_TASK = ("action_size", "joint_size", "bottom_up")  # among a network's arguments
+# The fields of an `AgentSpec` that a checkpoint of ours states.
+_STATED_FIELDS = {"algorithm", "task", "train_seed", "action_repeat"}
+# A network's arguments that depend on the task, and so are no part of its architecture.
+_TASK_ARGUMENTS = ("action_size", "joint_size", "bottom_up")
 
 
 def read_tensors(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, Builder | None]:
@@ -64,7 +66,7 @@ def _read_safetensors(path: Path) -> object:
 
 def _read_our_own(content: dict[str, Any], known: AgentSpec) -> tuple[AgentSpec, Builder | None]:
     metadata = checkpoint.read_metadata(content)
-    known = replace(known, **metadata.model_dump(include=_STATED), **metadata.training)
+    known = replace(known, **metadata.model_dump(include=_STATED_FIELDS), **metadata.training)
     if metadata.network == checkpoint.LEARNER_NETWORK:
         arguments = metadata.network_arguments
         if not known.choices.code:
@@ -78,10 +80,11 @@ def _read_our_own(content: dict[str, Any], known: AgentSpec) -> tuple[AgentSpec,
         options = stated | {"name": metadata.algorithm, "image_size": arguments["image_size"]}
         return _as_factory(known, LEARNER_FACTORY, options), None
     policy, _ = checkpoint.restore_checkpoint(content)
-    description, build = _described(policy, known)
-    probe = Probe.stored_in(content) if PROBE in content else None
-    if probe and (problem := probe.problem_with_policy(policy)):
-        description = description.failing("it acts differently from when it was saved", problem)
+    description, build = _describe_policy(policy, known)
+    if PROBE in content:
+        problem = Probe.stored_in(content).problem_with_policy(policy)
+        if problem:
+            description = description.failing("it acts differently from when it was saved", problem)
     return description, build
 
 
@@ -91,11 +94,11 @@ def _read_foreign(
     if known.choices.code:
         pickled = content.get("agent") if isinstance(content, dict) else content
         if isinstance(pickled, StandIn):
-            return _as_forks_agent(pickled, known), None
+            return _as_fork_snapshot(pickled, known), None
     agent, beside = weight_sets.choose_agent(content, known.choices.weights_key)
     foreign = layouts.recognise(agent)
     known = replace(known, algorithm=foreign.algorithm, pickled_class=foreign.pickled_class)
-    description, build = _described(foreign.policy, known)
+    description, build = _describe_policy(foreign.policy, known)
     if unexplained := [*weight_sets.unexplained_parts(beside), *foreign.unexplained]:
         description = description.failing(
             "tensors beside its weights are not played",
@@ -111,8 +114,11 @@ def _read_foreign(
     return description, build
 
 
-def _as_forks_agent(pickled: StandIn, known: AgentSpec) -> AgentSpec:
-    """The fork's name joins the algorithm's, so that it is not taken for the original."""
+def _as_fork_snapshot(pickled: StandIn, known: AgentSpec) -> AgentSpec:
+    """Describe a snapshot that is played with the classes of the user's fork.
+
+    The fork's name joins the algorithm's, so that it is not taken for the original.
+    """
     assert known.choices.code
     algorithm = ALGORITHMS.get(pickled.pickled_name, type(pickled).__name__)
     options: dict[str, Any] = {"name": f"{algorithm} [{known.choices.code.stem}]"}
@@ -123,7 +129,7 @@ def _as_forks_agent(pickled: StandIn, known: AgentSpec) -> AgentSpec:
 
 
 def _as_factory(known: AgentSpec, factory: str, options: dict[str, Any]) -> AgentSpec:
-    """The file becomes the weights of a factory of ours, which is given the user's code."""
+    """Describe the file as the weights of a factory of ours, which is given the user's code."""
     return replace(
         known,
         source=factory,
@@ -136,7 +142,7 @@ def _as_factory(known: AgentSpec, factory: str, options: dict[str, Any]) -> Agen
     )
 
 
-def _described(policy: Policy, known: AgentSpec) -> tuple[AgentSpec, Builder]:
+def _describe_policy(policy: Policy, known: AgentSpec) -> tuple[AgentSpec, Builder]:
     sizes = [policy.image_size]
     if isinstance(policy, DmcGbPolicy) and known.algorithm is None:
         sizes.append(layouts.CROPPED_IMAGE_SIZE)  # the tensors are the same for both framings
@@ -150,7 +156,7 @@ def _described(policy: Policy, known: AgentSpec) -> tuple[AgentSpec, Builder]:
             raise InputError(f"Cannot use agent {known.source}: {error}") from None
         return agent
 
-    architecture = {k: v for k, v in policy.arguments.items() if k not in _OF_THE_TASK}
+    architecture = {k: v for k, v in policy.arguments.items() if k not in _TASK_ARGUMENTS}
     packages = {type(layer).__module__.partition(".")[0] for layer in policy.modules()}
     description = replace(
         known,

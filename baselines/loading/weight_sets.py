@@ -31,20 +31,24 @@ def choose_agent(content: object, key: str | None) -> tuple[object, dict[str, ob
             break
         sets = _weight_sets(content)
         if key and (len(sets) > 1 or key in sets):
-            content, key = sets[names.resolve(key, sets, "set of weights")], None
+            content = sets[names.resolve(key, sets, "set of weights")]
+            key = None
             continue
         if not _are_copies(list(sets.values())):
             raise InputError(
                 f"it holds several sets of weights: {', '.join(sets)}. "
                 "Choose one with --weights-key."
             )
+        # Descend into a part that has an actor, or failing that into one with a common name.
         wrapped = [name for name in _WRAPPERS if isinstance(content.get(name), dict | StandIn)]
         holding = [name for name in (*wrapped, *sets) if name in sets and name in content]
-        if not (chosen := next(iter(holding or wrapped), None)):
+        candidates = holding or wrapped
+        chosen = candidates[0] if candidates else None
+        if not chosen:
             break
-        beside |= {
-            str(name): v for name, v in content.items() if name != chosen and name not in sets
-        }
+        for name, value in content.items():
+            if name != chosen and name not in sets:
+                beside[str(name)] = value
         content = content[chosen]
     if key:
         raise InputError(f"it has no set of weights named '{key}'. Leave --weights-key out.")
@@ -53,7 +57,7 @@ def choose_agent(content: object, key: str | None) -> tuple[object, dict[str, ob
 
 def unexplained_parts(parts: Mapping[str, object]) -> list[str]:
     """Name the parts that hold tensors, and are not known to serve only training."""
-    heads = {name.partition(".")[0] for name, value in parts.items() if _holds_numbers(value)}
+    heads = {name.partition(".")[0] for name, value in parts.items() if _holds_arrays(value)}
     return sorted(head for head in heads if not _TRAINING_ONLY.search(head))
 
 
@@ -70,12 +74,15 @@ def _weight_sets(content: dict) -> dict[str, object]:
     return {
         name: value
         for name, value in (sets | groups).items()
-        if any(_ACTOR.search(inner) for inner, _ in _leaves(value))
+        if any(_ACTOR.search(inner) for inner, _ in _arrays_in(value))
     }
 
 
 def _are_copies(sets: list[object]) -> bool:
-    first, *others = [dict(_leaves(each)) for each in sets] or [{}]
+    """Tell whether all these sets of weights have the same names and equal tensors."""
+    if not sets:
+        return True
+    first, *others = [dict(_arrays_in(each)) for each in sets]
     return all(
         other.keys() == first.keys() and all(_are_equal(first[name], other[name]) for name in first)
         for other in others
@@ -86,13 +93,14 @@ def _are_equal(a: object, b: object) -> bool:
     return isinstance(a, Tensor) and isinstance(b, Tensor) and torch.equal(a, b)
 
 
-def _holds_numbers(value: object) -> bool:
-    return next(_leaves(value), None) is not None
+def _holds_arrays(value: object) -> bool:
+    return next(_arrays_in(value), None) is not None
 
 
-def _leaves(value: object) -> Iterator[tuple[str, object]]:
+def _arrays_in(value: object) -> Iterator[tuple[str, object]]:
     """Yield each tensor and NumPy array by its dotted name. A part that recurs is visited once."""
-    pending, visited = [("", value)], set()
+    pending = [("", value)]
+    visited: set[int] = set()
     while pending:
         name, part = pending.pop()
         is_array = isinstance(part, StandIn) and part.pickled_name.endswith("._reconstruct")
@@ -100,6 +108,9 @@ def _leaves(value: object) -> Iterator[tuple[str, object]]:
             yield name, part
         elif isinstance(part, dict | StandIn) and id(part) not in visited:
             visited.add(id(part))
-            for key, child in (part if isinstance(part, dict) else part.attributes).items():
-                is_torchs_own = key in ("_modules", "_parameters", "_buffers")
-                pending.append((name if is_torchs_own else f"{name}.{key}".lstrip("."), child))
+            children = part if isinstance(part, dict) else part.attributes
+            for key, child in children.items():
+                if key in ("_modules", "_parameters", "_buffers"):  # a state dict omits these
+                    pending.append((name, child))
+                else:
+                    pending.append((f"{name}.{key}".lstrip("."), child))
