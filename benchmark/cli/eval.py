@@ -14,12 +14,6 @@ from vigen.benchmark.cli.scoring_flags import add_scoring_flags, request_of
 from vigen.benchmark.parallel.process import started_early
 from vigen.garbage import without_garbage_collection
 
-_WORKER_IMPORTS = (
-    "import vigen.benchmark.evaluation.jobs, vigen.tasks.env",
-    "from vigen.tasks.render.portable import renderer",
-    "import numba.core.registry as n; n.cpu_target.target_context.refresh()",
-)
-
 
 def add_arguments(add: Flags) -> None:
     kinds = "a checkpoint, a folder or glob of them, a CSV manifest, file.py:factory"
@@ -49,11 +43,14 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run or args.scheduler:
         return _evaluate(args)
     # The first worker loads its libraries on another core, while this process reads the agents.
-    seeing = [name for name in args.agent if name.casefold() not in FLOORS]
-    draws = bool(seeing) and args.renderer == "portable" and args.suite != "carla"
-    imports = [*_WORKER_IMPORTS, *["renderer.compile_in_a_fork()"] * draws]
-    imports += ["import vigen.baselines.checkpoint"] * (not all(map(is_factory, seeing)))
-    with started_early("vigen.benchmark.parallel.worker", imports):
+    policies = [name for name in args.agent if name.casefold() not in FLOORS]  # floors see nothing
+    uses_portable_renderer = args.renderer == "portable" and args.suite != "carla"
+    preload_keywords = {
+        "job_module": "vigen.benchmark.evaluation.jobs",
+        "renders": bool(policies) and uses_portable_renderer,
+        "loads_checkpoints": not all(is_factory(name) for name in policies),
+    }
+    with started_early("vigen.benchmark.parallel.worker", preload_keywords):
         return _evaluate(args)
 
 
@@ -86,10 +83,12 @@ def _print_run(folder: Path, args: argparse.Namespace, *, complete: bool) -> Non
     from vigen.results.views.report import summarize
 
     runs = [read_run(run) for run in run_folders(folder)]
-    summary, shard = summarize(runs), runs[0].info.shard
+    summary = summarize(runs)
+    shard = runs[0].info.shard
     if args.json:
         about_run: dict[str, object] = {"run": str(folder), "complete": complete}
-        about_run |= {"shard": str(shard)} if shard else {}
+        if shard:
+            about_run["shard"] = str(shard)
         print(json.dumps(about_run | summary.to_json(), indent=2))
     elif shard:  # a part's table would only invite wrong conclusions
         episodes = sum(len(run.episodes) for run in runs)

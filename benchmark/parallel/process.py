@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,26 +20,34 @@ _START = """
 import gc, sys
 sys.path[:], sys.argv[1:] = sys.argv[1:], []
 gc.disable()  # the collector would double the time of these imports
-from {module} import main
-try:
-    {preparation}
-except Exception:  # the request that needs it will report the fault
-    pass
+import {module} as module
+preload_keywords = {preload_keywords!r}
+if preload_keywords is not None:
+    try:
+        module.preload(**preload_keywords)
+    except Exception:  # the request that needs it will report the fault
+        pass
 gc.freeze()
 gc.enable()
-main()
+module.main()
 """
 _started_early: dict[str, "subprocess.Popen[bytes]"] = {}  # by module
 
 
 @dataclass(frozen=True)
 class Failure:
+    """The answer to a request that failed. One that is the user's fault is not tried again."""
+
     reason: str
     users_fault: bool = False
 
 
 class Child:
-    """Runs `main` of `module`, which calls `serve`. Its death is delivered as a `Failure`."""
+    """A process that runs `main` of `module`, which calls `serve`.
+
+    `deliver` is called from a thread with each of its messages, and with a `Failure` when it dies.
+    It works in `folder`, without the environment variables that `unset` names.
+    """
 
     def __init__(
         self,
@@ -78,9 +86,12 @@ class Child:
 
 
 @contextmanager
-def started_early(module: str, preparation: Sequence[str]) -> Iterator[None]:
-    """Start the next `Child` of `module` now, and let it run these statements while it waits."""
-    _started_early[module] = _spawn(module, sys.path, preparation=preparation)
+def started_early(module: str, preload_keywords: Mapping[str, object]) -> Iterator[None]:
+    """Start the next `Child` of `module` now, and let it call the module's `preload` as it waits.
+
+    The keywords reach the child by their `repr`, so their values must be literals.
+    """
+    _started_early[module] = _spawn(module, sys.path, preload_keywords=dict(preload_keywords))
     try:
         yield
     finally:
@@ -95,10 +106,10 @@ def _spawn(
     search_path: list[str],
     folder: Path | None = None,
     unset: Collection[str] = (),
-    preparation: Sequence[str] = (),
+    preload_keywords: dict[str, object] | None = None,
 ) -> "subprocess.Popen[bytes]":
     inherited = {name: value for name, value in os.environ.items() if name not in unset}
-    code = _START.format(module=module, preparation="; ".join(preparation) or "pass")
+    code = _START.format(module=module, preload_keywords=preload_keywords)
     return subprocess.Popen(
         [sys.executable, "-c", code, *search_path],
         stdin=subprocess.PIPE,
@@ -110,9 +121,13 @@ def _spawn(
 
 
 def serve(answer: Callable[[Any, Callable[[object], None]], object]) -> NoReturn:
-    """In the child. `answer` is given each request, and a function that reports progress."""
+    """Answer the parent's requests, in the child, for as long as the parent lives.
+
+    `answer` is given each request, and a function that reports progress.
+    """
     # Take the pipes for ourselves, so that an agent that prints or reads cannot disturb them.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests = os.fdopen(os.dup(0), "rb")
+    answers = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
@@ -131,7 +146,7 @@ def serve(answer: Callable[[Any, Callable[[object], None]], object]) -> NoReturn
 
 
 def _read_requests(requests: BinaryIO, waiting: "queue.SimpleQueue[object]") -> None:
-    """The pipe closes when the parent ends, even by `kill -9`. Then so does the child's group."""
+    """Queue each request. Kill the child's group once the parent ends, even by `kill -9`."""
     try:
         while True:
             waiting.put(pickle.load(requests))
