@@ -16,9 +16,14 @@ from vigen.tasks.render import DEFAULT_RENDERER
 
 ALL_SUITES = "all"
 API_COMMAND = ("vigen.evaluate",)
-_PLURALS = {name: f"{name}s" for name in ("agent", "level", "task", "factor")}
-_PLURALS |= {"intensity": "intensities"}
-_RANGES = {
+_PLURALS = {  # the field of each flag that has another name
+    "agent": "agents",
+    "level": "levels",
+    "task": "tasks",
+    "factor": "factors",
+    "intensity": "intensities",
+}
+_RANGES = {  # the lowest and highest value of each whole number
     "episodes": (1, 1_000_000),
     "seed": (0, 2**32 - 1),
     "workers": (1, 4096),
@@ -31,7 +36,10 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class EvaluationRequest:
-    """The fields are `vigen-eval`'s flags. None leaves the choice to the protocol."""
+    """A request holds `vigen-eval`'s flags, which `vigen.evaluate` explains one by one.
+
+    None leaves the choice to the agent or the protocol.
+    """
 
     agents: Sequence[str | Path | Agent]
     suite: str
@@ -73,7 +81,7 @@ class EvaluationRequest:
     black_start: bool = False
     skip_checks: bool = False
     all_checkpoints: bool = False
-    # Those below are no flags.
+    # The fields below have no flag.
     checks_logs: bool = True  # a diagnosis goes on where an evaluation would stop
     known_hashes: frozenset[str] | None = None  # if given, files with others are not opened
 
@@ -93,6 +101,7 @@ class EvaluationRequest:
 
     @property
     def is_study(self) -> bool:
+        """Tell whether this is `--suite all`, which makes one run for each suite."""
         return fold(str(self.suite)) == ALL_SUITES
 
     def __post_init__(self) -> None:
@@ -114,6 +123,6 @@ class EvaluationRequest:
 
 
 def request_fields(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a command's flags, or of `evaluate`'s keywords, that are a request's fields."""
+    """Return the flags of a command that are fields of a request, under the fields' names."""
     named = {_PLURALS.get(name, name): value for name, value in keywords.items()}
     return {f.name: named[f.name] for f in fields(EvaluationRequest) if f.name in named}
