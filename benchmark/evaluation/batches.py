@@ -21,13 +21,13 @@ VIDEO_EPISODES = 10  # one of each scene
 
 @dataclass(frozen=True, eq=False)
 class PlannedCell:
-    """One agent on one task, level and variant."""
+    """A cell is one agent on one task, level and variant."""
 
     entry: Entry
     level: Level
     variant: str
     protocol: ProtocolInfo
-    job_starts: range | None = None  # a shard's; or else it has every job
+    job_starts: range | None = None  # the first episode of each job, in a shard; None for all jobs
 
     @property
     def episodes(self) -> int:
@@ -39,13 +39,15 @@ class PlannedCell:
 
     @property
     def blocks(self) -> list[range]:
-        """The episodes of each job."""
-        size, starts = self.job_size, self.job_starts
+        """Return the episodes of each job."""
+        size = self.job_size
+        starts = self.job_starts
         starts = range(0, self.episodes, size) if starts is None else starts
         return [range(start, min(start + size, self.episodes)) for start in starts]
 
     @property
     def wanted(self) -> list[int]:
+        """Return the episodes that this run must hold: all of them, or else its shard's."""
         return [episode for block in self.blocks for episode in block]
 
     @property
@@ -53,6 +55,7 @@ class PlannedCell:
         return self.protocol.parts["action_repeat"]
 
     def key(self, episode: int) -> dict[str, Any]:
+        """Return the columns that identify an episode in `episodes.csv`."""
         return {
             "agent": self.entry.name,
             "train_seed": self.entry.train_seed,
@@ -66,6 +69,7 @@ class PlannedCell:
         }
 
     def row(self, outcome: EpisodeResult, played_at: Level) -> dict[str, Any]:
+        """Return an episode's row. A floor may have played it at another level than this cell's."""
         scene = outcome.scene
         if played_at.name != self.level.name:
             scene = outcome.episode % len(self.level.scenes(self.entry.task.scene))
@@ -80,22 +84,27 @@ class PlannedCell:
         }
 
     def video(self, episode: int) -> Path:
-        """Its place in the run's folder."""
+        """Return the path of an episode's video, relative to the run's folder."""
         entry = self.entry
-        own = entry.task.action_repeat_at(self.level)
-        repeat = self.action_repeat != own and f"x{self.action_repeat}"
-        test = (entry.task.name, self.level.name, self.variant, repeat, f"{episode:03}")
-        name = "-".join(part for part in test if part)
+        parts = [entry.task.name, self.level.name, self.variant]
+        if self.action_repeat != entry.task.action_repeat_at(self.level):
+            parts.append(f"x{self.action_repeat}")
+        parts.append(f"{episode:03}")
+        name = "-".join(part for part in parts if part)
         agent = file_name(f"{entry.name}-{entry.checkpoint}")
         return Path(VIDEOS_FOLDER, agent, f"{file_name(name)}.mp4")
 
 
 def batch_size_of(entry: Entry) -> int:
-    """A server holds one episode at a time. A network's batch is padded all the same."""
+    """Return how many episodes the agent plays at a time.
+
+    A CARLA server holds only one. A network's batch is then padded to its usual size.
+    """
     return BATCH_SIZE if entry.agent.batched and not entry.task.needs_server else 1
 
 
 def file_name(text: str) -> str:
+    """Return the text as a safe file name, of at most its last 120 characters."""
     return re.sub(r"[^\w+-]+", "-", text, flags=re.ASCII).strip("-")[-120:]
 
 
@@ -105,48 +114,71 @@ def plan_jobs(
     folder: Path,
     is_done: Callable[[Mapping[str, Any]], bool],
 ) -> dict[ScoringJob, list[PlannedCell]]:
-    """Each job, and the cells that its episodes are recorded under."""
+    """Return the jobs that are left to run, each with the cells that record its episodes."""
 
-    def played_with(cell: PlannedCell) -> object:
-        """Only arms and roads change physics, so an agent that does not look plays once."""
+    def sharing_key(cell: PlannedCell) -> object:
+        """Return a key that is equal for the cells that can share their episodes."""
+        # Only arms and roads change physics, so a floor plays once for all visual shifts.
         body = cell.level.arm(cell.variant), cell.level.road(cell.variant)
         physics = (cell.entry, body, cell.action_repeat, cell.episodes)
         return cell if _needs_pixels(cell, request) else physics
 
-    groups = grouped(cells, played_with).values()
-    return {job: group for group in groups for job in _jobs(group, request, folder, is_done)}
+    groups = grouped(cells, sharing_key).values()
+    return {
+        job: group for group in groups for job in _remaining_jobs(group, request, folder, is_done)
+    }
 
 
 def env_spec_of(
     entry: Entry, request: EvaluationRequest, level: Level, variant: str, repeat: int, pixels: bool
 ) -> EnvSpec:
-    drawn = request.renderer, request.assets, entry.image_size, repeat, pixels
-    return EnvSpec(entry.task, level, variant, *drawn, entry.options, entry.sensors)
+    return EnvSpec(
+        task=entry.task,
+        level=level,
+        variant=variant,
+        renderer=request.renderer,
+        assets=request.assets,
+        image_size=entry.image_size,
+        action_repeat=repeat,
+        pixels=pixels,
+        options=entry.options,
+        sensors=entry.sensors,
+    )
 
 
 def _needs_pixels(cell: PlannedCell, request: EvaluationRequest) -> bool:
     return request.video or cell.entry.agent.kind != "floor"
 
 
-def _jobs(
+def _remaining_jobs(
     cells: list[PlannedCell],
     request: EvaluationRequest,
     folder: Path,
     is_done: Callable[[Mapping[str, Any]], bool],
 ) -> Iterator[ScoringJob]:
-    first, entry = cells[0], cells[0].entry
+    """Yield jobs for the episodes that lack a video, or a row in any of these cells."""
+    first = cells[0]
+    entry = first.entry
     pixels = _needs_pixels(first, request)
     env_spec = env_spec_of(entry, request, first.level, first.variant, first.action_repeat, pixels)
-    recorded = range(min(VIDEO_EPISODES, first.episodes) if request.video else 0)
-    unrecorded = {episode for episode in recorded if not (folder / first.video(episode)).exists()}
+    filmed = range(min(VIDEO_EPISODES, first.episodes) if request.video else 0)
+    to_film = {episode for episode in filmed if not (folder / first.video(episode)).exists()}
     for block in first.blocks:
         episodes = tuple(
             episode
             for episode in block
-            if episode in unrecorded or not all(is_done(cell.key(episode)) for cell in cells)
+            if episode in to_film or not all(is_done(cell.key(episode)) for cell in cells)
         )
         if episodes:
-            video_episodes = tuple(episode for episode in episodes if episode in unrecorded)
+            video_episodes = tuple(episode for episode in episodes if episode in to_film)
             played = tuple(block) if entry.adapts else episodes  # it must learn the same again
-            given = env_spec, entry.agent, request.device, request.seed, played, video_episodes
-            yield ScoringJob(*given, adapts=entry.adapts, live=entry.live)
+            yield ScoringJob(
+                env_spec=env_spec,
+                agent=entry.agent,
+                device=request.device,
+                seed=request.seed,
+                episodes=played,
+                video_episodes=video_episodes,
+                adapts=entry.adapts,
+                live=entry.live,
+            )

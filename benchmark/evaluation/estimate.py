@@ -1,10 +1,10 @@
-"""`--dry-run`: an evaluation's episodes, and their time by short samples on this machine."""
+"""`--dry-run`: count an evaluation's episodes, and estimate their time from short samples."""
 
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from gymnasium.vector.utils import batch_space
@@ -42,7 +42,7 @@ class TaskEstimate:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RunEstimate:
     run: str
     episodes: int
     workers: int
@@ -54,22 +54,25 @@ class Estimate:
 
     def to_text(self) -> str:
         headings = ["task", "agents", "levels", "episodes", "done", "to play", "on one core"]
-        rows = [[*map(str, astuple(row)[:-1]), duration(row.core_seconds)] for row in self.tasks]
-        workers = f"{self.workers} worker{'s' * (self.workers > 1)}"
+        rows = []
+        for row in self.tasks:
+            counts = (row.agents, row.levels, row.episodes, row.done, row.to_play)
+            rows.append([row.task, *map(str, counts), duration(row.core_seconds)])
+        workers = f"{self.workers} workers" if self.workers > 1 else f"{self.workers} worker"
         notes = [
             "The time is from a few steps of each task and agent on this machine's CPU, without "
             "the workers' start. Nothing was scored."
         ]
         if any(row.core_seconds is None for row in self.tasks):
-            notes += ["CARLA's episodes are counted, but their time is not."]
+            notes.append("CARLA's episodes are counted, but their time is not.")
         return (
             f"{terminal_table(headings, rows)}\n\n{self.episodes} episodes into {self.run}. "
             f"Estimated time: {duration(self.seconds)} on {workers}.\n{terminal_notes(notes)}"
         )
 
 
-def estimate(request: EvaluationRequest) -> Estimate:
-    """Checks all that a run would, and writes no run."""
+def estimate(request: EvaluationRequest) -> RunEstimate:
+    """Check the request as a run would, and estimate its time. No run is written."""
     with nullcontext() if request.scheduler is None else connect(request.scheduler) as cluster:
         folder, plans = prepare(request, None)
         slots = admit_workers(cluster, plans) if cluster else None
@@ -82,8 +85,9 @@ def estimate(request: EvaluationRequest) -> Estimate:
         workers = worker_count(request.workers, jobs, plans[-1].request.renderer)
     else:  # workers that are still queued count as `--workers` says
         workers = min(slots or request.workers or 1, request.workers or jobs, jobs)
-    seconds = max([sum(row.core_seconds or 0 for row in rows) / workers, *clock.jobs])
-    return Estimate(str(folder), episodes, workers, seconds, rows)
+    core_seconds = sum(row.core_seconds or 0 for row in rows)
+    seconds = max([core_seconds / workers, *clock.jobs])  # no run is shorter than its longest job
+    return RunEstimate(str(folder), episodes, workers, seconds, rows)
 
 
 def _task_estimates(plan: Plan, clock: "_Clock") -> list[TaskEstimate]:
@@ -108,27 +112,27 @@ def _task_estimates(plan: Plan, clock: "_Clock") -> list[TaskEstimate]:
 
 
 class _Clock:
-    """Times one environment for each kind of setting, and one agent for each method."""
+    """A clock times one environment of each kind, and one agent of each method."""
 
     def __init__(self) -> None:
         self.jobs: list[float] = []  # the seconds of each so far
         self._policies: dict[object, float] = {}
 
     def seconds(self, jobs: dict[ScoringJob, PlannedCell]) -> float:
-        """For jobs of one task."""
+        """Return the seconds that these jobs, all of one task, would take on one core."""
         kinds = grouped(dict.fromkeys(job.env_spec for job in jobs), _kind)
-        costs = {kind: _time_environment(_typical(settings)) for kind, settings in kinds.items()}
+        costs = {kind: _time_environment(_typical(specs)) for kind, specs in kinds.items()}
         seconds = []
         for job, cell in jobs.items():
             reset, step = costs[_kind(job.env_spec)]
             steps = job.env_spec.agent_steps
             playing = len(job.episodes) * (reset + steps * step)
             calls = steps * (len(job.episodes) if job.adapts else 1)
-            seconds.append(playing + calls * self._policy(job, cell.entry.name))
+            seconds.append(playing + calls * self._policy_seconds(job, cell.entry.name))
         self.jobs += seconds
         return sum(seconds)
 
-    def _policy(self, job: ScoringJob, method: str) -> float:
+    def _policy_seconds(self, job: ScoringJob, method: str) -> float:
         key = (method, job.env_spec.task.suite, job.env_spec.image_size)
         if key not in self._policies:
             self._policies[key] = 0 if job.agent.kind == "floor" else _time_policy(job)
@@ -136,16 +140,18 @@ class _Clock:
 
 
 def _kind(env_spec: EnvSpec) -> tuple[object, ...]:
+    """Return a key that is equal for a task's environments that take about the same time."""
     shifted = env_spec.pixels and bool(env_spec.level.factor_names)
     return env_spec.pixels, shifted, env_spec.image_size, env_spec.action_repeat, env_spec.sensors
 
 
-def _typical(settings: Sequence[EnvSpec]) -> EnvSpec:
-    return sorted(settings, key=lambda s: len(s.level.factor_names))[len(settings) // 2]
+def _typical(specs: Sequence[EnvSpec]) -> EnvSpec:
+    """Return the environment with the median number of factors."""
+    return sorted(specs, key=lambda spec: len(spec.level.factor_names))[len(specs) // 2]
 
 
 def _time_environment(env_spec: EnvSpec) -> tuple[float, float]:
-    """The seconds of a reset and of a step."""
+    """Return the seconds of a reset and of a step."""
     with closing(env_spec.make()) as env:
         env.action_space.seed(0)
         env.reset(seed=0)
@@ -156,18 +162,20 @@ def _time_environment(env_spec: EnvSpec) -> tuple[float, float]:
 
 
 def _time_policy(job: ScoringJob) -> float:
-    """The seconds of one call, which serves all of a job's episodes."""
-    task, space = job.env_spec.task, job.env_spec.observation_space()
-    given = (batch_space(space, BATCH_SIZE) if job.agent.batched else space).sample()
-    clock = time.perf_counter if job.agent.runs_code else time.process_time  # of another process
+    """Return the seconds of one call of the policy, which serves all of a job's episodes."""
+    task = job.env_spec.task
+    space = job.env_spec.observation_space()
+    observation = (batch_space(space, BATCH_SIZE) if job.agent.batched else space).sample()
+    # An agent's code runs in another process, whose CPU time is not counted in ours.
+    clock = time.perf_counter if job.agent.runs_code else time.process_time
     with agent_randomness(0, 0), ExitStack() as held:
         try:
             agent: Any = load_described(job.agent, space, task.action_space(), "cpu", task=task.id)
             held.callback(getattr(agent, "close", lambda: None))
             act = agent.act_batch if job.agent.batched else agent.act
             agent.reset()
-            act(given)
-            return _median_seconds(lambda: act(given), _SAMPLE_STEPS, clock)
+            act(observation)
+            return _median_seconds(lambda: act(observation), _SAMPLE_STEPS, clock)
         except AgentFailure as failure:
             raise InputError(
                 f"{without_home(job.agent.label)} fails on {task.id}: it {failure}"
@@ -177,7 +185,10 @@ def _time_policy(job: ScoringJob) -> float:
 def _median_seconds(
     action: Callable[[], object], most: int, clock: Callable[[], float] = time.process_time
 ) -> float:
-    """By default of CPU, which other work on a login node does not stretch."""
+    """Return the median time of up to `most` calls.
+
+    The default clock counts CPU time, which other work on a login node does not stretch.
+    """
     seconds: list[float] = []
     while len(seconds) < most and sum(seconds) < _SAMPLE_SECONDS:
         start = clock()

@@ -16,16 +16,20 @@ from vigen.tasks.spec import TaskSpec
 
 @dataclass(frozen=True)
 class Estimate:
+    """A mean over episodes, with its confidence interval if there are enough of them."""
+
     mean: float
     interval: statistics.Interval | None  # 95%, over episodes
     episodes: int
 
     @property
     def is_positive(self) -> bool:
+        """Tell whether the whole interval is above zero."""
         return self.interval is not None and self.interval[0] > 0
 
     @property
     def ends(self) -> statistics.Interval:
+        """Return the interval, or the mean twice if there is none."""
         return self.interval or (self.mean, self.mean)
 
     def __neg__(self) -> "Estimate":
@@ -43,24 +47,22 @@ def estimate(values: Sequence[float] | np.ndarray) -> Estimate:
 
 
 def estimate_score(task: TaskSpec, scores: Sequence[float] | np.ndarray) -> Estimate:
-    """With the interval that every other table would give."""
-    found, sample = estimate(scores), statistics.independent_tasks([scores])
+    """Return the mean score, with the interval that every other table would give it."""
+    found = estimate(scores)
+    sample = statistics.independent_tasks([scores])
     if task.metric == "success_percent":
         return replace(found, interval=statistics.success_interval(sample))
-    return replace(
-        found,
-        interval=statistics.within(
-            found.interval, ranges.possible(task.suite, [task.name]), sample
-        ),
-    )
+    possible = ranges.possible(task.suite, [task.name])
+    return replace(found, interval=statistics.within(found.interval, possible, sample))
 
 
 def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarray) -> Estimate:
-    """The mean of paired differences of scores, with an interval that keeps to what is possible."""
-    found, metric = estimate(differences), task.metric
-    interval, (low, high) = found.interval, ranges.possible(task.suite, [task.name], metric)
-    if metric == "success_percent" and interval and interval[0] == interval[1]:
-        # So many episodes can all agree although this share of others would not.
+    """Return the mean of paired differences of scores, with an interval of possible values."""
+    found = estimate(differences)
+    interval = found.interval
+    low, high = ranges.possible(task.suite, [task.name], task.metric)
+    if task.metric == "success_percent" and interval and interval[0] == interval[1]:
+        # Every pair differs alike, yet this percentage of further pairs could differ otherwise.
         doubt = statistics.percent_interval(0, found.episodes)[1]
         interval = found.mean - doubt, found.mean + doubt
     sample = statistics.independent_tasks([differences])
@@ -68,6 +70,7 @@ def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarra
 
 
 def scores_of(task: TaskSpec, returns: Any, successes: Any) -> Any:
+    """Return the scores in the task's metric, of one episode or of an array of them."""
     return returns if task.metric == "return" else 100.0 * successes
 
 
@@ -76,11 +79,11 @@ def score_of(task: TaskSpec, outcome: EpisodeResult) -> float:
 
 
 def by_episode(rows: pd.DataFrame) -> np.ndarray:
-    """The variants of a level are averaged, so that each start state counts once."""
+    """Return each episode's score. Variants are averaged, so that each start state counts once."""
     return rows.groupby("episode")["score"].mean().to_numpy()
 
 
 def good_score(task: TaskSpec) -> float:
-    """The best published on the task, or else a reward of 1 at each step."""
+    """Return the best published score on the task, or else that of a reward of 1 at each step."""
     published = [c.score for c in paper.cells() if (c.suite, c.task) == (task.suite, task.name)]
     return max(published, default=scores_of(task, task.horizon, 1))

@@ -21,7 +21,9 @@ from vigen.tasks.spec import TaskSpec
 # Mean differences, of 255.
 _ROUNDING = 0.01  # another processor may move an edge by a pixel
 _SLIGHT = 1.0  # our two renderers are closer than this
-_EXPLAINED = 0.3  # the most of a difference that its explanation may leave
+
+_EXPLAINED = 0.3  # the largest share of a difference that its explanation may leave
+_VISIBLE_GAIN = 0.02  # the smallest relative change of brightness that is mentioned
 
 # Each reverses these axes of the frames. The simplest come first, and win a tie.
 _TURNS = {
@@ -36,7 +38,10 @@ _TURNS = {
 
 @dataclass(frozen=True, eq=False)
 class FrameCheck:
-    """`problem` is empty if the frames match. Frames that cannot be read have no pixels."""
+    """A checkpoint's stored frames, beside the same states as they are drawn today.
+
+    `problem` is empty if they match. Both arrays are None if the stored frames cannot be read.
+    """
 
     problem: str
     stored: np.ndarray | None = None
@@ -46,19 +51,20 @@ class FrameCheck:
 def note_frame_differences(
     entries: Iterable[Entry], request: EvaluationRequest
 ) -> dict[Entry, FrameCheck]:
-    """One note for each difference, however many checkpoints share it."""
+    """Check the entries' frames, and warn once of each difference, however many share it."""
     checks = _check_frames(entries, request)
     sources: dict[str, list[str]] = {}
     for entry, check in checks.items():
         if check.problem:
             sources.setdefault(check.problem, []).append(without_home(entry.agent.source))
     for problem, (first, *others) in sources.items():
-        note(f"Warning: {first}{f' and {len(others)} more' if others else ''}: {problem}")
+        more = f" and {len(others)} more" if others else ""
+        note(f"Warning: {first}{more}: {problem}")
     return checks
 
 
 def _check_frames(entries: Iterable[Entry], request: EvaluationRequest) -> dict[Entry, FrameCheck]:
-    """For the entries that carry frames. Each task is built once, and each state drawn once."""
+    """Check each entry that carries frames. Each task is built once, and each state drawn once."""
     checks: dict[Entry, FrameCheck] = {}
     groups: dict[tuple[TaskSpec, int], dict[Entry, TrainingFrames]] = {}
     for entry in entries:
@@ -75,19 +81,26 @@ def _check_frames(entries: Iterable[Entry], request: EvaluationRequest) -> dict[
             for entry, frames in group.items():
                 today = np.stack([draw(state) for state in frames.states])
                 same_joints = all(map(state_renderer.fits, frames.states))
-                problem = _problem(frames, today, state_renderer.origin, same_joints)
+                problem = _describe_mismatch(frames, today, state_renderer.origin, same_joints)
                 checks[entry] = FrameCheck(problem, frames.pixels, today)
     return checks
 
 
-def _problem(frames: TrainingFrames, today: np.ndarray, now: Origin, same_joints: bool) -> str:
-    stored, today = frames.pixels.astype(np.float32), today.astype(np.float32)
+def _describe_mismatch(
+    frames: TrainingFrames, today: np.ndarray, now: Origin, same_joints: bool
+) -> str:
+    """Say how the frames differ and what may be the cause, or return "" if they match."""
+    stored = frames.pixels.astype(np.float32)
+    today = today.astype(np.float32)
     difference = _distance(stored, today)
     if difference <= (_ROUNDING if frames.origin == now else 0):
         return ""
     turn, gain = _turn_and_gain(stored, today)
-    brightness = f"{abs(gain - 1):.0%} {'darker' if gain < 1 else 'brighter'}"
-    looks = [look for look in (_TURNS[turn], abs(gain - 1) >= 0.02 and brightness) if look]
+    looks = []
+    if turn:
+        looks.append(_TURNS[turn])
+    if abs(gain - 1) >= _VISIBLE_GAIN:
+        looks.append(f"{abs(gain - 1):.0%} {'darker' if gain < 1 else 'brighter'}")
     causes = [*_causes_of_turn(turn), *_changes(frames.origin, now, same_joints)]
     if not causes:
         unrecorded = "the lights or the colour space" if looks else "the scene or its assets"
@@ -109,14 +122,19 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _turn_and_gain(stored: np.ndarray, today: np.ndarray) -> tuple[tuple[int, ...], float]:
-    """What makes the stored frames from today's, if anything so simple does."""
+    """Return the axes to reverse and the gain that turn today's frames into the stored ones.
+
+    If nothing so simple explains the difference, return no axes and a gain of 1.
+    """
     gain = float(stored.mean() / today.mean()) if today.any() else 1.0
-    left = {
+    residuals = {
         axes: _distance(stored, np.flip(today * gain, axes).clip(max=255))  # () flips nothing
         for axes in _TURNS
     }
-    turn = min(left, key=left.__getitem__)
-    return (turn, gain) if left[turn] < _EXPLAINED * _distance(stored, today) else ((), 1.0)
+    turn = min(residuals, key=residuals.__getitem__)
+    if residuals[turn] < _EXPLAINED * _distance(stored, today):
+        return turn, gain
+    return (), 1.0
 
 
 def _causes_of_turn(axes: Sequence[int]) -> Iterator[str]:
@@ -127,7 +145,7 @@ def _causes_of_turn(axes: Sequence[int]) -> Iterator[str]:
 
 
 def _changes(then: Origin, now: Origin, same_joints: bool) -> Iterator[str]:
-    """In the order of how much each tends to change a frame."""
+    """Yield what has changed since training, first what tends to alter a frame the most."""
     if not same_joints or then.bodies != now.bodies:
         parts = sorted(set(then.bodies) ^ set(now.bodies))
         yield f"another robot (the models differ in {', '.join(parts[:3]) or 'their joints'})"

@@ -1,4 +1,8 @@
-"""The usual reasons that a sound agent scores like a floor, each tried in the clean scene."""
+"""Find out whether a low score comes from a mismatch in the agent's input.
+
+Each usual mismatch (a flip, the channel order, the scale, the action repeat) is undone in turn,
+and the agent plays the clean scene again.
+"""
 
 import inspect
 from collections.abc import Sequence
@@ -30,7 +34,8 @@ _USUAL_REPEATS = (1, 2, 4, 8)
 WRAPPER_FILE, MANIFEST_FILE = "restored.py", "restored.csv"
 
 
-# The wrapper that is written for the user holds the source of one of these.
+# Each of these takes three stacked RGB frames, as (channel, row, column). The wrapper that is
+# written for the user holds the source of one, so they may use nothing but NumPy.
 def flip_rows(pixels: np.ndarray) -> np.ndarray:
     return pixels[:, ::-1]
 
@@ -69,6 +74,8 @@ def to_signed_range(pixels: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class InputTransform:
+    """A change to try: either an alteration of the pixels, or another action repeat."""
+
     kind: str
     change: str
     alteration: Alteration | None = None
@@ -78,7 +85,7 @@ class InputTransform:
         return f"{self.kind}: {self.change}"
 
 
-_OF_PIXELS = (
+_PIXEL_TRANSFORMS = (
     InputTransform("flip", "upside down", flip_rows),
     InputTransform("flip", "mirrored", flip_columns),
     InputTransform("flip", "turned by 180 degrees", flip_both),
@@ -92,31 +99,38 @@ _OF_PIXELS = (
 
 
 @dataclass(frozen=True)
-class Trial:
+class TransformTrial:
+    """How the agent did under one transform: its score and gain, or else why it failed."""
+
     transform: InputTransform
     score: Estimate | None = None
-    gain: Estimate | None = None  # over the same episodes as they were
+    gain: Estimate | None = None  # over the same episodes without the transform
     failure: str = ""
 
 
 @dataclass(frozen=True)
 class InputCheck:
-    trials: list[Trial]
-    helping: Trial | None  # the best, if any is worth a mention
+    trials: list[TransformTrial]
+    helping: TransformTrial | None  # the best, if any is worth a mention
     best_fix: InputTransform | None  # its transform, if that restores the score
 
 
 def is_suspicious(entry: Entry, clean: np.ndarray, floor: np.ndarray) -> bool:
+    """Tell whether the clean scores are so near the floor's that the input may be wrong."""
     gap = estimate(clean - floor)
     is_low = gap.mean < _SUSPICIOUS_BELOW * (good_score(entry.task) - floor.mean())
     return entry.agent.kind != "floor" and (is_low or not gap.is_positive)
 
 
 def try_transforms(replayer: Replayer, level: Level, clean: np.ndarray, floor: float) -> InputCheck:
-    """Each plays the first episodes. Those that raise the score the most then play the rest."""
+    """Score the agent under each transform, against its `clean` scores by episode.
+
+    Every transform plays one batch of episodes. The two that gain the most then play the rest.
+    """
     task = replayer.entry.task
     repeats = [n for n in _USUAL_REPEATS if n != replayer.action_repeat and n <= task.horizon]
-    transforms = [*_OF_PIXELS, *(InputTransform("action repeat", str(n), None, n) for n in repeats)]
+    transforms = list(_PIXEL_TRANSFORMS)
+    transforms += [InputTransform("action repeat", str(n), action_repeat=n) for n in repeats]
     scores: dict[InputTransform, list[float]] = {transform: [] for transform in transforms}
     failures: dict[InputTransform, str] = {}
 
@@ -141,31 +155,41 @@ def try_transforms(replayer: Replayer, level: Level, clean: np.ndarray, floor: f
         return estimate_difference(task, scores[transform] - clean[: len(scores[transform])])
 
     def best_first(chosen: Sequence[InputTransform]) -> list[InputTransform]:
-        """A tie goes to the simpler change."""
-        return sorted((s for s in chosen if s not in failures), key=lambda s: -gain(s).mean)
+        """Sort the transforms that did not fail by their gain. A tie goes to the simpler one."""
+        working = [transform for transform in chosen if transform not in failures]
+        return sorted(working, key=lambda transform: -gain(transform).mean)
 
     first = range(min(BATCH_SIZE, len(clean)))
     play(transforms, first)
     finalists = [transform for transform in best_first(transforms)[:2] if gain(transform).mean > 0]
     play(finalists, range(len(first), len(clean)))
-    trials = {s: Trial(s, estimate_score(task, scores[s]), gain(s)) for s in best_first(transforms)}
-    trials |= {
-        transform: Trial(transform, failure=reason) for transform, reason in failures.items()
-    }
+    trials = {}
+    for transform in best_first(transforms):
+        score = estimate_score(task, scores[transform])
+        trials[transform] = TransformTrial(transform, score, gain(transform))
+    for transform, reason in failures.items():
+        trials[transform] = TransformTrial(transform, failure=reason)
     needed = _RESTORING_GAIN * max(good_score(task) - floor, 0)
-    return _weighed([trials[s] for s in best_first(finalists)], list(trials.values()), needed)
+    final_trials = [trials[transform] for transform in best_first(finalists)]
+    return _judge(final_trials, list(trials.values()), needed)
 
 
-def _weighed(finalists: Sequence[Trial], trials: list[Trial], needed_gain: float) -> InputCheck:
-    """A fix's gain is both clear and large. One of the two makes a change worth a mention."""
+def _judge(
+    finalists: Sequence[TransformTrial], trials: list[TransformTrial], needed_gain: float
+) -> InputCheck:
+    """Pick the best finalist. It helps if its gain is clear or large, and is a fix if both."""
 
-    def merits(trial: Trial) -> int:
-        return sum([trial.gain.is_positive, trial.gain.mean > needed_gain]) if trial.gain else 0
+    def merits(trial: TransformTrial) -> int:
+        if trial.gain is None:
+            return 0
+        is_clear = trial.gain.is_positive
+        is_large = trial.gain.mean > needed_gain
+        return int(is_clear) + int(is_large)
 
     best = max(finalists, key=merits, default=None)
     if best is None or not merits(best):
-        return InputCheck(trials, None, None)
-    return InputCheck(trials, best, best.transform if merits(best) == 2 else None)
+        return InputCheck(trials, helping=None, best_fix=None)
+    return InputCheck(trials, helping=best, best_fix=best.transform if merits(best) == 2 else None)
 
 
 _WRAPPER = '''\
@@ -193,9 +217,12 @@ class Restored:
 
 
 def wrapper_files(alteration: Alteration, entry: Entry, action_repeat: int) -> dict[str, str]:
-    """An agent that applies the change, and a manifest that scores it with no other flag."""
+    """Return, by file name, an agent that applies the alteration and a manifest that scores it."""
     agent = entry.agent
-    stated = {"orientation": agent.flipped and agent.given_orientation, "weights": agent.weights}
+    stated = {
+        "orientation": agent.given_orientation if agent.flipped else None,
+        "weights": agent.weights,
+    }
     code = _WRAPPER.format(
         manifest=MANIFEST_FILE,
         source=entry.agent.source,

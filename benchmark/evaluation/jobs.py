@@ -35,7 +35,7 @@ _REPORT_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class EnvSpec:
-    """All that builds an environment."""
+    """All that is needed to build an environment, in a form that can be sent to a worker."""
 
     task: TaskSpec
     level: Level
@@ -53,7 +53,8 @@ class EnvSpec:
 
     @property
     def label(self) -> str:
-        return f"{self.task.id} at {self.level.name}" + f" ({self.variant})" * bool(self.variant)
+        variant = f" ({self.variant})" if self.variant else ""
+        return f"{self.task.id} at {self.level.name}{variant}"
 
     @property
     def agent_steps(self) -> int:
@@ -61,13 +62,22 @@ class EnvSpec:
 
     def make(self, server: str | None = None) -> gymnasium.Env:
         registry.ensure_registered(self.task)
-        shared = {k: value for k, value in vars(self).items() if k not in ("task", "options")}
-        shared |= shared.pop("sensors").changed()
+        keywords: dict[str, Any] = {
+            "level": self.level,
+            "variant": self.variant,
+            "renderer": self.renderer,
+            "assets": self.assets,
+            "image_size": self.image_size,
+            "action_repeat": self.action_repeat,
+            "pixels": self.pixels,
+            **self.sensors.changed(),
+        }
         if server:
-            shared["carla"] = server
-        return registry.make(self.task.id, **shared, **self.options)
+            keywords["carla"] = server
+        return registry.make(self.task.id, **keywords, **self.options)
 
     def observation_space(self) -> gymnasium.Space:
+        """Return the observation space, without building an environment where that is possible."""
         if not self.sensors.needs_model:
             size = self.task.checked_image_size(self.image_size)
             return self.sensors.space(size, self.task.joint_size)
@@ -77,6 +87,8 @@ class EnvSpec:
 
 @dataclass(frozen=True, eq=False)
 class ScoringJob:
+    """Episodes that one agent plays side by side, or in order if it adapts."""
+
     env_spec: EnvSpec
     agent: AgentSpec
     device: str
@@ -96,8 +108,9 @@ class ScoringJob:
         return f"episode {', '.join(map(str, self.episodes))} of {self.env_spec.label}"
 
     def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> "Scored | Failure":
-        """Reports the steps so far, over all its episodes."""
-        steps, reported = 0, -_REPORT_SECONDS
+        """Play the episodes, and now and then report the steps so far, summed over them."""
+        steps = 0
+        reported = -_REPORT_SECONDS
 
         def on_step() -> None:
             nonlocal steps, reported
@@ -117,13 +130,15 @@ class ScoringJob:
 
 @dataclass(frozen=True)
 class Scored:
+    """The result of a scoring job."""
+
     outcomes: list[EpisodeResult]
     videos: dict[int, bytes]  # by episode
     machine: str  # that played them, in words
 
 
 class Scorer:
-    """Keeps the last job's environments and agent, since the next usually wants the same."""
+    """A worker's scorer keeps the last job's environments and agent, for the next to reuse."""
 
     def __init__(self) -> None:
         self._env_spec: EnvSpec | None = None
@@ -151,10 +166,13 @@ class Scorer:
             if episode in frames:
                 frames[episode].append(video.newest_frame(observation))
 
-        outcomes, is_hosted = [], isinstance(agent, HostedAgent)
-        for episodes in [(k,) for k in job.episodes] if job.adapts else [job.episodes]:
+        outcomes = []
+        is_hosted = isinstance(agent, HostedAgent)
+        batches = [(episode,) for episode in job.episodes] if job.adapts else [job.episodes]
+        for episodes in batches:
             # A batch is seeded by its first slot, whether or not that episode is still to run.
-            first = episodes[0] - episodes[0] % (BATCH_SIZE if hasattr(agent, "act_batch") else 1)
+            slots = BATCH_SIZE if hasattr(agent, "act_batch") else 1
+            first = episodes[0] - episodes[0] % slots
             if is_hosted:
                 agent.seed = agent_seed(job.seed, first)
             uses_torch = job.agent.batched or live is not None
@@ -164,7 +182,7 @@ class Scorer:
                 measures = job.env_spec.task.measures
                 outcomes += run_episodes(envs, agent, job.seed, episodes, watch, measures)
         if is_hosted:
-            with _before(job):  # its code may have read a file again
+            with _as_agent_error(job):  # its code may have read a file again
                 job.agent.check_unchanged()
         if job.adapts:
             self._unload()
@@ -185,6 +203,7 @@ class Scorer:
     def _environments(
         self, env_spec: EnvSpec, count: int, server: str | None
     ) -> list[gymnasium.Env]:
+        """Return at least `count` environments, and build only the ones that are missing."""
         if env_spec != self._env_spec:
             self._close_environments()
             self._env_spec = env_spec
@@ -193,19 +212,28 @@ class Scorer:
         return self._envs
 
     def _load(self, job: ScoringJob, observations: gymnasium.Space) -> None:
+        """Load the job's agent, unless the last job has left the same one loaded."""
         task = job.env_spec.task
         key = job.agent, job.device, task, repr(observations), job.adapts
         if key != self._agent_key:
             self._unload()  # free it before loading the next
             if job.agent.failure:
                 raise AgentError(job.agent.failure)
-            with _before(job):
-                given = job.agent, observations, task.action_space(), job.device
-                self._agent = load_described(*given, task=task.id, adapts=job.adapts)
+            with _as_agent_error(job):
+                self._agent = load_described(
+                    job.agent,
+                    observations,
+                    task.action_space(),
+                    job.device,
+                    task=task.id,
+                    adapts=job.adapts,
+                )
             self._agent_key = key
 
     def _unload(self) -> None:
-        agent, self._agent, self._agent_key = self._agent, None, None
+        agent = self._agent
+        self._agent = None
+        self._agent_key = None
         try:
             getattr(agent, "close", lambda: None)()
         except AgentFailure as failure:  # its episodes are over, and stand
@@ -213,11 +241,13 @@ class Scorer:
 
 
 def _one_at_a_time(agent: Any) -> Any:
+    """Return the agent without its `act_batch`, so that it is given one episode at a time."""
     return SimpleNamespace(act=agent.act, reset=getattr(agent, "reset", lambda: None))
 
 
 @contextmanager
-def _before(job: ScoringJob) -> Iterator[None]:
+def _as_agent_error(job: ScoringJob) -> Iterator[None]:
+    """Report a refusal or a failure of the agent, outside any episode, as an `AgentError`."""
     try:
         yield
     except (InputError, AgentFailure) as error:

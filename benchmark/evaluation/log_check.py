@@ -28,18 +28,19 @@ from vigen.results.sources import ranges
 from vigen.results.sources.spellings import Spellings
 from vigen.tasks import registry
 
-_LAST_EVALUATIONS = 3  # the log's word is the lowest of these, since each is noisy
+_LAST_EVALUATIONS = 3  # the logged return is the lowest of these, since each is noisy
 _LEAST_SHARE = 0.7  # of the logged return
 _LEAST_DROP = 0.05  # of the highest possible return, so that noise about a floor stops nothing
 _EPISODES_IN_DOUBT = 20  # an agent that succeeds one time in three can fail its first five
 _FAILED = "it earns far less in its training scene than its log says"
 
 
-def checked_against_logs(entries: Sequence[Entry], request: EvaluationRequest) -> list[Entry]:
-    return [_checked(entry, request) for entry in entries]
+def check_against_logs(entries: Sequence[Entry], request: EvaluationRequest) -> list[Entry]:
+    """Return the entries, each marked as failing if it earns far less than its log says."""
+    return [_check_entry(entry, request) for entry in entries]
 
 
-def _checked(entry: Entry, request: EvaluationRequest) -> Entry:
+def _check_entry(entry: Entry, request: EvaluationRequest) -> Entry:
     if not (found := _logged_return(entry)):
         return entry
     log, logged = found
@@ -70,13 +71,17 @@ def _checked(entry: Entry, request: EvaluationRequest) -> Entry:
 
 def _logged_return(entry: Entry) -> tuple[Path, float] | None:
     """Return the log beside the agent's weights, and what it earned in its training scene there."""
-    agent, task = entry.agent, entry.task
+    agent = entry.agent
+    task = entry.task
     # Our own checkpoints keep actions to repeat. Other suites' logs are in units of their own.
     _, highest = ranges.possible(task.suite, [task.name])
     is_comparable = task.metric == "return" and math.isfinite(highest)
     if agent.task or entry.task_guessed or entry.adapts or entry.live or not is_comparable:
         return None
-    if not (file := agent.weights or (agent.path if agent.kind == "checkpoint" else None)):
+    file = agent.weights
+    if not file and agent.kind == "checkpoint":
+        file = agent.path
+    if not file:
         return None
     places = (folder / name for folder in run_folders_of(file) for name in LOG_FILES)
     for log in filter(Path.is_file, places):
@@ -94,7 +99,7 @@ def _logged_return(entry: Entry) -> tuple[Path, float] | None:
 
 
 def _play(replayer: Replayer, level: Level, episodes: range) -> list[float]:
-    """Return nothing if the agent fails, which the evaluation itself will report."""
+    """Return the episodes' returns, or none if the agent fails: the evaluation will report that."""
     answers = replayer.play(replayer.jobs(level, episodes)).values()
     if not all(isinstance(answer, Scored) for answer in answers):
         return []
@@ -103,11 +108,12 @@ def _play(replayer: Replayer, level: Level, episodes: range) -> list[float]:
 
 
 def _likely_cause(replayer: Replayer, level: Level, returns: list[float], logged: float) -> str:
-    """A change is blamed only if it wins back half of what is missing."""
+    """Return advice for the user. A mismatch is blamed only if undoing it closes half the gap."""
     found = try_transforms(replayer, level, np.array(returns[:BATCH_SIZE]), floor=0.0)
     halfway = (float(np.mean(returns)) + logged) / 2
     if found.helping and found.helping.score and found.helping.score.mean >= halfway:
-        change, score = found.helping.transform, found.helping.score.mean
+        change = found.helping.transform
+        score = found.helping.score.mean
         if change.action_repeat:
             return f"At --action-repeat {change.action_repeat} it earns {score:.0f}: give that."
         return (

@@ -28,7 +28,7 @@ def measure_missing_floors(plan: Plan, run: Callable[[EvaluationRequest], Path])
         note(f"Measuring the floors of {cell.suite}/{cell.task}, once.")
         parts = protocols[cell.protocol_id].parts
         measured_folder().mkdir(parents=True, exist_ok=True)
-        # Beside the others only once it is whole, since every table reads them all.
+        # The run joins the other floors only once it is complete, since every table reads them all.
         with tempfile.TemporaryDirectory(dir=measured_folder()) as unfinished:
             request = EvaluationRequest(
                 agents=AGENTS,

@@ -10,7 +10,7 @@ from pathlib import Path
 from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.evaluation.batches import PlannedCell, file_name
-from vigen.benchmark.evaluation.log_check import checked_against_logs
+from vigen.benchmark.evaluation.log_check import check_against_logs
 from vigen.benchmark.evaluation.protocol import protocol_of
 from vigen.benchmark.evaluation.sharding import cells_of_shard, parse_shard
 from vigen.benchmark.evaluation.study import split_study
@@ -37,7 +37,7 @@ RUNS_FOLDER = Path("runs")
 
 @dataclass(frozen=True)
 class Plan:
-    """One suite's run."""
+    """A plan holds the checked request, the cells and the folder of one suite's run."""
 
     request: EvaluationRequest
     cells: list[PlannedCell]
@@ -52,14 +52,21 @@ class Plan:
 
 
 def prepare(request: EvaluationRequest, servers_held: ExitStack | None) -> tuple[Path, list[Plan]]:
-    """The folder that holds everything, and the runs. CARLA is contacted only with a stack."""
+    """Check the request, and return the folder that will hold everything and a plan a suite.
+
+    `servers_held` keeps CARLA's servers running. A dry run gives None, and then no server is
+    contacted and no episode is played.
+    """
     shard = None if request.shard is None else parse_shard(request.shard)
     request = _with_canonical_names(request)
     if request.suite != ALL_SUITES:
-        plan = _plan(request, None, shard, servers_held)
+        plan = _plan(request, entries=None, shard=shard, servers_held=servers_held)
         folder = _folder(request, plan.folder.name, shard)
         return folder, [replace(plan, folder=folder)]
-    plans = [_plan(*part, shard, servers_held) for part in split_study(request)]
+    plans = [
+        _plan(suite_request, entries, shard, servers_held)
+        for suite_request, entries in split_study(request)
+    ]
     folder = _folder(request, f"all-{short_id(sorted(plan.folder.name for plan in plans))}", shard)
     if (folder / INFO_FILE).exists():
         raise InputError(f"{folder} holds the run of one suite. Choose another --out.")
@@ -70,7 +77,7 @@ def prepare(request: EvaluationRequest, servers_held: ExitStack | None) -> tuple
 
 
 def admit_workers(cluster: Cluster, plans: Sequence[Plan]) -> int:
-    """Returns how many jobs the cluster can run at a time now."""
+    """Check the cluster's workers, and return how many jobs they can run at a time now."""
     cells = [cell for plan in plans if plan.request.scheduler for cell in plan.cells]
     if any(cell.entry.live is not None for cell in cells):
         raise InputError(
@@ -87,6 +94,7 @@ def _plan(
     shard: Shard | None,
     servers_held: ExitStack | None,
 ) -> Plan:
+    """Plan one suite's run. Its folder is only a default name, which `prepare` replaces."""
     levels = _levels(request)
     servers = None
     if registry.tasks_of(request.suite)[0].needs_server:
@@ -103,11 +111,14 @@ def _plan(
     if request.video and any("rgb" not in entry.sensors.modalities for entry in entries):
         raise InputError("--video films the agent's RGB frames. Add rgb to the modalities.")
     if request.checks_logs and servers_held:  # a dry run plays nothing
-        entries = checked_against_logs(entries, replace(request.for_this_machine(), levels=levels))
-    version = servers_held.enter_context(servers).check() if servers and servers_held else RELEASE
-    cells = _cells(entries, levels, request, version)
+        entries = check_against_logs(entries, replace(request.for_this_machine(), levels=levels))
+    server_version = RELEASE
+    if servers and servers_held:
+        server_version = servers_held.enter_context(servers).check()
+    cells = _cells(entries, levels, request, server_version)
     info = _run_info(cells, request, shard)
-    cells = cells_of_shard(cells, shard) if shard else cells
+    if shard:
+        cells = cells_of_shard(cells, shard)
     return Plan(request, cells, info, Path(_default_name(info, levels)), servers)
 
 
@@ -124,6 +135,7 @@ def _simulators(cells: Sequence[PlannedCell]) -> set[str]:
 
 
 def _without_scenery(request: EvaluationRequest) -> EvaluationRequest:
+    """Return the request with the default renderer and assets, since CARLA uses neither."""
     plain = replace(request, renderer=DEFAULT_RENDERER, assets="builtin")
     if (plain.renderer, plain.assets) != (request.renderer, request.assets):
         note("CARLA draws its own scenes, so --renderer and --assets change nothing.")
@@ -145,8 +157,10 @@ def _with_canonical_names(request: EvaluationRequest) -> EvaluationRequest:
 
 def _levels(request: EvaluationRequest) -> list[Level]:
     levels: dict[str, Level] = {}
-    chosen = request.levels, request.factors, request.intensities, request.videos
-    for level in select_levels(request.suite, *chosen):
+    selected = select_levels(
+        request.suite, request.levels, request.factors, request.intensities, request.videos
+    )
+    for level in selected:
         if levels.setdefault(level.name, level) != level:
             raise InputError(f"Two levels are named '{level.name}'. Give one another `name`.")
     _note_footage(list(levels.values()), request)
@@ -154,6 +168,7 @@ def _levels(request: EvaluationRequest) -> list[Level]:
 
 
 def _note_footage(levels: Sequence[Level], request: EvaluationRequest) -> None:
+    """Tell the user which background clips the levels play, where that may surprise."""
     with_clips = [level for level in levels if level.background and not level.footage]
     if request.videos and with_clips:
         note(f"{', '.join(level.name for level in with_clips)}: --videos does not apply.")
@@ -190,7 +205,7 @@ def _run_info(
 ) -> RunInfo:
     agents: dict[tuple[object, ...], AgentInfo] = {}
     for entry in dict.fromkeys(cell.entry for cell in cells):
-        given = entry.agent.trained_with
+        trained_with = entry.agent.trained_with
         info = AgentInfo(
             agent=entry.name,
             train_seed=entry.train_seed,
@@ -208,10 +223,11 @@ def _run_info(
             repeatable=entry.agent.repeatable,
             trained_on=entry.agent.trained_on,
             train_frames=entry.agent.train_frames,
-            trained_with=None if given is None else list(given),
+            trained_with=None if trained_with is None else list(trained_with),
         )
         tasks = agents.setdefault(info.identity, info).tasks
-        tasks += [entry.task.name] if entry.task.name not in tasks else []
+        if entry.task.name not in tasks:
+            tasks.append(entry.task.name)
     packages = sorted({*RECORDED_PACKAGES, *_simulators(cells)})
     versions = {name: metadata.version(name) for name in packages}
     return RunInfo(
@@ -228,7 +244,7 @@ def _run_info(
 
 
 def _default_name(info: RunInfo, levels: Sequence[Level]) -> str:
-    """Named by what is scored, so that a command resumes its own run and finds no other's."""
+    """Name a run by what it scores, so that a command resumes its own run and no other."""
     agents = {short_id([*agent.identity, task]) for agent in info.agents for task in agent.tasks}
     identity = short_id([sorted(agents), sorted(protocol.id for protocol in info.protocols)])
     names = "+".join(sorted(level.name for level in levels)) if len(levels) < 5 else "levels"

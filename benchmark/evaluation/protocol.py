@@ -14,18 +14,19 @@ from vigen.tasks.identity import describe
 def protocol_of(
     entry: Entry, level: Level, request: EvaluationRequest, server_version: str = RELEASE
 ) -> ProtocolInfo:
-    """Also fetches the level's assets and tries the renderer."""
+    """Return the entry's protocol at a level. This also fetches assets and tries the renderer."""
     task = entry.task
     episodes = request.episodes or level.episodes_for(task.episodes)
-    repeat, options = entry.action_repeat_at(level), entry.options
+    repeat = entry.action_repeat_at(level)
     if task.needs_server:
         parts = driving.describe(task, level, entry.image_size, repeat, server_version)
     else:
         parts = describe(
-            task, level, request.renderer, request.assets, entry.image_size, repeat, options
+            task, level, request.renderer, request.assets, entry.image_size, repeat, entry.options
         )
     parts |= {"episodes": episodes, "seed": request.seed} | entry.sensors.changed()
-    parts |= {"adaptive": True} if entry.adapts else {}
+    if entry.adapts:
+        parts["adaptive"] = True
     if entry.agent.failed_checks:
         parts["failed_checks"] = list(entry.agent.failed_checks)
     return ProtocolInfo(

@@ -23,15 +23,21 @@ from vigen.errors import RunError
 from vigen.results.grouping import grouped
 from vigen.results.records.actions import StoredActions, read_actions
 
-EXACT, ROUNDING = "exact", "within rounding"
-DIFFERENT, INCONCLUSIVE = "different", "inconclusive"
+# The verdicts on one episode.
+EXACT = "exact"
+ROUNDING = "within rounding"
+DIFFERENT = "different"
+INCONCLUSIVE = "inconclusive"
+
 _ROUNDED_ACTION = 1e-3  # another processor's rounding moves an action less, even in half precision
 _OTHER_ACTION = 0.1  # and no rounding moves it as far
 _ROUNDED_RETURN = 1e-6  # as a share of the return
 
 
 @dataclass(frozen=True, eq=False)
-class Recorded:
+class RecordedEpisode:
+    """An episode of a stored run, with what is needed to play it again."""
+
     row: dict[str, Any]  # of `episodes.csv`
     folder: Path  # of its run
     replayer: Replayer
@@ -42,6 +48,7 @@ class Recorded:
         return read_actions(self.folder, self.row)
 
     def job(self) -> ScoringJob:
+        """Return the job that plays the episode again, with its stored actions if it has any."""
         episode = self.row["episode"]
         # An agent that adapts must first meet the earlier episodes as they went.
         needed = range(episode + 1) if self.replayer.entry.adapts else [episode]
@@ -53,12 +60,13 @@ class Recorded:
 
 @dataclass(frozen=True)
 class Recheck:
-    recorded: Recorded
+    recorded: RecordedEpisode
     outcome: EpisodeResult
     verdict: str
 
 
-def recheck(episodes: Sequence[Recorded]) -> list[Recheck]:
+def recheck(episodes: Sequence[RecordedEpisode]) -> list[Recheck]:
+    """Play each episode again, and judge it. Raise RunError if one cannot be played."""
     jobs = {each: each.job() for each in episodes}
     answers: dict[ScoringJob, Scored | Failure] = {}
     for same_task in grouped(episodes, lambda each: each.replayer.entry.task).values():
@@ -72,9 +80,15 @@ def recheck(episodes: Sequence[Recorded]) -> list[Recheck]:
     return rechecks
 
 
-def _verdict(recorded: Recorded, outcome: EpisodeResult, machine: str) -> str:
-    """An honest record is never called different: what may be another machine's doing is not."""
-    row, stored, entry = recorded.row, recorded.stored, recorded.replayer.entry
+def _verdict(recorded: RecordedEpisode, outcome: EpisodeResult, machine: str) -> str:
+    """Compare a replay on `machine` with its record.
+
+    An honest record is never called different: whatever another machine's rounding could explain is
+    inconclusive.
+    """
+    row = recorded.row
+    stored = recorded.stored
+    entry = recorded.replayer.entry
     success = False if math.isnan(row["success"]) else bool(row["success"])
     same_end = (row["length"], success) == (outcome.length, bool(outcome.success))
     return_error = abs(row["return"] - outcome.total_reward)
@@ -93,7 +107,8 @@ def _verdict(recorded: Recorded, outcome: EpisodeResult, machine: str) -> str:
         return INCONCLUSIVE
     if machine == stored.machine and (not same_score or entry.agent.repeatable):
         return DIFFERENT
-    # Elsewhere the physics may have parted from the record. The agent would have seen it do so.
+    # On another machine the physics may drift from the record. But an agent whose actions vary
+    # would then have acted otherwise, and no drift can explain another first action.
     follows_the_episode = same_actions and np.ptp(stored.actions, axis=0).max() > _OTHER_ACTION
     starts_otherwise = entry.agent.repeatable and steps > 0 and action_errors[0] > _OTHER_ACTION
     return DIFFERENT if follows_the_episode or starts_otherwise else INCONCLUSIVE

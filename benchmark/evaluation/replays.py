@@ -27,9 +27,11 @@ Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
 
 @dataclass(frozen=True)
 class TransformedEnvSpec(EnvSpec):
+    """An environment with altered frames, an earlier end, or given actions."""
+
     alteration: Alteration | None = None
     most_steps: int | None = None
-    forced_actions: Mapping[int, list[list[float]]] | None = None  # by episode, for the agent's own
+    forced_actions: Mapping[int, list[list[float]]] | None = None  # by episode
 
     __hash__ = EnvSpec.__hash__
 
@@ -50,7 +52,7 @@ class TransformedEnvSpec(EnvSpec):
 
 
 class _ForcedActions(gymnasium.Wrapper):
-    """This environment takes an episode's given actions, for as long as they last."""
+    """This wrapper plays an episode's given actions in place of the agent's, while they last."""
 
     def __init__(self, env: gymnasium.Env, actions: Mapping[int, list[list[float]]]) -> None:
         super().__init__(env)
@@ -72,6 +74,8 @@ def _altered(alteration: Alteration, observation: Any) -> Any:
 
 @dataclass(frozen=True)
 class Replayer:
+    """A replayer makes and runs jobs of one agent on one task, and stores nothing."""
+
     entry: Entry
     request: EvaluationRequest
     action_repeat: int
@@ -85,8 +89,12 @@ class Replayer:
         video: bool = False,
         **changes: Any,
     ) -> list[ScoringJob]:
-        """Batched and seeded as in an evaluation. `changes` are fields of the setting."""
-        entry, request = self.entry, self.request
+        """Return jobs for the episodes, batched and seeded as in an evaluation.
+
+        `changes` are fields of `TransformedEnvSpec`.
+        """
+        entry = self.entry
+        request = self.request
         pixels = video or entry.agent.kind != "floor"
         usual = env_spec_of(entry, request, level, variant, self.action_repeat, pixels)
         env_spec = TransformedEnvSpec(**vars(usual) | changes)
@@ -94,13 +102,16 @@ class Replayer:
         if entry.adapts:
             return [job(tuple(range(max(episodes) + 1)), adapts=True)]
         batches = grouped(episodes, lambda episode: episode // batch_size_of(entry)).values()
-        return [job(batch, batch if video else ()) for batch in map(tuple, batches)]
+        return [job(batch, video_episodes=batch if video else ()) for batch in map(tuple, batches)]
 
     def play(self, jobs: Sequence[ScoringJob]) -> dict[ScoringJob, Scored | Failure]:
+        """Run the jobs on this machine, and return each one's result or failure."""
         if not jobs:
             return {}
-        request, levels = self.request, [job.env_spec.level for job in jobs]
-        servers = ServerPool(request, levels[:1]) if self.entry.task.needs_server else None
+        request = self.request
+        servers = None
+        if self.entry.task.needs_server:
+            servers = ServerPool(request, [jobs[0].env_spec.level])
         with servers or nullcontext(), progress_bar(len(jobs), "jobs", hidden=request.quiet) as bar:
             queue = _ReplayQueue(jobs, bar)
             if servers:

@@ -6,7 +6,7 @@ A hash covers an agent's files. It does not cover an environment variable or an 
 from dataclasses import replace
 
 from vigen.benchmark.evaluation.plan import Plan
-from vigen.benchmark.evaluation.rechecks import DIFFERENT, INCONCLUSIVE, Recorded, recheck
+from vigen.benchmark.evaluation.rechecks import DIFFERENT, INCONCLUSIVE, RecordedEpisode, recheck
 from vigen.benchmark.evaluation.replays import Replayer
 from vigen.benchmark.messages import without_home
 from vigen.errors import InputError
@@ -26,20 +26,22 @@ def check_stored_episodes(plan: Plan) -> None:
     if not with_code:
         return
     request = plan.request.for_this_machine()
-    episodes, sample = read_run(plan.folder).episodes, []
+    episodes = read_run(plan.folder).episodes
+    sample = []
     for cells in grouped(with_code, lambda cell: cell.entry).values():
         for cell in cells:
             key = cell.key(0)
-            test = ["agent", "checkpoint", "protocol_id", "variant"]
-            rows = episodes[(episodes[test] == [key[name] for name in test]).all(axis=1)]
+            columns = ["agent", "checkpoint", "protocol_id", "variant"]
+            rows = episodes[(episodes[columns] == [key[name] for name in columns]).all(axis=1)]
             if len(rows):
                 first = rows.sort_values("episode").to_dict("records")[0]
                 replayer = Replayer(cell.entry, replace(request, quiet=True), cell.action_repeat)
-                sample.append(Recorded(first, plan.folder, replayer, cell.level))
+                sample.append(RecordedEpisode(first, plan.folder, replayer, cell.level))
                 break
     for found in recheck(sample):
         if found.verdict in (DIFFERENT, INCONCLUSIVE):
-            label, row = without_home(found.recorded.replayer.entry.agent.label), found.recorded.row
+            label = without_home(found.recorded.replayer.entry.agent.label)
+            row = found.recorded.row
             raise InputError(
                 f"{label} no longer acts as it did in episode {row['episode']} of {plan.folder}, "
                 "although its files are the same. A variable, a package or the processor may have "

@@ -58,8 +58,9 @@ def run_episodes(
     with _blaming_agent(episodes[0], 0):
         getattr(agent, "reset", lambda: None)()
     while running:
-        for episode, observation in running.items() if watch else ():
-            watch(episode, observation)  # type: ignore[misc]
+        if watch:
+            for episode, observation in running.items():
+                watch(episode, observation)
         first = next(iter(running))
         with _blaming_agent(first, outcomes[first].length):
             if batched:
@@ -97,6 +98,7 @@ def _with_shape(action: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _batch(observations: dict[int, Any]) -> Any:
+    """Stack the observations, episode k in slot k modulo the batch size. Other slots are zero."""
     first = next(iter(observations.values()))
     if isinstance(first, dict):
         return {key: _batch({k: o[key] for k, o in observations.items()}) for key in first}
@@ -108,6 +110,7 @@ def _batch(observations: dict[int, Any]) -> Any:
 
 @contextmanager
 def _blaming_agent(episode: int, step: int) -> Iterator[None]:
+    """Turn what the agent's call raises into an `AgentError`, unless the machine is at fault."""
     try:
         yield
     except _BadAction as problem:

@@ -33,7 +33,7 @@ class IncompleteRun(RunError):
 def run_evaluation(request: EvaluationRequest) -> Path:
     """Score every agent on its tasks at every level, and return the run's folder.
 
-    That of a study has a run for each suite.
+    With `--suite all`, that folder holds one run for each suite.
     """
     problems = []
     remote = nullcontext() if request.scheduler is None else connect(request.scheduler)
@@ -42,7 +42,8 @@ def run_evaluation(request: EvaluationRequest) -> Path:
         if cluster:
             admit_workers(cluster, plans)
         for plan in plans:
-            note_frame_differences(list(dict.fromkeys(c.entry for c in plan.cells)), plan.request)
+            entries = list(dict.fromkeys(cell.entry for cell in plan.cells))
+            note_frame_differences(entries, plan.request)
         for number, plan in enumerate(plans, 1):
             if request.is_study:
                 note(
@@ -58,18 +59,18 @@ def run_evaluation(request: EvaluationRequest) -> Path:
 
 
 def _run(plan: Plan, cluster: Cluster | None) -> list[str]:
-    """Returns what went wrong, where other suites could go on."""
+    """Run one suite, and return its problems. One that must stop other suites too is raised."""
     advice = _how_to_resume(plan)
     kept = f"The finished episodes are in {plan.folder}.{advice}"
     measures = {name for cell in plan.cells for name in cell.entry.task.measures}
     if plan.request.all_checkpoints:
         measures.add(FRAME)
     with RunWriter(plan.folder, plan.info, measures) as writer:
-        if _missing(plan, writer) < plan.episodes:
+        if _count_missing(plan, writer) < plan.episodes:
             check_stored_episodes(plan)
         try:
             problems = _score(plan, writer, cluster)
-            missing = _missing(plan, writer)
+            missing = _count_missing(plan, writer)
             writer.finish(complete=not missing)
         except KeyboardInterrupt:
             note(kept)
@@ -92,30 +93,33 @@ def _how_to_resume(plan: Plan) -> str:
     return " The same command resumes."
 
 
-def _missing(plan: Plan, writer: RunWriter) -> int:
+def _count_missing(plan: Plan, writer: RunWriter) -> int:
     return sum(not writer.is_done(cell.key(k)) for cell in plan.cells for k in cell.wanted)
 
 
 def _score(plan: Plan, writer: RunWriter, cluster: Cluster | None) -> list[str]:
-    """Run what is missing, and return what went wrong."""
-    request, cells, servers = plan.request, plan.cells, plan.servers
-    if done := plan.episodes - _missing(plan, writer):
+    """Play the episodes that are missing, and return what went wrong."""
+    request = plan.request
+    servers = plan.servers
+    if done := plan.episodes - _count_missing(plan, writer):
         note(f"Resuming {writer.folder}: {done} of {plan.episodes} episodes are done.")
-    jobs = plan_jobs(cells, request, writer.folder, writer.is_done)
+    jobs = plan_jobs(plan.cells, request, writer.folder, writer.is_done)
     problems = []
     total = sum(len(job.episodes) for job in jobs)
     with progress_bar(total, "episodes", hidden=request.quiet) as bar:
-        for live in {id(cell.entry.live): cell.entry.live for cell in cells}.values():
+        # Each agent that is an object of this process gets a pool. All others share that of None.
+        live_agents = {id(cell.entry.live): cell.entry.live for cell in plan.cells}
+        for live in live_agents.values():
             own = {job: group for job, group in jobs.items() if group[0].entry.live is live}
             queue = ScoringQueue(own, writer, bar)
             if cluster:
                 DaskPool(cluster, Stager(), request.workers).run(queue)
             else:
-                here = live is not None
-                count = 1 if here else len(own)
-                with local.scoring_pool(request, count, servers, in_process=here) as pool:
+                in_process = live is not None
+                count = 1 if in_process else len(own)
+                with local.scoring_pool(request, count, servers, in_process=in_process) as pool:
                     pool.run(queue)
             problems += queue.problems
-    if servers and _missing(plan, writer):
+    if servers and _count_missing(plan, writer):
         problems += servers.problems
     return problems

@@ -14,20 +14,24 @@ from vigen.results.records.runs import RunWriter
 
 
 class ScoringQueue(JobQueue[ScoringJob]):
+    """This queue stores each job's rows, actions and videos, and lists what went wrong."""
+
     def __init__(
         self, jobs: Mapping[ScoringJob, list[PlannedCell]], writer: RunWriter, bar: Bar
     ) -> None:
         super().__init__(jobs)
         self.problems: list[str] = []
-        self._cells, self._writer, self._bar = jobs, writer, bar
+        self._cells = jobs
+        self._writer = writer
+        self._bar = bar
         self._shown: dict[ScoringJob, float] = {}  # the episodes that the bar counts for each
         self._stopped_agents: set[str] = set()
 
     def on_progress(self, job: ScoringJob, value: int) -> None:
-        self._show(job, value / job.env_spec.agent_steps)
+        self._show_progress(job, value / job.env_spec.agent_steps)
 
     def on_result(self, job: ScoringJob, result: Scored) -> None:
-        self._show(job, len(job.episodes))
+        self._show_progress(job, len(job.episodes))
         cells = self._cells[job]
         if job.agent.kind != "floor":  # whose actions follow from the seed
             actions = {outcome.episode: outcome.actions for outcome in result.outcomes}
@@ -41,8 +45,9 @@ class ScoringQueue(JobQueue[ScoringJob]):
             write_atomically(path, content)
 
     def on_failure(self, job: ScoringJob, failure: Failure) -> None:
-        self._show(job, 0)
-        agent, reason = job.agent, failure.reason.rstrip(".")
+        self._show_progress(job, 0)
+        agent = job.agent
+        reason = failure.reason.rstrip(".")
         if not failure.users_fault:
             self.problems.append(f"Gave up on {job.label} after {ATTEMPTS} tries: {reason}.")
         elif agent.sha256 not in self._stopped_agents:
@@ -53,6 +58,6 @@ class ScoringQueue(JobQueue[ScoringJob]):
             if self.has_jobs():
                 note(f"{stopped}. The other agents go on.")
 
-    def _show(self, job: ScoringJob, episodes: float) -> None:
+    def _show_progress(self, job: ScoringJob, episodes: float) -> None:
         self._bar.advance(episodes - self._shown.get(job, 0))
         self._shown[job] = episodes

@@ -11,7 +11,7 @@ from vigen.results.records.run_info import MOST_SHARDS, Shard
 
 
 def parse_shard(text: str) -> Shard:
-    """Shard 0 is shard N, so that a job array may count from 0 or from 1."""
+    """Parse `I/N`. Shard 0 is shard N, so that a job array may count from 0 or from 1."""
     found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", str(text), re.ASCII)
     index, count = map(int, found.groups()) if found else (0, 0)
     if not (index <= count and 1 <= count <= MOST_SHARDS):
@@ -23,28 +23,33 @@ def parse_shard(text: str) -> Shard:
 
 
 def cells_of_shard(cells: Sequence[PlannedCell], shard: Shard) -> list[PlannedCell]:
-    """Jobs are dealt in turn, so that each shard gets its share of the slow tasks.
+    """Return the cells, each narrowed to the jobs that this shard runs.
 
+    All jobs are numbered and dealt in turn, so that each shard gets its share of the slow tasks.
     Shards are merged across runs: changing this order needs a new version of the run records.
     """
-    jobs: dict[tuple[str, ...], int] = {}
+    job_counts: dict[tuple[str, ...], int] = {}
     for cell in cells:
-        key = _deck(cell)
-        jobs[key] = max(jobs.get(key, 0), math.ceil(cell.episodes / cell.job_size))
-    dealt, firsts = 0, {}
-    for key in sorted(jobs):
-        firsts[key], dealt = dealt, dealt + jobs[key]
+        key = _dealing_key(cell)
+        job_counts[key] = max(job_counts.get(key, 0), math.ceil(cell.episodes / cell.job_size))
+    first_job_numbers = {}
+    dealt = 0
+    for key in sorted(job_counts):
+        first_job_numbers[key] = dealt
+        dealt += job_counts[key]
 
     def narrowed(cell: PlannedCell) -> PlannedCell:
-        turn = (shard.index - 1 - firsts[_deck(cell)]) % shard.count
+        turn = (shard.index - 1 - first_job_numbers[_dealing_key(cell)]) % shard.count
         starts = range(turn * cell.job_size, cell.episodes, shard.count * cell.job_size)
         return replace(cell, job_starts=starts)
 
     return [narrowed(cell) for cell in cells]
 
 
-def _deck(cell: PlannedCell) -> tuple[str, ...]:
-    """A floor's episode is played once for all levels, so those must go to one shard."""
+def _dealing_key(cell: PlannedCell) -> tuple[str, ...]:
+    """Return the key that orders the cells. Cells with the same key are dealt alike."""
     entry = cell.entry
-    test = () if entry.agent.kind == "floor" else (cell.protocol.id, cell.variant)
-    return entry.task.name, entry.name, str(entry.train_seed), entry.checkpoint, *test
+    key = (entry.task.name, entry.name, str(entry.train_seed), entry.checkpoint)
+    if entry.agent.kind == "floor":  # whose episode is played once for all levels, in one shard
+        return key
+    return (*key, cell.protocol.id, cell.variant)

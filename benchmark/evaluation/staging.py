@@ -26,7 +26,7 @@ _checked: set[tuple[str, str]] = set()  # in a worker process: agents and their 
 
 
 class Stager:
-    """The `Staging` of one evaluation."""
+    """A stager sends each job's files to the cluster. It is an evaluation's `Staging`."""
 
     def __init__(self) -> None:
         self._announced: set[str] = set()
@@ -34,7 +34,10 @@ class Stager:
 
     def __call__(self, job: ScoringJob, send: Callable[[Files], None]) -> "StagedJob":
         agent = job.agent
-        files = sorted({*filter(None, [agent.path]), *(path for path, _ in agent.files)})
+        paths = {path for path, _ in agent.files}
+        if agent.path:
+            paths.add(agent.path)
+        files = sorted(paths)
         if agent.kind == "code" and agent.sha256 not in self._announced:
             self._announced.add(agent.sha256)
             sent = ", ".join(map(without_home, files)) or "no file"
@@ -50,6 +53,8 @@ class Stager:
 
 @dataclass(frozen=True, eq=False)
 class StagedJob:
+    """A scoring job that reads the copies of its files in a worker's workspace."""
+
     job: ScoringJob
 
     @property
@@ -78,8 +83,12 @@ def _paper_assets(spec: EnvSpec) -> tuple[str, ...]:
 
 
 def _missing_input(job: ScoringJob) -> str | None:
-    """An agent that has found all that it needs repeats its actions on fixed observations."""
-    task, expected = job.env_spec.task, job.agent.trial
+    """Return why the agent seems to lack a file on this worker, or None if it does not.
+
+    An agent that has found all that it needs repeats its actions on fixed observations.
+    """
+    task = job.env_spec.task
+    expected = job.agent.trial
     plain = replace(job.env_spec, level=load_level(task.suite, "train"), variant="")
     try:
         found = trial(job.agent, task, plain.observation_space()).actions
@@ -91,10 +100,13 @@ def _missing_input(job: ScoringJob) -> str | None:
 
 
 def _copied(workspace: Path, agent: AgentSpec) -> AgentSpec:
-    def copied(path: Path | None) -> Path | None:
-        return path and workspace / copy_of(path)
+    """Return the agent with each of its paths pointing into the workspace."""
 
-    path, choices = copied(agent.path), replace(agent.choices, code=copied(agent.choices.code))
+    def copied(path: Path | None) -> Path | None:
+        return workspace / copy_of(path) if path else None
+
+    path = copied(agent.path)
+    choices = replace(agent.choices, code=copied(agent.choices.code))
     agent = replace(agent, weights=copied(agent.weights), files=(), choices=choices)
     if path is None:
         return agent

@@ -17,25 +17,29 @@ _Found = TypeVar("_Found")
 
 
 def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, list[Entry]]]:
-    """A request for each suite that has agents. A name counts in every suite that knows it."""
+    """Return a request and its agents for each suite that has any.
+
+    The name of a level or a task counts in every suite that knows it.
+    """
     if request.factors or request.intensities or request.options:
         raise InputError("--factor, --intensity and --option differ by suite. Name one suite.")
     suites = registry.suites()
     levels = _by_suite(request.levels, suites, load_level)
     tasks = _by_suite(request.tasks or (), suites, lambda s, name: registry.find_task(name, s).name)
     with_footage = {s for s in suites if any(level.takes_footage for level in levels[s])}
-    requests = [
-        replace(
+    requests = []
+    for suite in suites:
+        if (request.levels and not levels[suite]) or (request.tasks and not tasks[suite]):
+            continue
+        suite_request = replace(
             request,
             suite=suite,
             levels=levels[suite] if request.levels else _own_levels(suite),
             tasks=tasks[suite] or None,
             videos=request.videos if suite in with_footage or not with_footage else None,
-            **_place(suite, request),
+            **_placement(suite, request),
         )
-        for suite in suites
-        if (levels[suite] or not request.levels) and (tasks[suite] or not request.tasks)
-    ]
+        requests.append(suite_request)
     if not requests:
         raise InputError("No suite has both one of those tasks and one of those levels.")
     parts = [
@@ -45,21 +49,23 @@ def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, lis
     ]
     has_server = request.carla or request.carla_root or os.environ.get("CARLA_ROOT")
     local = [part for part in parts if part[0].suite in registry.local_suites()]
-    driven = [part for part in parts if part[0].suite not in registry.local_suites()]
-    if driven and local and not has_server:
+    on_servers = [part for part in parts if part[0].suite not in registry.local_suites()]
+    if on_servers and local and not has_server:
         note("Left out: the carla suite, which needs --carla or --carla-root.")
         return local
-    return driven + local  # a server that was started for the checks does not wait for days
+    # CARLA goes first, so that a server that was started for the checks does not wait for days.
+    return on_servers + local
 
 
 def _own_levels(suite: str) -> list[Any]:
-    """Without other benchmarks' levels, those of 2023, and the one for training."""
+    """Return the suite's levels, without other benchmarks', those of 2023 and the training one."""
     others = ("dmc-gb", "dmc-gb2", "dcs", "paper-2023")
     levels = levels_of(suite).values()
     return [level for level in levels if level.source not in others and not level.training]
 
 
-def _place(suite: str, request: EvaluationRequest) -> dict[str, Any]:
+def _placement(suite: str, request: EvaluationRequest) -> dict[str, Any]:
+    """Return the request's fields to override: only CARLA takes servers, and it takes no Dask."""
     if suite in registry.local_suites():
         return {"carla": (), "carla_root": None}
     workers = request.workers if not (request.scheduler or request.carla) else None
@@ -69,6 +75,7 @@ def _place(suite: str, request: EvaluationRequest) -> dict[str, Any]:
 def _by_suite(
     names: Sequence[Any], suites: Sequence[str], find: Callable[[str, Any], _Found]
 ) -> dict[str, list[_Found]]:
+    """Look each name up in each suite. If no suite knows one, raise the most helpful refusal."""
     found: dict[str, list[_Found]] = {suite: [] for suite in suites}
     for name in names:
         refusals = []

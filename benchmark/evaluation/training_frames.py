@@ -20,7 +20,10 @@ _SEED = 2_000_000  # far from the protocol's, so that no test state is stored
 
 
 class State(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
-    """The episode places what a task draws at its start, such as a door or a target."""
+    """A state of the simulator.
+
+    The seed and the episode place what a task draws at its start, such as a door or a target.
+    """
 
     seed: Annotated[int, pydantic.Field(ge=0, lt=2**32)]
     episode: Annotated[int, pydantic.Field(ge=0, lt=2**32)]
@@ -28,7 +31,7 @@ class State(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
 
 
 class Origin(pydantic.BaseModel, frozen=True):
-    """What drew the frames."""
+    """An origin records all that drew the frames, so that a later difference can be explained."""
 
     task_version: int
     renderer: str
@@ -60,12 +63,13 @@ class TrainingFrames(pydantic.BaseModel, arbitrary_types_allowed=True):
 
 
 class StateRenderer:
-    """Draws states of a task's training scene. Use it in a `with` block."""
+    """This renderer draws states of a task's training scene. Use it in a `with` block."""
 
     def __init__(
         self, task: TaskSpec, image_size: int, renderer: str, options: Mapping[str, str]
     ) -> None:
-        self._task, renderer = task, find_renderer(renderer)
+        self._task = task
+        renderer = find_renderer(renderer)
         env: Any = registry.make(task.id, image_size=image_size, renderer=renderer, **options)
         self._env = env.unwrapped
         model = self._env.model
@@ -87,10 +91,13 @@ class StateRenderer:
         self._env.close()
 
     def wander(self, episode: int, steps: int) -> State:
+        """Return the state after some random actions from an episode's start."""
         random = np.random.default_rng([_SEED, episode])
         self._env.reset(seed=_SEED, options={"episode": episode})
         for _ in range(steps):
-            if any(self._env.step(random.uniform(-1, 1, self._task.action_size))[2:4]):
+            action = random.uniform(-1, 1, self._task.action_size)
+            _, _, terminated, truncated, _ = self._env.step(action)
+            if terminated or truncated:
                 break
         return State(seed=_SEED, episode=episode, qpos=self._env.data.qpos.tolist())
 
@@ -98,7 +105,7 @@ class StateRenderer:
         return len(state.qpos) == self._env.model.nq
 
     def draw(self, state: State) -> np.ndarray:
-        """A state of another robot gives its episode's first frame."""
+        """Return the state's frame. For a state of another robot, it is the episode's first."""
         from vigen.tasks.engine import mujoco
 
         self._env.reset(seed=state.seed, options={"episode": state.episode})
@@ -109,7 +116,7 @@ class StateRenderer:
 
 
 def capture(task: TaskSpec, *, image_size: int, renderer: str) -> dict[str, Any] | None:
-    """The value for `save_checkpoint(training_frames=...)`; None for a task with no MuJoCo state.
+    """Return the value for `save_checkpoint(training_frames=...)`, or None without MuJoCo.
 
     It uses an environment of its own, and none of the global random generators.
     """
@@ -118,7 +125,10 @@ def capture(task: TaskSpec, *, image_size: int, renderer: str) -> dict[str, Any]
     if task.needs_server:
         return None
     with StateRenderer(task, image_size, renderer, {}) as state_renderer:
-        states = [state_renderer.wander(*frame) for frame in enumerate(_STEPS_BEFORE_FRAMES)]
+        states = [
+            state_renderer.wander(episode, steps)
+            for episode, steps in enumerate(_STEPS_BEFORE_FRAMES)
+        ]
         pixels = np.stack([state_renderer.draw(state) for state in states])
     return {
         "format_version": FORMAT_VERSION,
@@ -129,7 +139,7 @@ def capture(task: TaskSpec, *, image_size: int, renderer: str) -> dict[str, Any]
 
 
 def read_training_frames(path: Path) -> TrainingFrames | None:
-    """Those of a checkpoint of ours, if it has any."""
+    """Return the frames that a checkpoint of ours carries, or None if it has none."""
     from vigen.baselines.checkpoint import TRAINING_FRAMES
     from vigen.baselines.loading.pickles import read_pickle
 

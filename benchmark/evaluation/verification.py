@@ -7,7 +7,7 @@ from typing import Any
 
 from vigen.benchmark.agents.entries import Entry, find_entries
 from vigen.benchmark.evaluation.protocol import protocol_of
-from vigen.benchmark.evaluation.rechecks import DIFFERENT, INCONCLUSIVE, Recorded, recheck
+from vigen.benchmark.evaluation.rechecks import DIFFERENT, INCONCLUSIVE, RecordedEpisode, recheck
 from vigen.benchmark.evaluation.replays import Replayer
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.request import EvaluationRequest
@@ -24,18 +24,28 @@ from vigen.results.render.text import terminal_notes, terminal_table
 from vigen.tasks import registry
 from vigen.tasks.sensors import Sensors
 
-MATCHES, DOES_NOT_MATCH = "matches", "does not match"
+MATCHES = "matches"
+DOES_NOT_MATCH = "does not match"
 _IDENTITY = ("agent", "checkpoint", "task", "level", "variant", "episode")
 _ROW = ("agent", "checkpoint", "protocol_id")  # a checkpoint on one task and level
-_LEAST_EPISODES, _EPISODES_A_ROW = 10, 2
-_SETTINGS = (
-    *("image_size", "action_repeat", "seed", "renderer", "options", "camera", "adaptive"),
+_LEAST_EPISODES = 10  # in a sample, by default
+_EPISODES_A_ROW = 2
+_SETTINGS = (  # the parts of a protocol that the request for its replay takes over
+    "image_size",
+    "action_repeat",
+    "seed",
+    "renderer",
+    "options",
+    "camera",
+    "adaptive",
     *vars(Sensors()),
 )
 
 
 @dataclass(frozen=True)
-class Check:
+class EpisodeCheck:
+    """The verdict on one episode, with its recorded and its replayed return."""
+
     agent: str
     checkpoint: str
     task: str
@@ -50,7 +60,7 @@ class Check:
 @dataclass(frozen=True)
 class Verification:
     verdict: str  # MATCHES, DOES_NOT_MATCH or INCONCLUSIVE
-    checks: list[Check]
+    checks: list[EpisodeCheck]
     notes: list[str]
 
     @property
@@ -61,10 +71,16 @@ class Verification:
         headings = ["agent", "checkpoint", "task", "level", "episode", "recorded", "replayed", ""]
         rows = [
             [
-                *(c.agent, c.checkpoint, c.task, f"{c.level} {c.variant}".strip(), str(c.episode)),
-                *(f"{c.recorded:.4f}", f"{c.replayed:.4f}", c.verdict),
+                check.agent,
+                check.checkpoint,
+                check.task,
+                f"{check.level} {check.variant}".strip(),
+                str(check.episode),
+                f"{check.recorded:.4f}",
+                f"{check.replayed:.4f}",
+                check.verdict,
             ]
-            for c in self.checks
+            for check in self.checks
         ]
         counts = grouped(self.checks, lambda check: check.verdict)
         total = ", ".join(f"{len(same)} {verdict}" for verdict, same in counts.items())
@@ -100,7 +116,7 @@ def verify(
     sample = _sample(playable, request.episodes, request.seed)
     note(f"Playing {len(sample)} episodes again.")
     checks = [
-        Check(
+        EpisodeCheck(
             **{name: found.recorded.row[name] for name in _IDENTITY},
             recorded=found.recorded.row["return"],
             replayed=found.outcome.total_reward,
@@ -127,7 +143,9 @@ def verify(
     return Verification(INCONCLUSIVE if is_open else MATCHES, checks, notes)
 
 
-def _sample(playable: Sequence[Recorded], count: int | None, seed: int) -> list[Recorded]:
+def _sample(
+    playable: Sequence[RecordedEpisode], count: int | None, seed: int
+) -> list[RecordedEpisode]:
     """Take each row's highest return, where a forger gains most, and then others at random."""
     draws = random.Random(seed)
     rows = list(grouped(playable, lambda each: _row_of(each.row)).values())
@@ -153,7 +171,8 @@ def _rows_of(runs: Sequence[Run], names: Sequence[str]) -> set[tuple[str, ...]]:
 
 def _playable(
     run: Run, request: EvaluationRequest, names: Sequence[str], notes: list[str]
-) -> Iterator[Recorded]:
+) -> Iterator[RecordedEpisode]:
+    """Yield the run's episodes that can be played again, and add to `notes` why others cannot."""
     if run.altered:
         notes.append(f"The episodes of {without_home(str(run.folder))} were edited after scoring.")
     agents = [agent for agent in run.info.agents if not names or agent.agent in names]
@@ -171,38 +190,46 @@ def _playable(
                 continue
             entry = replace(entry, agent=replace(entry.agent, flipped=agent.flipped))
             for protocol in protocols:
-                level = own_levels.get(protocol.level) or levels_of(run.info.suite).get(
-                    protocol.level
-                )
+                level = own_levels.get(protocol.level)
+                if level is None:
+                    level = levels_of(run.info.suite).get(protocol.level)
                 if obstacle := _obstacle(protocol, entry, level, asked):
                     notes.append(f"{protocol.task} at {protocol.level} {obstacle}.")
                     continue
                 assert level
-                replayer = Replayer(entry, _at(asked, protocol), entry.action_repeat)
+                replay_request = _with_episodes_and_assets(asked, protocol)
+                replayer = Replayer(entry, replay_request, entry.action_repeat)
                 rows = run.episodes.query(
                     "protocol_id == @protocol.id and checkpoint == @agent.checkpoint"
                     " and agent == @agent.agent"
                 )
                 yield from (
-                    Recorded(row, run.folder, replayer, level) for row in rows.to_dict("records")
+                    RecordedEpisode(row, run.folder, replayer, level)
+                    for row in rows.to_dict("records")
                 )
 
 
 def _own_levels(run: Run, request: EvaluationRequest) -> list[Level]:
+    """Return the levels that the user gave, and the shipped ones with the user's footage."""
     shipped = levels_of(run.info.suite)
     filmed = {p.level for p in run.info.protocols if "videos" in p.parts and p.level in shipped}
-    levels = [*request.levels, *(sorted(filmed) if request.videos else ())]
-    chosen = levels, request.factors, request.intensities, request.videos if levels else None
-    return select_levels(run.info.suite, *chosen)
+    levels = list(request.levels)
+    if request.videos:
+        levels += sorted(filmed)
+    videos = request.videos if levels else None
+    return select_levels(run.info.suite, levels, request.factors, request.intensities, videos)
 
 
 def _settings(protocol: ProtocolInfo) -> tuple[str, str]:
+    """Return a key that is equal for the protocols that one request can play again."""
     return protocol.task, short_id([protocol.parts.get(name) for name in _SETTINGS])
 
 
 def _as_recorded(request: EvaluationRequest, protocol: ProtocolInfo) -> EvaluationRequest:
-    parts, task = protocol.parts, registry.find_task(protocol.task, protocol.suite)
-    seen: dict[str, Any] = vars(Sensors()) | {k: parts[k] for k in vars(Sensors()) if k in parts}
+    """Return the request with the task and the settings that the protocol records."""
+    parts = protocol.parts
+    task = registry.find_task(protocol.task, protocol.suite)
+    sensors = {name: parts.get(name, default) for name, default in vars(Sensors()).items()}
     has_choice = "camera" in dict(task.options) and "cameras" not in parts
     camera = {"camera": parts["camera"]} if has_choice else {}
     return replace(
@@ -216,27 +243,33 @@ def _as_recorded(request: EvaluationRequest, protocol: ProtocolInfo) -> Evaluati
         renderer=request.renderer if task.needs_server else parts["renderer"],
         options=camera | parts.get("options", {}),
         adapt=parts.get("adaptive", False),
-        **{name: parts[name] for name in ("seed", "image_size", "action_repeat")},
-        **seen,
+        seed=parts["seed"],
+        image_size=parts["image_size"],
+        action_repeat=parts["action_repeat"],
+        **sensors,
     )
 
 
-def _at(request: EvaluationRequest, protocol: ProtocolInfo) -> EvaluationRequest:
-    pack = (protocol.parts["assets"] or {"pack": request.assets})["pack"]
+def _with_episodes_and_assets(
+    request: EvaluationRequest, protocol: ProtocolInfo
+) -> EvaluationRequest:
+    assets = protocol.parts["assets"]
+    pack = assets["pack"] if assets else request.assets
     return replace(request, episodes=protocol.parts["episodes"], assets=pack)
 
 
 def _obstacle(
     protocol: ProtocolInfo, entry: Entry, level: Level | None, request: EvaluationRequest
 ) -> str | None:
+    """Return why this install cannot repeat the protocol, or None if it can."""
     if level is None:
         return "is left out: give its --level, --factor or --intensity as they were"
     failed = tuple(protocol.parts.get("failed_checks", ()))  # which change nothing that is played
     entry = replace(entry, agent=replace(entry.agent, failed_checks=failed))
-    today = protocol_of(entry, level, _at(request, protocol)).parts
+    today = protocol_of(entry, level, _with_episodes_and_assets(request, protocol)).parts
     changed = [
         name for name in {*today, *protocol.parts} if today.get(name) != protocol.parts.get(name)
     ]
-    return (
-        f"is left out: this install has another {', '.join(sorted(changed))}" if changed else None
-    )
+    if not changed:
+        return None
+    return f"is left out: this install has another {', '.join(sorted(changed))}"

@@ -11,6 +11,7 @@ FRAMES_PER_SECOND = 20
 
 
 def newest_frame(observation: Observation) -> np.ndarray:
+    """Return the last RGB frame of an observation's stack, as (row, column, channel)."""
     return named_parts(observation)["pixels"][-3:].transpose(1, 2, 0).copy()
 
 
