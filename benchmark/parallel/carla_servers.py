@@ -14,7 +14,10 @@ from vigen.tasks.carla.servers import HOW_TO_START, OwnedServer, Server, find_se
 
 
 class ServerPool:
-    """Use it in a `with` block, which ends with our own servers stopped and the others tidy."""
+    """A pool lends out the servers. Use it in a `with` block.
+
+    At the block's end, the servers that it started are stopped and the others are free again.
+    """
 
     def __init__(self, request: EvaluationRequest, levels: Sequence[Level]) -> None:
         for level in levels:
@@ -46,8 +49,10 @@ class ServerPool:
 
     def check(self) -> str:
         """Return the servers' version, and find what is missing before any episode does."""
+        # Our own servers all start from one folder, so the first speaks for the rest.
         owned = isinstance(self._servers[0], OwnedServer)
-        versions = {self._checked(server) for server in self._servers[: 1 if owned else None]}
+        to_check = self._servers[:1] if owned else list(self._servers)
+        versions = {self._start_and_check(server) for server in to_check}
         if len(versions) > 1:
             raise InputError(
                 f"The servers differ in version ({', '.join(sorted(versions))}), so their scores "
@@ -56,7 +61,7 @@ class ServerPool:
         return versions.pop()
 
     def prepare(self, workers: int) -> None:
-        """Start one for each worker. The first runs already."""
+        """Start a server for each worker, and drop the others. The first is running already."""
         del self._servers[max(workers, 1) :]
         for server in self._servers[1:]:
             self._revive(server)
@@ -65,10 +70,11 @@ class ServerPool:
         return len(self._lent) < self.count
 
     def lend(self) -> str:
-        """The address of a server that no worker has."""
+        """Return the address of a server that no worker has, until `take_back`."""
         server = next(server for server in self._servers if server not in self._lent.values())
         self._lent[str(server.address)] = server
-        self._used += [server] if server not in self._used else []
+        if server not in self._used:
+            self._used.append(server)
         return str(server.address)
 
     def take_back(self, address: str, *, failed: bool) -> None:
@@ -80,6 +86,7 @@ class ServerPool:
             self._revive(server)
 
     def _revive(self, server: Server) -> None:
+        """Start the server, or drop it from the pool if it does not start."""
         try:
             server.start()
         except RunError as error:
@@ -90,7 +97,8 @@ class ServerPool:
             else:
                 self.problems.append(str(error))
 
-    def _checked(self, server: Server) -> str:
+    def _start_and_check(self, server: Server) -> str:
+        """Start the server, check that it can play the levels, and return its version."""
         if isinstance(server, OwnedServer):
             note(f"Starting CARLA from {without_home(server.root)}.")
         try:

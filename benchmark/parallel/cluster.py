@@ -6,7 +6,7 @@ import logging
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -25,10 +25,14 @@ _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-f:]+\]):(?P<port>\d{1,5})
 
 
 class Cluster:
-    """An admitted worker gets a Dask resource, of which each job needs one."""
+    """A cluster keeps track of which of a scheduler's workers may run our jobs.
+
+    An admitted worker gets a Dask resource, of which each job needs one.
+    """
 
     def __init__(self, client: Any, address: str) -> None:
-        self.client, self.address = client, address
+        self.client = client
+        self.address = address
         self.admitted: dict[str, int] = {}  # with the jobs that each can run at a time
         self._refused: dict[str, str] = {}  # with the reason
         self._failures: Counter[str | None] = Counter()
@@ -40,22 +44,26 @@ class Cluster:
 
     def require(self, simulators: Iterable[str], renderer: str, job_bytes: int) -> int:
         """Say what a worker needs, check those that are there, and return their slots."""
-        self._asked, self._job_bytes = (sorted(simulators), renderer), job_bytes
-        self._ours = versions(*self._asked)
+        self._simulators = sorted(simulators)
+        self._renderer = renderer
+        self._job_bytes = job_bytes
+        self._ours = versions(self._simulators, renderer)
         self._resource = f"vigen-{short_id([self._ours, job_bytes])}"
         self.admit_newcomers(is_first_look=True)
         return self.slots
 
     def restrictions(self) -> dict[str, Any]:
-        """For `submit`. A worker that keeps failing has the resource already."""
-        broken = any(self._failures[worker] for worker in self._refused)
-        return {"resources": {self._resource: 1}} | (
-            {"workers": [*self.admitted]} if broken else {}
-        )
+        """Return the keywords of `Client.submit` that keep a job to the admitted workers."""
+        keywords: dict[str, Any] = {"resources": {self._resource: 1}}
+        # A worker that was refused for its failures still has the resource.
+        if any(self._failures[worker] for worker in self._refused):
+            keywords["workers"] = list(self.admitted)
+        return keywords
 
     def admit_newcomers(self, *, is_first_look: bool = False) -> bool:
-        """Returns whether there were any."""
-        threads, before = self._threads(), set(self.admitted)
+        """Examine new workers, forget the ones that have left, and tell if any was admitted."""
+        threads = self._threads()
+        before = set(self.admitted)
         if newcomers := sorted(threads.keys() - self.admitted.keys() - self._refused.keys()):
             self._examine(newcomers, threads)
             threads = self._threads()
@@ -68,6 +76,7 @@ class Cluster:
         return bool(self.admitted.keys() - before)
 
     def count_failure(self, worker: str | None, reason: str) -> None:
+        """Count a failure outside a job against the worker, and refuse one that keeps failing."""
         self._threads()  # a lost scheduler is no worker's fault
         self._failures[worker] += 1
         if worker and worker in self.admitted and self._failures[worker] >= _MOST_FAILURES:
@@ -76,12 +85,15 @@ class Cluster:
 
     @contextmanager
     def reaching_scheduler(self) -> Iterator[None]:
+        """Report any error in the block as the loss of the scheduler."""
         try:
             if self.client.status != "running":
                 raise ConnectionError("the connection closed")
             yield
         except Exception as error:
-            raise RunError(f"Lost the scheduler at {self.address}: {explained(error)}.") from None
+            raise RunError(
+                f"Lost the scheduler at {self.address}: {describe_error(error)}."
+            ) from None
 
     def _check_that_one_is_left(self, kind: type[Exception]) -> None:
         if self._refused and not self.admitted:
@@ -91,29 +103,39 @@ class Cluster:
             )
 
     def _examine(self, workers: list[str], threads: dict[str, int]) -> None:
-        reasons, slots = {}, {}
-        for worker, answer in self._ask(workers, workspace.describe, *self._asked).items():
+        """Admit each worker that has our versions, with as many slots as its memory holds."""
+        reasons = {}
+        slots = {}
+        answers = self._ask(workers, workspace.describe, self._simulators, self._renderer)
+        for worker, answer in answers.items():
             if isinstance(answer, BaseException):
-                reasons[worker] = f"cannot run vigen ({explained(answer)})"
-            elif unlike := differences(answer[0], self._ours):
+                reasons[worker] = f"cannot run vigen ({describe_error(answer)})"
+                continue
+            theirs, memory_limit = answer
+            if unlike := differences(theirs, self._ours):
                 reasons[worker] = f"has {unlike}"
             else:
-                fitting = answer[1] // self._job_bytes if answer[1] else threads[worker]
+                fitting = memory_limit // self._job_bytes if memory_limit else threads[worker]
                 slots[worker] = max(1, min(threads[worker], fitting))
         if slots:
             self._ask([*slots], workspace.grant, self._resource, slots)
         self.admitted |= slots
         self._refuse(reasons)
 
-    def _ask(self, workers: list[str], *call: Any) -> dict[str, Any]:
+    def _ask(
+        self, workers: list[str], function: Callable[..., object], *args: Any
+    ) -> dict[str, Any]:
+        """Call the function on each worker, and return its result or its exception."""
         with self.reaching_scheduler():
-            return self.client.run(*call, workers=workers, on_error="return")
+            return self.client.run(function, *args, workers=workers, on_error="return")
 
     def _refuse(self, reasons: dict[str, str]) -> None:
         for worker, reason in reasons.items():
             self.admitted.pop(worker, None)
             self._refused[worker] = f"{worker} {reason}."
-        for reason, count in Counter(reasons.values()).items() if self.admitted else ():
+        if not self.admitted:  # then `_check_that_one_is_left` gives the reason
+            return
+        for reason, count in Counter(reasons.values()).items():
             first = next(worker for worker in reasons if reasons[worker] == reason)
             others = f" So were {count - 1} like it." if count > 1 else ""
             note(f"Refused the worker {first}: it {reason}.{others}")
@@ -123,13 +145,14 @@ class Cluster:
             return self.client.nthreads(callback_timeout=_SILENT_SECONDS)
 
 
-def explained(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
+    """Return the error's type and message on one line."""
     return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".:")
 
 
 @contextmanager
 def connect(scheduler: str) -> Iterator[Cluster]:
-    """`scheduler` is `[tcp://]HOST:PORT`, `tls://HOST:PORT`, or Dask's scheduler file."""
+    """Connect to `[tcp://]HOST:PORT`, `tls://HOST:PORT`, or the address in a scheduler file."""
     address = _address(scheduler)
     distributed = import_dask()
     with ExitStack() as stack:
@@ -138,12 +161,12 @@ def connect(scheduler: str) -> Iterator[Cluster]:
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         try:
-            with ThreadPoolExecutor() as thread:  # a notebook's own has an event loop already
+            with ThreadPoolExecutor() as thread:  # a notebook's thread has an event loop already
                 thread.submit(asyncio.run, _greet(distributed, address)).result()
             with warnings.catch_warnings(action="ignore"):  # of versions, which we compare
                 client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
-            cause = "" if isinstance(error, OSError) else f" ({explained(error)})"
+            cause = "" if isinstance(error, OSError) else f" ({describe_error(error)})"
             raise InputError(
                 f"No Dask scheduler answers at {address}{cause}. Start one with `dask scheduler`, "
                 "and give the address that it prints, not its dashboard's."
@@ -163,7 +186,7 @@ def import_dask() -> Any:
 
 
 async def _greet(distributed: Any, address: str) -> None:
-    """Dask's client would wait for ever on a port that listens and says nothing."""
+    """Fail if no scheduler answers. Dask's client would wait for ever on a silent port."""
     security = distributed.Security().get_connection_args("client")
     line = await asyncio.wait_for(distributed.comm.connect(address, **security), CONNECT_SECONDS)
     await line.close()
@@ -175,8 +198,12 @@ def _close(client: Any) -> None:
 
 
 def _address(scheduler: str) -> str:
-    """Never an empty or in-process one, for which Dask would start a cluster of its own."""
-    address, file = scheduler.strip(), Path(scheduler).expanduser()
+    """Return the address that `--scheduler` gives, directly or in a scheduler file.
+
+    An empty or in-process one is refused, since Dask would start a cluster of its own for it.
+    """
+    address = scheduler.strip()
+    file = Path(scheduler).expanduser()
     with suppress(OSError, ValueError, TypeError, KeyError, RecursionError), file.open("rb") as f:
         address = str(json.loads(f.read(2**20))["address"])
     found = _ADDRESS.fullmatch(address)

@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from vigen.benchmark.messages import note
-from vigen.benchmark.parallel.cluster import Cluster, explained, import_dask
+from vigen.benchmark.parallel.cluster import Cluster, describe_error, import_dask
 from vigen.benchmark.parallel.pool import Job, JobQueue, Progress
 from vigen.benchmark.parallel.process import Failure
 from vigen.benchmark.parallel.workspace import Chunk, Command, copy_of, run_job
@@ -30,7 +30,7 @@ Staging = Callable[[Any, Callable[[Files], None]], Job]
 
 @dataclass(eq=False)
 class _Bundle:
-    """Dask forgets its files when no submitted job holds it."""
+    """A set of files at the scheduler. Dask forgets them when no submitted job holds it."""
 
     chunks: list[Any]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -45,27 +45,35 @@ class _Submitted:
 
 
 class DaskPool:
-    """At most `most` jobs are submitted at a time; by default, twice as many as can run."""
+    """This pool runs a queue's jobs on a cluster.
+
+    At most `most` jobs are submitted at a time; by default, twice as many as can run.
+    """
 
     def __init__(self, cluster: Cluster, stage: Staging, most: int | None) -> None:
-        self._cluster, self._stage, self._most = cluster, stage, most
+        self._cluster = cluster
+        self._stage = stage
+        self._most = most
         folders = [copy_of(Path(folder)) for folder in sys.path]
-        self._command = Command(f"vigen-{uuid.uuid4().hex}", copy_of(Path.cwd()), folders)
+        self._command = Command(
+            name=f"vigen-{uuid.uuid4().hex}", working=copy_of(Path.cwd()), search_path=folders
+        )
         self._submitted: dict[str, _Submitted] = {}
         self._last: _Submitted | None = None
         self._bundles: WeakValueDictionary[object, _Bundle] = WeakValueDictionary()
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def run(self, jobs: JobQueue[Any]) -> None:
-        cluster, looked = self._cluster, 0.0
+        cluster = self._cluster
+        last_poll = 0.0
         with cluster.reaching_scheduler():
             messages = import_dask().Queue(self._command.name, cluster.client)
         with closing(self), closing(messages):
             while jobs.has_jobs() or self._submitted:
-                if time.monotonic() - looked >= _POLL_SECONDS:
+                if time.monotonic() - last_poll >= _POLL_SECONDS:
                     if cluster.admit_newcomers():
                         self._resubmit_waiting(jobs)
-                    looked = time.monotonic()
+                    last_poll = time.monotonic()
                 self._submit(jobs)
                 done = None
                 with suppress(queue.Empty):
@@ -86,9 +94,9 @@ class DaskPool:
         cluster = self._cluster
         most = self._most or cluster.slots + max(cluster.slots, _LEAST_BACKLOG)
         while jobs.has_jobs() and len(self._submitted) < most:
-            job, bundles = jobs.take(self._last.job if self._last else None), list[_Bundle]()
+            job = jobs.take(self._last.job if self._last else None)
             try:
-                staged = self._stage(job, lambda files, to=bundles: to.append(self._bundle(files)))  # type: ignore[misc]
+                staged, bundles = self._stage_with_bundles(job)
             except InputError as error:
                 jobs.receive(job, Failure(str(error).rstrip("."), users_fault=True))
                 continue
@@ -103,8 +111,17 @@ class DaskPool:
             future.add_done_callback(self._done.put)
             self._submitted[future.key] = self._last = _Submitted(job, future, bundles)
 
+    def _stage_with_bundles(self, job: Job) -> tuple[Job, list[_Bundle]]:
+        """Send the job's files, and return the job as a worker runs it and the files' bundles."""
+        bundles: list[_Bundle] = []
+        staged = self._stage(job, lambda files: bundles.append(self._bundle(files)))
+        return staged, bundles
+
     def _resubmit_waiting(self, jobs: JobQueue[Any]) -> None:
-        """Dask does not place a task again when a worker gains the resource that it needs."""
+        """Put the jobs that no admitted worker is running back in the queue.
+
+        Dask does not place a task again when a worker gains the resource that it needs.
+        """
         for key, each in reversed(list(self._submitted.items())):
             if each.worker not in self._cluster.admitted and not each.future.done():
                 if each.worker:
@@ -114,7 +131,7 @@ class DaskPool:
                 jobs.put_back(each.job)
 
     def _receive(self, jobs: JobQueue[Any], key: str, message: Progress | str) -> None:
-        """A job that starts sends its worker's address."""
+        """Handle a job's message: its progress, or its worker's address when it starts."""
         if not (submitted := self._submitted.get(key)):
             return
         if isinstance(message, Progress):
@@ -125,15 +142,17 @@ class DaskPool:
         submitted.worker = message
 
     def _answer(self, submitted: _Submitted) -> object:
+        """Return a finished job's answer, or a `Failure` if Dask could not run it."""
         try:
             return pickle.loads(submitted.future.result())
         except BaseException as error:  # a cancelled future's is no Exception
             if isinstance(error, KeyboardInterrupt):
                 raise
-            self._cluster.count_failure(submitted.worker, explained(error))
-            return Failure(f"The worker {submitted.worker} failed: {explained(error)}.")
+            self._cluster.count_failure(submitted.worker, describe_error(error))
+            return Failure(f"The worker {submitted.worker} failed: {describe_error(error)}.")
 
     def _bundle(self, files: Files) -> _Bundle:
+        """Send the files to the scheduler, unless a submitted job holds the same ones."""
         key = frozenset(files.items())
         if not (bundle := self._bundles.get(key)):
             # A task's arguments stay at the scheduler, and so outlast the workers that have them.
@@ -144,14 +163,18 @@ class DaskPool:
 
 
 def _chunks(files: Files) -> Iterator[Chunk]:
+    """Split large files and gather small ones, into chunks of about `CHUNK_BYTES`."""
     chunk: Chunk = []
     size = 0
     for name, path in files.items():
         with path.open("rb") as file:
             for offset in range(0, path.stat().st_size or 1, CHUNK_BYTES):
-                chunk.append((name, offset, file.read(CHUNK_BYTES)))
-                if (size := size + len(chunk[-1][2])) >= CHUNK_BYTES:
+                content = file.read(CHUNK_BYTES)
+                chunk.append((name, offset, content))
+                size += len(content)
+                if size >= CHUNK_BYTES:
                     yield chunk
-                    chunk, size = [], 0
+                    chunk = []
+                    size = 0
     if chunk:
         yield chunk

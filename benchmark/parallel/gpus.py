@@ -29,9 +29,10 @@ class Gpu:
 
 @contextmanager
 def reserved(device: str, each: int, wanted: int, advice: str) -> Iterator[list[Gpu]]:
-    """A GPU for each of up to `wanted` workers that need `each` bytes: the least used and freest.
+    """Reserve a GPU for each of up to `wanted` workers that need `each` bytes.
 
-    Other commands see the choice until the block ends. `advice` is for when not even one fits.
+    The least used GPU goes first, and among equals the freest. Other commands see the choice until
+    the block ends. `advice` ends the error if not even one worker fits.
     """
     from vigen.baselines.devices import find_device
 
@@ -43,8 +44,11 @@ def reserved(device: str, each: int, wanted: int, advice: str) -> Iterator[list[
             for gpu in gpus:
                 gpu.users = sum(map(_is_held, _folder().glob(f"{gpu.uuid}.*.lock")))
             room = {gpu.name: gpu.free_bytes for gpu in gpus}
-            while len(places) < wanted and (fit := [g for g in gpus if room[g.name] >= each]):
-                gpu = min(fit, key=lambda gpu: (gpu.users, -room[gpu.name]))
+            while len(places) < wanted:
+                with_room = [gpu for gpu in gpus if room[gpu.name] >= each]
+                if not with_room:
+                    break
+                gpu = min(with_room, key=lambda gpu: (gpu.users, -room[gpu.name]))
                 held.callback(_reserve(gpu).release)
                 room[gpu.name] -= each
                 places.append(gpu)
@@ -71,14 +75,16 @@ def admit_one_process() -> bool:
     with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
         handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        return pynvml.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS in map(
-            pynvml.nvmlDeviceGetComputeMode, handles
-        )
+        modes = map(pynvml.nvmlDeviceGetComputeMode, handles)
+        return pynvml.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS in modes
     return False
 
 
 def _visible() -> list[Gpu]:
-    """Asks NVML, since torch would take half a gigabyte of each GPU to tell its free memory."""
+    """Return the GPUs that torch sees.
+
+    NVML tells their free memory, since torch would take half a gigabyte of each to do so.
+    """
     import pynvml
     import torch
 
@@ -107,7 +113,7 @@ def _is_held(path: Path) -> bool:
 
 
 def _reserve(gpu: Gpu) -> FileLock:
-    """The lock ends with its process, so a killed command holds nothing."""
+    """Take a lock that counts one more user of the GPU. A killed command holds none."""
     paths = (_folder() / f"{gpu.uuid}.{number}.lock" for number in itertools.count())
     lock = FileLock(next(path for path in paths if not _is_held(path)), thread_local=False)
     lock.acquire()

@@ -23,7 +23,11 @@ def called_apart(
     search_path: list[str] | None = None,
     folder: Path | None = None,
 ) -> _Result:
-    """Raises InputError if it does, crashes or hangs. `doing` starts the message of the latter."""
+    """Call the function in a new process, and return its result.
+
+    Raise InputError if it raises a `VigenError`, crashes or hangs. `doing`, such as "Loading
+    agent.py", starts the message for a crash or a hang.
+    """
     answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
     child = Child(__name__, search_path or sys.path, answers.put, folder)
     try:
@@ -34,19 +38,19 @@ def called_apart(
     finally:
         child.stop()
     if isinstance(answer, Failure):
-        raise InputError(
-            answer.reason if answer.users_fault else f"{doing} failed. {answer.reason}"
-        )
+        if answer.users_fault:
+            raise InputError(answer.reason)
+        raise InputError(f"{doing} failed. {answer.reason}")
     return answer
 
 
 def files_read_by(function: Callable[[], object], doing: str, search_path: list[str]) -> list[Path]:
-    """Those that the call read, but for those of installed packages."""
+    """Call the function in a new process, and return the files it read outside of packages."""
     return called_apart(partial(_watch, function), doing, search_path=search_path)
 
 
 def own_folders() -> list[Path]:
-    """Those of vigen's code, which in a clone is not among the installed packages."""
+    """Return the folders of vigen's code, which in a clone is not among the installed packages."""
     return [Path(errors.__file__).parent, *package_folders(), *package_folders(["results"])]
 
 

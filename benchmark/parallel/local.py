@@ -17,10 +17,11 @@ from vigen.benchmark.request import EvaluationRequest
 
 
 class _LocalPool:
-    """A worker for each slot, each with one of `servers` if there are any."""
+    """A local pool has a worker for each slot, each with one of `servers` if there are any."""
 
     def __init__(self, slots: Sequence[WorkerSlot], servers: ServerPool | None = None) -> None:
-        self._free, self._servers = list(slots), servers
+        self._free = list(slots)
+        self._servers = servers
 
     def _has_free_slot(self) -> bool:
         return bool(self._free) and (not self._servers or self._servers.has_spare())
@@ -37,13 +38,14 @@ class _LocalPool:
 
 
 class InProcessPool(_LocalPool):
-    """For a single training run, and for an agent that exists only as an object of the caller's."""
+    """This pool runs jobs in the caller's process: a lone training run, or an agent object's."""
 
     def run(self, jobs: JobQueue[Any]) -> None:
         job = None
         with WorkerCache() as cache:
             while jobs.has_jobs() and self._has_free_slot():
-                job, slot = jobs.take(job), self._take_slot()
+                job = jobs.take(job)
+                slot = self._take_slot()
                 answer = job.run(slot, cache, lambda v, job=job: jobs.receive(job, Progress(v)))
                 if isinstance(answer, Failure):
                     cache.close()
@@ -52,7 +54,7 @@ class InProcessPool(_LocalPool):
 
 
 class ProcessPool(_LocalPool):
-    """Each worker is a process group, which is replaced after any failure."""
+    """This pool runs each worker as a process group, which is replaced after any failure."""
 
     def run(self, jobs: JobQueue[Any]) -> None:
         self._answers: queue.SimpleQueue[tuple[Worker, object]] = queue.SimpleQueue()
@@ -63,6 +65,7 @@ class ProcessPool(_LocalPool):
                 if worker not in self._workers:  # the end of one that we stopped
                     continue
                 if worker.is_busy:
+                    # A worker that failed stays busy, so that `stop` kills it without waiting.
                     worker.is_busy = isinstance(answer, Progress | Failure)
                     jobs.receive(worker.last_job, answer)
                 if isinstance(answer, Failure):
@@ -72,7 +75,7 @@ class ProcessPool(_LocalPool):
                 self._stop(worker)
 
     def _start_jobs(self, jobs: JobQueue[Any]) -> bool:
-        """Returns whether any job is running."""
+        """Give a job to each idle worker and each free slot, and tell if any job is running."""
         for worker in [worker for worker in self._workers if not worker.is_busy]:
             if jobs.has_jobs():
                 job = jobs.take(worker.last_job)
@@ -85,8 +88,12 @@ class ProcessPool(_LocalPool):
         return any(worker.is_busy for worker in self._workers)
 
     def _spawn(self) -> Worker:
-        self._workers.append(Worker(self._take_slot(), sys.path, lambda *a: self._answers.put(a)))
-        return self._workers[-1]
+        def deliver(sender: Worker, answer: object) -> None:
+            self._answers.put((sender, answer))
+
+        worker = Worker(self._take_slot(), sys.path, deliver)
+        self._workers.append(worker)
+        return worker
 
     def _stop(self, worker: Worker, last_answer: object = None) -> None:
         self._workers.remove(worker)
@@ -98,7 +105,7 @@ class ProcessPool(_LocalPool):
 def scoring_pool(
     request: EvaluationRequest, jobs: int, servers: ServerPool | None, *, in_process: bool = False
 ) -> Iterator[InProcessPool | ProcessPool]:
-    """With as many workers as fit this machine and its GPUs, up to one for each of `jobs`."""
+    """Yield a pool of as many workers as fit this machine and its GPUs, up to one for a job."""
     with scoring_slots(request, servers.count if servers else request.workers, jobs) as slots:
         if servers:
             servers.prepare(len(slots))
@@ -109,6 +116,7 @@ def scoring_pool(
 def scoring_slots(
     request: EvaluationRequest, asked: int | None, jobs: int
 ) -> Iterator[list[WorkerSlot]]:
+    """Yield a slot for each worker that fits, and hold their GPUs until the block ends."""
     count = worker_count(asked, jobs, request.renderer)
     if request.device.startswith("cpu") or not count:
         yield [WorkerSlot(request.device)] * count

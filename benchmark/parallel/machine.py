@@ -1,4 +1,4 @@
-"""Words for what computes an episode here. Where they are the same, so is every digit."""
+"""Describe this machine. Two with the same description compute an episode to the same digits."""
 
 import os
 import platform
@@ -27,7 +27,10 @@ def processor_name() -> str:
 
 
 def describe_machine(device: str, python: str | None = None) -> str:
-    """`python` is the agent's own interpreter, if it has one."""
+    """Return the processor, the packages and the settings that decide how numbers are rounded.
+
+    `python` is the agent's own interpreter, if it has one.
+    """
     words = [processor_name()]
     words += [f"{name} {installed_version(name)}" for name in RECORDED_PACKAGES]
     words += sorted(f"{k}={v}" for k, v in os.environ.items() if _INSTRUCTION_SETTINGS.fullmatch(k))

@@ -44,6 +44,7 @@ class WorkerCache(ExitStack):
         self._kept: dict[object, Any] = {}
 
     def get(self, kind: Callable[[], _Kept]) -> _Kept:
+        """Return this worker's one instance of `kind`, which is made on first use."""
         if kind not in self._kept:
             made: Any = kind()
             self._kept[kind] = self.enter_context(closing(made))
@@ -57,7 +58,7 @@ class Job(Protocol):
 
     @property
     def group(self) -> Hashable:
-        """Jobs of one group reuse what a worker has built. None asks for a new process."""
+        """Return a key shared by jobs that reuse what a worker built, or None for a new process."""
 
     def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> Any:
         """Return the result, or a `Failure`."""
@@ -67,7 +68,7 @@ AnyJob = TypeVar("AnyJob", bound=Job)
 
 
 class JobQueue(Generic[AnyJob]):
-    """Hands out jobs, and retries those that fail by no fault of the user's.
+    """A queue hands out jobs, and retries those that fail by no fault of the user's.
 
     A subclass stores what comes back, in the three `on_` methods.
     """
@@ -84,7 +85,11 @@ class JobQueue(Generic[AnyJob]):
         return bool(self._waiting) and self._abandoned < MOST_ABANDONED_JOBS
 
     def take(self, last: Job | None) -> AnyJob:
-        """Environments are slow to build, so a worker stays with a group that no other has."""
+        """Return the next job for the worker that has just run `last`.
+
+        Environments are slow to build, so it stays with that group, or else moves to the one that
+        the fewest workers have.
+        """
         group = last.group if last else None
         if group not in self._waiting:
             busy = Counter(job.group for job in self._running)
@@ -100,10 +105,15 @@ class JobQueue(Generic[AnyJob]):
         self._waiting.setdefault(job.group, deque()).appendleft(job)
 
     def drop(self, is_dropped: Callable[[AnyJob], bool]) -> None:
-        kept = {g: deque(j for j in jobs if not is_dropped(j)) for g, jobs in self._waiting.items()}
-        self._waiting = {group: jobs for group, jobs in kept.items() if jobs}
+        """Remove the waiting jobs for which `is_dropped` is true."""
+        waiting = {}
+        for group, jobs in self._waiting.items():
+            if kept := deque(job for job in jobs if not is_dropped(job)):
+                waiting[group] = kept
+        self._waiting = waiting
 
     def receive(self, job: AnyJob, answer: object) -> None:
+        """Handle a running job's progress, result or failure."""
         if isinstance(answer, Progress):
             return self.on_progress(job, answer.value)
         self._running.remove(job)
@@ -113,7 +123,8 @@ class JobQueue(Generic[AnyJob]):
         if not answer.users_fault and self._attempts[job] < ATTEMPTS:
             note(f"Retrying {job.label}: {answer.reason}")
             return self.put_back(job)
-        self._abandoned += not answer.users_fault
+        if not answer.users_fault:
+            self._abandoned += 1
         return self.on_failure(job, answer)
 
     def on_progress(self, job: AnyJob, value: Any) -> None:
@@ -123,7 +134,7 @@ class JobQueue(Generic[AnyJob]):
         raise NotImplementedError
 
     def on_failure(self, job: AnyJob, failure: Failure) -> None:
-        """The job has failed for good."""
+        """Handle a job that has failed for good."""
         raise NotImplementedError
 
 

@@ -13,7 +13,10 @@ from vigen.benchmark.messages import note
 GIGABYTE = 2**30
 WORKER_BYTES = 2 * GIGABYTE  # five environments, torch and the largest known network stay below
 OPENGL_BYTES = GIGABYTE  # more, for a software driver's copies of the meshes and shadow maps
-_CGROUP, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_CGROUP = Path("/sys/fs/cgroup")
+_OWN_GROUPS = Path("/proc/self/cgroup")
+_M_TRIM_THRESHOLD = -1  # options of `mallopt`, from glibc's malloc.h
+_M_MMAP_MAX = -4
 
 
 def worker_bytes(renderer: str) -> int:
@@ -21,6 +24,7 @@ def worker_bytes(renderer: str) -> int:
 
 
 def worker_count(asked: int | None, jobs: int, renderer: str = "portable") -> int:
+    """Return how many workers to start: as asked or one a core, within the jobs and the memory."""
     each = worker_bytes(renderer)
     wanted = min(asked or usable_cores(), jobs)
     free = free_memory()
@@ -34,39 +38,60 @@ def worker_count(asked: int | None, jobs: int, renderer: str = "portable") -> in
 
 
 def usable_cores() -> int:
+    """Return the cores that this process may use, within the quotas of its control groups."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quotas = [math.ceil(limit[0] / limit[1]) for limit in _limits("cpu.max") if len(limit) == 2]
-    older = zip(
-        _limits("cpu.cfs_quota_us", "cpu"), _limits("cpu.cfs_period_us", "cpu"), strict=True
-    )
-    return min([cores or 1, *quotas, *(math.ceil(q[0] / p[0]) for q, p in older if q and p)])
+    limits = [cores or 1]
+    for numbers in _limits("cpu.max"):  # cgroup v2
+        if len(numbers) == 2:
+            quota, period = numbers
+            limits.append(math.ceil(quota / period))
+    v1_quotas = _limits("cpu.cfs_quota_us", "cpu")
+    v1_periods = _limits("cpu.cfs_period_us", "cpu")
+    for quotas, periods in zip(v1_quotas, v1_periods, strict=True):
+        if quotas and periods:
+            limits.append(math.ceil(quotas[0] / periods[0]))
+    return min(limits)
 
 
 def free_memory() -> int:
-    """Containers and batch schedulers set limits that the machine's own figures do not show."""
+    """Return the free bytes, within any limit that a container or a batch scheduler has set."""
     ours = psutil.Process().memory_info().rss
     limits = [*_limits("memory.max"), *_limits("memory.limit_in_bytes", "memory")]
     return min([psutil.virtual_memory().available, *(limit[0] - ours for limit in limits if limit)])
 
 
 def keep_freed_memory() -> None:
-    """Else glibc returns each update's tensors to the system, and takes them back page by page."""
-    trim_threshold, most_mappings = -1, -4  # its names for these options
+    """Tell glibc to keep the memory that this process frees.
+
+    Otherwise it returns each update's tensors to the system, and takes them back page by page.
+    """
     with suppress(OSError, AttributeError, TypeError):  # another C library
         libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(most_mappings, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_MMAP_MAX, 0)
 
 
 def _limits(name: str, controller: str = "") -> list[list[int]]:
-    """The numbers in the file `name` of our control group, and of each group above it.
+    """Return the numbers in the file `name` of our control group, and of each group above it.
 
     In cgroup v1 each `controller` has a tree of its own. A group with no limit has no numbers.
     """
-    lines = (line.split(":", 2) for line in _read(_OWN_GROUPS).splitlines())
-    own = Path(next((path for _, kinds, path in lines if controller in kinds.split(",")), "/")[1:])
-    texts = (_read(_CGROUP / controller / group / name).split() for group in (own, *own.parents))
-    return [list(map(int, words)) if words and words[0].isdigit() else [] for words in texts]
+    own = _own_group(controller)
+    limits = []
+    for group in (own, *own.parents):
+        words = _read(_CGROUP / controller / group / name).split()
+        has_limit = bool(words) and words[0].isdigit()  # or else it says "max" or -1
+        limits.append([int(word) for word in words] if has_limit else [])
+    return limits
+
+
+def _own_group(controller: str) -> Path:
+    """Return this process's control group, relative to the root of the controller's tree."""
+    for line in _read(_OWN_GROUPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controller in controllers.split(","):
+            return Path(path[1:])
+    return Path()
 
 
 def _read(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""What a cluster's worker must share with the command, so that where an episode runs is moot."""
+"""The versions that a cluster's worker must share with the command, to give the same scores."""
 
 import hashlib
 import platform
@@ -20,13 +20,17 @@ _PRINT_DRIVER = "import vigen.tasks.render as r; print(r.describe_renderer('gl')
 
 
 def versions(simulators: Iterable[str], renderer: str) -> dict[str, str]:
+    """Return this install's version of everything that can change a score, by name."""
     found = {"Python": ".".join(platform.python_version_tuple()[:2])}
     found |= {name: _version(name) for name in (*RECORDED_PACKAGES, *_ALSO_COMPARED, *simulators)}
     found["vigen's code"] = _code_hash()  # two installs from git share a version number
-    return found | ({"OpenGL driver": _driver()} if renderer == "gl" else {})
+    if renderer == "gl":
+        found["OpenGL driver"] = _driver()
+    return found
 
 
 def differences(theirs: Mapping[str, str], ours: Mapping[str, str]) -> str:
+    """Say which of their versions differ from ours, or return "" if none does."""
     return ", ".join(
         f"{name} {theirs.get(name, _ABSENT)} instead of {version}"
         for name, version in ours.items()
@@ -39,7 +43,7 @@ def package_folders(layers: Iterable[str] = _SCORING_LAYERS) -> list[Path]:
 
 
 def _version(package: str) -> str:
-    """Without its build, since torch's CPU and CUDA builds may mix."""
+    """Return a package's version without its build, since torch's CPU and CUDA builds may mix."""
     return (installed_version(package) or _ABSENT).partition("+")[0]
 
 
@@ -53,6 +57,6 @@ def _code_hash() -> str:
 
 
 def _driver() -> str:
-    """In a process of its own, since a broken driver can crash one."""
+    """Return the OpenGL driver's name. A new process asks, since a broken driver can crash one."""
     asked = subprocess.run([sys.executable, "-P", "-c", _PRINT_DRIVER], capture_output=True)
     return asked.stdout.decode(errors="replace").strip().rpartition("\n")[2] or _ABSENT

@@ -36,10 +36,11 @@ class Command(NamedTuple):
 
 
 class Workspace:
-    """It keeps its files and its process from one job of a command to the next."""
+    """A workspace keeps its files and its process from one job of a command to the next."""
 
     def __init__(self, command: Command, parent: str, memory_limit: int | None) -> None:
-        self.command, self._memory_limit = command, memory_limit
+        self.command = command
+        self._memory_limit = memory_limit
         self._folder = Path(tempfile.mkdtemp(prefix="vigen-", dir=parent))
         self._bundles: dict[str, set[Path]] = {}
         self._worker: Worker | None = None
@@ -60,7 +61,10 @@ class Workspace:
                 self._bundles[key].add(path)
 
     def run(self, job: Job, report: Callable[[Any], None], is_wanted: Callable[[], bool]) -> object:
-        """Not in Dask's own process, where jobs would share random generators and crashes."""
+        """Run the job in a worker process, and return its answer.
+
+        In Dask's own process, jobs would share random generators and crashes.
+        """
         if not (self._worker and self._worker.can_take(job)):
             self._start_worker()
         assert self._worker
@@ -96,10 +100,14 @@ _idle_lock = threading.Lock()
 
 
 def run_job(request: bytes, bundles: Mapping[str, Sequence[bytes]]) -> bytes:
-    """A Dask task. Jobs and answers travel as bytes, so that the scheduler imports none of them."""
+    """Run one job, as a Dask task.
+
+    Jobs and answers travel as bytes, so that the scheduler imports none of their classes.
+    """
     from distributed import Queue, get_client, get_worker
 
-    worker, (command, job) = get_worker(), pickle.loads(request)
+    worker = get_worker()
+    command, job = pickle.loads(request)
     key = worker.get_current_task()
 
     def is_wanted() -> bool:
@@ -136,6 +144,8 @@ def _take_idle(command: Command) -> Workspace | None:
 
 
 def _keep_idle(workspace: Workspace) -> None:
+    """Keep the workspace for its command's next job, and close it if none comes soon."""
+
     def close() -> None:
         with _idle_lock:
             if _idle.get(workspace) is not timer:
@@ -153,15 +163,16 @@ def _keep_idle(workspace: Workspace) -> None:
 async def describe(
     simulators: Sequence[str], renderer: str, dask_worker: Any
 ) -> tuple[dict[str, str], int | None]:
-    """The worker's versions, and the bytes of memory that it was given."""
+    """Return the worker's versions, and the bytes of memory that it was given."""
     found = await asyncio.to_thread(versions, simulators, renderer)
     return found, dask_worker.memory_manager.memory_limit
 
 
 async def grant(resource: str, slots: Mapping[str, int], dask_worker: Any) -> None:
+    """Give the worker one unit of the resource for each job that it may run at a time."""
     await dask_worker.set_resources(**{resource: slots[dask_worker.address]})
 
 
 def copy_of(path: Path) -> Path:
-    """Its place in a workspace. Files keep their relative places, by which code finds them."""
+    """Return a file's path in a workspace. Files keep their relative places, for code to find."""
     return Path(COPIES, *Path(os.path.abspath(path)).parts[1:])  # noqa: PTH100 (links stay)
