@@ -20,6 +20,8 @@ _WITHOUT_STRENGTH = {"embodiment", *DRIVING_FACTORS}
 
 @dataclass(frozen=True, eq=False)
 class Condition:
+    """A condition is one factor at one strength, with the level that plays it."""
+
     factor: str  # or TOGETHER
     strength: float | None  # None for an arm, a weather or a road
     level: Level
@@ -32,7 +34,10 @@ def plan_conditions(
     strengths: Sequence[float],
     videos: str | Path | None = None,
 ) -> list[Condition]:
-    """Without `level`, each factor is that of the suite's hardest level that has it."""
+    """Return each factor alone at each strength, and then the factors together.
+
+    Without `level`, each factor is that of the suite's hardest level that has it.
+    """
     factors = [find_factor(factor, DISTRACTION) for factor in factors]
     if DISTRACTION in factors:
         others = [factor for factor in factors if factor != DISTRACTION]
@@ -41,9 +46,8 @@ def plan_conditions(
     given = with_footage([load_level(suite, level)] if level else [], videos)
     sources = given or [each for each in levels_of(suite).values() if not each.training]
     offered = {name for source in sources for name in factors_of(source)}
-    known = [
-        name for name in (*FACTORS, *CAMERA_PARTS * (not given), *REGISTERED) if name in offered
-    ]
+    camera_parts = () if given else CAMERA_PARTS
+    known = [name for name in (*FACTORS, *camera_parts, *REGISTERED) if name in offered]
     if not known:
         raise InputError(
             f"Level '{sources[0].name}' changes nothing, so there is nothing to compare with the "
@@ -53,30 +57,34 @@ def plan_conditions(
         raise InputError("Intensity 0 is the clean scene, which is always run. Give a higher one.")
     strengths = sorted(set(strengths or STRENGTHS) - {0})
     alone = {name: select_levels(suite, given, [name], ())[0] for name in factors or known}
-    conditions = [
-        condition
-        for factor in alone
-        for condition in _rising(factor, suite, given, [factor], alone[factor], strengths)
-    ]
+    conditions = []
+    for factor, at_full_strength in alone.items():
+        conditions += _at_strengths(factor, suite, given, [factor], at_full_strength, strengths)
     whole = {name: each for name, each in alone.items() if name not in CAMERA_PARTS}
     if together := _together(whole, sources):
-        conditions += _rising(TOGETHER, suite, [together], [], together, strengths)
+        conditions += _at_strengths(TOGETHER, suite, [together], [], together, strengths)
     return conditions
 
 
 def _distractions(
     suite: str, strengths: Sequence[float], videos: str | Path | None
 ) -> list[Condition]:
-    own = with_footage([v for v in levels_of(suite).values() if v.source == "dcs"], videos)
-    levels = {level.camera.orbit: level for level in own if level.camera}
+    """Return Distracting Control's own levels, at the given intensities or else at all."""
+    shipped = [level for level in levels_of(suite).values() if level.source == "dcs"]
+    # The camera's orbit in each of these levels equals the level's intensity.
+    levels = {level.camera.orbit: level for level in with_footage(shipped, videos) if level.camera}
     if not levels or set(strengths) - {0, *levels}:
         known = ", ".join(map(str, levels))
         advice = f"Its intensities are {known}." if known else "It is DMC's."
         raise InputError(f"Distracting Control has no such level in {suite}. {advice}")
-    return [Condition(DISTRACTION, x, levels[x]) for x in levels if x in (strengths or levels)]
+    return [
+        Condition(DISTRACTION, strength, level)
+        for strength, level in levels.items()
+        if not strengths or strength in strengths
+    ]
 
 
-def _rising(
+def _at_strengths(
     name: str,
     suite: str,
     given: Sequence[Level],
@@ -84,17 +92,20 @@ def _rising(
     whole: Level,
     strengths: Sequence[float],
 ) -> Iterator[Condition]:
+    """Yield a condition for each strength, or only `whole` if its factors have no strength."""
     if _WITHOUT_STRENGTH & set(whole.factor_names):
         yield Condition(name, None, whole)
         return
-    for strength, level in zip(
-        strengths, select_levels(suite, given, factors, strengths), strict=True
-    ):
+    levels = select_levels(suite, given, factors, strengths)
+    for strength, level in zip(strengths, levels, strict=True):
         yield Condition(name, strength, level)
 
 
 def _together(alone: dict[str, Level], sources: Sequence[Level]) -> Level | None:
-    """Another arm stays out, unless a level has it with the rest: it changes the physics too."""
+    """Return a level with all these factors, or None if there are fewer than two to combine.
+
+    Another arm changes the physics too, so it stays out unless a level has it with the rest.
+    """
     if len(alone) < 2:
         return None
     if _WITHOUT_STRENGTH & alone.keys():

@@ -26,7 +26,8 @@ from vigen.results.figures.style import (
 
 Images = dict[str, bytes]  # by suffix
 
-_WIDTH, _HEIGHT = 5.2, 2.6  # inches
+_WIDTH = 5.2  # inches
+_HEIGHT = 2.6
 _GREY = "#777777"
 _LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
     "color": ("#E69F00", "o"),
@@ -42,10 +43,11 @@ _LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
     "layout": ("#CC79A7", "P"),
     TOGETHER: ("#6B6B6B", "X"),
 }
-_PLUG_IN = "#44AA99", "h"
+_PLUG_IN = ("#44AA99", "h")  # the look of any factor that a plug-in adds
 
 
 def draw_figures(findings: Findings, look: FigureStyle = SCREEN) -> dict[str, Images]:
+    """Return, by name, each figure for which the findings have data."""
     notes = [f"{findings.title}."]
     if not findings.beats_floors:
         notes.append("It does not clearly beat the floors in the clean scene.")
@@ -54,33 +56,36 @@ def draw_figures(findings: Findings, look: FigureStyle = SCREEN) -> dict[str, Im
 
     def draw(name: str, title: str, remark: str, fill: Callable[[Figure], None]) -> None:
         width, height = (_WIDTH + 1, 3.2) if name == "suspects" else (_WIDTH, _HEIGHT)
-        height *= 0.75 if look.in_paper else 1
+        if look.in_paper:
+            height *= 0.75
         with page(title, [*notes, remark], width, height, look) as figure:
             fill(figure)
             handles, labels = figure.axes[0].get_legend_handles_labels()
             if handles:
                 add_legend(figure, list(zip(handles, labels, strict=True)), look)
-            figures[name] = _saved(figure)
+            figures[name] = _export(figure)
         if look.in_paper:
             figures[name]["tex"] = latex_figure(name, [f"{title}.", *notes, remark], look).encode()
 
     if findings.results:
-        draw("drops", "Drop from the clean scene", intervals, partial(_drops, findings))
+        draw("drops", "Drop from the clean scene", intervals, partial(_draw_drops, findings))
         if any(result.condition.strength for result in findings.results):
-            draw("strength", "Score against strength", intervals, partial(_strength, findings))
+            draw("strength", "Score against strength", intervals, partial(_draw_strength, findings))
         remark = "A mark is one scene or variant."
-        draw("scenes", "Scores by scene", remark, partial(_scenes, findings))
+        draw("scenes", "Scores by scene", remark, partial(_draw_scenes, findings))
     if findings.input_check:
-        title, fill = "Changes to the input, in the clean scene", partial(_input_checks, findings)
-        draw("suspects", title, "95% intervals.", partial(fill, findings.input_check))
+        fill = partial(_draw_input_checks, findings, findings.input_check)
+        draw("suspects", "Changes to the input, in the clean scene", "95% intervals.", fill)
     return figures
 
 
-def _drops(findings: Findings, figure: Figure) -> None:
+def _draw_drops(findings: Findings, figure: Figure) -> None:
     strongest = findings.strongest
     axes = figure.subplots()
     drops = [result.drop for result in strongest.values()]
-    _bars(axes, list(strongest), drops, [_LOOKS.get(factor, _PLUG_IN)[0] for factor in strongest])
+    _draw_bars(
+        axes, list(strongest), drops, [_LOOKS.get(factor, _PLUG_IN)[0] for factor in strongest]
+    )
     if findings.beats_floors:
         lead = (findings.clean - findings.floor).mean()
         axes.axvline(lead, color=_GREY, linestyle="--", linewidth=1)
@@ -88,7 +93,7 @@ def _drops(findings: Findings, figure: Figure) -> None:
     axes.set_xlabel(f"paired drop in {findings.metric}, at the highest strength")
 
 
-def _strength(findings: Findings, figure: Figure) -> None:
+def _draw_strength(findings: Findings, figure: Figure) -> None:
     axes = figure.subplots()
     for factor, results in findings.series.items():
         strengths = [0, *filter(None, (result.condition.strength for result in results))]
@@ -105,7 +110,7 @@ def _strength(findings: Findings, figure: Figure) -> None:
     axes.grid(axis="y")
 
 
-def _scenes(findings: Findings, figure: Figure) -> None:
+def _draw_scenes(findings: Findings, figure: Figure) -> None:
     axes = figure.subplots()
     for row, (factor, result) in enumerate(findings.strongest.items()):
         means = [scene.score.mean for scene in result.scenes]
@@ -114,31 +119,32 @@ def _scenes(findings: Findings, figure: Figure) -> None:
         axes.scatter(means, rows, 16, color=colour, marker=marker, alpha=0.8, linewidths=0)
     axes.axvline(findings.clean.mean(), color=INK, linewidth=1, label="clean")
     axes.axvline(findings.floor.mean(), color=_GREY, linestyle="--", linewidth=1, label="floor")
-    _rows(axes, list(findings.strongest))
+    _label_rows(axes, list(findings.strongest))
     axes.set_xlabel(f"{findings.metric}, at the highest strength")
 
 
-def _input_checks(findings: Findings, input_check: InputCheck, figure: Figure) -> None:
+def _draw_input_checks(findings: Findings, input_check: InputCheck, figure: Figure) -> None:
     scores = {"as given": findings.clean_score}
     scores |= {str(trial.transform): trial.score for trial in input_check.trials if trial.score}
     colours = ["#009E73" if name == str(input_check.best_fix) else "#BBBBBB" for name in scores]
     axes = figure.subplots()
-    _bars(axes, list(scores), list(scores.values()), colours)
+    _draw_bars(axes, list(scores), list(scores.values()), colours)
     axes.axvline(findings.floor.mean(), color=_GREY, linestyle="--", linewidth=1)
     axes.set_xlabel(f"{findings.metric}; dashed: the highest floor")
 
 
-def _saved(figure: Figure) -> Images:
-    """The PNG loses its notes, which the page around it has."""
+def _export(figure: Figure) -> Images:
+    """Return the figure's files. The PNG loses its notes, which the page around it has."""
     layout: Any = figure.get_layout_engine()
     notes_share = layout.get()["rect"][1]
-    files, cropped = images(figure), io.BytesIO()
+    files = images(figure)
+    cropped = io.BytesIO()
     with Image.open(io.BytesIO(files["png"])) as png:
         png.crop((0, 0, png.width, round(png.height * (1 - notes_share)))).save(cropped, "png")
     return files | {"png": cropped.getvalue()}
 
 
-def _bars(
+def _draw_bars(
     axes: Axes, names: Sequence[str], values: Sequence[Estimate], colours: Sequence[str]
 ) -> None:
     means, lows, highs = np.array([(value.mean, *value.ends) for value in values]).T
@@ -146,10 +152,10 @@ def _bars(
     whiskers = {"ecolor": INK, "elinewidth": 1, "capsize": 2.5}
     axes.barh(range(len(names)), means, 0.62, xerr=margins, color=colours, error_kw=whiskers)
     axes.axvline(0, color=INK, linewidth=0.8)
-    _rows(axes, names)
+    _label_rows(axes, names)
 
 
-def _rows(axes: Axes, names: Sequence[str]) -> None:
+def _label_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)

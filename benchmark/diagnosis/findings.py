@@ -28,7 +28,9 @@ MOST_SCENES_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class SceneResult:
+    """The score and the drop in one scene, clip or variant of a condition."""
+
     name: str
     variant: str
     first_episode: int
@@ -37,7 +39,7 @@ class Scene:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class ConditionResult:
     """The episodes of one condition, beside the clean ones with the same start states."""
 
     task: TaskSpec
@@ -55,38 +57,38 @@ class Result:
 
     @cached_property
     def drop(self) -> Estimate:
-        return estimate_difference(
-            self.task, self.rows.groupby("episode")["drop"].mean().to_numpy()
-        )
+        drops = self.rows.groupby("episode")["drop"].mean().to_numpy()
+        return estimate_difference(self.task, drops)
 
     @cached_property
-    def scenes(self) -> list[Scene]:
+    def scenes(self) -> list[SceneResult]:
         groups = self.rows.groupby(_scene_names(self.rows, self.condition.level), sort=False)
         return [
-            Scene(
-                str(name),
-                rows["variant"].iloc[0],
-                int(rows["episode"].iloc[0]),
-                estimate_score(self.task, rows["score"].to_numpy()),
-                estimate_difference(self.task, rows["drop"].to_numpy()),
+            SceneResult(
+                name=str(name),
+                variant=rows["variant"].iloc[0],
+                first_episode=int(rows["episode"].iloc[0]),
+                score=estimate_score(self.task, rows["score"].to_numpy()),
+                drop=estimate_difference(self.task, rows["drop"].to_numpy()),
             )
             for name, rows in groups
         ]
 
     @property
-    def scenes_shown(self) -> list[Scene]:
-        """Of many, the worst."""
+    def scenes_shown(self) -> list[SceneResult]:
+        """Return the scenes in their order, or only the worst if there are many."""
         worst = sorted(self.scenes, key=lambda scene: scene.score.mean)[:MOST_SCENES_SHOWN]
         return [scene for scene in self.scenes if scene in worst]
 
     @property
     def worst_episode(self) -> pd.Series | None:
-        """The row with the largest drop, if any has one. The return decides among failures."""
+        """Return the row with the largest drop, if any has one. The return breaks a tie."""
         worst = self.rows.sort_values(["drop", "return_drop"], ascending=False).iloc[0]
         return worst if (worst["drop"], worst["return_drop"]) > (0, 0) else None
 
 
 def _scene_names(rows: pd.DataFrame, level: Level) -> pd.Series:
+    """Return the name of each row's scene, by what varies between the level's episodes."""
     if len(level.variants) > 1:
         return rows["variant"]
     if level.texture:
@@ -97,19 +99,22 @@ def _scene_names(rows: pd.DataFrame, level: Level) -> pd.Series:
     return "episode " + rows["episode"].astype(str)  # each has draws of its own
 
 
-def paired(
+def pair_with_clean(
     task: TaskSpec, condition: Condition, rows: pd.DataFrame, clean: pd.DataFrame, floor: float
-) -> Result:
+) -> ConditionResult:
+    """Return the condition's result, with each row's drop from the same clean episode."""
     paired = clean.set_index("episode").loc[rows["episode"]]
     drops = {
         "drop": paired["score"].to_numpy() - rows["score"],
         "return_drop": paired["return"].to_numpy() - rows["return"],
     }
-    return Result(task, condition, rows.assign(**drops), floor)
+    return ConditionResult(task, condition, rows.assign(**drops), floor)
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """The findings hold everything that the diagnosis of one agent on one task has measured."""
+
     subject: Subject
     request: EvaluationRequest
     action_repeat: int
@@ -117,7 +122,7 @@ class Findings:
     clean: np.ndarray  # by episode
     floors: dict[str, np.ndarray]
     input_check: InputCheck | None = None
-    results: Sequence[Result] = ()
+    results: Sequence[ConditionResult] = ()
 
     @property
     def title(self) -> str:
@@ -134,6 +139,7 @@ class Findings:
 
     @property
     def floor(self) -> np.ndarray:
+        """Return the scores, by episode, of the floor with the highest mean."""
         return max(self.floors.values(), key=np.mean)
 
     @property
@@ -141,8 +147,8 @@ class Findings:
         return all(estimate(self.clean - floor).is_positive for floor in self.floors.values())
 
     @cached_property
-    def series(self) -> dict[str, list[Result]]:
-        """By factor, at rising strength. The factor with the largest final drop is first."""
+    def series(self) -> dict[str, list[ConditionResult]]:
+        """Return each factor's results at rising strength, the largest final drop first."""
         series = grouped(self.results, lambda result: result.condition.factor)
 
         def rank(factor: str) -> tuple[bool, list[float]]:
@@ -151,16 +157,20 @@ class Findings:
         return {factor: series[factor] for factor in sorted(series, key=rank)}
 
     @property
-    def strongest(self) -> dict[str, Result]:
+    def strongest(self) -> dict[str, ConditionResult]:
+        """Return each factor's result at its highest strength."""
         return {factor: results[-1] for factor, results in self.series.items()}
 
     @property
     def harmful_factors(self) -> list[str]:
-        """Those that clearly lower the score, the worst first. None, if it is a floor's anyway."""
+        """Return the factors that clearly lower the score, the worst first.
+
+        There are none if the agent does not beat the floors in the clean scene.
+        """
         clear = [factor for factor, result in self.strongest.items() if result.drop.is_positive]
         return [factor for factor in clear if factor != TOGETHER and self.beats_floors]
 
-    def share_lost(self, result: Result) -> float | None:
-        """Of the clean score's lead over the highest floor."""
+    def share_lost(self, result: ConditionResult) -> float | None:
+        """Return the drop as a share of the clean score's lead over the highest floor, if any."""
         lead = float((self.clean - self.floor).mean())
         return result.drop.mean / lead if self.beats_floors else None

@@ -12,7 +12,7 @@ from PIL import Image
 
 from vigen.benchmark.diagnosis import tables
 from vigen.benchmark.diagnosis.figures import Images
-from vigen.benchmark.diagnosis.findings import Findings, Scene
+from vigen.benchmark.diagnosis.findings import Findings, SceneResult
 from vigen.benchmark.diagnosis.pictures import Pictures
 from vigen.benchmark.diagnosis.verdict import Statement
 from vigen.benchmark.messages import without_home
@@ -25,7 +25,7 @@ def report_page(
     figures: Mapping[str, Images],
     pictures: Pictures,
 ) -> str:
-    def share_lost(scene: Scene) -> float:
+    def share_lost(scene: SceneResult) -> float:
         lead = (findings.clean - findings.floor).mean()
         return np.clip(scene.drop.mean / lead, 0, 1) if findings.beats_floors else 0
 
@@ -43,6 +43,7 @@ def report_page(
 
 
 def _training_frames(findings: Findings) -> dict[str, np.ndarray]:
+    """Return the rows of images that compare the checkpoint's frames with today's, by label."""
     check = findings.frames
     if not check or check.stored is None or check.today is None:
         return {}
@@ -54,15 +55,19 @@ def _training_frames(findings: Findings) -> dict[str, np.ndarray]:
 
 
 def _set_up(findings: Findings) -> dict[str, str]:
-    entry, request = findings.subject.entry, findings.request
+    """Return the lines of the page's last section, by label."""
+    entry = findings.subject.entry
+    request = findings.request
     packages = ("rl-vigen", *entry.task.simulators)
+    if entry.task.needs_server:
+        scenes = "CARLA's own"
+    else:
+        scenes = f"the {request.renderer} renderer and the {request.assets} pack"
     return {
         "agent": f"{without_home(entry.agent.source)}, {entry.checkpoint}",
         "read or assumed": " ".join(findings.subject.notes),
         "input": f"{entry.image_size} pixels, action repeat {findings.action_repeat}",
-        "scenes": "CARLA's own"
-        if entry.task.needs_server
-        else f"the {request.renderer} renderer and the {request.assets} pack",
+        "scenes": scenes,
         "evaluation seed": str(request.seed),
         "versions": ", ".join(f"{name} {metadata.version(name)}" for name in packages),
         "command": shlex.join(map(without_home, request.command)),
@@ -70,9 +75,10 @@ def _set_up(findings: Findings) -> dict[str, str]:
 
 
 def _png(image: bytes | np.ndarray) -> str:
-    """The image as a data URL."""
+    """Return the image as a data URL."""
     if isinstance(image, np.ndarray):
-        Image.fromarray(image).save(content := io.BytesIO(), "png")
+        content = io.BytesIO()
+        Image.fromarray(image).save(content, "png")
         image = content.getvalue()
     return f"data:image/png;base64,{base64.b64encode(image).decode()}"
 

@@ -11,7 +11,7 @@ import pandas as pd
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.diagnosis.ablations import CLEAN, Condition, plan_conditions
 from vigen.benchmark.diagnosis.figures import draw_figures
-from vigen.benchmark.diagnosis.findings import Findings, paired
+from vigen.benchmark.diagnosis.findings import Findings, pair_with_clean
 from vigen.benchmark.diagnosis.page import report_page
 from vigen.benchmark.diagnosis.pictures import take_pictures
 from vigen.benchmark.diagnosis.subject import Subject, find_subjects
@@ -37,7 +37,8 @@ from vigen.results.render.output import write_files
 from vigen.results.scores.statistics import MIN_DRAWS
 from vigen.tasks.render import find_renderer
 
-REPORT_FILE, TABLE_FILE = "report.html", "diagnosis.csv"
+REPORT_FILE = "report.html"
+TABLE_FILE = "diagnosis.csv"
 EPISODES = 10  # one of each scene
 DRIVES = 5  # CARLA's episodes are far slower
 _FLOORS = ("zero", "random")
@@ -52,7 +53,7 @@ class Diagnosis:
 
 
 def find_agents(request: EvaluationRequest) -> list[Subject]:
-    """Those of the request, which may have an empty suite."""
+    """Return the agents that the request names. Its suite may be empty."""
     if request.episodes is not None and request.episodes < MIN_DRAWS:
         raise InputError(f"An interval needs {MIN_DRAWS} episodes or more. Raise --episodes.")
     with _agents_folder_last():
@@ -60,11 +61,12 @@ def find_agents(request: EvaluationRequest) -> list[Subject]:
 
 
 def diagnose(request: EvaluationRequest, subject: Subject, look: FigureStyle = SCREEN) -> Diagnosis:
-    """The same request resumes.
+    """Diagnose one agent on one task, and write the report. The same request resumes.
 
-    Its one level is where the factors come from; with `CLEAN`, they come from the whole suite.
+    The factors come from the request's one level, or from the whole suite if that is `CLEAN`.
     """
-    entry, [level] = subject.entry, request.levels
+    entry = subject.entry
+    [level] = request.levels
     suite = entry.task.suite
     conditions = plan_conditions(
         suite,
@@ -94,12 +96,15 @@ def diagnose(request: EvaluationRequest, subject: Subject, look: FigureStyle = S
             note(line)
         replayer = Replayer(entry, request, repeat)
         findings = _examine(subject, replayer, clean, conditions, folder)
-        return _report(findings, replayer, clean, folder, look)
+        return _write_report(findings, replayer, clean, folder, look)
 
 
 @contextmanager
 def _agents_folder_last() -> Iterator[None]:
-    """Workers inherit the search path, where a `random.py` beside an agent must not come first."""
+    """Move the folders that the block adds to `sys.path` to its end.
+
+    Workers inherit the search path, where a `random.py` beside an agent must not come first.
+    """
     before = list(sys.path)
     try:
         yield
@@ -110,13 +115,17 @@ def _agents_folder_last() -> Iterator[None]:
 def default_folder(
     entries: Sequence[Entry], levels: Sequence[Level], request: EvaluationRequest, repeat: int = 0
 ) -> Path:
-    """Or else that of `--out`. Also checks every level, and fetches its assets, before any work."""
+    """Return the folder of `--out`, or else one that is named by what is diagnosed.
+
+    This also checks every level, and fetches its assets, before any work.
+    """
     protocols = sorted({protocol_of(e, level, request).id for e in entries for level in levels})
     if not request.out:
         agents: list[object] = []
         for entry in entries:
             agents += [entry.name, entry.train_seed, entry.agent.sha256, entry.task_guessed, repeat]
-            agents += ["flipped"] * entry.agent.flipped
+            if entry.agent.flipped:
+                agents.append("flipped")
         name = f"diagnosis-{entries[0].task.id}-{short_id([agents, protocols])}"
         return _FOLDER / file_name(name)
     folder = Path(request.out).expanduser()
@@ -132,7 +141,12 @@ def _examine(
     conditions: Sequence[Condition],
     folder: Path,
 ) -> Findings:
-    entry, request = subject.entry, replayer.request
+    """Score the clean scene, the floors and the conditions.
+
+    If a change to the agent's input restores a low clean score, the conditions are not played.
+    """
+    entry = subject.entry
+    request = replayer.request
 
     def score(request: EvaluationRequest, name: str, levels: Sequence[Level]) -> pd.DataFrame:
         with _agents_folder_last():
@@ -146,19 +160,23 @@ def _examine(
     levels = [condition.level for condition in conditions]
     other_physics = [level for level in levels if level.embodiment or level.layout]
     for_floors = replace(
-        request, agents=_FLOORS, tasks=[entry.task.id], action_repeat=replayer.action_repeat
+        request,
+        agents=_FLOORS,
+        tasks=[entry.task.id],
+        action_repeat=replayer.action_repeat,
+        weights=(),
+        python=None,
+        code=None,
     )
-    floor_rows = score(
-        replace(for_floors, weights=(), python=None, code=None), "floors", [clean, *other_physics]
-    )
+    floor_rows = score(for_floors, "floors", [clean, *other_physics])
     floors = dict(iter(floor_rows.groupby(["level", "agent"])))
     findings = Findings(
-        subject,
-        request,
-        replayer.action_repeat,
-        frames,
-        by_episode(clean_rows),
-        {name: by_episode(floors[clean.name, name]) for name in _FLOORS},
+        subject=subject,
+        request=request,
+        action_repeat=replayer.action_repeat,
+        frames=frames,
+        clean=by_episode(clean_rows),
+        floors={name: by_episode(floors[clean.name, name]) for name in _FLOORS},
     )
     if input_checks.is_suspicious(entry, findings.clean, findings.floor):
         note("The clean score is low. Trying flips, channel orders, scales and action repeats.")
@@ -176,17 +194,18 @@ def _examine(
         physics = level if level in other_physics else clean
         floor = max(floors[physics.name, name]["score"].mean() for name in _FLOORS)
         own_rows = rows[rows["level"] == level.name]
-        results.append(paired(entry.task, condition, own_rows, clean_rows, floor))
+        results.append(pair_with_clean(entry.task, condition, own_rows, clean_rows, floor))
     return replace(findings, results=results)
 
 
-def _report(
+def _write_report(
     findings: Findings, replayer: Replayer, clean: Level, folder: Path, look: FigureStyle
 ) -> Diagnosis:
     if findings.results:
         note("Filming the worst episodes.")
     pictures = take_pictures(findings, replayer, clean)
-    figures, statements = draw_figures(findings, look), verdict(findings, folder)
+    figures = draw_figures(findings, look)
+    statements = verdict(findings, folder)
     files: dict[str, bytes | str] = {
         f"{name}.{suffix}": figure[suffix]
         for name, figure in figures.items()

@@ -40,6 +40,8 @@ _COLUMNS = (
 
 @dataclass(frozen=True)
 class Sweep:
+    """The result of diagnosing several agents: a chart, and the rows of its CSV."""
+
     folder: Path
     chart: LineChart
     rows: list[dict[str, object]]
@@ -59,8 +61,12 @@ class Sweep:
 def diagnose_several(
     request: EvaluationRequest, entries: Sequence[Entry], look: style.FigureStyle
 ) -> Sweep:
-    """Each method is averaged over its seeds and tasks. The same request resumes."""
-    suite, [level] = entries[0].task.suite, request.levels
+    """Score the agents at each strength, and write the chart. The same request resumes.
+
+    Each method is averaged over its seeds and tasks.
+    """
+    suite = entries[0].task.suite
+    [level] = request.levels
     by_name = grouped(entries, lambda entry: entry.name)
     tasks = {name: {e.task.name for e in own} for name, own in by_name.items()}
     if len(set(map(frozenset, tasks.values()))) > 1 or any(e.task_guessed for e in entries):
@@ -76,7 +82,7 @@ def diagnose_several(
     request = replace(request, suite=suite, levels=levels, factors=(), intensities=(), videos=None)
     request = replace(request, episodes=request.episodes or EPISODES)
     if any(each.action_repeat for each in levels) and not request.action_repeat:
-        # Or else an agent that states none would have another in the clean scene.
+        # Or else an agent that states no action repeat would get another in the clean scene.
         levels[0] = clean.model_copy(
             update={"action_repeat": levels[1].action_repeat, "source": "user"}
         )
@@ -89,7 +95,7 @@ def diagnose_several(
     scores = {test: Score(tuple(same)) for test, same in by_test.items()}
     chart, rows = _chart(scores, conditions, [*Evidence([], evidence.notes).all_notes, *notes])
     files = draw_lines(chart, look).files
-    files["csv"] = csv_text([_COLUMNS, *(list(row.values()) for row in rows)])
+    files["csv"] = csv_text([_COLUMNS, *([row[name] for name in _COLUMNS] for row in rows)])
     if look.in_paper:
         files["tex"] = style.latex_figure(FIGURE, [f"{chart.title}.", *chart.notes], look)
     write_files(folder, {f"{FIGURE}.{suffix}": content for suffix, content in files.items()})
@@ -99,9 +105,10 @@ def diagnose_several(
 def _chart(
     scores: dict[tuple[str, str], Score], conditions: Sequence[Condition], remarks: Sequence[str]
 ) -> tuple[LineChart, list[dict[str, object]]]:
+    """Return the chart and its rows, from the scores by method and level."""
     methods = {label: score for (label, level), score in scores.items() if level == CLEAN}
     panels: dict[str, list[Line]] = {}
-    rows = []
+    rows: list[dict[str, object]] = []
     for factor, own in grouped(conditions, lambda condition: condition.factor).items():
         points = {0.0: CLEAN} | {each.strength or 0: each.level.name for each in own}
         for method in methods:
@@ -109,9 +116,20 @@ def _chart(
             line = Line(method, [*points], [s.mean for s in along], [s.interval for s in along])
             panels.setdefault(factor, []).append(line)
             for (strength, level), score in zip(points.items(), along, strict=True):
-                numbers = score.mean, *(score.interval or (None, None)), score.interval_over
-                values = method, factor, strength, level, *numbers, score.seeds
-                rows.append(dict(zip(_COLUMNS, values, strict=True)))
+                low, high = score.interval or (None, None)
+                rows.append(
+                    {
+                        "method": method,
+                        "factor": factor,
+                        "strength": strength,
+                        "level": level,
+                        "mean": score.mean,
+                        "ci_low": low,
+                        "ci_high": high,
+                        "ci_over": score.interval_over,
+                        "seeds": score.seeds,
+                    }
+                )
     first = next(iter(methods.values()))
     floors = {Floors().highest_under(score) for score in methods.values()}
     floor = floors.pop() if len(floors) == 1 else None
@@ -122,6 +140,12 @@ def _chart(
         f"and strength. Bands are 95% intervals over {over}.",
         *remarks,
     ]
-    metric = METRIC_LABELS[first.first.metric]
-    lines = dict.fromkeys(panels, floor) if floor is not None else None
-    return LineChart("Score against strength", notes, panels, "strength", metric, lines), rows
+    chart = LineChart(
+        title="Score against strength",
+        notes=notes,
+        panels=panels,
+        x_label="strength",
+        y_label=METRIC_LABELS[first.first.metric],
+        floors=dict.fromkeys(panels, floor) if floor is not None else None,
+    )
+    return chart, rows

@@ -18,12 +18,14 @@ from vigen.tasks.spec import TaskSpec
 
 @dataclass(frozen=True)
 class Subject:
+    """The subject of a diagnosis is one agent on one task."""
+
     entry: Entry
     notes: list[str]  # what was read or assumed about it
 
 
 def find_subjects(request: EvaluationRequest) -> list[Subject]:
-    """`request.suite` may be empty."""
+    """Return the request's agents with their tasks. If its suite is empty, work that out too."""
     found: list[Subject] = []
     refusals = []
     for suite in _possible_suites(request):
@@ -50,6 +52,7 @@ def find_subjects(request: EvaluationRequest) -> list[Subject]:
 
 
 def _possible_suites(request: EvaluationRequest) -> list[str]:
+    """Return the suites that the agents may be for, by their stated task or else their shapes."""
     if request.suite:
         return [registry.find_suite(request.suite)]
     value = str(request.agents[0])
@@ -57,7 +60,8 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
         candidates = [each for given in request.agents for each in expand(str(given))]
     tasks = _tasks_named(request.tasks[0]) if request.tasks else registry.all_tasks()
     if len(candidates) == 1 and not request.weights:
-        agent, manifest = describe_apart(candidates[0].source, request), candidates[0].manifest
+        agent = describe_apart(candidates[0].source, request)
+        manifest = candidates[0].manifest
         stated = agent.task or agent.options.get("task") or (manifest and manifest.task)
         if stated and not request.tasks:
             tasks = _tasks_named(stated)
@@ -73,7 +77,7 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
 
 
 def _tasks_named(name: str) -> list[TaskSpec]:
-    """Two suites have a `door`."""
+    """Return every suite's task of this name. Two suites have a `door`, for example."""
     tasks = [registry.find_task(name)]
     for suite in registry.suites():
         with suppress(InputError):
@@ -82,5 +86,8 @@ def _tasks_named(name: str) -> list[TaskSpec]:
 
 
 def _fits(agent: AgentSpec, task: TaskSpec) -> bool:
-    shapes = agent.action_size, task.joint_size if agent.options else agent.joint_size
-    return agent.action_size is None or shapes == (task.action_size, task.joint_size)
+    """Tell whether the agent's shapes, as far as they are known, are the task's."""
+    if agent.action_size is None:
+        return True
+    joints_fit = bool(agent.options) or agent.joint_size == task.joint_size
+    return agent.action_size == task.action_size and joints_fit

@@ -3,30 +3,47 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vigen.benchmark.diagnosis.findings import Findings, Result
+from vigen.benchmark.diagnosis.findings import ConditionResult, Findings
 from vigen.benchmark.evaluation.estimates import Estimate, estimate_difference, estimate_score
-from vigen.benchmark.evaluation.input_checks import InputCheck
+from vigen.benchmark.evaluation.input_checks import InputCheck, TransformTrial
 from vigen.results.render.text import interval_text, number_text, share_text
 from vigen.results.spreadsheet_text import csv_text
 
 FORMAT_VERSION = 1
 _COLUMNS = (
-    *("format_version", "agent", "task", "metric", "part", "name", "strength", "level", "scene"),
-    *("episodes", "mean", "ci_low", "ci_high", "drop", "drop_low", "drop_high"),
+    "format_version",
+    "agent",
+    "task",
+    "metric",
+    "part",
+    "name",
+    "strength",
+    "level",
+    "scene",
+    "episodes",
+    "mean",
+    "ci_low",
+    "ci_high",
+    "drop",
+    "drop_low",
+    "drop_high",
 )
 
 Table = tuple[list[str], list[list[str]]]  # headings and rows
 
 
 def factor_table(findings: Findings) -> Table:
-    """Each factor at its highest strength."""
+    """Return a row for each factor, at its highest strength."""
 
-    def row(result: Result) -> list[str]:
-        condition, drop = result.condition, result.drop
+    def row(result: ConditionResult) -> list[str]:
         return [
-            *(condition.factor, condition.level.name, number_text(result.score.mean)),
-            *(number_text(drop.mean), interval_text(drop.interval)),
-            *(share_text(findings.share_lost(result)), number_text(result.floor)),
+            result.condition.factor,
+            result.condition.level.name,
+            number_text(result.score.mean),
+            number_text(result.drop.mean),
+            interval_text(result.drop.interval),
+            share_text(findings.share_lost(result)),
+            number_text(result.floor),
         ]
 
     headings = ["factor", "level", findings.metric, "drop", "95% interval", "lead lost", "floor"]
@@ -34,20 +51,25 @@ def factor_table(findings: Findings) -> Table:
 
 
 def transform_table(input_check: InputCheck, metric: str) -> Table:
-    rows = [
-        [
-            *(str(trial.transform), str(trial.score.episodes), number_text(trial.score.mean)),
-            *(number_text(trial.gain.mean), interval_text(trial.gain.interval)),
+    """Return a row for each change to the input that was tried."""
+
+    def row(trial: TransformTrial) -> list[str]:
+        if not (trial.score and trial.gain):
+            return [f"{trial.transform} (failed)", "-", "-", "-", "-"]
+        return [
+            str(trial.transform),
+            str(trial.score.episodes),
+            number_text(trial.score.mean),
+            number_text(trial.gain.mean),
+            interval_text(trial.gain.interval),
         ]
-        if trial.score and trial.gain
-        else [f"{trial.transform} (failed)", "-", "-", "-", "-"]
-        for trial in input_check.trials
-    ]
-    return ["change", "episodes", metric, "gain", "95% interval"], rows
+
+    headings = ["change", "episodes", metric, "gain", "95% interval"]
+    return headings, [row(trial) for trial in input_check.trials]
 
 
 def records(findings: Findings) -> list[dict[str, Any]]:
-    """Every number of the report. A change that raises the score has a negative drop."""
+    """Return every number of the report. A change that raises the score has a negative drop."""
     entry = findings.subject.entry
     shared = {
         "format_version": FORMAT_VERSION,
@@ -75,12 +97,13 @@ def _records(findings: Findings) -> Iterator[dict[str, Any]]:
         for scene in result.scenes:
             numbers = _numbers(scene.score, scene.drop)
             yield {"part": "scene", **_about(result), "scene": scene.name, **numbers}
-    for trial in findings.input_check.trials if findings.input_check else ():
-        numbers = _numbers(trial.score, -trial.gain) if trial.score and trial.gain else {}
-        yield {"part": "suspect", "name": str(trial.transform), **numbers}
+    if findings.input_check:
+        for trial in findings.input_check.trials:
+            numbers = _numbers(trial.score, -trial.gain) if trial.score and trial.gain else {}
+            yield {"part": "suspect", "name": str(trial.transform), **numbers}
 
 
-def _about(result: Result) -> dict[str, Any]:
+def _about(result: ConditionResult) -> dict[str, Any]:
     condition = result.condition
     return {"name": condition.factor, "strength": condition.strength, "level": condition.level.name}
 

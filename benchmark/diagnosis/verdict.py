@@ -34,59 +34,64 @@ class Statement(NamedTuple):
 
 
 def verdict(findings: Findings, folder: Path) -> list[Statement]:
+    """Return the statements that open the report. `folder` is where the report is written."""
     statements = []
     if findings.frames and findings.frames.problem:
         headline = "The checkpoint's training frames do not confirm this set-up."
         statements.append(Statement(headline, findings.frames.problem, is_warning=True))
     if findings.input_check and findings.input_check.helping:
-        statements.append(_helping_transform(findings.input_check, folder))
+        statements.append(_describe_helping_transform(findings.input_check, folder))
     if not findings.beats_floors:
         headline = "The agent does not clearly beat the floors in the clean scene."
-        meaning = (
-            " A small drop then says nothing about its robustness." if findings.results else ""
-        )
-        statements.append(Statement(headline, _clean(findings) + meaning, is_warning=True))
+        detail = _describe_clean_score(findings)
+        if findings.results:
+            detail += " A small drop then says nothing about its robustness."
+        statements.append(Statement(headline, detail, is_warning=True))
     elif findings.results:
-        statements += _factors(findings)
+        statements += _describe_factors(findings)
     if findings.beats_floors:
-        statements.append(Statement("It beats the floors in the clean scene.", _clean(findings)))
+        statements.append(
+            Statement("It beats the floors in the clean scene.", _describe_clean_score(findings))
+        )
     if findings.input_check and not findings.input_check.helping:
         detail = "No flip, channel order, input scale or action repeat clearly raises it."
         statements.append(Statement("No change to its input explains its low clean score.", detail))
     return statements
 
 
-def _clean(findings: Findings) -> str:
+def _describe_clean_score(findings: Findings) -> str:
     floors = (f"{name} {number_text(scores.mean())}" for name, scores in findings.floors.items())
     return f"Its {findings.metric} is {findings.clean_score}, against {' and '.join(floors)}."
 
 
-def _helping_transform(input_check: InputCheck, folder: Path) -> Statement:
+def _describe_helping_transform(input_check: InputCheck, folder: Path) -> Statement:
     assert input_check.helping
     trial = input_check.helping
-    transform, score, gain = trial.transform, trial.score, trial.gain
-    effect = f"With that, the clean score is {score}, a gain of {gain}."
+    transform = trial.transform
+    gain = trial.gain
+    effect = f"With that, the clean score is {trial.score}, a gain of {gain}."
     if not input_check.best_fix:
         doubt = "That is too little to name it as the cause."
         if gain and not gain.is_positive:
             doubt = "That may be luck: more --episodes would tell."
-        return Statement(f"One change may help. {_named(transform)}.", f"{effect} {doubt}")
+        return Statement(f"One change may help. {_capitalize(transform)}.", f"{effect} {doubt}")
     fix = f"Run again with --action-repeat {transform.action_repeat}."
     if transform.alteration:
         manifest = shlex.quote(without_home(folder / MANIFEST_FILE))
         fix = f"{WRAPPER_FILE} applies it: run again with --agent {manifest}."
     detail = f"{effect} The factors were not run, since they would measure this mismatch. {fix}"
     return Statement(
-        f"One change restores the score. {_named(transform)}.", detail, is_warning=True
+        f"One change restores the score. {_capitalize(transform)}.", detail, is_warning=True
     )
 
 
-def _named(transform: object) -> str:
+def _capitalize(transform: object) -> str:
     return str(transform)[0].upper() + str(transform)[1:]
 
 
-def _factors(findings: Findings) -> Iterator[Statement]:
-    strongest, harmful = findings.strongest, findings.harmful_factors
+def _describe_factors(findings: Findings) -> Iterator[Statement]:
+    strongest = findings.strongest
+    harmful = findings.harmful_factors
     together = ""
     if TOGETHER in strongest:
         held = strongest[TOGETHER].condition.level.factor_names
