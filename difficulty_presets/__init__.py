@@ -1,1 +1,5 @@
-"""What a level is: its schema, its loader and the asset packs it draws on."""
+"""What a level is: its schema, its loader and the asset packs it draws on.
+
+The levels are the YAML files beside this one. Start at `schema.py`, which says what a level may
+hold, and `loader.py`, which finds one by its name. `vigen.tasks.shifts` applies a level to a scene.
+"""

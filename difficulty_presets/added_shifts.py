@@ -13,6 +13,8 @@ REGISTERED: dict[str, Any] = {}  # subclasses of `vigen.Shift`, by name
 
 
 class AddedShift(BaseModel):
+    """A plug-in's shift, with the settings that a level gives it."""
+
     model_config = ConfigDict(frozen=True)
 
     kind: str  # "module:class", by which a worker finds it
@@ -25,7 +27,7 @@ class AddedShift(BaseModel):
 
 
 def added_shifts(written: Any) -> Any:
-    """A level's mapping from names to settings, checked against the registered shifts."""
+    """Check a level's mapping from names to settings against the registered shifts."""
     if not isinstance(written, dict):
         return written
     shifts = {}

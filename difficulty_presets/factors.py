@@ -12,7 +12,9 @@ from vigen.difficulty_presets.schema import DRIVING_FACTORS, FACTORS, MAX_INTENS
 from vigen.errors import InputError
 
 CAMERA_PARTS = ("roll", "shift")  # fields of the factor `camera` that can run alone
-_OTHER_NAMES = {"rotate": "roll"} | {
+_EVERY_FACTOR = ""  # in place of a factor's name: keep all that the level changes
+_ALIASES = {
+    "rotate": "roll",
     "colour": "color",
     "lighting": "light",
     "video": "background",
@@ -27,35 +29,39 @@ def select_levels(
     intensities: Sequence[float],
     videos: str | Path | None = None,
 ) -> list[Level]:
-    """Each level with each factor alone, at each intensity.
+    """Return each level with each factor alone, at each intensity.
 
     With no level given, a factor is taken from the hardest level that has it.
     """
-    alone = [find_factor(factor) for factor in factors]
+    factors = [find_factor(factor) for factor in factors]
     given = with_footage([load_level(suite, level) for level in levels], videos)
-    if not (alone or intensities):
+    if not (factors or intensities):
         return given
+    shifted = [level for level in given if level.factor_names]
+    if not shifted:
+        shifted = given  # `_narrow` refuses each, and names the levels that would do
     # The training scene is kept beside the others, since they are compared with it.
-    shifted = [level for level in given if level.factor_names] or given
-    return [level for level in given if level not in shifted] + [
-        _narrowed(level, factor, _checked(intensity))
-        for factor in alone or [""]
-        for level in shifted or [_hardest(suite, factor)]
-        for intensity in intensities or [1]
-    ]
+    selected = [level for level in given if level not in shifted]
+    for factor in factors or [_EVERY_FACTOR]:
+        for level in shifted or [_hardest_level(suite, factor)]:
+            for intensity in intensities or [1]:
+                selected.append(_narrow(level, factor, _checked_intensity(intensity)))
+    return selected
 
 
 def find_factor(name: str, *others: str) -> str:
+    """Return the factor that `name` spells. `others` are further names to accept."""
     known = *FACTORS, *CAMERA_PARTS, *REGISTERED, *others
-    return names.resolve(str(name), known, "factor", _OTHER_NAMES)
+    return names.resolve(str(name), known, "factor", _ALIASES)
 
 
 def factors_of(level: Level) -> tuple[str, ...]:
-    """Each that can run alone."""
-    return *level.factor_names, *(p for p in CAMERA_PARTS if getattr(level.camera, p, None))
+    """Return the level's factors that can run alone."""
+    camera_parts = [part for part in CAMERA_PARTS if getattr(level.camera, part, None)]
+    return *level.factor_names, *camera_parts
 
 
-def _checked(intensity: float) -> float:
+def _checked_intensity(intensity: float) -> float:
     if not isinstance(intensity, Real) or not 0 <= float(intensity) <= MAX_INTENSITY:
         raise InputError(
             f"The intensity is {intensity!r}. Give a number from 0 (the training scene) to "
@@ -64,30 +70,36 @@ def _checked(intensity: float) -> float:
     return abs(float(intensity))  # -0.0 would get a name and an id of its own
 
 
-def _with_factor(suite: str, factor: str) -> dict[str, Level]:
-    return {
-        name: level
-        for name, level in levels_of(suite).items()
-        if (factor in factors_of(level) if factor else level.factor_names)
-    }
+def _levels_with(suite: str, factor: str) -> dict[str, Level]:
+    levels = levels_of(suite)
+    if factor == _EVERY_FACTOR:
+        return {name: level for name, level in levels.items() if level.factor_names}
+    return {name: level for name, level in levels.items() if factor in factors_of(level)}
 
 
-def _hardest(suite: str, factor: str) -> Level:
-    levels = _with_factor(suite, factor)
+def _hardest_level(suite: str, factor: str) -> Level:
+    levels = _levels_with(suite, factor)
     if not levels:
         raise InputError(
             f"No level of {suite} changes {factor or 'anything'}. Write one: see docs/levels.md."
         )
-    usual = "hard", f"{factor}-hard", f"gb2-{factor.replace('roll', 'rotate')}-hard"
-    tests = [level for level in levels.values() if not level.training] or [*levels.values()]
-    return next((levels[name] for name in usual if name in levels), tests[-1])
+    for name in ("hard", f"{factor}-hard", f"gb2-{factor.replace('roll', 'rotate')}-hard"):
+        if name in levels:
+            return levels[name]
+    tests = [level for level in levels.values() if not level.training]
+    return tests[-1] if tests else list(levels.values())[-1]
 
 
-def _narrowed(level: Level, factor: str, intensity: float) -> Level:
-    whole = "camera" if factor in CAMERA_PARTS and factor in factors_of(level) else factor
-    kept = [name for name in level.factor_names if whole in (name, "")]
+def _narrow(level: Level, factor: str, intensity: float) -> Level:
+    """Return the level with one factor alone, at `intensity` times its own strength."""
+    is_camera_part = factor in CAMERA_PARTS and factor in factors_of(level)
+    if factor == _EVERY_FACTOR:
+        kept = list(level.factor_names)
+    else:
+        wanted = "camera" if is_camera_part else factor
+        kept = [name for name in level.factor_names if name == wanted]
     if not kept:
-        others = ", ".join(_with_factor(level.suite, factor))
+        others = ", ".join(_levels_with(level.suite, factor))
         raise InputError(
             f"Level '{level.name}' does not change {factor or 'anything'}. "
             f"Levels of {level.suite} that do: {others or 'none'}."
@@ -96,22 +108,22 @@ def _narrowed(level: Level, factor: str, intensity: float) -> Level:
         raise InputError("Another arm has no intensity. Leave the intensity out.")
     if set(kept) & set(DRIVING_FACTORS) and intensity != 1:
         raise InputError("A weather or a layout has no intensity. Leave the intensity out.")
-    dropped = level.only(kept)
-    if whole != factor and level.camera != (
-        part := Camera(**{factor: getattr(level.camera, factor)})
-    ):
-        dropped["camera"] = part
-    if not dropped and intensity == 1:
+    changes = level.only(kept)
+    if is_camera_part:
+        camera = Camera(**{factor: getattr(level.camera, factor)})
+        if camera != level.camera:
+            changes["camera"] = camera
+    if not changes and intensity == 1:
         return level
     if level.intensity * intensity > MAX_INTENSITY:
         raise InputError(
             f"Level '{level.name}' has intensity {level.intensity:g} already, and the product may "
             f"be at most {MAX_INTENSITY}. Give a smaller one."
         )
-    words = (level.name, factor if dropped else "", f"x{intensity:g}")
+    words = (level.name, factor if changes else "", f"x{intensity:g}")
     return level.model_copy(
         update={
-            **dropped,
+            **changes,
             "name": "-".join(filter(None, words)),
             "source": "user",
             "intensity": level.intensity * intensity,

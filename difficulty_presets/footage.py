@@ -25,7 +25,7 @@ _DAVIS_TRAINING = """
 
 
 def with_footage(levels: Sequence[Level], videos: str | Path | None) -> list[Level]:
-    """Distracting Control's levels and the user's own play `videos`. Others keep their clips."""
+    """Let Distracting Control's levels and the user's play `videos`. Others keep their clips."""
     if videos is None:
         return list(levels)
     if not any(level.takes_footage for level in levels):
@@ -34,13 +34,13 @@ def with_footage(levels: Sequence[Level], videos: str | Path | None) -> list[Lev
             "Give one of those, or leave it out."
         )
     folder = Path(videos).expanduser().absolute()
-    return [_playing(level, folder) if level.takes_footage else level for level in levels]
+    return [_attach_footage(level, folder) if level.takes_footage else level for level in levels]
 
 
 def checked_clips(footage: Footage) -> list[Path]:
-    """A worker may have other files at those paths, or none."""
+    """Return the clips' paths, after checking that this worker has the same files there."""
     clips = list(map(Path, footage.clips))
-    if not all(map(Path.exists, clips)) or _sha256(clips) != footage.sha256:
+    if not all(map(Path.exists, clips)) or _hash_clips(clips) != footage.sha256:
         raise InputError(
             f"The footage in {clips[0].parent} is missing here, or has changed. Every worker needs "
             "the same files at that path."
@@ -49,23 +49,24 @@ def checked_clips(footage: Footage) -> list[Path]:
 
 
 def frames_in(folder: Path) -> list[Path]:
-    return [path for path in _listed(folder) if path.suffix.casefold() in _FRAME_SUFFIXES]
+    return [path for path in _list_folder(folder) if path.suffix.casefold() in _FRAME_SUFFIXES]
 
 
-def _playing(level: Level, folder: Path) -> Level:
+def _attach_footage(level: Level, folder: Path) -> Level:
     assert level.background
     if not folder.is_dir():
         raise InputError(f"--videos {folder} is no folder. Unpack the footage, and name its own.")
     count = level.background.clips
-    davis = _davis(folder, count)
-    clips = davis or _clips_in(folder)[:count]
-    footage = Footage(is_davis=bool(davis), clips=tuple(map(str, clips)), sha256=_sha256(clips))
+    davis = _find_davis_clips(folder, count)
+    clips = davis or _find_clips(folder)[:count]
+    footage = Footage(is_davis=bool(davis), clips=tuple(map(str, clips)), sha256=_hash_clips(clips))
     return level.model_copy(
         update={"background": level.background.model_copy(update={"footage": footage})}
     )
 
 
-def _davis(folder: Path, count: int) -> list[Path]:
+def _find_davis_clips(folder: Path, count: int) -> list[Path]:
+    """Return the first `count` of DAVIS's training videos, or none if the folder is not DAVIS."""
     for frames in (folder / place for place in _DAVIS_FRAMES):
         if all((frames / name).is_dir() for name in _DAVIS_TRAINING[:2]):
             clips = [frames / name for name in _DAVIS_TRAINING[:count]]
@@ -78,12 +79,9 @@ def _davis(folder: Path, count: int) -> list[Path]:
     return []
 
 
-def _clips_in(folder: Path) -> list[Path]:
-    clips = [
-        path
-        for path in _listed(folder)
-        if (frames_in(path) if path.is_dir() else path.suffix.casefold() in _CLIP_SUFFIXES)
-    ]
+def _find_clips(folder: Path) -> list[Path]:
+    """Return the folder's clips. A folder that holds only frames is one clip itself."""
+    clips = [path for path in _list_folder(folder) if _is_clip(path)]
     if not (clips or frames_in(folder)):
         raise InputError(
             f"{folder} holds no footage. Give DAVIS, or a folder of clips "
@@ -92,8 +90,14 @@ def _clips_in(folder: Path) -> list[Path]:
     return clips or [folder]
 
 
-def _listed(folder: Path) -> list[Path]:
-    """With frame 9 before frame 10, and without the hidden files that macOS leaves."""
+def _is_clip(path: Path) -> bool:
+    if path.is_dir():
+        return bool(frames_in(path))
+    return path.suffix.casefold() in _CLIP_SUFFIXES
+
+
+def _list_folder(folder: Path) -> list[Path]:
+    """List a folder with frame 9 before frame 10, and without the hidden files of macOS."""
 
     def order(path: Path) -> tuple[str, str]:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold()), path.name
@@ -102,11 +106,12 @@ def _listed(folder: Path) -> list[Path]:
     return sorted(shown, key=order)
 
 
-def _sha256(clips: Iterable[Path]) -> str:
+def _hash_clips(clips: Iterable[Path]) -> str:
     files = (frames_in(clip) if clip.is_dir() else [clip] for clip in clips)
-    return short_id([[_of_file(file, file_stamp(file)) for file in each] for each in files])
+    return short_id([[_hash_file(file, file_stamp(file)) for file in each] for each in files])
 
 
 @cache
-def _of_file(path: Path, stamp: object) -> str:
+def _hash_file(path: Path, stamp: object) -> str:
+    """Hash a file. `stamp` is only a key of the cache, so that a changed file is read again."""
     return file_sha256(path)

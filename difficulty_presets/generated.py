@@ -14,16 +14,15 @@ def generated_palette(random: np.random.Generator) -> Palette:
 
 
 def generated_texture(random: np.random.Generator, side: int = TEXTURE_SIDE) -> np.ndarray:
-    """A colour, under up to three layers of blotches or tiles."""
+    """Draw a plain colour under up to three layers of blotches or tiles."""
     picture = np.full((side, side, 3), random.uniform(0, 255, 3))
     for _ in range(random.integers(4)):
         cells = random.integers(1, 2 ** random.integers(1, 6, 2), endpoint=True)
         colours = random.uniform(0, 255, (random.integers(2, 7), 3)).astype(np.uint8)
         layer = Image.fromarray(colours[random.integers(len(colours), size=cells)])
         blur = Image.Resampling.BICUBIC if random.integers(2) else Image.Resampling.NEAREST
-        picture += random.uniform(0.2, 0.8) * (
-            np.asarray(layer.resize((side, side), blur)) - picture
-        )
+        opacity = random.uniform(0.2, 0.8)
+        picture += opacity * (np.asarray(layer.resize((side, side), blur)) - picture)
     return picture.astype(np.uint8)
 
 
@@ -33,7 +32,9 @@ class GeneratedClip:
     def __init__(self, random: np.random.Generator, size: int) -> None:
         self._size = size
         self._tiled = np.tile(generated_texture(random, size), (2, 2, 1))
-        self._velocity = size * _MOST_SPEED * random.uniform(-1, 1, 2) * random.integers(2)
+        self._velocity = size * _MOST_SPEED * random.uniform(-1, 1, 2)
+        if random.integers(2) == 0:
+            self._velocity[:] = 0
 
     def __len__(self) -> int:
         return 1000

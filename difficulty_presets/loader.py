@@ -28,22 +28,23 @@ _FILE_AND_LEVEL = re.compile(r"(?P<path>.+\.ya?ml)(:(?P<level>[^:/\\]+))?", re.I
 
 
 def load_level(suite: str, level: "str | Path | Level") -> Level:
-    """`level` is a name, `FILE.yaml`, or `FILE.yaml:NAME` for a file that holds several."""
+    """Return the level of a name, of `FILE.yaml`, or of `FILE.yaml:NAME` in a file of several."""
     if isinstance(level, Level):
         return level
     if match := _FILE_AND_LEVEL.fullmatch(str(level)):
-        return _users_level(suite, Path(match["path"]).expanduser(), match["level"])
+        return _load_users_level(suite, Path(match["path"]).expanduser(), match["level"])
     if isinstance(level, Path) or ("/" in level and Path(level).is_file()):
-        return _users_level(suite, Path(level), None)
-    return _shipped_level(suite, level)
+        return _load_users_level(suite, Path(level), None)
+    return _find_level(suite, level)
 
 
 def levels_of(suite: str) -> dict[str, Level]:
-    return _own_levels(suite) | _REGISTERED.get(suite, {})
+    """Return the suite's levels by name: ours, then those that plug-ins have registered."""
+    return _shipped_levels(suite) | _REGISTERED.get(suite, {})
 
 
 def level_named(suite: str, name: str) -> str | None:
-    """The name of the suite's level that `name` spells, if any."""
+    """Return the name of the suite's level that `name` spells, if any."""
     try:
         return names.resolve(name, levels_of(suite), "level", UPSTREAM_NAMES)
     except InputError:
@@ -56,12 +57,15 @@ def register_levels(path: str | Path) -> None:
     suite = str(read_yaml(path).get("suite") or "").strip().lower()
     if not suite:
         raise InputError(f"{path} does not say which suite it is for. Add `suite: NAME`.")
-    for key, fields in _entries(suite, path).items():
+    for key, fields in _read_entries(suite, path).items():
         name = str(fields.get("name") or key or path.stem)
-        level = _level_of_user(suite, path, name, fields)
-        taken: dict[str, Level | None] = dict.fromkeys(map(names.fold, UPSTREAM_NAMES))
-        taken |= {names.fold(known.name): known for known in levels_of(suite).values()}
-        if taken.get(names.fold(name), level) != level:
+        level = _build_users_level(suite, path, name, fields)
+        taken = {names.fold(known.name): known for known in levels_of(suite).values()}
+        if names.fold(name) in taken:
+            clashes = taken[names.fold(name)] != level  # a file may be registered twice
+        else:
+            clashes = names.fold(name) in map(names.fold, UPSTREAM_NAMES)
+        if clashes:
             raise InputError(f"{path}: {suite} already has a level '{name}'. Rename yours.")
         _REGISTERED.setdefault(suite, {})[name] = level
 
@@ -71,7 +75,7 @@ def give_levels_of_wrapped_tasks(suite: str) -> None:
     _WRAPPED_SUITES.add(suite)
 
 
-def _own_levels(suite: str) -> dict[str, Level]:
+def _shipped_levels(suite: str) -> dict[str, Level]:
     if suite in _WRAPPED_SUITES:
         return _read_levels(suite, "wrapped.yaml") | _read_levels(suite, _SHARED)
     if suite == "carla":
@@ -85,20 +89,20 @@ def _own_levels(suite: str) -> dict[str, Level]:
 def _read_levels(suite: str, file: str) -> dict[str, Level]:
     path = PRESETS / file
     return {
-        name: _validated(path, {**fields, "name": name, "suite": suite})
-        for name, fields in _entries(suite, path).items()
+        name: _validate(path, {**fields, "name": name, "suite": suite})
+        for name, fields in _read_entries(suite, path).items()
     }
 
 
-def _shipped_level(suite: str, name: str) -> Level:
+def _find_level(suite: str, name: str) -> Level:
+    """Look a level up by name. If the name is a variant's, the error says of which level."""
     levels = levels_of(suite)
     try:
         return levels[names.resolve(name, levels, f"{suite} level", UPSTREAM_NAMES)]
     except InputError:
         for level in levels.values():
-            for spelling, variant in (
-                {v: v for v in level.variants} | level.variant_aliases
-            ).items():
+            spellings = {variant: variant for variant in level.variants} | level.variant_aliases
+            for spelling, variant in spellings.items():
                 if variant and names.fold(spelling) == names.fold(name):
                     raise InputError(
                         f"{variant} is a variant of the {suite} level '{level.name}'. Give that "
@@ -107,8 +111,8 @@ def _shipped_level(suite: str, name: str) -> Level:
         raise
 
 
-def _entries(suite: str, path: Path) -> dict[str, dict[str, Any]]:
-    """The fields of each level in a file, which holds one level or a mapping `levels`."""
+def _read_entries(suite: str, path: Path) -> dict[str, dict[str, Any]]:
+    """Return the fields of each level in a file, which holds one level or a mapping `levels`."""
     document = read_yaml(path)
     version = document.pop("format_version", 1)
     if str(version) not in (str(FORMAT_VERSION), f"{FORMAT_VERSION}.0"):
@@ -120,12 +124,7 @@ def _entries(suite: str, path: Path) -> dict[str, dict[str, Any]]:
     if names.fold(written_for) != names.fold(suite):
         raise InputError(f"{path} is for suite '{written_for}', not '{suite}'. Change either.")
     if "levels" not in document:
-        # One entry cut out of a suite's file still stands under its name.
-        known = {*Level.model_fields, "extends"}
-        wrapped = [
-            k not in known and isinstance(v, dict) and v.keys() & known for k, v in document.items()
-        ]
-        if not (wrapped and all(wrapped)):
+        if not _holds_named_levels(document):
             return {"": document}
         document = {"levels": document}
     levels = document.pop("levels")
@@ -136,8 +135,17 @@ def _entries(suite: str, path: Path) -> dict[str, dict[str, Any]]:
     return {name.replace("_", "-"): fields for name, fields in levels.items()}
 
 
-def _users_level(suite: str, path: Path, wanted: str | None) -> Level:
-    entries = _entries(suite, path)
+def _holds_named_levels(document: dict[str, Any]) -> bool:
+    """Tell whether each key names a level, as in entries that were cut out of a suite's file."""
+    fields = {*Level.model_fields, "extends"}
+    return bool(document) and all(
+        key not in fields and isinstance(value, dict) and not fields.isdisjoint(value)
+        for key, value in document.items()
+    )
+
+
+def _load_users_level(suite: str, path: Path, wanted: str | None) -> Level:
+    entries = _read_entries(suite, path)
     if wanted is None and len(entries) != 1:
         raise InputError(
             f"{path} holds {len(entries)} levels ({', '.join(entries)}). Name one: {path}:NAME."
@@ -146,27 +154,32 @@ def _users_level(suite: str, path: Path, wanted: str | None) -> Level:
     fields = entries[key]
     if not fields:
         raise InputError(f"{path} holds no level. See docs/levels.md for an example.")
-    name = str(fields.get("name") or (path.stem if len(entries) == 1 else f"{path.stem}-{key}"))
+    default_name = path.stem if len(entries) == 1 else f"{path.stem}-{key}"
+    name = str(fields.get("name") or default_name)
     if names.fold(name) in map(names.fold, [*levels_of(suite), *UPSTREAM_NAMES]):
         name = f"custom-{name}"  # a table must never show it under a benchmark level's name
-    return _level_of_user(suite, path, name, fields)
+    return _build_users_level(suite, path, name, fields)
 
 
-def _level_of_user(suite: str, path: Path, name: str, fields: dict[str, Any]) -> Level:
+def _build_users_level(suite: str, path: Path, name: str, fields: dict[str, Any]) -> Level:
     if "extends" in fields:
-        fields = _extended(_shipped_level(suite, str(fields.pop("extends"))), fields)
-    return _validated(path, {**fields, "name": name, "suite": suite, "source": "user"})
+        fields = _extend(_find_level(suite, str(fields.pop("extends"))), fields)
+    return _validate(path, {**fields, "name": name, "suite": suite, "source": "user"})
 
 
-def _extended(base: Level, changes: dict[str, Any]) -> dict[str, Any]:
+def _extend(base: Level, changes: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of `base` with `changes`. Mappings are merged one level deep."""
     fields = base.model_dump(exclude={"name", "description"})
     for key, value in changes.items():
-        merge = isinstance(value, dict) and isinstance(fields.get(key), dict)
-        fields[key] = fields[key] | value if merge else value
+        if isinstance(value, dict) and isinstance(fields.get(key), dict):
+            fields[key] = fields[key] | value
+        else:
+            fields[key] = value
     return fields
 
 
-def _validated(path: Path, fields: dict[str, Any]) -> Level:
+def _validate(path: Path, fields: dict[str, Any]) -> Level:
+    """Build a level, or refuse it with one problem. An unknown field is reported first."""
     try:
         return Level.model_validate(fields)
     except ValidationError as error:

@@ -28,7 +28,7 @@ _RUN = 10  # frames that are decoded together, while the decoder is in the proce
 
 @lru_cache(maxsize=16)
 def read_texture(path: Path, max_side: int) -> np.ndarray:
-    """A square RGB image of at most `max_side` pixels a side. Read-only, since it is shared."""
+    """Return a square RGB image of at most `max_side` a side. It is shared, and so read-only."""
     with Image.open(path) as file:
         image = file.convert("RGB")
     side = min(*image.size, max_side)
@@ -36,12 +36,16 @@ def read_texture(path: Path, max_side: int) -> np.ndarray:
 
 
 class Clip:
-    """A looping clip. Frames are decoded on first use, so that an episode starts at once."""
+    """A looping clip. Frames are decoded on first use, so that an episode starts at once.
+
+    With `smooth`, a far larger clip is averaged down, and not only sampled.
+    """
 
     def __init__(self, path: Path, size: int, smooth: bool = False) -> None:
-        """With `smooth`, a far larger clip is averaged down, and not only sampled."""
         self._frames: list[np.ndarray | av.VideoFrame] = []
-        self._path, self._size, self._smooth = path, size, smooth
+        self._path = path
+        self._size = size
+        self._smooth = smooth
         self._decoding = threading.Lock()
         # From memory, since a forked process would share an open file's position.
         self._content = path.read_bytes()
@@ -59,16 +63,28 @@ class Clip:
             return min(sum(packet.size > 0 for packet in container.demux(video=0)), MOST_FRAMES)
 
     def frame(self, step: int) -> np.ndarray:
-        """(size, size, RGB). It is shared: do not change it."""
+        """Return a frame: (size, size, RGB). It is shared, so do not change it."""
         with self._decoding, _reading(self._path):
-            while step >= len(self._frames) and (run := list(islice(self._decoded, _RUN))):
-                is_skipped = step >= len(self._frames) + _RUN
-                waits = is_skipped and run[0].width * run[0].height <= 2 * self._size**2
-                self._frames.extend(run if waits else map(self._resized, run))
+            self._decode_up_to(step)
             step %= len(self._frames)
-            if isinstance(frame := self._frames[step], av.VideoFrame):
-                frame = self._frames[step] = self._resized(frame)
+            frame = self._frames[step]
+            if isinstance(frame, av.VideoFrame):
+                frame = self._resized(frame)
+                self._frames[step] = frame
         return frame
+
+    def _decode_up_to(self, step: int) -> None:
+        while step >= len(self._frames):
+            run = list(islice(self._decoded, _RUN))
+            if not run:
+                return
+            # A frame that is skipped may never be shown. If it is small to keep, resize it later.
+            is_skipped = step >= len(self._frames) + _RUN
+            is_small = run[0].width * run[0].height <= 2 * self._size**2
+            if is_skipped and is_small:
+                self._frames.extend(run)
+            else:
+                self._frames.extend(map(self._resized, run))
 
     def _resized(self, frame: av.VideoFrame) -> np.ndarray:
         if not self._smooth:  # it is keyed into frames, plane by plane
@@ -83,16 +99,20 @@ class FrameFolder:
     """A looping clip that is stored as images."""
 
     def __init__(self, folder: Path, size: int) -> None:
-        self._files, self._size = frames_in(folder)[:MOST_FRAMES], size
+        self._files = frames_in(folder)[:MOST_FRAMES]
+        self._size = size
         self._frames: dict[int, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self._files)
 
     def frame(self, step: int) -> np.ndarray:
-        if (step := step % len(self)) not in self._frames:
+        step %= len(self)
+        if step not in self._frames:
             with _reading(self._files[step]), Image.open(self._files[step]) as file:
-                self._frames[step] = np.asarray(file.convert("RGB").resize((self._size,) * 2))
+                self._frames[step] = np.asarray(
+                    file.convert("RGB").resize((self._size, self._size))
+                )
         return self._frames[step]
 
 
@@ -115,7 +135,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _resized_rgb(frame: av.VideoFrame, planes: np.ndarray) -> np.ndarray:
-    """Bilinear with no low-pass filter, as the paper's code resizes its clips."""
+    """Resize a frame into `planes` as the paper's code does: bilinear, with no low-pass filter."""
     if frame.color_range == ColorRange.JPEG:  # as phones film; the kernel takes 16 to 235
         ranges = {"src_color_range": ColorRange.JPEG, "dst_color_range": ColorRange.MPEG}
         frame = frame.reformat(format="yuv420p", **ranges)
@@ -165,7 +185,7 @@ def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray, rgb: np.ndarray
 
 @lru_cache(maxsize=16)
 def _taps(length: int, size: int) -> np.ndarray:
-    """For each output pixel, its lower and upper neighbour, and the upper's weight in 256ths."""
+    """Return each output pixel's lower and upper neighbour, and the upper's weight in 256ths."""
     position = np.clip((2 * np.arange(size) + 1) * length * 128 // size - 128, 0, None)
     lower, fraction = np.divmod(position, 256)
     neighbours = np.minimum([lower, lower + 1], length - 1)

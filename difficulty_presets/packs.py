@@ -20,14 +20,14 @@ def find_pack(name: str) -> str:
 
 
 def locate(pack: str, files: Iterable[str]) -> dict[str, Path]:
-    """Where each file is. The paper's are verified, and downloaded if they are not cached."""
+    """Return each file's path. The paper's files are verified, and downloaded if need be."""
     if find_pack(pack) == "paper":
         return paper_pack.fetch(files)
     return {name: _builtin_path(name) for name in files}
 
 
 def fingerprint(pack: str, files: Iterable[str]) -> str:
-    """A hash of the files' contents."""
+    """Return a hash of the files' contents."""
     return short_id({name: _sha256(path) for name, path in locate(pack, files).items()})
 
 

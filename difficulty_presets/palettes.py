@@ -16,7 +16,7 @@ _HEADER_PICKLES = 3  # torch 1.5 and earlier wrote a magic number, a version and
 
 
 class Palette(NamedTuple):
-    """RGB from 0 to 1. The arrays are read-only, since they are shared."""
+    """An episode's colours, as RGB from 0 to 1. The arrays are shared, and so read-only."""
 
     body: np.ndarray
     sky: np.ndarray
@@ -69,7 +69,7 @@ class _Pickled:
 
 
 class _ArrayUnpickler(pickle.Unpickler):
-    """Runs no code that the file names."""
+    """An unpickler of NumPy arrays, which runs no code that the file names."""
 
     def find_class(self, module: str, name: str) -> Any:
         match f"{module}.{name}":

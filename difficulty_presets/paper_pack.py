@@ -45,10 +45,10 @@ def manifest() -> dict[str, PaperFile]:
     with MANIFEST.open(newline="", encoding="utf-8") as file:
         return {
             row["name"]: PaperFile(
-                row["name"],
-                f"{row['github_repo']}/{row['commit']}/{row['path']}",
-                row["git_blob_sha1"],
-                row["sha256"],
+                name=row["name"],
+                location=f"{row['github_repo']}/{row['commit']}/{row['path']}",
+                git_blob_sha1=row["git_blob_sha1"],
+                sha256=row["sha256"],
             )
             for row in csv.DictReader(file)
         }
@@ -59,7 +59,7 @@ def folder() -> Path:
 
 
 def missing(files: Iterable[str]) -> list[str]:
-    """The files that the cache lacks, or holds damaged."""
+    """Return the files that the cache lacks, or holds damaged."""
     return [name for name in files if not _entry(name).matches(folder() / name)]
 
 
@@ -109,8 +109,10 @@ def _fetch_one(entry: PaperFile, source: str | None) -> None:
         origin = str(Path(source) / entry.name)
         shutil.copyfile(origin, partial)
     else:
-        base, name = (source.rstrip("/"), entry.name) if source else (ORIGIN, entry.location)
-        origin = f"{base}/{urllib.parse.quote(name)}"
+        if source:
+            origin = f"{source.rstrip('/')}/{urllib.parse.quote(entry.name)}"
+        else:
+            origin = f"{ORIGIN}/{urllib.parse.quote(entry.location)}"
         resumed = partial.exists()
         _download(origin, partial)
         if resumed and not entry.matches(partial):  # the part left earlier may be the bad one
@@ -140,11 +142,14 @@ def _download(url: str, partial: Path) -> None:
 
 
 def _append_rest(url: str, partial: Path) -> None:
+    """Download the bytes that `partial` still lacks."""
     import requests
     from urllib3 import Retry
 
     have = partial.stat().st_size if partial.exists() else 0
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    headers = {"Accept-Encoding": "identity"}
+    if have:
+        headers["Range"] = f"bytes={have}-"
     busy = Retry(ATTEMPTS, connect=0, read=0, status_forcelist=_BUSY, raise_on_status=False)
     with requests.Session() as session:
         session.mount(url, requests.adapters.HTTPAdapter(max_retries=busy))

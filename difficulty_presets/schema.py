@@ -15,7 +15,14 @@ EVERY_TASK = "all"  # the key, in a mapping by task, of the tasks that it does n
 GENERATED = "generated"  # in place of a pack's folder or palette: drawn anew in each episode
 DRIVING_FACTORS = ("weather", "layout")  # CARLA's; the others are MuJoCo's
 FACTORS = (
-    *("color", "texture", "light", "background", "camera", "motion", "sensor", "embodiment"),
+    "color",
+    "texture",
+    "light",
+    "background",
+    "camera",
+    "motion",
+    "sensor",
+    "embodiment",
     *DRIVING_FACTORS,
 )
 MAX_INTENSITY = 10
@@ -56,7 +63,7 @@ class _Strict(BaseModel):
 
 
 class Texture(_Strict):
-    """Episode k of a task shows scene k modulo their number."""
+    """Other textures for the surfaces. Episode k of a task shows scene k modulo their number."""
 
     folder: AssetName
     scenes: dict[TaskName, Annotated[list[Scene], Field(min_length=1)]]
@@ -65,8 +72,10 @@ class Texture(_Strict):
         return self.scenes.get(task) or self.scenes.get(EVERY_TASK, [])
 
     def pack_file(self, texture: str) -> str | None:
-        in_pack = not (texture.startswith(STOCK_PREFIX) or self.folder == GENERATED)
-        return f"{self.folder}/{texture}.png" if in_pack else None
+        """Return the texture's file in an asset pack, or None if it is stock or generated."""
+        if texture.startswith(STOCK_PREFIX) or self.folder == GENERATED:
+            return None
+        return f"{self.folder}/{texture}.png"
 
 
 class Color(_Strict):
@@ -78,24 +87,26 @@ class Color(_Strict):
     jitter: Share = 0  # half-width of what each channel of every shape's colour gains
 
     @model_validator(mode="after")
-    def _palette_has_parts(self) -> Self:
+    def _check_palette(self) -> Self:
         if bool(self.palette) != bool(self.parts):
             raise ValueError("give `palette` and `parts` together")
         return self
 
     @property
     def pack_file(self) -> str | None:
-        if self.palette == GENERATED:
+        if self.palette is None or self.palette == GENERATED:
             return None
-        return self.palette and f"palettes/{self.palette.replace('-', '_')}.pt"
+        return f"palettes/{self.palette.replace('-', '_')}.pt"
 
 
 class Swing(_Strict):
+    """The movement of a light that goes to and fro along a line."""
+
     step: Vector  # m an agent step
     reach: tuple[float, float]  # m behind and ahead of the start, along the step's longest axis
 
     @model_validator(mode="after")
-    def _moves(self) -> Self:
+    def _check_movement(self) -> Self:
         behind, ahead = self.reach
         if not (any(self.step) and behind <= 0 <= ahead and behind < ahead):
             raise ValueError("`step` must not be zero, and `reach` must run from below 0 to above")
@@ -117,7 +128,7 @@ class Light(_Strict):
     negative: bool = False  # whether a channel may go below 0, and so take light away
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def _check_fields(self) -> Self:
         if self.start and self.step and self.x_range:
             if not self.x_range[0] <= self.start[0] <= self.x_range[1]:
                 raise ValueError("the x of `start` must lie within `x_range`")
@@ -141,7 +152,7 @@ class Footage(_Strict):
 
 
 class Background(_Strict):
-    """Episode k plays clip `first` + k on `surfaces`, one frame an agent step."""
+    """A video. Episode k plays clip `first` + k on `surfaces`, one frame for each agent step."""
 
     folder: AssetName
     clips: int = Field(ge=1, le=1000)
@@ -159,11 +170,12 @@ class Background(_Strict):
     paper_clips_in_bgr: bool = False
 
     @model_validator(mode="after")
-    def _key_finds_the_paint(self) -> Self:
+    def _check_key(self) -> Self:
         # Lights change every colour but black, so the clip would never show.
         if self.key == "exact" and any(self.paint) and self.surfaces != ["sky"]:
             raise ValueError("with `key: exact`, only the sky can have a `paint` other than black")
-        if self.key == "green" and not self.paint[1] > 1.5 * max(self.paint[::2]):
+        red, green, blue = self.paint
+        if self.key == "green" and green <= 1.5 * max(red, blue):
             raise ValueError("`key: green` needs a green `paint`, such as [51, 204, 51]")
         return self
 
@@ -172,14 +184,16 @@ class Background(_Strict):
 
     @property
     def pack_files(self) -> list[str]:
-        in_pack = not (self.footage or self.folder == GENERATED)
-        return [self.pack_file(episode) for episode in range(self.clips * in_pack)]
+        if self.footage or self.folder == GENERATED:
+            return []
+        return [self.pack_file(episode) for episode in range(self.clips)]
 
     def floor_alpha_for(self, task: str) -> float | None:
         return _of_task(self.floor_alpha, task)
 
 
 def _as_range(given: Any) -> Any:
+    """Read one number as the range from minus that number to plus it."""
     return (-given, given) if type(given) in (int, float) else given
 
 
@@ -195,12 +209,13 @@ class Rectangle(_Strict):
 
 
 def _for_every_task(given: Any) -> Any:
+    """Read a rectangle that stands under no task's name as that of every task."""
     is_one = isinstance(given, dict) and given.keys() & Rectangle.model_fields.keys()
     return {EVERY_TASK: given} if is_one else given
 
 
 class Camera(_Strict):
-    """Half-widths of uniform draws, made once an episode."""
+    """A displaced camera. The sizes are half-widths of uniform draws, made once an episode."""
 
     position: float = Field(0.0, ge=0)  # m, along each axis
     rotation: float = Field(0.0, ge=0, le=3.1416)  # rad, about a random axis
@@ -217,7 +232,7 @@ class Camera(_Strict):
         return _of_task(self.shift, task)
 
     @model_validator(mode="after")
-    def _fov_in_order(self) -> Self:
+    def _check_fov(self) -> Self:
         if not -45 < self.whole_fov[0] <= self.whole_fov[1] < 45:
             raise ValueError("`whole_fov` must run from low to high, within 44 degrees")
         return self
@@ -232,7 +247,7 @@ class Motion(_Strict):
     shake: float = Field(0.0, ge=0, le=1.5)  # rad about each axis, drawn anew for each frame
 
     @model_validator(mode="after")
-    def _moves(self) -> Self:
+    def _check_movement(self) -> Self:
         if not (self.position or self.rotation or self.shake):
             raise ValueError("it changes nothing; give `position`, `rotation` or `shake`")
         return self
@@ -245,7 +260,7 @@ class Sensor(_Strict):
     noise: float = Field(0.0, ge=0, le=255)  # of 255, drawn anew for each frame
 
     @model_validator(mode="after")
-    def _degrades(self) -> Self:
+    def _check_not_empty(self) -> Self:
         if not (self.blur or self.noise):
             raise ValueError("it changes nothing; give `blur` or `noise`")
         return self
@@ -258,14 +273,16 @@ class CarryOver(_Strict):
     steps: int = Field(ge=1, le=10_000)  # that the spotlight moved in each earlier episode
 
     def earlier(self, episode: int) -> list[int]:
-        """The episodes before this one in its series, oldest first.
+        """Return the episodes before this one in its series, oldest first.
 
         Series start at different turns, so that a short run has early and late episodes alike.
         """
         count = self.episodes
-        first, series = episode - episode % count**2, episode % count
-        place = (episode // count + series) % count
-        return [first + (before - series) % count * count + series for before in range(place)]
+        series = episode % count
+        place = (episode // count + series) % count  # of this episode in its series
+        first = episode - episode % count**2  # of the block in which every series runs once
+        turns = [(before - series) % count for before in range(place)]
+        return [first + turn * count + series for turn in turns]
 
 
 class Embodiment(_Strict):
@@ -273,7 +290,7 @@ class Embodiment(_Strict):
 
 
 class Weather(_Strict):
-    """In the names and units of `carla.WeatherParameters`."""
+    """A weather, in the names and units of `carla.WeatherParameters`."""
 
     cloudiness: Percent = 0
     precipitation: Percent = 0
@@ -306,26 +323,30 @@ class Road(_Strict):
     nearby: int = Field(0, ge=0)  # of those, around the start
 
     @model_validator(mode="after")
-    def _has_one_start(self) -> Self:
-        if not (self.road is None) == (not self.lanes) == bool(self.at):
+    def _check_start(self) -> Self:
+        starts_at_positions = bool(self.at) and self.road is None and not self.lanes
+        starts_in_lanes = not self.at and self.road is not None and bool(self.lanes)
+        if not (starts_at_positions or starts_in_lanes):
             raise ValueError("give either `at`, or `road` and `lanes`")
         if self.along[0] > self.along[1] or self.nearby > self.cars:
             raise ValueError("`along` must run from low to high, and `cars` must include `nearby`")
         return self
 
 
-def _without_nulls(variants: Any) -> Any:
-    """So that a level which extends another can replace or drop one of its variants."""
+def _drop_null_variants(variants: Any) -> Any:
+    """Let a level that extends another replace one of its variants, or drop it with null."""
     if not isinstance(variants, dict):
         return variants
     newest = {names.fold(str(name)): (name, fields) for name, fields in variants.items()}
     return {name: fields for name, fields in newest.values() if fields is not None}
 
 
-_VARIANTS = BeforeValidator(_without_nulls)
+_VARIANTS = BeforeValidator(_drop_null_variants)
 
 
 class Level(_Strict):
+    """A test condition: the factors that it changes in a suite's training scene."""
+
     name: str
     suite: str
     version: int = Field(1, ge=1)
@@ -349,12 +370,12 @@ class Level(_Strict):
     intensity: float = Field(1, ge=0, le=MAX_INTENSITY)  # 0 is the training scene
     training: bool = False  # whether its draws come from streams that no test uses
 
-    # For another benchmark's protocol. Without them, each task's own hold.
+    # For another benchmark's protocol. Without them, each task keeps its own.
     episodes: int | None = Field(None, ge=1, le=1_000_000)
     action_repeat: dict[TaskName, Annotated[int, Field(ge=1)]] = {}
 
     @model_validator(mode="after")
-    def _arms_and_drives_are_whole(self) -> Self:
+    def _check_variants(self) -> Self:
         if self.embodiment and self.intensity != 1:
             raise ValueError("another arm has no intensity; leave that out")
         if (self.weather or self.layout) and self.intensity != 1:
@@ -365,13 +386,18 @@ class Level(_Strict):
 
     @property
     def factor_names(self) -> tuple[str, ...]:
-        return *(factor for factor in FACTORS if getattr(self, factor)), *self.shifts
+        present = [factor for factor in FACTORS if getattr(self, factor)]
+        return *present, *self.shifts
 
     def only(self, factors: Collection[str]) -> dict[str, Any]:
-        """The changes to its fields that drop every other factor."""
+        """Return the changes to the level's fields that drop every other factor."""
+        changes: dict[str, Any] = {
+            name: None for name in FACTORS if getattr(self, name) and name not in factors
+        }
         shifts = {name: shift for name, shift in self.shifts.items() if name in factors}
-        dropped = {name: None for name in FACTORS if getattr(self, name) and name not in factors}
-        return dropped | ({"shifts": shifts} if shifts != self.shifts else {})
+        if shifts != self.shifts:
+            changes["shifts"] = shifts
+        return changes
 
     def episodes_for(self, default: int) -> int:
         return self.episodes or default
@@ -393,36 +419,44 @@ class Level(_Strict):
 
     @property
     def variants(self) -> tuple[str, ...]:
+        """Return the names of the level's arms, roads or weathers, or one empty name."""
         arms = self.embodiment.arms if self.embodiment else ()
         return tuple(dict.fromkeys(arms or self.layout or self.weather or [""]))
 
     @property
     def variant_aliases(self) -> dict[str, str]:
-        """RL-ViGen's names for its weathers, such as `custom_soft_high_light`."""
+        """Return RL-ViGen's names for the weathers, such as `custom_soft_high_light`."""
         return {f"custom_{name}": name for name in self.variants if name in (self.weather or ())}
 
     def arm(self, variant: str | None) -> str | None:
-        """The arm of a variant, or None for the training arm."""
-        return (variant or self.variants[0]) if self.embodiment else None
+        """Return the arm of a variant, or None for the training arm."""
+        if not self.embodiment:
+            return None
+        return variant or self.variants[0]
 
     def road(self, variant: str) -> Road | None:
-        """The road of a variant, or None for the training road."""
+        """Return the road of a variant, or None for the training road."""
         return (self.layout or {}).get(variant)
 
     def weather_of(self, variant: str) -> Weather | None:
-        """The weather of a variant, or None for the training weather."""
+        """Return the weather of a variant, or None for the training weather."""
         if not self.weather:
             return None
-        return self.weather[next(iter(self.weather)) if self.layout else variant]
+        if self.layout:  # the variants are its roads, which share one weather
+            return next(iter(self.weather.values()))
+        return self.weather[variant]
 
     def scenes(self, task: str) -> list[Scene]:
-        """The textures that each scene shows: those under a background are left out."""
+        """Return the textures that each scene shows, without those that a background hides."""
         hidden = self.background.surfaces if self.background else []
         listed = self.texture.scenes_of(task) if self.texture else [{}]
-        return [{s: t for s, t in scene.items() if s not in hidden} for scene in listed]
+        return [
+            {surface: texture for surface, texture in scene.items() if surface not in hidden}
+            for scene in listed
+        ]
 
     def sometimes_textured(self, task: str) -> set[str]:
-        """The surfaces that some scenes give a texture, and others leave alone."""
+        """Return the surfaces that some scenes give a texture, and others leave alone."""
         surfaces = [set(scene) for scene in self.scenes(task) or [{}]]
         return set.union(*surfaces) - set.intersection(*surfaces)
 
@@ -431,6 +465,7 @@ class Level(_Strict):
         return sorted(name for name in names if name.startswith(STOCK_PREFIX))
 
     def pack_files(self, task: str) -> list[str]:
+        """Return the files of an asset pack that the level needs in `task`."""
         files: set[str | None] = {self.color.pack_file if self.color else None}
         if self.texture:
             names = {name for scene in self.scenes(task) for name in scene.values()}
@@ -440,7 +475,7 @@ class Level(_Strict):
         return sorted(file for file in files if file)
 
     def factors(self, task: str) -> dict[str, Any]:
-        """All that the level changes in `task`, as JSON data.
+        """Return all that the level changes in `task`, as JSON data.
 
         Defaults are left out, so that a field added in a later release changes no protocol id.
         """
@@ -452,7 +487,10 @@ class Level(_Strict):
             if by_task in factors.get(factor, ()):
                 factors[factor][by_task] = _of_task(factors[factor][by_task], task)
         if self.shifts:
-            factors["shifts"] = {n: [s.code_sha256, s.settings] for n, s in self.shifts.items()}
+            factors["shifts"] = {
+                name: [shift.code_sha256, shift.settings] for name, shift in self.shifts.items()
+            }
+        # These two marks keep scores apart from those of releases that drew such levels otherwise.
         if self.sometimes_textured(task):
             factors["texture"]["restored"] = True  # the first release kept the last scene's
         if self.background and self.background.play == "bounce":

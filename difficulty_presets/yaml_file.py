@@ -18,34 +18,36 @@ _SIZE_LIMIT = f"the limit of {limits.in_megabytes(limits.YAML_BYTES)} for a YAML
 class _Loader(yaml.SafeLoader):
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self._open = 0  # levels above the node that is being read
+        self._depth = 0  # levels above the node that is being read
         self._extents: dict[int, tuple[int, int]] = {}  # characters and levels, by a node's id
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         """Measure each node with its aliases written out, before anything is built from it."""
         is_alias = self.check_event(yaml.AliasEvent)
-        if self._open > limits.YAML_NESTING:
+        if self._depth > limits.YAML_NESTING:
             raise _too_deep(self.peek_event())
-        self._open += 1
+        self._depth += 1
         node = super().compose_node(parent, index)
-        self._open -= 1
+        self._depth -= 1
         if not is_alias:
             self._extents[id(node)] = self._extent(node)
         elif id(node) not in self._extents:  # it is inside itself
             raise _too_deep(node)
         size, levels = self._extents[id(node)]
-        if self._open + levels > limits.YAML_NESTING:
+        if self._depth + levels > limits.YAML_NESTING:
             raise _too_deep(node)
         if size > limits.YAML_BYTES:
             raise _problem(f"with its aliases written out, it is over {_SIZE_LIMIT}", node)
         return node
 
     def _extent(self, node: yaml.Node) -> tuple[int, int]:
+        """Return a node's characters and levels of nesting, with its aliases written out."""
         if isinstance(node, yaml.ScalarNode):
             return 1 + len(node.value), 0
         members = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
-        sizes, levels = zip((1, 0), *(self._extents[id(m)] for m in members), strict=True)
-        return sum(sizes), 1 + max(levels)
+        extents = [self._extents[id(member)] for member in members]
+        size = 1 + sum(size for size, _ in extents)
+        return size, 1 + max((levels for _, levels in extents), default=0)
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
@@ -55,8 +57,14 @@ class _Loader(yaml.SafeLoader):
             raise _problem(f"this cannot be read as a value of type {kind}", node) from None
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        if isinstance(node, yaml.MappingNode):  # PyYAML refuses any other node
+            self._check_fields(node)
+        return super().construct_mapping(node, deep)
+
+    def _check_fields(self, node: yaml.MappingNode) -> None:
+        """Refuse a field that is given twice, or is empty. Only a description may be empty."""
         seen = set()
-        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        for key, value in node.value:
             name = _field_name(str(key.value))
             if name in seen:  # YAML would keep the last one in silence
                 raise _problem(f"'{key.value}' is given twice", key)
@@ -67,7 +75,6 @@ class _Loader(yaml.SafeLoader):
                 # Most likely an indent was lost, and a factor with it.
                 raise _problem(f"'{key.value}' is empty (write null to mean none)", key)
             seen.add(name)
-        return super().construct_mapping(node, deep)
 
     def construct_whole_number(self, node: yaml.ScalarNode) -> int:
         if re.fullmatch(r"[-+]?0\d+|.*:.*", node.value):  # YAML reads these in base 8 and 60
@@ -93,13 +100,13 @@ def _too_deep(place: Any) -> yaml.MarkedYAMLError:
 
 
 def read_yaml(path: Path, kind: str = "level", manual: str = "docs/levels.md") -> dict[str, Any]:
-    """The file's mapping, with every key in lower case and `_` for spaces and hyphens."""
+    """Return the file's mapping, with every key in lower case and `_` for spaces and hyphens."""
     try:
         with path.open("rb") as file:
             content = file.read(limits.YAML_BYTES + 1)
         if len(content) > limits.YAML_BYTES:
             raise InputError(f"{path} is over {_SIZE_LIMIT}. Check the path, or split the file.")
-        document = _with_plain_keys(yaml.load(_text(content), _Loader))
+        document = _with_plain_keys(yaml.load(_clean_text(content), _Loader))
     except OSError as error:
         raise InputError(f"Cannot read the {kind} file {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
@@ -117,7 +124,7 @@ def read_yaml(path: Path, kind: str = "level", manual: str = "docs/levels.md") -
     return document
 
 
-def _text(content: bytes) -> str:
+def _clean_text(content: bytes) -> str:
     """Undo what editors and pasting add: no-break spaces, a Markdown fence, tabs for indents."""
     text = re.sub(r"(?m)^```.*", "", unicodedata.normalize("NFKC", decoded(content)))
     mixed = re.search(r"(?m)^ +\S", text)  # then a tab's width is anyone's guess
