@@ -25,9 +25,10 @@ def find_level(
     intensity: float | None,
     videos: str | Path | None = None,
 ) -> Level:
-    levels, factors, intensities = map(_as_list, (level, factor, intensity))
-    levels = levels if levels or factors or intensities else ["train"]
-    [found] = select_levels(suite, levels, factors, intensities, videos)
+    """Return the one level that the arguments of `vigen.make` describe."""
+    if level is None and factor is None and intensity is None:
+        level = "train"
+    [found] = select_levels(suite, _as_list(level), _as_list(factor), _as_list(intensity), videos)
     check_task_names(found)
     if found.source == "dcs" and not (found.footage or isinstance(level, Level)):
         warnings.warn(
@@ -46,7 +47,9 @@ def check_task_names(level: Level) -> None:
         "background.floor_alpha": level.background.floor_alpha if level.background else {},
     }
     for field, by_task in mappings.items():
-        for name in (name for name in by_task if name not in known):
+        for name in by_task:
+            if name in known:
+                continue
             try:
                 spelling = find_task(name, level.suite).scene
             except InputError as error:
@@ -55,22 +58,28 @@ def check_task_names(level: Level) -> None:
 
 
 def episode_option(options: Mapping[str, Any] | None, default: int) -> int:
-    """The episode that `reset`'s options ask for. Any other option would go unheeded."""
-    for name in (str(name) for name in options or () if name != "episode"):
-        nearest = names.nearest(name, ["episode", *_OPTIONS_OF_MAKE])
-        advice = f"Pass {nearest}= to vigen.make." if nearest in _OPTIONS_OF_MAKE else ""
-        raise InputError(f"reset() has no option '{name}', only 'episode'. {advice}".strip())
-    return whole("episode", (options or {}).get("episode"), default, 0)
+    """Return the episode that `reset`'s options ask for, and refuse any other option."""
+    options = options or {}
+    unknown = [str(name) for name in options if name != "episode"]
+    if unknown:
+        message = f"reset() has no option '{unknown[0]}', only 'episode'."
+        nearest = names.nearest(unknown[0], ["episode", *_OPTIONS_OF_MAKE])
+        if nearest in _OPTIONS_OF_MAKE:
+            message += f" Pass {nearest}= to vigen.make."
+        raise InputError(message)
+    return checked_int("episode", options.get("episode"), default, low=0)
 
 
 def find_variant(level: Level, variant: str | None) -> str:
+    """Return the level's spelling of `variant`, or by default its first variant."""
     if not variant:
         return level.variants[0]
     kind = f"variant of '{level.name}':"
     return names.resolve(variant, filter(None, level.variants), kind, level.variant_aliases)
 
 
-def whole(name: str, given: Any, default: int, low: int, high: int = 2**32 - 1) -> int:
+def checked_int(name: str, given: Any, default: int, low: int, high: int = 2**32 - 1) -> int:
+    """Return the argument `name` as an integer from `low` to `high`. None gives `default`."""
     value = default if given is None else given
     if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")
@@ -78,6 +87,7 @@ def whole(name: str, given: Any, default: int, low: int, high: int = 2**32 - 1) 
 
 
 def checked_action(task: TaskSpec, action: Any) -> np.ndarray:
+    """Return the action clipped to [-1, 1]. Refuse a wrong shape, a NaN or an infinity."""
     action = np.asarray(action, np.float64)
     if action.shape != (task.action_size,) or not np.isfinite(action).all():
         raise InputError(f"{task.id} takes {task.action_size} finite actions, not {action}.")

@@ -28,14 +28,17 @@ _OBJECTS = {"cup": ("ball",), "finger": ("spinner",), "reacher": ("target",)}
 class DmcSimulation:
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
         stock = load_stock(scene, slots)
-        self._physics, self._task = stock.physics, stock.task
+        self._physics = stock.physics
+        self._task = stock.task
         self.model: mujoco.MjModel = stock.physics.model.ptr
         self.data: mujoco.MjData = stock.physics.data.ptr
         self.control_seconds = stock.control_timestep()
         self._substeps = round(self.control_seconds / self.model.opt.timestep)
         low, high = self.model.actuator_ctrlrange.T
-        # Only the quadruped's differ from [-1, 1]. DrQ-v2, RL-ViGen and DMC-GB all scale them.
-        self._scaling = (low, (high - low) / 2) if ((low != -1) | (high != 1)).any() else None
+        # Only the quadruped's control ranges differ from [-1, 1]. DrQ-v2, RL-ViGen and DMC-GB all
+        # scale its actions.
+        needs_scaling = (low != -1).any() or (high != 1).any()
+        self._scaling = (low, (high - low) / 2) if needs_scaling else None
         self._physics_error = import_module("dm_control.rl.control").PhysicsError
         self._reward: Callable[[], float] = partial(self._task.get_reward, self._physics)
         if scene in dmc_walker.SPEEDS:
@@ -68,9 +71,9 @@ class DmcSimulation:
 
 
 def load_stock(scene: str, slots: tuple[str, ...] = ()) -> Any:
-    """dm_control's environment for a task such as `walker-walk`."""
+    """Return dm_control's own environment for a task such as `walker-walk`."""
     domain, _, task = scene.partition("-")
-    module = getattr(_suite(), _DOMAINS.get(domain, domain))
+    module = getattr(_import_suite(), _DOMAINS.get(domain, domain))
     env = module.SUITE[task.replace("-", "_")]()
     if "screen" in slots:
         xml, assets = module.get_model_and_assets()
@@ -83,8 +86,8 @@ def _paint_body(model: mujoco.MjModel, color: np.ndarray) -> None:
 
 
 @cache
-def _suite() -> Any:
-    """Imported as the user set it up, so that their own rendering with it keeps working."""
+def _import_suite() -> Any:
+    """Import dm_control as the user set it up, so that their own rendering keeps working."""
     try:
         with warnings.catch_warnings(action="ignore"):  # GLFW's, when there is no display
             import_module("dm_control._render")

@@ -18,15 +18,16 @@ class _Screen(NamedTuple):
 
 
 _SCREENS = {
-    "walker": _Screen(1.86, (0, 1.96, -0.7), -30, (0, -1.07)),
-    "cheetah": _Screen(1.86, (0, 1.6, -0.7), 0, (-0.05, 0.15)),
-    "cartpole": _Screen(1.86, (0, 0.5, 1), 0),
-    **dict.fromkeys(("finger", "cup"), _Screen(0.66, (0, 0.5, 0.05), -27)),
+    "walker": _Screen(half_size=1.86, position=(0, 1.96, -0.7), tilt=-30, offset=(0, -1.07)),
+    "cheetah": _Screen(half_size=1.86, position=(0, 1.6, -0.7), tilt=0, offset=(-0.05, 0.15)),
+    "cartpole": _Screen(half_size=1.86, position=(0, 0.5, 1), tilt=0),
+    "finger": _Screen(half_size=0.66, position=(0, 0.5, 0.05), tilt=-27),
+    "cup": _Screen(half_size=0.66, position=(0, 0.5, 0.05), tilt=-27),
 }
 
 
 def screen_surfaces(domain: str) -> dict[str, Surface]:
-    """None in a domain that DMC-GB2 does not have."""
+    """Return the screen as a surface, or nothing in a domain that DMC-GB2 does not have."""
     if domain not in _SCREENS:
         return {}
     offset = _SCREENS[domain].offset
@@ -35,8 +36,9 @@ def screen_surfaces(domain: str) -> dict[str, Surface]:
 
 
 def with_screen(xml: str | bytes, domain: str) -> bytes:
-    """The model's MJCF with a screen, which stays unseen until a level covers it."""
-    screen, model = _SCREENS[domain], ElementTree.fromstring(xml)
+    """Return the model's MJCF with a screen, which stays unseen until a level covers it."""
+    screen = _SCREENS[domain]
+    model = ElementTree.fromstring(xml)
     additions = f"""<mujoco>
       <asset>
         <texture name="{_NAME}" type="cube" builtin="flat" width="512" height="512"/>

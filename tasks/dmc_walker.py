@@ -14,7 +14,8 @@ _BELL = np.sqrt(-2 * np.log(0.1))  # the reward for height is 0.1 at half of it
 
 class WalkerReward:
     def __init__(self, data: mujoco.MjData, speed: float) -> None:
-        self._position, self._rotation = data.body("torso").xpos, data.body("torso").xmat
+        self._position = data.body("torso").xpos
+        self._rotation = data.body("torso").xmat
         self._velocity = data.sensor("torso_subtreelinvel").data
         self._speed = speed
 

@@ -19,7 +19,13 @@ from vigen import limits
 from vigen.difficulty_presets.packs import find_pack
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
-from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
+from vigen.tasks.arguments import (
+    checked_action,
+    checked_int,
+    episode_option,
+    find_level,
+    find_variant,
+)
 from vigen.tasks.leaks import warn_of_test_level
 from vigen.tasks.observations import ObservationRenderer
 from vigen.tasks.registry import ensure_registered, find_task
@@ -32,6 +38,15 @@ from vigen.tasks.spec import TaskSpec
 from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 
 _USUAL_CONTROL_SECONDS = 0.05
+# A copy takes these over as they are, since playing the episode again does not restore them.
+_COPIED_ATTRIBUTES = (
+    "spec",
+    "action_space",
+    "observation_space",
+    "_np_random",
+    "_np_random_seed",
+    "_steps_left",
+)
 
 
 class PixelEnv(gymnasium.Env[Any, np.ndarray]):
@@ -77,20 +92,27 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         if isinstance(task, TaskSpec):  # of a copy, which another process may be making
             ensure_registered(task)
             task = task.id
-        self._task = spec = find_task(task)
-        self.level = level = find_level(spec.suite, level, factor, intensity, videos)
+        spec = find_task(task)
+        self._task = spec
+        self.level = find_level(spec.suite, level, factor, intensity, videos)
         self._training = training
-        self._variant = find_variant(level, variant)
-        size = whole("image_size", image_size, spec.image_size, 1, limits.IMAGE_SIZE)
-        repeat = spec.action_repeat_at(level)
-        self._repeat = whole("action_repeat", action_repeat, repeat, 1, spec.horizon)
-        changed: dict[str, Any] = spec.changed_options(options)
-        renderer, assets = find_renderer(renderer), find_pack(assets)
+        self._variant = find_variant(self.level, variant)
+        size = checked_int("image_size", image_size, spec.image_size, low=1, high=limits.IMAGE_SIZE)
+        self._repeat = checked_int(
+            "action_repeat",
+            action_repeat,
+            spec.action_repeat_at(self.level),
+            low=1,
+            high=spec.horizon,
+        )
+        task_options: dict[str, Any] = spec.changed_options(options)
+        renderer = find_renderer(renderer)
+        assets = find_pack(assets)
         sensors = Sensors.of(spec, frame_stack, modalities, cameras)
-        self._build = partial(
+        self._build_copy = partial(
             type(self),
             spec,
-            level,
+            self.level,
             variant=self._variant,
             renderer=renderer,
             assets=assets,
@@ -100,47 +122,56 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             render_mode=render_mode,
             training=training,
             **sensors.changed(),
-            **changed,
+            **task_options,
         )
-        if sensors.cameras and "camera" in changed:
+        if sensors.cameras and "camera" in task_options:
             raise InputError("Give either camera or cameras. The first of cameras is the main one.")
-        camera = changed.pop("camera", spec.camera)
+        camera = task_options.pop("camera", spec.camera)
         self.render_mode = render_mode
         self.action_space = spec.action_space()
 
-        simulation = spec.simulation_class()
-        check_level(level, spec.scene, simulation.parts(spec.scene))
-        slots = changed_surfaces(level, spec.scene) if pixels else ()
-        self._simulation: Any = simulation(spec.scene, level.arm(self._variant), slots, **changed)
+        simulation_class = spec.simulation_class()
+        parts = simulation_class.parts(spec.scene)
+        check_level(self.level, spec.scene, parts)
+        arm = self.level.arm(self._variant)
+        slots = changed_surfaces(self.level, spec.scene) if pixels else ()
+        self._simulation: Any = simulation_class(spec.scene, arm, slots, **task_options)
+        self.model = self._simulation.model
+        self.data = self._simulation.data
         seconds = getattr(self._simulation, "control_seconds", _USUAL_CONTROL_SECONDS)
         self.metadata = self.metadata | {"render_fps": 1 / (seconds * self._repeat)}
-        self.model, self.data = self._simulation.model, self._simulation.data
-        known = (self.model.camera(number).name for number in range(self.model.ncam))
-        self.sensors = sensors = sensors.with_cameras_of(known, camera)
-        self._readers = self._readers_of_numbers(simulation.parts(spec.scene))
-        sizes = {
-            key: len(read())
-            for key, read in self._readers.items()
-            if not (key == "joints" and spec.joint_size)
-        }
-        self.observation_space = sensors.space(
-            size, sizes.get("joints", spec.joint_size), sizes.get("state", 0), sizes.get("eef", 0)
+
+        camera_names = [self.model.camera(number).name for number in range(self.model.ncam)]
+        self.sensors = sensors.with_cameras_of(camera_names, camera)
+        self._vector_readers = self._find_vector_readers(parts)
+        self.observation_space = self.sensors.space(
+            size,
+            joint_size=spec.joint_size or self._vector_size("joints"),
+            eef_size=self._vector_size("eef"),
+            state_size=self._vector_size("state"),
         )
         self._black = np.zeros((size, size, 3), np.uint8)
         self._viewer = None
         if pixels:
-            opener, cameras = partial(open_renderer, renderer), sensors.cameras or [camera]
-            drawn = level.model_copy(update={"training": True}) if training else level
-            seen = cameras, size, sensors.modalities, self._repeat
-            self._viewer = ObservationRenderer(self.model, spec, drawn, opener, assets, *seen)
+            self._viewer = ObservationRenderer(
+                self.model,
+                spec,
+                self.level.model_copy(update={"training": True}) if training else self.level,
+                open_renderer=partial(open_renderer, renderer),
+                assets=assets,
+                cameras=self.sensors.cameras or [camera],
+                image_size=size,
+                modalities=self.sensors.modalities,
+                action_repeat=self._repeat,
+            )
 
-        self._keys = sensors.image_keys()
-        self._frames: deque[dict[str, np.ndarray]] = deque(maxlen=sensors.frame_stack)
+        self._image_keys = self.sensors.image_keys()
+        self._frames: deque[dict[str, np.ndarray]] = deque(maxlen=self.sensors.frame_stack)
         self._seed: int | None = None
         self._episode = -1
         self._is_numbered = False  # whether the present episode was asked for by its number
-        self._plain_resets = 0  # that named no episode, as a trainer's do
-        self._steps_left = 0
+        self._unnumbered_resets = 0  # many of them show that a trainer is at work
+        self._steps_left = 0  # control steps
         self._solved = False
         self._actions: list[np.ndarray] = []  # of the present episode
 
@@ -150,9 +181,10 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        """The horizon depends on the action repeat, so it cannot be registered."""
-        steps = math.ceil(self._task.horizon / self._repeat)
-        vars(self)["spec"] = spec and replace(spec, max_episode_steps=steps)
+        """Fill in the step limit, which depends on the action repeat and so is not registered."""
+        if spec is not None:
+            spec = replace(spec, max_episode_steps=math.ceil(self._task.horizon / self._repeat))
+        vars(self)["spec"] = spec
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -164,21 +196,28 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._episode = episode_option(options, self._episode + 1)
         self._actions = []
         self._is_numbered = "episode" in (options or ())
-        self._plain_resets += not self._is_numbered
-        if self._plain_resets == self._task.episodes + 2:  # a test may end with one more
+        if not self._is_numbered:
+            self._unnumbered_resets += 1
+        # A test resets once for each episode, and perhaps once more at its end.
+        if self._unnumbered_resets == self._task.episodes + 2:
             warn_of_test_level(self._task, self.level)
         if self._viewer:
             self._viewer.start(self._seed, self._episode)
-        prefix = "" if self._is_numbered and not self._training else TRAINING_PREFIX
+        is_test = self._is_numbered and not self._training
+        prefix = "" if is_test else TRAINING_PREFIX
         start = random_stream(self._seed, self._episode, f"{prefix}start state")
         self._simulation.reset(int(start.integers(2**32)))
-        self._steps_left, self._solved = self._task.horizon, False
+        self._steps_left = self._task.horizon
+        self._solved = False
         self._frames.extend([self._planes()] * self.sensors.frame_stack)
         scene = self._episode % len(self.level.scenes(self._task.scene))
         return self._observation(), {"scene": scene, "variant": self._variant, "success": False}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """`info["success"]`, if the task has one, turns true when it is solved, and stays true."""
+        """Repeat the action for `action_repeat` control steps, and sum their rewards.
+
+        `info["success"]`, if the task has one, turns true when it is solved, and stays true.
+        """
         if not self._steps_left:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         action = checked_action(self._task, action)
@@ -189,7 +228,8 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         for _ in range(min(self._repeat, self._steps_left)):
             outcome = self._simulation.step(action)
             reward += outcome.reward
-            self._solved |= bool(outcome.success)
+            if outcome.success:
+                self._solved = True
             self._steps_left -= 1
             if outcome.terminated or outcome.truncated:
                 self._steps_left = 0
@@ -199,18 +239,23 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             raise RunError(f"The physics of {self._task.id} diverged in episode {self._episode}.")
         self._frames.append(self._planes())
         terminated = bool(outcome.terminated)
+        truncated = self._steps_left == 0 and not terminated
         info = {} if outcome.success is None else {"success": self._solved}
-        return self._observation(), reward, terminated, not (terminated or self._steps_left), info
+        return self._observation(), reward, terminated, truncated, info
 
     def render(self) -> Any:
-        """The present state as the agent would see it: (height, width, RGB)."""
-        return np.ascontiguousarray(self._draw())
+        """Return the present state as the agent would see it: (height, width, RGB)."""
+        frame = self._viewer.draw(self.data) if self._viewer else self._black
+        return np.ascontiguousarray(frame)
 
     def warm_up(self) -> None:
         """Load all that a step needs, and leave the environment as unseeded as it was."""
         self.reset(seed=0, options={"episode": 0})
         self.step(np.zeros(self._task.action_size))
-        self._seed, self._np_random, self._np_random_seed, self._steps_left = None, None, None, 0
+        self._seed = None
+        self._np_random = None
+        self._np_random_seed = None
+        self._steps_left = 0
 
     def close(self) -> None:
         if self._viewer:
@@ -218,18 +263,18 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._steps_left = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Copying the parts would cut a simulator's views off from its arrays."""
-        plain = ("spec", "action_space", "observation_space", "_np_random", "_np_random_seed")
-        attributes = {name: getattr(self, name) for name in (*plain, "_steps_left")}
+        """Pickle how to replay the episode. To copy a simulator would cut its array views off."""
+        attributes = {name: getattr(self, name) for name in _COPIED_ATTRIBUTES}
         history = self._seed, self._episode, self._is_numbered, self._actions
-        return self._build, (), (history, self._state_hash(), attributes)
+        return self._build_copy, (), (history, self._state_hash(), attributes)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         (seed, episode, is_numbered, actions), state_hash, attributes = state
         if seed is not None and is_numbered:
             self.reset(seed=seed, options={"episode": episode})
         elif seed is not None:
-            self._seed, self._episode = seed, episode - 1
+            self._seed = seed
+            self._episode = episode - 1
             self.reset()
         for action in actions:
             self.step(action)
@@ -246,11 +291,10 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         state = self.data.qpos, self.data.qvel, self.data.act, self.data.xfrc_applied
         return hashlib.sha256(pickle.dumps(model) + b"".join(map(bytes, state))).digest()
 
-    def _draw(self) -> np.ndarray:
-        return self._viewer.draw(self.data) if self._viewer else self._black
-
-    def _readers_of_numbers(self, parts: SceneParts) -> dict[str, Callable[[], np.ndarray]]:
-        readers, asked = {}, self.sensors.modalities
+    def _find_vector_readers(self, parts: SceneParts) -> dict[str, Callable[[], np.ndarray]]:
+        """Return a function for each key of the observation that is not an image."""
+        readers: dict[str, Callable[[], np.ndarray]] = {}
+        asked = self.sensors.modalities
         if self._task.joint_size or "proprio" in asked:
             own = getattr(self._simulation, "joints", None)
             readers["joints"] = own or partial(Roles(self.model, parts).joints, self.data)
@@ -264,21 +308,31 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             readers["state"] = partial(Roles(self.model, parts).state, self.data)
         return readers
 
+    def _vector_size(self, key: str) -> int:
+        read = self._vector_readers.get(key)
+        return len(read()) if read else 0
+
     def _planes(self) -> dict[str, np.ndarray]:
-        """The newest frame of each image in the observation."""
+        """Draw the newest frame of each image in the observation, with channels first."""
         planes: dict[str, np.ndarray] = {}
-        for camera, keys in enumerate(self._keys):
-            seen = self._viewer.observe(self.data, camera) if self._viewer else self._blank()
-            planes |= {key: seen[modality] for modality, key in keys.items()}
+        for camera, keys in enumerate(self._image_keys):
+            images = (
+                self._viewer.observe(self.data, camera) if self._viewer else self._blank_images()
+            )
+            for modality, key in keys.items():
+                planes[key] = images[modality]
         return planes
 
-    def _blank(self) -> dict[str, np.ndarray]:
+    def _blank_images(self) -> dict[str, np.ndarray]:
         rgb = self._black.reshape(3, *self._black.shape[:2])
         return {"rgb": rgb, "depth": rgb[:1].astype(np.float32), "segmentation": rgb[:1]}
 
     def _observation(self) -> Any:
-        seen = {
-            key: np.concatenate([each[key] for each in self._frames]) for key in self._frames[0]
-        }
-        seen |= {key: np.array(read(), np.float32) for key, read in self._readers.items()}
-        return seen["pixels"] if [*seen] == ["pixels"] else seen
+        observation = {}
+        for key in self._frames[0]:
+            observation[key] = np.concatenate([frame[key] for frame in self._frames])
+        for key, read in self._vector_readers.items():
+            observation[key] = np.array(read(), np.float32)
+        if list(observation) == ["pixels"]:
+            return observation["pixels"]
+        return observation

@@ -23,7 +23,10 @@ def describe(
     action_repeat: int | None = None,
     options: Mapping[str, object] | None = None,
 ) -> dict[str, Any]:
-    """Also checks the level, fetches its assets and tries the renderer, so call it before work."""
+    """Return all that decides a MuJoCo task's episodes, as JSON data.
+
+    It also checks the level, fetches its assets and tries the renderer, so call it before any work.
+    """
     from vigen.tasks.shifts.checks import check_level
 
     if spec.needs_server:
@@ -32,20 +35,25 @@ def describe(
             "To see it, run vigen-eval with --video."
         )
     check_level(level, spec.scene, spec.simulation_class().parts(spec.scene))
-    pack, files = packs.find_pack(assets), level.pack_files(spec.scene)
+    pack = packs.find_pack(assets)
+    files = level.pack_files(spec.scene)
     renderer = find_renderer(renderer)
     changed = spec.changed_options(options or {})
-    return {
+    description: dict[str, Any] = {
         **common_parts(spec, level, image_size, action_repeat),
         "assets": {"pack": pack, "sha256": packs.fingerprint(pack, files)} if files else None,
         "camera": changed.pop("camera", spec.camera),
         "renderer": renderer,
         "renderer_version": describe_renderer(renderer),
         "simulators": {name: metadata.version(name) for name in spec.simulators},
-        **({"environment": _checked_fingerprint(spec.wrapped)} if spec.wrapped else {}),
-        **({"options": changed} if changed else {}),
-        **({"videos": level.footage.model_dump(exclude={"clips"})} if level.footage else {}),
     }
+    if spec.wrapped:
+        description["environment"] = _checked_fingerprint(spec.wrapped)
+    if changed:
+        description["options"] = changed
+    if level.footage:
+        description["videos"] = level.footage.model_dump(exclude={"clips"})
+    return description
 
 
 def _checked_fingerprint(wrapped: WrappedEnv) -> str:
@@ -59,7 +67,7 @@ def _checked_fingerprint(wrapped: WrappedEnv) -> str:
 def common_parts(
     spec: TaskSpec, level: Level, image_size: int | None, action_repeat: int | None
 ) -> dict[str, Any]:
-    """Those that every suite has, whatever draws it."""
+    """Return the parts of a description that every suite has, whatever draws it."""
     check_task_names(level)
     return {
         "task": spec.id,

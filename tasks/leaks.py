@@ -15,6 +15,7 @@ _warned: set[str] = set()
 
 
 def make_for_training(task: str, level: str | Path | None, **options: Any) -> gymnasium.Env:
+    """Build an environment that never starts from a test's start state."""
     if find_task(task).needs_server:
         raise InputError(f"{task} needs a server for each environment. Use vigen.make.")
     env = make(task, level, training=True, **options)
@@ -23,7 +24,7 @@ def make_for_training(task: str, level: str | Path | None, **options: Any) -> gy
 
 
 def level_leak(task: TaskSpec, level: Level) -> str | None:
-    """Words for what training on this level shows of the test, if anything."""
+    """Return a warning of what training on this level shows of the test, or None if nothing."""
     if level.pack_files(task.scene) or level.stock_textures(task.scene):
         shown = "the test's own clips, textures or palettes"
     elif level.factor_names and not (level.custom or level.training):

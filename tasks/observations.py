@@ -17,12 +17,17 @@ from vigen.tasks.spec import TaskSpec
 
 OpenRenderer = Callable[[mujoco.MjModel, View], Renderer]
 
-_SET_BY_TASKS = ("geom_size", "site_size", "site_rgba")  # and drawn, without passing through MjData
+# Tasks write these arrays of the model, and renderers read them there and not from MjData.
+_SET_BY_TASKS = ("geom_size", "site_size", "site_rgba")
 
 
 class ObservationRenderer:
-    """At an intensity other than 1, the lights, the camera and the sensor are scaled. The other
-    factors have no size to scale, so the frame is mixed with one that is drawn without them."""
+    """Draws a model's cameras under a level's shifts.
+
+    At an intensity other than 1, the lights, the camera and the sensor are scaled. The other
+    factors have no size to scale. So a twin draws a copy of the model without them, and the two
+    frames are mixed.
+    """
 
     def __init__(
         self,
@@ -36,80 +41,104 @@ class ObservationRenderer:
         modalities: Sequence[str] = ("rgb",),
         action_repeat: int | None = None,
     ) -> None:
-        self._model, self._intensity = model, level.intensity
-        self._unmixed = None
+        self._model = model
+        self._intensity = level.intensity
+        self._twin = None
         self._colors = model.geom_rgba.copy()  # as they were when the twin last took them over
-        if level.intensity != 1 and (scaled := _scaled_factors(level)) != level:
-            twin = copy.copy(model)
-            given = twin, task, scaled, open_renderer, assets, cameras, image_size
-            self._unmixed = ObservationRenderer(*given, action_repeat=action_repeat)
-        parts, size = task.simulation_class().parts(task.scene), image_size or task.image_size
+        if level.intensity != 1:
+            scalable = _keep_scalable_factors(level)
+            if scalable != level:
+                self._twin = ObservationRenderer(
+                    copy.copy(model),
+                    task,
+                    scalable,
+                    open_renderer,
+                    assets,
+                    cameras=cameras,
+                    image_size=image_size,
+                    action_repeat=action_repeat,
+                )
+        parts = task.simulation_class().parts(task.scene)
+        size = image_size or task.image_size
         self._cameras = tuple(model.camera(name).id for name in cameras or [task.camera])
         self._modalities = modalities
         self._roles = Roles(model, parts) if "segmentation" in modalities else None
         view = View(
-            self._cameras[0],
-            size,
-            size,
-            parts.hidden_geom_groups,
-            parts.coplanar_faces,
-            parts.planes_from_below,
+            camera=self._cameras[0],
+            width=size,
+            height=size,
+            hidden_geom_groups=parts.hidden_geom_groups,
+            coplanar_faces=parts.coplanar_faces,
+            planes_from_below=parts.planes_from_below,
             shadowless_planes="screen" in covered_surfaces(level, task.scene),
-            keeps_nearest=not {"depth", "segmentation"}.isdisjoint(modalities),
+            keeps_nearest="depth" in modalities or "segmentation" in modalities,
         )
         self.renderer = open_renderer(model, view)
-        repeat = action_repeat or task.action_repeat_at(level)
-        stage = ShiftContext(model, parts, self._cameras, self.renderer, size, repeat)
-        self.randomizer = SceneRandomizer(stage, level, task.scene, assets)
+        context = ShiftContext(
+            model=model,
+            parts=parts,
+            cameras=self._cameras,
+            renderer=self.renderer,
+            image_size=size,
+            action_repeat=action_repeat or task.action_repeat_at(level),
+        )
+        self.randomizer = SceneRandomizer(context, level, task.scene, assets)
 
     def start(self, seed: int, episode: int) -> None:
         self.randomizer.start(seed, episode)
-        if self._unmixed:
+        if self._twin:
             self._colors = self._model.geom_rgba.copy()
-            self._unmixed.start(seed, episode)
+            self._twin.start(seed, episode)
 
     def advance(self) -> None:
         self.randomizer.advance()
-        if self._unmixed:
-            self._unmixed.advance()
+        if self._twin:
+            self._twin.advance()
 
     def observe(self, data: mujoco.MjData, camera: int) -> dict[str, np.ndarray]:
-        """Each modality's planes, from the camera at this place among the viewer's."""
+        """Return each modality's image, channels first. `camera` is an index into `cameras`."""
         planes = {"rgb": np.ascontiguousarray(self.draw(data, camera).transpose(2, 0, 1))}
         if "depth" in self._modalities:
             planes["depth"] = self.renderer.depth()[None]
         if self._roles:
             rows, geoms = self.renderer.shapes()
             labels = self._roles.labels(geoms["objtype"], geoms["objid"])
+            # A pixel that shows no shape has row -1, and so takes the appended label.
             planes["segmentation"] = np.append(labels, np.uint8(SCENERY)).take(rows)[None]
         return planes
 
     def draw(self, data: mujoco.MjData, camera: int = 0) -> np.ndarray:
-        if not self._unmixed:
+        """Return a camera's frame: (height, width, RGB)."""
+        if not self._twin:
             return self._draw_alone(data, camera)
-        for name in _SET_BY_TASKS:
-            getattr(self._unmixed._model, name)[:] = getattr(self._model, name)
-        # No shift colours a geom after the start, so the task did: Wipe takes its dirt away so.
-        recolored = self._model.geom_rgba != self._colors
-        self._unmixed._model.geom_rgba[recolored] = self._model.geom_rgba[recolored]
-        self._colors = self._model.geom_rgba.copy()
-        plain = self._unmixed.draw(data, camera).astype(np.float64)
+        self._copy_changes_of_task(self._twin._model)
+        plain = self._twin.draw(data, camera).astype(np.float64)
         mixed = plain + self._intensity * (self._draw_alone(data, camera) - plain)
         return mixed.round().clip(0, 255).astype(np.uint8)
 
     def close(self) -> None:
         self.renderer.close()
-        if self._unmixed:
-            self._unmixed.close()
+        if self._twin:
+            self._twin.close()
+
+    def _copy_changes_of_task(self, twin_model: mujoco.MjModel) -> None:
+        for name in _SET_BY_TASKS:
+            getattr(twin_model, name)[:] = getattr(self._model, name)
+        # No shift colours a geom after the start, so the task did, as when Wipe removes its dirt.
+        recolored = self._model.geom_rgba != self._colors
+        twin_model.geom_rgba[recolored] = self._model.geom_rgba[recolored]
+        self._colors = self._model.geom_rgba.copy()
 
     def _draw_alone(self, data: mujoco.MjData, camera: int) -> np.ndarray:
         self.randomizer.pose(data)
         return self.randomizer.paint(self.renderer.render(data, self._cameras[camera]))
 
 
-def _scaled_factors(level: Level) -> Level:
-    without_spotlight = dict.fromkeys(("start", "step", "x_range"))
-    light = level.light and level.light.model_copy(update=without_spotlight)
+def _keep_scalable_factors(level: Level) -> Level:
+    """Return the level without its colours, textures, background and spotlight."""
+    light = level.light
+    if light:
+        light = light.model_copy(update={"start": None, "step": None, "x_range": None})
     return level.model_copy(
-        update=dict.fromkeys(("color", "texture", "background")) | {"light": light}
+        update={"color": None, "texture": None, "background": None, "light": light}
     )

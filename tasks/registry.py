@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from vigen.difficulty_presets.schema import Level
 
 PLUGIN_GROUP = "vigen.plugins"
-_SUITE_NAMES = {"dm-control": "dmc", "dmc-gb": "dmc", "unitree": "locomotion", "gymnasium": "gym"}
+_SUITE_ALIASES = {"dm-control": "dmc", "dmc-gb": "dmc", "unitree": "locomotion", "gymnasium": "gym"}
 # These suites count only where they are named. So `all` leaves them out, and a short name such as
 # `hammer` never means one of their tasks.
 SUITES_BY_NAME = {"gym": "vigen.tasks.wrapped.gym", "metaworld": "vigen.tasks.wrapped.metaworld"}
@@ -29,6 +29,7 @@ _plugins_loading = False
 
 
 def register(spec: TaskSpec) -> None:
+    """Add or replace a task, here and in Gymnasium's registry."""
     _TASKS[spec.id] = spec
     if spec.wrapped:
         from vigen.difficulty_presets.loader import give_levels_of_wrapped_tasks
@@ -44,7 +45,8 @@ def register_task(spec: TaskSpec) -> None:
     check_spelling(spec.suite, spec.name)
     if spec.suite in _our_suites():
         spec = replace(spec, in_default_set=False)
-    taken = {names.fold(known.id): known for known in _TASKS.values()}.get(names.fold(spec.id))
+    by_folded_id = {names.fold(known.id): known for known in _TASKS.values()}
+    taken = by_folded_id.get(names.fold(spec.id))
     if taken is None:
         register(spec)
     elif taken != spec:
@@ -58,7 +60,7 @@ def check_spelling(suite: str, task: str) -> None:
 
 
 def check_suite_is_not_ours(suite: str) -> None:
-    if names.fold(suite) in map(names.fold, [*_our_suites(), *_SUITE_NAMES, "all"]):
+    if names.fold(suite) in map(names.fold, [*_our_suites(), *_SUITE_ALIASES, "all"]):
         raise InputError(f"vigen has a suite '{suite}' of its own. Name a new one, such as 'mine'.")
 
 
@@ -72,12 +74,12 @@ def suites() -> list[str]:
 
 
 def local_suites() -> list[str]:
-    """Those that run with no server."""
+    """Return the suites that run with no server."""
     return list(dict.fromkeys(spec.suite for spec in all_tasks() if not spec.needs_server))
 
 
 def find_suite(name: str) -> str:
-    return names.resolve(name, [*suites(), *SUITES_BY_NAME], "suite", _SUITE_NAMES)
+    return names.resolve(name, [*suites(), *SUITES_BY_NAME], "suite", _SUITE_ALIASES)
 
 
 def all_tasks() -> list[TaskSpec]:
@@ -100,7 +102,7 @@ def _register_listed_tasks(suite: str) -> None:
 
 
 def ensure_registered(spec: TaskSpec) -> None:
-    """Know a task that another process has sent, and may have registered at run time."""
+    """Register a task that another process has sent, and may have added at run time."""
     _load_plugins()
     if spec.suite in SUITES_BY_NAME:
         _register_listed_tasks(spec.suite)
@@ -109,7 +111,7 @@ def ensure_registered(spec: TaskSpec) -> None:
 
 
 def default_tasks(suite: str) -> list[TaskSpec]:
-    """Those whose mean is the suite's score."""
+    """Return the tasks whose mean is the suite's score. If none is marked so, all count."""
     return [spec for spec in tasks_of(suite) if spec.in_default_set] or tasks_of(suite)
 
 
@@ -119,18 +121,24 @@ def find_task(name: str, suite: str | None = None) -> TaskSpec:
     if prefix and suite and find_suite(prefix) != find_suite(suite):
         raise InputError(f"Task '{name}' is not in suite '{suite}'. Change the task or the suite.")
     suite = prefix or suite
-    pool = tasks_of(suite) if suite else all_tasks()
-    aliases = {alias: spec.name for spec in pool for alias in spec.aliases}
+    candidates = tasks_of(suite) if suite else all_tasks()
+    aliases = {alias: spec.name for spec in candidates for alias in spec.aliases}
     try:
-        short = names.resolve(short, dict.fromkeys(spec.name for spec in pool), "task", aliases)
+        short = names.resolve(
+            short, dict.fromkeys(spec.name for spec in candidates), "task", aliases
+        )
     except UnknownName:
-        if suite and find_suite(suite) == "gym" and (unlisted := _unlisted_gym_task(short)):
-            return unlisted
+        if suite and find_suite(suite) == "gym":
+            unlisted = _register_unlisted_gym_task(short)
+            if unlisted:
+                return unlisted
         raise
-    return next(spec for spec in pool if spec.name == short)  # so `door` stays Robosuite's
+    # The first wins, so that `door` is Robosuite's and not Adroit's.
+    return next(spec for spec in candidates if spec.name == short)
 
 
-def _unlisted_gym_task(name: str) -> TaskSpec | None:
+def _register_unlisted_gym_task(name: str) -> TaskSpec | None:
+    """Make a task of a Gymnasium id that the suite gym does not list, if there is such an id."""
     spec = import_module(SUITES_BY_NAME["gym"]).unlisted_task(name)
     if spec:
         register(spec)

@@ -20,7 +20,10 @@ _SOURCES = [path.read_bytes() for path in _FILES]
 
 
 def cached(build: Callable[[], Built], inputs: Iterable[bytes]) -> Built:
-    """`inputs` must hold all that decides the result, but for this package, MuJoCo and NumPy."""
+    """Return what `build` returns, from the disk if it was built before.
+
+    `inputs` must hold all that decides the result, but for this package, MuJoCo and NumPy.
+    """
     parts = *_SOURCES, f"{mujoco.__version__} {np.__version__}".encode(), *inputs
     key = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts))
     path = cache_dir() / "scenes" / key.hexdigest()
@@ -30,8 +33,14 @@ def cached(build: Callable[[], Built], inputs: Iterable[bytes]) -> Built:
     with suppress(OSError):  # the disk may be full or read-only, or another process may be tidying
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, pickle.dumps(built, pickle.HIGHEST_PROTOCOL))
-        total = 0
-        for kept in sorted(path.parent.iterdir(), key=lambda each: -each.stat().st_mtime):
-            if (total := total + kept.stat().st_size) > MOST_BYTES:
-                kept.unlink()
+        _delete_oldest(path.parent)
     return built
+
+
+def _delete_oldest(folder: Path) -> None:
+    """Keep the newest files that fit in `MOST_BYTES`."""
+    total = 0
+    for file in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime):
+        total += file.stat().st_size
+        if total > MOST_BYTES:
+            file.unlink()

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from vigen import names
 from vigen.errors import InputError
-from vigen.tasks.arguments import whole
+from vigen.tasks.arguments import checked_int
 from vigen.tasks.spec import FRAME_STACK, TaskSpec
 
 # Each modality, and its key in an observation.
@@ -23,13 +23,16 @@ KEYS = {
 }
 IMAGES = ("rgb", "depth", "segmentation")
 SCENERY, ROBOT, OBJECT = range(3)  # the values of a segmentation
-_OTHER_NAMES = {"pixels": "rgb", "joints": "proprio", "mask": "segmentation", "seg": "segmentation"}
+_ALIASES = {"pixels": "rgb", "joints": "proprio", "mask": "segmentation", "seg": "segmentation"}
 _MOST_FRAMES = 64
 
 
 @dataclass(frozen=True)
 class Sensors:
-    """The defaults are the benchmark's. A task that always shows its joints lists no `proprio`."""
+    """The make-up of an observation. The defaults are the benchmark's.
+
+    A task that always shows its joints lists no `proprio`.
+    """
 
     frame_stack: int = FRAME_STACK
     modalities: tuple[str, ...] = ("rgb",)
@@ -39,61 +42,79 @@ class Sensors:
     def of(
         cls, task: TaskSpec, frame_stack: Any = None, modalities: Any = None, cameras: Any = None
     ) -> Self:
-        """Checked and in their usual order, but for the cameras, whose names only a model knows."""
-        asked = {names.resolve(m, KEYS, "modality", _OTHER_NAMES) for m in _words(modalities)}
-        chosen = [m for m in KEYS if m in (asked or {"rgb"})]
-        if not set(chosen) & set(IMAGES):
+        """Check a user's choices. The cameras are checked later, since only a model knows them."""
+        asked = {
+            names.resolve(word, KEYS, "modality", _ALIASES) for word in _split_words(modalities)
+        }
+        if not asked:
+            asked = {"rgb"}
+        if asked.isdisjoint(IMAGES):
             raise InputError(f"The modalities must include one of {', '.join(IMAGES)}.")
+        if task.joint_size:
+            asked.discard("proprio")
         sensors = cls(
-            whole("frame_stack", frame_stack, FRAME_STACK, 1, _MOST_FRAMES),
-            tuple(m for m in chosen if not (m == "proprio" and task.joint_size)),
-            tuple(_words(cameras)),
+            frame_stack=checked_int(
+                "frame_stack", frame_stack, FRAME_STACK, low=1, high=_MOST_FRAMES
+            ),
+            modalities=tuple(modality for modality in KEYS if modality in asked),
+            cameras=tuple(_split_words(cameras)),
         )
         if task.needs_server and sensors.changed().keys() - {"frame_stack"}:
             raise InputError(f"{task.id} has one RGB camera. Leave modalities and cameras out.")
         return sensors
 
     def with_cameras_of(self, known: Iterable[str], own: str) -> Self:
-        """With the model's spelling of each camera. `own` is the one that the task would use."""
+        """Return a copy with the model's spelling of each camera. `own` is the task's camera."""
         choices = list(filter(None, known))
         cameras = tuple(dict.fromkeys(names.resolve(c, choices, "camera") for c in self.cameras))
         return replace(self, cameras=() if cameras == (own,) else cameras)
 
     def changed(self) -> dict[str, Any]:
-        """What is not the default, as options of `vigen.make` and as parts of a protocol."""
-        usual = vars(Sensors())
-        changed = {name: value for name, value in vars(self).items() if value != usual[name]}
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in changed.items()}
+        """Return what is not the default, as options of `vigen.make` and parts of a protocol."""
+        defaults = vars(Sensors())
+        changed = {}
+        for name, value in vars(self).items():
+            if value != defaults[name]:
+                changed[name] = list(value) if isinstance(value, tuple) else value
+        return changed
 
     @property
     def needs_model(self) -> bool:
-        """Whether only the task's model can tell the observation's shapes."""
+        """Tell whether the observation's shapes are known only from the task's model."""
         return bool(self.cameras or set(self.modalities) - set(IMAGES))
 
     def image_keys(self) -> list[dict[str, str]]:
-        """For each camera, the key of each of its modalities."""
+        """Return, for each camera, the observation's key of each of its modalities."""
         suffixes = ["", *(f"_{camera}" for camera in self.cameras[1:])]
-        return [{m: KEYS[m] + end for m in self.modalities if m in IMAGES} for end in suffixes]
+        images = [modality for modality in self.modalities if modality in IMAGES]
+        return [{modality: KEYS[modality] + suffix for modality in images} for suffix in suffixes]
 
     def space(
         self, image_size: int, joint_size: int = 0, state_size: int = 0, eef_size: int = 0
     ) -> spaces.Space:
-        count, frame = self.frame_stack, (image_size, image_size)
-        images = {
-            "rgb": (0, 255, (3 * count, *frame), np.uint8),
-            "depth": (0, np.inf, (count, *frame), np.float32),
-            "segmentation": (SCENERY, OBJECT, (count, *frame), np.uint8),
-        }
-        boxes: dict[str, Any] = {
-            k: images[m] for keys in self.image_keys() for m, k in keys.items()
-        }
+        """Return the observation space: a box for pixels alone, and otherwise a dict."""
+        boxes: dict[str, spaces.Space] = {}
+        for keys in self.image_keys():
+            for modality, key in keys.items():
+                boxes[key] = self._image_space(modality, image_size)
         for key, size in {"joints": joint_size, "eef": eef_size, "state": state_size}.items():
-            boxes |= {key: (-np.inf, np.inf, (size,), np.float32)} if size else {}
-        parts: dict[str, spaces.Space] = {key: spaces.Box(*box) for key, box in boxes.items()}
-        return parts["pixels"] if [*parts] == ["pixels"] else spaces.Dict(parts)
+            if size:
+                boxes[key] = spaces.Box(-np.inf, np.inf, (size,), np.float32)
+        if list(boxes) == ["pixels"]:
+            return boxes["pixels"]
+        return spaces.Dict(boxes)
+
+    def _image_space(self, modality: str, size: int) -> spaces.Box:
+        if modality == "rgb":
+            return spaces.Box(0, 255, (3 * self.frame_stack, size, size), np.uint8)
+        if modality == "depth":
+            return spaces.Box(0, np.inf, (self.frame_stack, size, size), np.float32)
+        return spaces.Box(SCENERY, OBJECT, (self.frame_stack, size, size), np.uint8)
 
 
-def _words(given: Any) -> list[str]:
-    """From a list, or from text such as "rgb,depth"."""
-    listed = given if isinstance(given, list | tuple | set) else [given] * (given is not None)
-    return [word for item in listed for word in str(item).replace(",", " ").split()]
+def _split_words(given: Any) -> list[str]:
+    """Return the words of a list, or of text such as "rgb,depth"."""
+    if given is None:
+        return []
+    items = given if isinstance(given, list | tuple | set) else [given]
+    return [word for item in items for word in str(item).replace(",", " ").split()]

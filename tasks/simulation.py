@@ -15,7 +15,9 @@ GRADIENT_SKY = (  # dm_control's, with its stars
     'builtin="gradient" rgb2="0 0 0" width="800" height="800" mark="random" markrgb="1 1 1"'
 )
 _DIVERGED = [
-    int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC")
+    int(mujoco.mjtWarning.mjWARN_BADQPOS),
+    int(mujoco.mjtWarning.mjWARN_BADQVEL),
+    int(mujoco.mjtWarning.mjWARN_BADQACC),
 ]
 
 
@@ -27,9 +29,9 @@ class Surface(NamedTuple):
     texture: str = ""  # the model's own, to overwrite; without one it needs `add_slots`
     pattern: str = 'builtin="flat" width="4" height="4"'  # MJCF of what a palette colours
     hides: tuple[str, ...] = ()  # geoms that stand in front of it, and go once it changes
-    site: str = ""  # one that is drawn only once the surface changes
+    site: str = ""  # a site that is drawn only once the surface changes
     follow: Callable[[mujoco.MjData], None] | None = None  # moves that site before each frame
-    geoms: tuple[int, ...] = ()  # the numbers of those that take the material once it changes
+    geoms: tuple[int, ...] = ()  # the numbers of the geoms that then take the material
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class SceneParts:
 
 
 class Outcome(NamedTuple):
+    """The result of one control step."""
+
     reward: float
     success: bool | None = None  # None in a task that has no such test
     terminated: bool = False
@@ -69,8 +73,9 @@ class Simulation(Protocol):
     data: mujoco.MjData
 
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...], **options: str) -> None:
-        """`arm` is None for the training arm. `slots` are the surfaces that a level changes.
+        """Build the model and its data.
 
+        `arm` is None for the training arm. `slots` are the surfaces that a level changes.
         `options` are the task's, apart from `camera`.
         """
 

@@ -28,6 +28,8 @@ class Option(NamedTuple):
 
 @dataclass(frozen=True)
 class TaskSpec:
+    """A task as plain data: its name, its shapes, its protocol and where its simulation is."""
+
     suite: str
     name: str
     version: int  # raised by any change to pixels, physics or seeds
@@ -36,18 +38,19 @@ class TaskSpec:
     simulators: tuple[str, ...]  # distributions whose versions enter the protocol id
     action_size: int
     action_repeat: int
-    horizon: int  # control steps an episode
-    episodes: int  # a level and variant
+    horizon: int  # control steps in an episode
+    episodes: int  # for each level and variant
     camera: str
     image_size: int = 84
     joint_size: int = 0  # numbers that the agent sees beside the pixels
-    in_default_set: bool = True  # of tasks that make the suite's score
+    in_default_set: bool = True  # whether it counts in the suite's score
     options: tuple[Option, ...] = ()
     aliases: tuple[str, ...] = ()
-    needs_server: bool = False  # CARLA's; then `simulation` names the whole environment
-    measures: tuple[str, ...] = ()  # of `info`, recorded beside an episode's return
-    metric: Literal["return", "success_percent"] = "return"  # its suite's
-    is_guessed: bool = True  # for an agent that names no task, and whose shapes fit several
+    needs_server: bool = False  # as CARLA does; then `simulation` names the whole environment
+    measures: tuple[str, ...] = ()  # keys of `info`, recorded beside an episode's return
+    metric: Literal["return", "success_percent"] = "return"  # what its suite is scored by
+    # Whether it may be guessed for an agent that names no task, and whose shapes fit several.
+    is_guessed: bool = True
     wrapped: WrappedEnv | None = None  # the Gymnasium environment behind `vigen.register_env`
 
     @property
@@ -55,7 +58,7 @@ class TaskSpec:
         return f"{self.suite}/{self.name}"
 
     def action_repeat_at(self, level: "Level") -> int:
-        """The protocol's, which a level may set."""
+        """Return the protocol's action repeat: the level's if it sets one, or else the task's."""
         return level.action_repeat_for(self.scene, self.action_repeat)
 
     def simulation_class(self) -> "type[Simulation]":
@@ -88,10 +91,11 @@ class TaskSpec:
         return spaces.Box(-1.0, 1.0, (self.action_size,), np.float32)
 
     def changed_options(self, given: Mapping[str, object]) -> dict[str, str]:
-        """Those of `given` that are not the protocol's, under their canonical names."""
-        choices_of, changed = dict(self.options), {}
+        """Return the given options that differ from the protocol's, under their canonical names."""
+        choices_of = dict(self.options)
         if given and not choices_of:
             raise InputError(f"{self.id} has no option '{next(iter(given))}'. Leave it out.")
+        changed = {}
         for written, value in given.items():
             name = names.resolve(written, choices_of, f"option of {self.id}:")
             choice = names.resolve(str(value), choices_of[name], f"{name} for {self.id}:")

@@ -12,7 +12,7 @@ from vigen.tasks.leaks import make_for_training
 
 
 class TimeStep(NamedTuple):
-    """dm_env's, with the action that led to it. A replay buffer looks fields up by name."""
+    """dm_env's time step, with the action that led to it. Fields can be looked up by name."""
 
     step_type: StepType
     reward: float
@@ -35,23 +35,32 @@ class TimeStep(NamedTuple):
 
 class TimeStepEnv(dm_env.Environment):
     def __init__(self, env: gymnasium.Env, seed: int | None) -> None:
-        self.env, self._seed = env, seed
+        self.env = env
+        self._seed = seed
         self.info: dict[str, Any] = {}  # of the last step, with `success` where a task has one
         self._has_ended = True
 
     def reset(self) -> TimeStep:
         observation, self.info = self.env.reset(seed=self._seed)
-        self._seed, self._has_ended = None, False  # later resets take the next episodes
-        return TimeStep(StepType.FIRST, 0.0, 1.0, observation, np.zeros(self._shape, np.float32))
+        self._seed = None  # later resets take the next episodes
+        self._has_ended = False
+        action = np.zeros(self.env.action_space.shape or (), np.float32)
+        return TimeStep(
+            StepType.FIRST, reward=0.0, discount=1.0, observation=observation, action=action
+        )
 
     def step(self, action: Any) -> TimeStep:
         if self._has_ended:
             return self.reset()
         observation, reward, terminated, truncated, self.info = self.env.step(action)
         self._has_ended = terminated or truncated
-        kind = StepType.LAST if self._has_ended else StepType.MID
-        taken = np.array(action, np.float32)
-        return TimeStep(kind, float(reward), float(not terminated), observation, taken)
+        return TimeStep(
+            step_type=StepType.LAST if self._has_ended else StepType.MID,
+            reward=float(reward),
+            discount=0.0 if terminated else 1.0,
+            observation=observation,
+            action=np.array(action, np.float32),
+        )
 
     def observation_spec(self) -> Any:
         space = self.env.observation_space
@@ -63,15 +72,11 @@ class TimeStepEnv(dm_env.Environment):
         return _spec(self.env.action_space, "action")
 
     def render(self) -> Any:
-        """The newest frame, as (height, width, RGB)."""
+        """Return the newest frame, as (height, width, RGB)."""
         return self.env.unwrapped.render()
 
     def close(self) -> None:
         self.env.close()
-
-    @property
-    def _shape(self) -> tuple[int, ...]:
-        return self.env.action_space.shape or ()
 
 
 def make_dm_env(
@@ -82,12 +87,15 @@ def make_dm_env(
     level: str | Path | None = None,
     **options: Any,
 ) -> TimeStepEnv:
-    """An environment for training, in place of DrQ-v2's `dmc.make`, whose arguments come first.
+    """Build a training environment in place of DrQ-v2's `dmc.make`, whose arguments come first.
 
-    No `seed` gives the test's start states. The other arguments are those of `vigen.make`.
+    Whatever the `seed`, no episode starts from a test's start state. The other arguments are those
+    of `vigen.make`.
     """
-    settings = {"frame_stack": frame_stack, "action_repeat": action_repeat} | options
-    return TimeStepEnv(make_for_training(task, level, **settings), seed)
+    env = make_for_training(
+        task, level, frame_stack=frame_stack, action_repeat=action_repeat, **options
+    )
+    return TimeStepEnv(env, seed)
 
 
 def _spec(box: Any, name: str) -> specs.BoundedArray:

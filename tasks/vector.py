@@ -8,7 +8,7 @@ from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, VectorEnv
 
-from vigen.tasks.arguments import whole
+from vigen.tasks.arguments import checked_int
 from vigen.tasks.leaks import make_for_training
 from vigen.tasks.render import DEFAULT_RENDERER, find_renderer
 
@@ -23,27 +23,27 @@ def make_vec(
     autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
     **options: Any,
 ) -> VectorEnv:
-    """A Gymnasium vector environment for training, with a process for each of `num_envs`.
+    """Build a Gymnasium vector environment for training, with a process for each of `num_envs`.
 
-    No seed gives the test's start states. `autoreset_mode` is Gymnasium's. `task`, `level` and
-    `options` are those of `vigen.make`.
+    Whatever the seed, no episode starts from a test's start state. `autoreset_mode` is Gymnasium's.
+    `task`, `level` and `options` are those of `vigen.make`.
     """
-    count = whole("num_envs", num_envs, 1, 1, _MOST_ENVIRONMENTS)
+    count = checked_int("num_envs", num_envs, default=1, low=1, high=_MOST_ENVIRONMENTS)
     first = make_for_training(task, level, **options)
     renderer = find_renderer(options.get("renderer", DEFAULT_RENDERER))
     if renderer == "gl" or sys.platform != "linux":  # where a fork cannot draw
         with first:
-            build = partial(_same, first)  # each process unpickles its own
+            build = partial(_identity, first)  # each process unpickles its own
             return AsyncVectorEnv([build] * count, context="spawn", autoreset_mode=autoreset_mode)
-    # A fork shares every page that it does not write. One frame loads all that they would each.
+    # A fork shares every page that it does not write. So load all that a step needs before it.
     first.get_wrapper_attr("warm_up")()
     gc.freeze()  # or else each process's collector writes to every object
     try:
-        build = partial(_same, first)
+        build = partial(_identity, first)
         return AsyncVectorEnv([build] * count, context="fork", autoreset_mode=autoreset_mode)
     finally:
         gc.unfreeze()
 
 
-def _same(env: Any) -> Any:
+def _identity(env: Any) -> Any:
     return env

@@ -32,8 +32,14 @@ class Door:
 
     def progress(self, data: mujoco.MjData) -> Progress:
         angle = float(data.qpos[self._hinge])
-        bonus = 2 * (angle > 0.2) + 8 * (angle > 1.0) + 10 * (angle > 1.35)
-        return Progress((bonus - 0.1 * (angle - 1.57) ** 2) / 20, angle > 1.4)
+        bonus = 0
+        if angle > 0.2:
+            bonus += 2
+        if angle > 1.0:
+            bonus += 8
+        if angle > 1.35:
+            bonus += 10
+        return Progress(reward=(bonus - 0.1 * (angle - 1.57) ** 2) / 20, at_goal=angle > 1.4)
 
 
 class Hammer:
@@ -46,8 +52,12 @@ class Hammer:
 
     def progress(self, data: mujoco.MjData) -> Progress:
         distance = math.dist(data.site_xpos[self._nail], data.site_xpos[self._board])
-        bonus = 25 * (distance < 0.02) + 75 * (distance < 0.01)
-        return Progress((bonus - 10 * distance) / 100, distance < 0.01)
+        bonus = 0
+        if distance < 0.02:
+            bonus += 25
+        if distance < 0.01:
+            bonus += 75
+        return Progress(reward=(bonus - 10 * distance) / 100, at_goal=distance < 0.01)
 
 
 class Pen:
@@ -58,7 +68,8 @@ class Pen:
 
     def place(self, model: mujoco.MjModel, random: np.random.Generator) -> None:
         half_angles = random.uniform(-1, 1, 2) / 2  # about x, then about the turned y
-        (cos_x, cos_y), (sin_x, sin_y) = np.cos(half_angles), np.sin(half_angles)
+        cos_x, cos_y = np.cos(half_angles)
+        sin_x, sin_y = np.sin(half_angles)
         model.body_quat[self._target] = cos_x * cos_y, sin_x * cos_y, cos_x * sin_y, sin_x * sin_y
 
     def progress(self, data: mujoco.MjData) -> Progress:
@@ -67,7 +78,9 @@ class Pen:
         aligned = float(data.xmat[self._pen, 2::3] @ data.xmat[self._target, 2::3]) > 0.95
         held = math.dist(position, data.site_xpos[self._palm]) < 0.075
         # The paper's goal, unlike its reward, does not ask that the pen be held.
-        return Progress(float(aligned and held), aligned, failed=float(position[2]) < 0.075)
+        return Progress(
+            reward=float(aligned and held), at_goal=aligned, failed=float(position[2]) < 0.075
+        )
 
 
 GOALS: dict[str, type[Goal]] = {"door": Door, "hammer": Hammer, "pen": Pen}

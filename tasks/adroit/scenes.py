@@ -34,7 +34,8 @@ def _paint_body(model: mujoco.MjModel, rgb: np.ndarray) -> None:
     """Colour all that has no colour of its own, but for the table and the nail's board."""
     painted = (model.geom_matid >= 0) & (model.geom_bodyid != model.body("table").id)
     for name in ("ground", "board"):
-        if (geom := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name)) >= 0:
+        geom = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name)
+        if geom >= 0:
             painted[geom] = False
     door_frame = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, "frame")  # or -1
     painted &= model.geom_bodyid != door_frame
@@ -58,7 +59,7 @@ def scene_parts(scene: str) -> SceneParts:
 
 @lru_cache(maxsize=1)  # episodes in lock-step compile one model
 def compile_scene(scene: str, slots: tuple[str, ...]) -> mujoco.MjModel:
-    """A shared model: copy it before changing it."""
+    """Return the scene's model. It is shared, so copy it before changing it."""
     spec = mujoco.MjSpec.from_file(str(_models_folder() / f"adroit_{scene}.xml"))
     if scene == "pen":
         spec.camera("vil_camera").pos = _PEN_CAMERA_POSITION

@@ -26,7 +26,8 @@ class AdroitSimulation:
         self._goal = GOALS[scene](self.model)
         self._steps_at_goal = 0
         low, high = self.model.actuator_ctrlrange.T
-        self._middle, self._reach = (low + high) / 2, (high - low) / 2
+        self._middle = (low + high) / 2
+        self._reach = (high - low) / 2
         wrist, thumb_tip = (self.model.joint(name).qposadr[0] for name in ("WRJ1", "THJ0"))
         self._hand = slice(wrist, thumb_tip + 1)
 
@@ -41,9 +42,10 @@ class AdroitSimulation:
         mujoco.mj_step(self.model, self.data, _SUBSTEPS)
         # As in the paper, rewards and frames use the poses from before the last physics step.
         reward, at_goal, failed = self._goal.progress(self.data)
-        self._steps_at_goal += at_goal
-        return Outcome(reward, self._steps_at_goal > _GOAL_STEPS, failed)
+        if at_goal:
+            self._steps_at_goal += 1
+        return Outcome(reward, success=self._steps_at_goal > _GOAL_STEPS, terminated=failed)
 
     def joints(self) -> np.ndarray:
-        """The 24 angles of the wrist and the fingers."""
+        """Return the 24 angles of the wrist and the fingers."""
         return self.data.qpos[self._hand].astype(np.float32)

@@ -12,8 +12,10 @@ def expert_observation(scene: str, model: mujoco.MjModel, data: mujoco.MjData) -
 
 
 def _door(data: mujoco.MjData) -> list[np.ndarray]:
-    hinge, latch = data.joint("door_hinge").qpos, data.joint("latch").qpos
-    palm, handle = data.site("S_grasp").xpos, data.site("S_handle").xpos
+    hinge = data.joint("door_hinge").qpos
+    latch = data.joint("latch").qpos
+    palm = data.site("S_grasp").xpos
+    handle = data.site("S_handle").xpos
     is_open = np.where(hinge > 1.0, 1.0, -1.0)
     return [data.qpos[1:-2], latch, hinge, palm, handle, palm - handle, is_open]
 
@@ -33,13 +35,14 @@ def _hammer(data: mujoco.MjData) -> list[np.ndarray]:
 
 def _pen(data: mujoco.MjData) -> list[np.ndarray]:
     pen = data.body("Object")
-    axis, target_axis = pen.xmat[2::3], data.body("target").xmat[2::3]
+    axis = pen.xmat[2::3]
+    target_axis = data.body("target").xmat[2::3]
     offset = pen.xpos - data.site("eps_ball").xpos
     return [data.qpos[:-6], pen.xpos, data.qvel[-6:], axis, target_axis, offset, axis - target_axis]
 
 
 def _euler_angles(rotation: np.ndarray) -> np.ndarray:
-    """About x, then the turned y, then the turned z."""
+    """Return a rotation's angles about x, then the turned y, then the turned z."""
     x = math.atan2(-rotation[1, 2], rotation[2, 2])
     y = math.atan2(rotation[0, 2], math.hypot(rotation[1, 2], rotation[2, 2]))
     z = math.atan2(-rotation[0, 1], rotation[0, 0])

@@ -11,7 +11,7 @@ from typing import Self
 from vigen.errors import InputError
 
 TIMEOUT_VARIABLE = "VIGEN_CARLA_TIMEOUT"
-TICK_SECONDS = 10.0
+TICK_SECONDS = 10.0  # the default time-out of one tick
 LOADING_TICKS = 18  # as many time-outs of a tick are allowed for starting or loading a town
 
 
@@ -34,6 +34,7 @@ class Address:
 
 
 def tick_seconds() -> float:
+    """Return the time-out of one tick, which the environment variable may set."""
     text = os.environ.get(TIMEOUT_VARIABLE) or TICK_SECONDS
     try:
         seconds = float(text)
@@ -45,12 +46,13 @@ def tick_seconds() -> float:
 
 
 def claim(name: str, seconds: float = 0) -> socket.socket | None:
-    """A lock among this machine's processes, or None if it stays taken.
+    """Take a lock among this machine's processes. Return None if it stays taken for `seconds`.
 
     It is a name in Linux's abstract namespace, so it leaves no file, a child can inherit it,
     and it ends with its last holder.
     """
-    lock, deadline = socket.socket(socket.AF_UNIX), time.monotonic() + seconds
+    lock = socket.socket(socket.AF_UNIX)
+    deadline = time.monotonic() + seconds
     while True:
         try:
             lock.bind(f"\0vigen-carla-{name}")

@@ -11,10 +11,12 @@ from vigen.tasks.carla.addresses import tick_seconds
 
 
 def main(host: str, port: str, pipe_number: str, watch_number: str) -> None:
+    """Answer the caller's requests until it sends None or is gone, then tidy the server."""
     _end_with_server(int(watch_number))
     from vigen.tasks.carla.session import Session
 
-    pipe, session = Connection(int(pipe_number)), Session(host, int(port))
+    pipe = Connection(int(pipe_number))
+    session = Session(host, int(port))
     with suppress(EOFError, OSError):  # the caller is gone
         while request := pipe.recv():
             pipe.send(_answer(session, *request))
@@ -24,6 +26,7 @@ def main(host: str, port: str, pipe_number: str, watch_number: str) -> None:
 
 
 def _answer(session: object, method: str, arguments: tuple[object, ...]) -> object:
+    """Call a method of the session. Return its result in a tuple, or else its error."""
     try:
         return (getattr(session, method)(*arguments),)
     except InputError as error:
@@ -35,7 +38,10 @@ def _answer(session: object, method: str, arguments: tuple[object, ...]) -> obje
 
 
 def _end_with_server(watch: int) -> None:
-    """By a signal, since the client can hold Python's lock while it waits for a dead server."""
+    """Have a signal end this process when the server closes the socket `watch`.
+
+    A thread would not do: the client can hold Python's lock while it waits for a dead server.
+    """
     signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(watch, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(watch, fcntl.F_SETFL, fcntl.fcntl(watch, fcntl.F_GETFL) | os.O_ASYNC)

@@ -15,7 +15,13 @@ from vigen import limits
 from vigen.difficulty_presets.packs import find_pack
 from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError, RunError
-from vigen.tasks.arguments import checked_action, episode_option, find_level, find_variant, whole
+from vigen.tasks.arguments import (
+    checked_action,
+    checked_int,
+    episode_option,
+    find_level,
+    find_variant,
+)
 from vigen.tasks.carla.levels import check_level, road_of
 from vigen.tasks.carla.link import Link, Unreachable
 from vigen.tasks.carla.messages import EpisodeSetup, StepResult
@@ -58,19 +64,24 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         cameras: object = None,
         **options: object,
     ) -> None:
-        self._task = spec = find_task(task)
-        self._level = level = find_level(spec.suite, level, factor, intensity)
+        spec = find_task(task)
+        level = find_level(spec.suite, level, factor, intensity)
+        self._task = spec
+        self._level = level
         check_level(level)
         self._variant = find_variant(level, variant)
-        self._size = whole("image_size", image_size, spec.image_size, 1, limits.IMAGE_SIZE)
+        self._size = checked_int(
+            "image_size", image_size, spec.image_size, low=1, high=limits.IMAGE_SIZE
+        )
         repeat = spec.action_repeat_at(level)
-        self._repeat = whole("action_repeat", action_repeat, repeat, 1, spec.horizon)
-        spec.changed_options(options)
+        self._repeat = checked_int("action_repeat", action_repeat, repeat, low=1, high=spec.horizon)
+        spec.changed_options(options)  # refuses every option, since the task has none
         if (find_renderer(renderer), find_pack(assets)) != (DEFAULT_RENDERER, "builtin"):
             warnings.warn(
                 "CARLA draws its own scenes: renderer and assets do nothing.", stacklevel=2
             )
-        self._pixels, self._reload = pixels, bool(reload)
+        self._pixels = pixels
+        self._reload = bool(reload)
         self.render_mode = render_mode
         self.sensors = Sensors.of(spec, frame_stack, modalities, cameras)
         self.observation_space = self.sensors.space(self._size)
@@ -84,7 +95,7 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self._link: Link | None = None
         [self._server] = find_servers([carla] if carla else [], carla_root)
         try:
-            with self._linked() as link:
+            with self._use_link() as link:
                 self.server_version = link.version
         except Unreachable as error:
             raise InputError(f"{error} {HOW_TO_START}") from None
@@ -97,9 +108,11 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             self._seed = int(self.np_random.integers(2**63)) if seed is None else seed
             self._next_episode = 0
         episode = episode_option(options, self._next_episode)
-        self._next_episode = episode
-        plan = EpisodeSetup(
-            *road_of(self._level, self._variant),
+        self._next_episode = episode  # so that it is taken again if it fails to start
+        road_name, road = road_of(self._level, self._variant)
+        setup = EpisodeSetup(
+            road_name=road_name,
+            road=road,
             weather=self._level.weather_of(self._variant),
             first_tick=episode * self._task.horizon,
             seed=self._seed,
@@ -108,45 +121,50 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             reload=self._reload,
             is_training="episode" not in (options or ()),
         )
-        with self._linked() as link:
+        with self._use_link() as link:
             link.take_over()
-            image = link.call("start", plan)
-        self._next_episode, self._ticks_left = episode + 1, self._task.horizon
+            image = link.call("start", setup)
+        self._next_episode = episode + 1
+        self._ticks_left = self._task.horizon
         info = {"scene": 0, "variant": self._variant, "success": False}
         return self._observe(image, self.sensors.frame_stack), info
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """`info` has the episode's `distance` and `collisions` so far, and at last its `ending`."""
+        """Drive for `action_repeat` ticks.
+
+        `info` has the episode's `distance` and `collisions` so far, and at last its `ending`.
+        """
         if not self._ticks_left:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         steer, pedal = checked_action(self._task, action).tolist()
         ticks = min(self._repeat, self._ticks_left)
         try:
-            with self._linked() as link:
-                leg: StepResult = link.call("drive", steer, pedal, ticks)
+            with self._use_link() as link:
+                result: StepResult = link.call("drive", steer, pedal, ticks)
         except RunError:
             self._next_episode -= 1
             raise
-        terminated = leg.ending is not None
+        terminated = result.ending is not None
         self._ticks_left = 0 if terminated else self._ticks_left - ticks
-        lasted = not (terminated or self._ticks_left)
+        truncated = self._ticks_left == 0 and not terminated
         info: dict[str, Any] = {
-            "success": lasted,
-            "distance": leg.distance,
-            "collisions": leg.collisions,
-            "ending": leg.ending or ("time" if lasted else None),
+            "success": truncated,  # the car lasted the whole episode
+            "distance": result.distance,
+            "collisions": result.collisions,
+            "ending": result.ending or ("time" if truncated else None),
         }
-        return self._observe(leg.image), fmean(leg.rewards), terminated, lasted, info
+        return self._observe(result.image), fmean(result.rewards), terminated, truncated, info
 
     def render(self) -> Any:
-        """The agent's newest frame: (height, width, RGB)."""
+        """Return the agent's newest frame: (height, width, RGB)."""
         return self._image.copy()
 
     def __reduce__(self) -> NoReturn:
         raise InputError("A CARLA environment cannot be copied or pickled. Make another one.")
 
     def close(self) -> None:
-        link, self._link, self._ticks_left = self._link, None, 0
+        link, self._link = self._link, None
+        self._ticks_left = 0
         try:
             if link:
                 link.close()
@@ -154,7 +172,8 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             self._server.stop()
 
     @contextmanager
-    def _linked(self) -> Iterator[Link]:
+    def _use_link(self) -> Iterator[Link]:
+        """Yield the link, after connecting if need be. A failure in the block closes all."""
         try:
             if self._link is None:
                 self._server.start()

@@ -26,6 +26,7 @@ def check_level(level: Level) -> None:
 
 
 def road_of(level: Level, variant: str) -> tuple[str, Road]:
+    """Return the name and the road of a variant. Without a layout, it is the training highway."""
     road = level.road(variant)
     return (variant, road) if road else ("highway", HIGHWAY)
 
@@ -33,6 +34,7 @@ def road_of(level: Level, variant: str) -> tuple[str, Road]:
 def describe(
     spec: TaskSpec, level: Level, image_size: int, action_repeat: int, server_version: str
 ) -> dict[str, Any]:
+    """Return all that decides a CARLA task's episodes, as JSON data."""
     return {
         **common_parts(spec, level, image_size, action_repeat),
         "renderer": "carla",

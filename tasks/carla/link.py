@@ -43,18 +43,17 @@ class Link:
 
     def __init__(self, address: Address, *, starting: bool = False) -> None:
         self.address = address
-        self._held = ExitStack()
+        self._resources = ExitStack()
         self._child: subprocess.Popen[bytes] | None = None
-        self._found: object = None  # the server's own settings, once we have changed them
+        self._original_settings: object = None  # the server's, once we have changed them
         try:
             # Nothing is sent on this. It closes when the server dies, which the client would
             # notice only by timing out.
-            self._watch = self._held.enter_context(connect(address))
-            self._lock = self._held.enter_context(_claim(self._watch, address))
+            self._watch = self._resources.enter_context(connect(address))
+            self._lock = self._resources.enter_context(_claim(self._watch, address))
             self._start_child()
-            self.version: str = self.call(
-                "version", tick_seconds() * (LOADING_TICKS if starting else 0.5)
-            )
+            seconds = tick_seconds() * (LOADING_TICKS if starting else 0.5)
+            self.version: str = self.call("version", seconds)
             check_server(self.version, address)
         except BaseException:
             self.close()
@@ -62,12 +61,15 @@ class Link:
 
     def take_over(self) -> None:
         """Stop the server's clock. `close` sets it going again."""
-        if self._found is None:
-            self._found = self.call("settings")
-            self.call("take_over", self._found)
+        if self._original_settings is None:
+            self._original_settings = self.call("settings")
+            self.call("take_over", self._original_settings)
 
     def call(self, method: str, *arguments: object) -> Any:
-        """Any failure closes the link, since the server's state is then unknown."""
+        """Return what the session's method returns.
+
+        Any failure closes the link, since the server's state is then unknown.
+        """
         try:
             return self._exchange(method, arguments)
         except BaseException:
@@ -76,32 +78,34 @@ class Link:
 
     def close(self) -> None:
         """Return once our actors are gone and the settings are back, if the server still runs."""
-        if self._child and not self._stop_child() and self._found and not self._server_is_gone():
-            with suppress(VigenError):  # the child died or hung, so another tidies up
-                self._start_child()
-                self._exchange("adopt", (self._found,))
-            self._stop_child()
-        self._held.close()
+        if self._child:
+            has_tidied = self._stop_child()
+            if not has_tidied and self._original_settings and not self._server_is_gone():
+                with suppress(VigenError):  # the child died or hung, so another tidies up
+                    self._start_child()
+                    self._exchange("adopt", (self._original_settings,))
+                self._stop_child()
+        self._resources.close()
 
     def _start_child(self) -> None:
-        self._log = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._pipe, theirs = Pipe()
+        self._log = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._pipe, child_pipe = Pipe()
         # By number, so that the client cannot choose another of the name's addresses.
         host, port = self._watch.getpeername()
-        arguments = (host, port, theirs.fileno(), self._watch.fileno())
-        with theirs:
+        arguments = (host, port, child_pipe.fileno(), self._watch.fileno())
+        with child_pipe:
             self._child = subprocess.Popen(
                 [sys.executable, "-c", _START, *map(str, arguments), *sys.path],
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
-                pass_fds=(theirs.fileno(), self._watch.fileno(), self._lock.fileno()),
+                pass_fds=(child_pipe.fileno(), self._watch.fileno(), self._lock.fileno()),
                 env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,  # Ctrl-C must not cut its tidying short
             )
 
     def _stop_child(self) -> bool:
-        """Whether it lived to tidy up."""
+        """Stop the child, and tell whether it lived to tidy the server."""
         child, self._child = self._child, None
         assert child
         with suppress(OSError):
@@ -117,7 +121,8 @@ class Link:
         if not self._child:
             raise RunError(f"The connection to CARLA at {self.address} is closed.")
         # The client has time-outs of its own. This one is for a deadlock inside it.
-        seconds = _IMPORT_SECONDS + tick_seconds() * (3 if method == "drive" else 3 * LOADING_TICKS)
+        ticks = 3 if method == "drive" else 3 * LOADING_TICKS
+        seconds = _IMPORT_SECONDS + tick_seconds() * ticks
         answer = None
         with suppress(OSError, EOFError):
             self._pipe.send((method, arguments))
@@ -154,7 +159,7 @@ def connect(address: Address) -> socket.socket:
 
 
 def wait_until_free(address: Address) -> None:
-    """For the child of a caller that was killed, which may still be tidying."""
+    """Wait for the child of a caller that was killed, which may still be tidying the server."""
     with suppress(OSError):
         name = f"{socket.gethostbyname(address.host)}:{address.port}"
         if lock := claim(name, 2 * tick_seconds()):

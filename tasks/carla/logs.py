@@ -7,7 +7,7 @@ _BYTES = 400
 
 
 def log_tail(log: IO[bytes]) -> str:
-    """A sentence to append to a message, or nothing."""
+    """Return a sentence that quotes the log's end, to append to a message. It may be empty."""
     size = os.fstat(log.fileno()).st_size
     text = os.pread(log.fileno(), _BYTES, max(0, size - _BYTES)).decode(errors="replace")
     words = " ".join(text.split())

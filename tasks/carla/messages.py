@@ -29,5 +29,5 @@ class StepResult:
     image: np.ndarray
     rewards: list[float]  # of each tick
     distance: float  # m, in the episode so far
-    collisions: int  # likewise
+    collisions: int  # in the episode so far
     ending: str | None

@@ -18,14 +18,14 @@ _MOST_TURN = 30.0  # degrees between a start's heading and its lane's
 
 
 def check_road(road_map: Any, name: str, road: Road) -> None:
-    """Every start that an episode may draw must lie on a driving lane."""
+    """Refuse a road if a start that an episode may draw lies on no driving lane."""
     for choice in range(len(road.at or road.lanes)):
         for along in road.along:
             _pose(road_map, name, road, choice, along)
 
 
 def start_pose(road_map: Any, name: str, road: Road, random: np.random.Generator) -> Any:
-    """On the road's surface."""
+    """Draw the pose of the agent's car, on the road's surface."""
     choice = int(random.integers(len(road.at or road.lanes)))
     return _pose(road_map, name, road, choice, random.uniform(*road.along))
 
@@ -36,38 +36,41 @@ def lifted(pose: Any, height: float) -> Any:
 
 
 def blueprint(library: Any, *names: str) -> Any:
+    """Return the blueprint of the first of `names` that the server has."""
     known = {candidate.id for candidate in library}
-    if found := [name for name in names if name in known]:
-        return library.find(found[0])
+    for name in names:
+        if name in known:
+            return library.find(name)
     raise InputError(f"The CARLA server has no blueprint {' or '.join(names)}. See docs/carla.md.")
 
 
 def traffic(
     road_map: Any, library: Any, road: Road, start: Any, random: np.random.Generator
 ) -> Iterator[tuple[Any, Any]]:
-    """The blueprint and pose of each other car."""
+    """Yield the blueprint and pose of each other car."""
     # Sorted, since the server's order is no part of the protocol.
     points = sorted(road_map.get_spawn_points(), key=lambda p: (p.location.x, p.location.y))
     far = [points[k] for k in random.permutation(len(points))[: road.cars - road.nearby]]
     lanes = _lanes_beside(road_map.get_waypoint(start.location))
-    near = [_along(_choice(lanes, random), random) for _ in range(road.nearby)]
-    cars = sorted(car.id for car in library.filter("vehicle.*") if _wheels(car) == 4)
+    near = [_waypoint_near(_choose(lanes, random), random) for _ in range(road.nearby)]
+    cars = sorted(car.id for car in library.filter("vehicle.*") if _count_wheels(car) == 4)
     for pose in far + [lifted(lane.transform, _TRAFFIC_LIFT) for lane in near if lane]:
-        car = library.find(_choice(cars, random))
+        car = library.find(_choose(cars, random))
         for name in ("color", "driver_id"):
             if car.has_attribute(name) and (values := car.get_attribute(name).recommended_values):
-                car.set_attribute(name, _choice(values, random))
+                car.set_attribute(name, _choose(values, random))
         car.set_attribute("role_name", "autopilot")
         yield car, pose
 
 
 def _pose(road_map: Any, name: str, road: Road, choice: int, along: float) -> Any:
+    """Return the pose `along` metres on from the road's position or lane number `choice`."""
     if road.at:
         x, y = road.at[choice]
         x += along * math.cos(math.radians(road.yaw))
         y += along * math.sin(math.radians(road.yaw))
         lane = road_map.get_waypoint(carla.Location(x, y), project_to_road=False)
-        if lane and abs((lane.transform.rotation.yaw - road.yaw + 180) % 360 - 180) < _MOST_TURN:
+        if lane and _degrees_between(lane.transform.rotation.yaw, road.yaw) < _MOST_TURN:
             place = carla.Location(x, y, lane.transform.location.z)
             return carla.Transform(place, carla.Rotation(yaw=road.yaw))
         lacking = f"at x {x:g}, y {y:g} that heads {road.yaw:g} degrees"
@@ -83,27 +86,34 @@ def _pose(road_map: Any, name: str, road: Road, choice: int, along: float) -> An
     )
 
 
+def _degrees_between(first: float, second: float) -> float:
+    return abs((first - second + 180) % 360 - 180)
+
+
 def _lanes_beside(lane: Any) -> list[Any]:
-    """The driving lanes on this side of the road."""
+    """Return the driving lanes on this side of the road."""
     lanes = [lane]
     for side in ("get_left_lane", "get_right_lane"):
         other = getattr(lane, side)()
         while other and other.lane_id * lane.lane_id > 0:
-            lanes += [other] if other.lane_type == carla.LaneType.Driving else []
+            if other.lane_type == carla.LaneType.Driving:
+                lanes.append(other)
             other = getattr(other, side)()
     return lanes
 
 
-def _along(lane: Any, random: np.random.Generator) -> Any:
+def _waypoint_near(lane: Any, random: np.random.Generator) -> Any:
+    """Draw a waypoint ahead or behind in the lane. Return None if the lane ends before it."""
     offset = random.uniform(-NEARBY, NEARBY)
-    reached = (lane.next if offset > 0 else lane.previous)(max(abs(offset), 0.1))
+    distance = max(abs(offset), 0.1)
+    reached = lane.next(distance) if offset > 0 else lane.previous(distance)
     return reached[0] if reached else None
 
 
-def _wheels(car: Any) -> int:
+def _count_wheels(car: Any) -> int:
     name = "number_of_wheels"
     return car.get_attribute(name).as_int() if car.has_attribute(name) else 0
 
 
-def _choice(options: Sequence[Any], random: np.random.Generator) -> Any:
+def _choose(options: Sequence[Any], random: np.random.Generator) -> Any:
     return options[int(random.integers(len(options)))]

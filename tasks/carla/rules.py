@@ -8,9 +8,12 @@ TICK = 0.05  # s
 LOOK_AHEAD = 5.0  # m; progress is measured along the lane's direction there
 IMPULSE_COST = 1e-4  # for each N s
 CRASH_TICKS = 20  # of contact in a row
-STUCK_SPEED, STUCK_TICKS = 0.02, 100  # m/s; checked at multiples of the ticks
+STUCK_SPEED = 0.02  # m/s
+STUCK_TICKS = 100  # the speed is checked at each multiple of this
 # A car that the simulator throws into the air at its start.
-THROWN_TICKS, THROWN_SPEED, THROWN_HEIGHT = 20, 1.0, 0.5  # m/s; m above the road at the start
+THROWN_TICKS = 20
+THROWN_SPEED = 1.0  # m/s upwards
+THROWN_HEIGHT = 0.5  # m above the road at the start
 
 
 class RewardTracker:
@@ -20,21 +23,22 @@ class RewardTracker:
         self.ticks = 0
         self.distance = 0.0  # m along the lanes
         self.ending: str | None = None
-        self._map, self._ground = road_map, ground
-        self._contacts: set[int] = set()
+        self._map = road_map
+        self._ground = ground
+        self._contact_ticks: set[int] = set()
 
     @property
     def collisions(self) -> int:
-        """Ticks of contact in a row are one collision."""
-        return sum(tick - 1 not in self._contacts for tick in self._contacts)
+        """Count the collisions so far. Ticks of contact in a row are one collision."""
+        return sum(tick - 1 not in self._contact_ticks for tick in self._contact_ticks)
 
     def score(
         self, location: Any, velocity: Any, steer: float, impacts: Iterable[tuple[int, float]]
     ) -> float:
-        """The next tick's reward. A blow is its tick, which may have passed, and its impulse."""
+        """Return the next tick's reward. An impact is a tick, which may be past, and an impulse."""
         self.ticks += 1
         impacts = [(tick, impulse) for tick, impulse in impacts if impulse > 0]
-        self._contacts.update(tick for tick, _ in impacts)
+        self._contact_ticks.update(tick for tick, _ in impacts)
         progress = 0.0
         lane = self._map.get_waypoint(location, project_to_road=False)
         ahead = lane.next(LOOK_AHEAD) if lane else []
@@ -50,7 +54,7 @@ class RewardTracker:
         return progress - IMPULSE_COST * sum(impulse for _, impulse in impacts) - abs(steer)
 
     def _other_ending(self, location: Any, velocity: Any) -> str | None:
-        if self._contacts.issuperset(range(self.ticks - CRASH_TICKS + 1, self.ticks + 1)):
+        if self._contact_ticks.issuperset(range(self.ticks - CRASH_TICKS + 1, self.ticks + 1)):
             return "crash"
         if self.ticks % STUCK_TICKS == 0 and math.hypot(velocity.x, velocity.y) < STUCK_SPEED:
             return "stuck"

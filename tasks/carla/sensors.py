@@ -14,7 +14,7 @@ FIELD_OF_VIEW = 60  # degrees
 
 
 def blueprints(library: Any, image_size: int) -> list[tuple[Any, Any]]:
-    """The camera and the collision sensor, each with its place on the car."""
+    """Return the camera's and the collision sensor's blueprints, each with its place on the car."""
     camera = blueprint(library, "sensor.camera.rgb")
     camera.set_attribute("image_size_x", str(image_size))
     camera.set_attribute("image_size_y", str(image_size))
@@ -35,10 +35,11 @@ class Sensors:
         bumper.listen(self._collisions.put)
 
     def image(self, frame: int, seconds: float) -> np.ndarray:
-        """(height, width, RGB). Never the picture of another tick."""
+        """Wait for the image of this frame, and never of another: (height, width, RGB)."""
         try:
-            while (image := self._images.get(timeout=seconds)).frame < frame:
-                pass
+            image = self._images.get(timeout=seconds)
+            while image.frame < frame:
+                image = self._images.get(timeout=seconds)
         except queue.Empty:
             image = None
         if image is None or image.frame != frame:
@@ -47,7 +48,7 @@ class Sensors:
         return bgra[..., 2::-1].copy()
 
     def impacts(self) -> list[tuple[int, float]]:
-        """The frame and impulse of each collision since the last call."""
+        """Return the frame and impulse of each collision since the last call."""
         events = [self._collisions.get() for _ in range(self._collisions.qsize())]
         return [(event.frame, event.normal_impulse.length()) for event in events]
 

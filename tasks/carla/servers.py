@@ -12,6 +12,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -39,7 +40,7 @@ _KEEPER = '("$@" </dev/null; echo "(exit status $?)"; kill -KILL 0) & read -r _;
 
 
 class Server:
-    """The user's. We neither start nor stop it."""
+    """A server that the user runs. We neither start nor stop it."""
 
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -55,13 +56,13 @@ class Server:
             except Unreachable:
                 if time.monotonic() > deadline:
                     raise
-                if not attempt:
+                if attempt == 0:
                     log.info(f"Waiting {seconds:g} s for CARLA at {self.address} to restart.")
                 time.sleep(0.2)
             else:
                 break
         self._has_answered = True
-        if attempt:
+        if attempt > 0:
             Link(self.address, starting=True).close()  # it listens long before it answers
 
     def stop(self) -> None:
@@ -69,44 +70,32 @@ class Server:
 
 
 class OwnedServer(Server):
+    """A server that we start from CARLA's folder `root`, and that ends when this process does."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._keeper: subprocess.Popen[bytes] | None = None
-        self._held = ExitStack()
+        self._resources = ExitStack()
 
     def start(self) -> None:
         if self._keeper and self._keeper.poll() is None:
             return
         self.stop()
-        self.address = Address("127.0.0.1", self._free_ports())
-        log = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self.address = Address("127.0.0.1", self._claim_ports())
+        output = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         port = f"-carla-rpc-port={self.address.port}"
-        flags = [port, *FLAGS, *_users_flags()]
+        flags = [port, *FLAGS, *_read_users_flags()]
         if not any(flag.lower().startswith("-graphicsadapter") for flag in flags):
-            flags += self._least_used_gpu()
+            flags += self._claim_least_used_gpu()
         self._keeper = subprocess.Popen(
             ["/bin/sh", "-c", _KEEPER, "carla", self.root / SCRIPT, *flags],
             stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
+            stdout=output,
+            stderr=output,
             start_new_session=True,
         )
-        seconds = LOADING_TICKS * tick_seconds()
-        deadline = time.monotonic() + seconds
         try:
-            while not self._is_listening():
-                ended = self._keeper.poll() is not None
-                if ended or time.monotonic() > deadline:
-                    what = (
-                        "ended before it was ready"
-                        if ended
-                        else f"did not listen within {seconds:g} s"
-                    )
-                    raise RunError(
-                        f"{self.root / SCRIPT} {what}.{log_tail(log)} It needs a GPU with a "
-                        "Vulkan driver, and refuses to run as root: see docs/carla.md."
-                    )
-                time.sleep(0.1)
+            self._wait_until_listening(output)
             Link(self.address, starting=True).close()  # it listens long before it answers
         except BaseException:
             self.stop()
@@ -122,7 +111,24 @@ class OwnedServer(Server):
             deadline = time.monotonic() + tick_seconds()  # it takes a while to free the GPU
             while any(map(_is_alive, processes)) and time.monotonic() < deadline:
                 time.sleep(0.02)
-        self._held.close()
+        self._resources.close()
+
+    def _wait_until_listening(self, output: IO[bytes]) -> None:
+        assert self._keeper
+        seconds = LOADING_TICKS * tick_seconds()
+        deadline = time.monotonic() + seconds
+        while not self._is_listening():
+            if self._keeper.poll() is not None:
+                problem = "ended before it was ready"
+            elif time.monotonic() > deadline:
+                problem = f"did not listen within {seconds:g} s"
+            else:
+                time.sleep(0.1)
+                continue
+            raise RunError(
+                f"{self.root / SCRIPT} {problem}.{log_tail(output)} It needs a GPU with a "
+                "Vulkan driver, and refuses to run as root: see docs/carla.md."
+            )
 
     def _processes(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
@@ -131,7 +137,7 @@ class OwnedServer(Server):
         return []
 
     def _is_listening(self) -> bool:
-        """Asks the kernel, since to try the port could reach another program that took it."""
+        """Ask the kernel, since to try the port could reach another program that took it."""
         for process in self._processes():
             with suppress(psutil.Error):
                 for found in process.net_connections("tcp"):
@@ -139,52 +145,57 @@ class OwnedServer(Server):
                         return True
         return False
 
-    def _least_used_gpu(self) -> list[str]:
-        """The flag that chooses a GPU, since Vulkan ignores CUDA_VISIBLE_DEVICES."""
+    def _claim_least_used_gpu(self) -> list[str]:
+        """Return the flag that chooses a GPU, since Vulkan ignores CUDA_VISIBLE_DEVICES."""
         gpus = _gpu_numbers()
-        for sharers in itertools.count() if gpus else ():
+        if not gpus:
+            return []
+        sharers = 0
+        while True:
             for gpu in gpus:
                 if lock := claim(f"gpu-{gpu}-{sharers}"):
-                    self._held.enter_context(lock)
+                    self._resources.enter_context(lock)
                     log.info(f"The CARLA server at {self.address} draws on GPU {gpu}.")
                     return [f"-graphicsadapter={gpu}"]
-        return []
+            sharers += 1
 
-    def _free_ports(self) -> int:
+    def _claim_ports(self) -> int:
+        """Reserve three free ports in a row, and return the first."""
         # Our own generator: the global one may be an agent's, and seeded alike in each process.
         for first in random.SystemRandom().sample(_PORTS, 100):
             with ExitStack() as bound, suppress(OSError):
                 for port in range(first, first + _PORTS.step):
                     bound.enter_context(socket.socket()).bind(("127.0.0.1", port))
                 if lock := claim(f"ports-{first}"):
-                    self._held.enter_context(lock)
+                    self._resources.enter_context(lock)
                     return first
         raise RunError(f"No ports from {_PORTS.start} to {_PORTS.stop} are free for CARLA.")
 
 
 def find_servers(addresses: Sequence[str], root: str | Path | None, owned: int = 1) -> list[Server]:
-    """Those at `addresses`, or else `owned` of our own. Nothing is started or contacted yet."""
+    """Return the servers at `addresses`, or else `owned` of our own. None is contacted yet."""
     if addresses and root:
         raise InputError("Give --carla for a running server or --carla-root for ours, not both.")
     parsed = list(dict.fromkeys(map(Address.parse, addresses)))
     check_client()
-    tick_seconds()
+    tick_seconds()  # refuses a bad time-out now
     if parsed:
         return [Server(address) for address in parsed]
     root = root or os.environ.get("CARLA_ROOT")
     if not root:
         raise InputError(f"The carla suite needs a CARLA server, and none is given. {HOW_TO_START}")
     folder = Path(root).expanduser().absolute()
-    folder = folder.parent if folder.name == SCRIPT else folder
+    if folder.name == SCRIPT:
+        folder = folder.parent
     if not (folder / SCRIPT).is_file():
         raise InputError(f"{folder} has no {SCRIPT}. Name the folder that CARLA was unpacked in.")
     if not os.access(folder / SCRIPT, os.X_OK):
         raise InputError(f"{folder / SCRIPT} may not be run. Allow it with chmod +x.")
-    _users_flags()
+    _read_users_flags()  # refuses bad flags now
     return [OwnedServer(folder) for _ in range(owned)]
 
 
-def _users_flags() -> list[str]:
+def _read_users_flags() -> list[str]:
     try:
         flags = shlex.split(os.environ.get("VIGEN_CARLA_FLAGS", ""))
     except ValueError as error:

@@ -27,9 +27,17 @@ _LIFTS = (0.1, 0.3, 0.6)  # m; the server refuses a car that touches the road
 _SETTLING_SECONDS = 0.5  # to wait for an image that may never come, as the first often do not
 _JOINING_SECONDS = 0.2  # to wait for a frame that a new client may have missed
 _SETTINGS = (
-    *("synchronous_mode", "no_rendering_mode", "fixed_delta_seconds", "substepping"),
-    *("max_substep_delta_time", "max_substeps", "max_culling_distance", "deterministic_ragdolls"),
-    *("tile_stream_distance", "actor_active_distance", "spectator_as_ego"),
+    "synchronous_mode",
+    "no_rendering_mode",
+    "fixed_delta_seconds",
+    "substepping",
+    "max_substep_delta_time",
+    "max_substeps",
+    "max_culling_distance",
+    "deterministic_ragdolls",
+    "tile_stream_distance",
+    "actor_active_distance",
+    "spectator_as_ego",
 )
 
 
@@ -37,14 +45,14 @@ class Session:
     def __init__(self, host: str, port: int) -> None:
         # One thread hands over the sensors' data, so a collision comes before its tick's image.
         self._client = carla.Client(host, port, 1)
-        self._seconds = tick_seconds()
-        self._found: Mapping[str, Any] | None = None
+        self._timeout = tick_seconds()
+        self._original_settings: Mapping[str, Any] | None = None
         self._world: Any = None
         self._map: Any = None
         self._town: str | None = None
         self._actors: list[int] = []
         self._sensors: sensors.Sensors | None = None
-        self._manager: Any = None
+        self._traffic_manager: Any = None
 
     def version(self, seconds: float) -> str:
         self._client.set_timeout(seconds)
@@ -54,21 +62,23 @@ class Session:
         return sorted(path.rpartition("/")[2] for path in self._client.get_available_maps())
 
     def settings(self) -> dict[str, Any]:
-        self._client.set_timeout(LOADING_TICKS * self._seconds)
+        self._client.set_timeout(LOADING_TICKS * self._timeout)
         self._world = self._client.get_world()
         settings = self._world.get_settings()
         return {name: getattr(settings, name) for name in _SETTINGS}
 
-    def take_over(self, found: Mapping[str, Any]) -> None:
-        self._found = found
-        self._await_a_frame()
-        self._fix_the_step()
+    def take_over(self, original_settings: Mapping[str, Any]) -> None:
+        """Stop the server's clock, and remember the settings that `close` puts back."""
+        self._original_settings = original_settings
+        self._wait_for_first_frame()
+        self._set_fixed_time_step()
 
-    def adopt(self, found: Mapping[str, Any]) -> None:
+    def adopt(self, original_settings: Mapping[str, Any]) -> None:
         """Take on the tidying after a session that died."""
-        self._client.set_timeout(self._seconds)
-        self._world, self._found = self._client.get_world(), found
-        self._await_a_frame()
+        self._client.set_timeout(self._timeout)
+        self._world = self._client.get_world()
+        self._original_settings = original_settings
+        self._wait_for_first_frame()
         # The town was loaded by that session, so each car and sensor in it is ours.
         ours = ("vehicle.", "sensor.")
         self._actors = sorted(a.id for a in self._world.get_actors() if a.type_id.startswith(ours))
@@ -76,56 +86,59 @@ class Session:
     def check(self, roads: Mapping[str, Road]) -> None:
         """Fail now, by name, on whatever an episode would find missing."""
         for name, road in roads.items():
-            self._enter(road.town, afresh=False)
+            self._load_town(road.town, afresh=False)
             placement.check_road(self._map, name, road)
         library = self._world.get_blueprint_library()
         placement.blueprint(library, *placement.EGO_NAMES)
         sensors.blueprints(library, 1)
 
-    def start(self, plan: EpisodeSetup) -> np.ndarray:
+    def start(self, setup: EpisodeSetup) -> np.ndarray:
         """Set an episode up, and return its first image."""
-        self._client.set_timeout(LOADING_TICKS * self._seconds)
-        self._clear()
-        self._enter(plan.road.town, afresh=plan.reload)
-        self._plan = plan
-        self._set_weather(plan.weather or training_weather(plan.first_tick))
-        random = _stream(plan, "start state")
-        pose = placement.start_pose(self._map, plan.road_name, plan.road, random)
+        self._client.set_timeout(LOADING_TICKS * self._timeout)
+        self._remove_actors()
+        self._load_town(setup.road.town, afresh=setup.reload)
+        self._setup = setup
+        self._set_weather(setup.weather or training_weather(setup.first_tick))
+        random = _stream(setup, "start state")
+        pose = placement.start_pose(self._map, setup.road_name, setup.road, random)
         library = self._world.get_blueprint_library()
         self._ego = self._spawn_ego(library, pose)
         self._sensors = sensors.Sensors(
-            *(self._attach(*sensor) for sensor in sensors.blueprints(library, plan.image_size))
+            *(self._attach(*sensor) for sensor in sensors.blueprints(library, setup.image_size))
         )
         for _ in range(SETTLING_TICKS):
             frame = self._world.tick()
             with suppress(RunError):
                 self._sensors.image(frame, _SETTLING_SECONDS)
         self._start_traffic(library, pose)
-        if plan.road.speed:
-            velocity = pose.get_forward_vector() * plan.road.speed
-            self._command(carla.command.ApplyTargetVelocity(self._ego.id, velocity))
+        if setup.road.speed:
+            velocity = pose.get_forward_vector() * setup.road.speed
+            self._apply_command(carla.command.ApplyTargetVelocity(self._ego.id, velocity))
         for _ in range(LEAD_TICKS):
             self._first_frame = self._world.tick()
-            image = self._sensors.image(self._first_frame, 3 * self._seconds)
-        self._sensors.impacts()  # of the landing
+            image = self._sensors.image(self._first_frame, 3 * self._timeout)
+        self._sensors.impacts()  # discards those of the landing
         self._tracker = RewardTracker(self._map, pose.location.z)
-        self._client.set_timeout(self._seconds)
+        self._client.set_timeout(self._timeout)
         return image
 
     def drive(self, steer: float, pedal: float, ticks: int) -> StepResult:
+        """Hold the controls for `ticks` ticks, or until the episode ends."""
         assert self._sensors
         control = carla.VehicleControl(throttle=max(pedal, 0), steer=steer, brake=max(-pedal, 0))
-        self._command(carla.command.ApplyVehicleControl(self._ego.id, control))
-        tracker, rewards = self._tracker, list[float]()
+        self._apply_command(carla.command.ApplyVehicleControl(self._ego.id, control))
+        tracker = self._tracker
+        rewards: list[float] = []
         while len(rewards) < ticks and not tracker.ending:
-            if not self._plan.weather:
-                self._set_weather(training_weather(self._plan.first_tick + tracker.ticks))
+            if not self._setup.weather:
+                self._set_weather(training_weather(self._setup.first_tick + tracker.ticks))
             frame = self._world.tick()
             snapshot = self._world.get_snapshot()
             if not snapshot.frame == frame == self._first_frame + tracker.ticks + 1:
                 raise RunError("another client is moving the server's clock")
-            image = self._sensors.image(frame, self._seconds)
-            if (car := snapshot.find(self._ego.id)) is None:
+            image = self._sensors.image(frame, self._timeout)
+            car = snapshot.find(self._ego.id)
+            if car is None:
                 raise RunError("the agent's car has vanished")
             impacts = [(at - self._first_frame, impulse) for at, impulse in self._sensors.impacts()]
             location = car.get_transform().location
@@ -135,44 +148,48 @@ class Session:
         return StepResult(image, rewards, tracker.distance, tracker.collisions, tracker.ending)
 
     def close(self) -> None:
-        if self._found is None:
+        if self._original_settings is None:
             return
-        self._client.set_timeout(self._seconds / 2)
-        for step in (self._clear, self._restore):
+        self._client.set_timeout(self._timeout / 2)
+        for step in (self._remove_actors, self._restore_settings):
             try:
                 step()
             except RuntimeError as error:
                 if "time-out" in str(error):  # the server hangs, and would again
                     return
 
-    def _await_a_frame(self) -> None:
-        """Until its first frame, a client knows of no actor and cannot tell when a tick is done.
+    def _wait_for_first_frame(self) -> None:
+        """Tick until the client has a frame. Before that, it knows no actor and no tick's end.
 
         It subscribes in the background, so on a stopped clock it can miss the first ticks.
         """
-        deadline = time.monotonic() + self._seconds
+        deadline = time.monotonic() + self._timeout
         while not self._world.get_snapshot().frame:
             if time.monotonic() > deadline:
-                raise RunError(f"it sent no frame within {self._seconds:g} s")
+                raise RunError(f"it sent no frame within {self._timeout:g} s")
             with suppress(RuntimeError):
                 self._world.tick(_JOINING_SECONDS)
 
-    def _restore(self) -> None:
-        assert self._found
+    def _restore_settings(self) -> None:
+        assert self._original_settings
         settings = carla.WorldSettings()
-        for name, value in self._found.items():
+        for name, value in self._original_settings.items():
             setattr(settings, name, value)
         self._client.get_world().apply_settings(settings)
 
-    def _fix_the_step(self) -> None:
+    def _set_fixed_time_step(self) -> None:
         # New settings, so that nothing of the server's own reaches the score.
         settings = carla.WorldSettings(synchronous_mode=True, fixed_delta_seconds=TICK)
         self._world.apply_settings(settings)
 
-    def _enter(self, town: str, *, afresh: bool) -> None:
-        """CARLA's physics repeats only in a town that was loaded with the clock stopped."""
+    def _load_town(self, town: str, *, afresh: bool) -> None:
+        """Load the town, unless it is loaded and need not be fresh.
+
+        CARLA's physics repeats only in a town that was loaded with the clock stopped.
+        """
         if town != self._town:
-            if town not in (towns := self.towns()):
+            towns = self.towns()
+            if town not in towns:
                 raise InputError(
                     f"The CARLA server has no {town}, only {', '.join(towns) or 'no town'}. "
                     "Use the full release, which has Town01 to Town05."
@@ -180,11 +197,12 @@ class Session:
         elif not afresh:
             return
         self._world = self._client.load_world(town, reset_settings=False)
-        self._await_a_frame()  # the client subscribes anew for each town that it loads
-        self._fix_the_step()
+        self._wait_for_first_frame()  # the client subscribes anew for each town that it loads
+        self._set_fixed_time_step()
         if town != self._town:
             self._world.tick()  # until then the client may keep the last town's map
-            self._map, self._town = self._world.get_map(), town
+            self._map = self._world.get_map()
+            self._town = town
             if self._map.name.rpartition("/")[2] != town:
                 raise RunError(f"it loaded {self._map.name} in place of {town}")
 
@@ -197,7 +215,7 @@ class Session:
             if ego := self._world.try_spawn_actor(car, placement.lifted(pose, lift)):
                 self._actors.append(ego.id)
                 return ego
-        raise RunError(f"the start of '{self._plan.road_name}' is blocked at {pose.location}")
+        raise RunError(f"the start of '{self._setup.road_name}' is blocked at {pose.location}")
 
     def _attach(self, blueprint: Any, place: Any) -> Any:
         sensor = self._world.spawn_actor(blueprint, place, attach_to=self._ego)
@@ -205,19 +223,19 @@ class Session:
         return sensor
 
     def _start_traffic(self, library: Any, start: Any) -> None:
-        plan = self._plan
-        if not plan.road.cars:
+        setup = self._setup
+        if not setup.road.cars:
             return
-        random = _stream(plan, "traffic")
+        random = _stream(setup, "traffic")
         with socket.socket() as probe:  # not CARLA's default, which other servers' clients share
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
-        self._manager = self._client.get_trafficmanager(port)
-        self._manager.set_synchronous_mode(True)
-        self._manager.set_random_device_seed(int(random.integers(2**31)))
-        self._manager.set_global_distance_to_leading_vehicle(GAP)
-        self._manager.global_percentage_speed_difference(SLOWER)
-        cars = placement.traffic(self._map, library, plan.road, start, random)
+        self._traffic_manager = self._client.get_trafficmanager(port)
+        self._traffic_manager.set_synchronous_mode(True)
+        self._traffic_manager.set_random_device_seed(int(random.integers(2**31)))
+        self._traffic_manager.set_global_distance_to_leading_vehicle(GAP)
+        self._traffic_manager.global_percentage_speed_difference(SLOWER)
+        cars = placement.traffic(self._map, library, setup.road, start, random)
         answers = self._client.apply_batch_sync([carla.command.SpawnActor(*car) for car in cars])
         # As in RL-ViGen, a car whose place is taken is left out.
         spawned = [answer.actor_id for answer in answers if not answer.has_error()]
@@ -225,14 +243,14 @@ class Session:
         for car in self._world.get_actors(spawned):
             car.set_autopilot(True, port)
 
-    def _command(self, command: Any) -> None:
-        """In a batch, which is answered. A plain call is not, and could miss the next tick."""
+    def _apply_command(self, command: Any) -> None:
+        """Send a command as a batch, which is answered. A plain call could miss the next tick."""
         [answer] = self._client.apply_batch_sync([command])
         if answer.has_error():
             raise RunError(answer.error)
 
-    def _clear(self) -> None:
-        manager, self._manager = self._manager, None
+    def _remove_actors(self) -> None:
+        manager, self._traffic_manager = self._traffic_manager, None
         if manager:
             manager.shut_down()  # first: it aborts on a car that is gone
         listening, self._sensors = self._sensors, None
@@ -245,6 +263,6 @@ class Session:
             self._world.tick()  # which frees their places
 
 
-def _stream(plan: EpisodeSetup, purpose: str) -> np.random.Generator:
-    prefix = TRAINING_PREFIX if plan.is_training else ""
-    return random_stream(plan.seed, plan.episode, prefix + purpose)
+def _stream(setup: EpisodeSetup, purpose: str) -> np.random.Generator:
+    prefix = TRAINING_PREFIX if setup.is_training else ""
+    return random_stream(setup.seed, setup.episode, prefix + purpose)

@@ -9,7 +9,8 @@ RELEASE = "0.9.16"
 
 
 def check_client() -> None:
-    if (installed := installed_version("carla")) != RELEASE:
+    installed = installed_version("carla")
+    if installed != RELEASE:
         state = f"and {installed} is installed" if installed else "which is not installed"
         raise InputError(
             f"The carla suite needs CARLA's client {RELEASE}, {state}. Run: pip install "
@@ -18,7 +19,10 @@ def check_client() -> None:
 
 
 def check_server(version: str, address: object) -> None:
-    """A build from source may name only its commit. That passes, and is marked off-protocol."""
+    """Refuse a server of another release.
+
+    A build from source may name only its commit. That passes, and is marked off-protocol.
+    """
     stated = re.match(r"\d+\.\d+\.\d+", version)
     if stated and stated[0] != RELEASE:
         raise InputError(

@@ -4,15 +4,17 @@ import math
 
 from vigen.difficulty_presets.schema import Weather
 
-# A storm's strength moves to and fro between these, and starts on its way up.
-_CALMEST, _FIERCEST, _AT_FIRST = -250, 100, -50
-_STORM_A_TICK = 0.13
+# A storm's strength moves to and fro between the first two. It starts on its way up.
+_CALMEST = -250
+_FIERCEST = 100
+_AT_FIRST = -50
+_STORM_PER_TICK = 0.13
 
 
 def training_weather(tick: int) -> Weather:
-    """RL-ViGen's, `tick` ticks after its environment was made."""
+    """Return RL-ViGen's weather, `tick` ticks after its environment was made."""
     span = _FIERCEST - _CALMEST
-    travelled = (_AT_FIRST - _CALMEST + _STORM_A_TICK * tick) % (2 * span)
+    travelled = (_AT_FIRST - _CALMEST + _STORM_PER_TICK * tick) % (2 * span)
     storm = _CALMEST + min(travelled, 2 * span - travelled)
     cloudiness = min(max(storm + 40, 0), 60)
     return Weather(

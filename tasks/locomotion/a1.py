@@ -16,20 +16,31 @@ _SERVO_GAIN = 100.0
 _MAX_TORQUE = 33.5
 _MESHES = Path(__file__).parent / "meshes"
 
-_BOX, _CAPSULE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_CAPSULE
-_CYLINDER, _SPHERE = mujoco.mjtGeom.mjGEOM_CYLINDER, mujoco.mjtGeom.mjGEOM_SPHERE
-_UNTURNED, _ALONG_X, _ALONG_Y = (1, 0, 0, 0), (1, 0, 1, 0), (1, 1, 0, 0)
+_BOX = mujoco.mjtGeom.mjGEOM_BOX
+_CAPSULE = mujoco.mjtGeom.mjGEOM_CAPSULE
+_CYLINDER = mujoco.mjtGeom.mjGEOM_CYLINDER
+_SPHERE = mujoco.mjtGeom.mjGEOM_SPHERE
+_UNTURNED = (1, 0, 0, 0)
+_ALONG_X = (1, 0, 1, 0)
+_ALONG_Y = (1, 1, 0, 0)
 
-# Shape, size, position, orientation.
+
+class _Solid(NamedTuple):
+    shape: mujoco.mjtGeom
+    size: tuple[float, ...]
+    pos: tuple[float, ...]
+    quat: tuple[int, ...]
+
+
 _TRUNK_SOLIDS = (
-    (_BOX, (0.125, 0.04, 0.057), (0, 0, 0), _UNTURNED),
-    (_CYLINDER, (0.058, 0.125, 0), (0, -0.04, 0), _ALONG_X),
-    (_CYLINDER, (0.058, 0.125, 0), (0, 0.04, 0), _ALONG_X),
-    (_BOX, (0.005, 0.06, 0.05), (0.25, 0, 0), _UNTURNED),
-    (_CAPSULE, (0.009, 0.035, 0), (0.25, 0.06, -0.01), _UNTURNED),
-    (_CAPSULE, (0.009, 0.035, 0), (0.25, -0.06, -0.01), _UNTURNED),
-    (_CAPSULE, (0.005, 0.06, 0), (0.25, 0, -0.05), _ALONG_Y),
-    (_CAPSULE, (0.021, 0.052, 0), (0.255, 0, 0.0355), _ALONG_Y),
+    _Solid(_BOX, size=(0.125, 0.04, 0.057), pos=(0, 0, 0), quat=_UNTURNED),
+    _Solid(_CYLINDER, size=(0.058, 0.125, 0), pos=(0, -0.04, 0), quat=_ALONG_X),
+    _Solid(_CYLINDER, size=(0.058, 0.125, 0), pos=(0, 0.04, 0), quat=_ALONG_X),
+    _Solid(_BOX, size=(0.005, 0.06, 0.05), pos=(0.25, 0, 0), quat=_UNTURNED),
+    _Solid(_CAPSULE, size=(0.009, 0.035, 0), pos=(0.25, 0.06, -0.01), quat=_UNTURNED),
+    _Solid(_CAPSULE, size=(0.009, 0.035, 0), pos=(0.25, -0.06, -0.01), quat=_UNTURNED),
+    _Solid(_CAPSULE, size=(0.005, 0.06, 0), pos=(0.25, 0, -0.05), quat=_ALONG_Y),
+    _Solid(_CAPSULE, size=(0.021, 0.052, 0), pos=(0.255, 0, 0.0355), quat=_ALONG_Y),
 )
 # Capsules, from one point to another.
 _THIGH_RODS = (
@@ -75,9 +86,9 @@ def add_a1(spec: mujoco.MjSpec, height: float, control_ranges: Sequence[Range]) 
         fullinertia=(0.0158533, 0.0377999, 0.0456542, -3.66e-05, -6.11e-05, -2.75e-05),
     )
     trunk.add_freejoint()
-    _add_look(trunk, "trunk", material="trunk")
-    for shape, size, position, quat in _TRUNK_SOLIDS:
-        _add_solid(trunk, shape, size=size, pos=position, quat=quat)
+    _add_visual_mesh(trunk, "trunk", material="trunk")
+    for solid in _TRUNK_SOLIDS:
+        _add_solid(trunk, solid.shape, size=solid.size, pos=solid.pos, quat=solid.quat)
     for leg in _LEGS:
         hip = _add_hip(trunk, leg)
         thigh = _add_thigh(hip, leg)
@@ -99,7 +110,7 @@ def _add_hip(trunk: mujoco.MjsBody, leg: _Leg) -> mujoco.MjsBody:
         iquat=leg.hip_inertia_quat,
         inertia=(0.000807752, 0.00055293, 0.000468983),
     )
-    _add_look(hip, "hip", quat=leg.hip_mesh_quat)
+    _add_visual_mesh(hip, "hip", quat=leg.hip_mesh_quat)
     for _ in range(leg.hip_solids):
         _add_solid(
             hip, _CYLINDER, size=(0.04, 0.04, 0), pos=(0, 0.055 * leg.left, 0), quat=_ALONG_Y
@@ -117,7 +128,7 @@ def _add_thigh(hip: mujoco.MjsBody, leg: _Leg) -> mujoco.MjsBody:
         iquat=(0.999125, 0.00256393 * leg.left, -0.0409531, 0.00806091 * leg.left),
         inertia=(0.00555739, 0.00513936, 0.00133944),
     )
-    _add_look(thigh, "thigh" if leg.left == 1 else "thigh_mirror")
+    _add_visual_mesh(thigh, "thigh" if leg.left == 1 else "thigh_mirror")
     for ends in _THIGH_RODS:
         _add_solid(thigh, _CAPSULE, size=(0.015, 0, 0), fromto=ends)
     return thigh
@@ -133,7 +144,7 @@ def _add_calf(thigh: mujoco.MjsBody, leg: _Leg) -> mujoco.MjsBody:
         iquat=(0.706886, 0.017653, 0.017653, 0.706886),
         inertia=(0.00340344, 0.00339393, 3.54834e-05),
     )
-    _add_look(calf, "calf")
+    _add_visual_mesh(calf, "calf")
     for ends in _CALF_RODS:
         _add_solid(calf, _CAPSULE, size=(0.01, 0, 0), fromto=ends)
     foot = _add_solid(calf, _SPHERE, size=(0.02, 0, 0), pos=(0, 0, -0.2), priority=1, condim=6)
@@ -167,7 +178,7 @@ def _add_servo(
     servo.set_to_position(kp=_SERVO_GAIN)
 
 
-def _add_look(body: mujoco.MjsBody, mesh: str, material: str = "legs", **pose: Any) -> None:
+def _add_visual_mesh(body: mujoco.MjsBody, mesh: str, material: str = "legs", **pose: Any) -> None:
     shape = mujoco.mjtGeom.mjGEOM_MESH
     body.add_geom(
         type=shape, meshname=mesh, material=material, group=2, contype=0, conaffinity=0, **pose
@@ -175,6 +186,7 @@ def _add_look(body: mujoco.MjsBody, mesh: str, material: str = "legs", **pose: A
 
 
 def _add_solid(body: mujoco.MjsBody, shape: mujoco.mjtGeom, **figures: Any) -> mujoco.MjsGeom:
+    """Add a shape that collides, and is not drawn."""
     solid = body.add_geom(type=shape, group=3, margin=0.001, **figures)  # group 3 is not drawn
     solid.friction[0] = 0.6
     return solid

@@ -28,7 +28,8 @@ def stand(motion: Motion) -> float:
 
 
 def walk(motion: Motion) -> float:
-    (speed, _, climb), (roll, pitch, _) = motion.velocity, motion.spin
+    speed, _, climb = motion.velocity
+    roll, pitch, _ = motion.spin
     balance = (
         (3 * _standing(motion) + motion.upright + motion.ahead) / 5
         - 0.05 * _mean_square(motion.controls - _WALKING_POSE)
@@ -41,7 +42,7 @@ def walk(motion: Motion) -> float:
 
 
 def _standing(motion: Motion) -> float:
-    """1 from the standing height up, falling along a bell curve to 0.1 at half of it."""
+    """Return 1 from the standing height up, falling along a bell curve to 0.1 at half of it."""
     shortfall = max(_STANDING_HEIGHT - motion.height, 0.0) / (_STANDING_HEIGHT / 2)
     return 0.1 ** (shortfall * shortfall)
 

@@ -18,9 +18,15 @@ class Setup(NamedTuple):
 
 
 SETUPS = {
-    "unitree-walk": Setup(0.43, (0.0,) * 12, ((-0.6, 0.2), (-0.8, 0.8), (-2.0, -0.916298))),
+    "unitree-walk": Setup(
+        height=0.43,
+        joints=(0.0,) * 12,
+        control_ranges=((-0.6, 0.2), (-0.8, 0.8), (-2.0, -0.916298)),
+    ),
     "unitree-stand": Setup(
-        0.096, (0.05, 1.3, -2.69653) * 2 + (0.1, 1.3, -2.69653) * 2, a1.JOINT_RANGES
+        height=0.096,
+        joints=(0.05, 1.3, -2.69653) * 2 + (0.1, 1.3, -2.69653) * 2,
+        control_ranges=a1.JOINT_RANGES,
     ),
 }
 
@@ -73,7 +79,7 @@ def scene_parts(scene: str) -> SceneParts:
 
 @lru_cache(maxsize=1)  # episodes in lock-step compile one model
 def compile_scene(scene: str, slots: tuple[str, ...]) -> mujoco.MjModel:
-    """A shared model: copy it before changing it."""
+    """Return the scene's model. It is shared, so copy it before changing it."""
     spec = mujoco.MjSpec.from_string(_WORLD)
     trunk = a1.add_a1(spec, SETUPS[scene].height, SETUPS[scene].control_ranges)
     trunk.add_camera(name="trunk", pos=(0.7, 0, 0.5), euler=(0, 0.83, 1.57))

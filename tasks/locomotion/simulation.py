@@ -27,10 +27,11 @@ class UnitreeSimulation:
         self._takes_radians = actions == "radians"
         self._trunk = self.model.body("trunk").id
         low, high = self.model.actuator_ctrlrange.T
-        self._middle, self._reach = (low + high) / 2, (high - low) / 2
+        self._middle = (low + high) / 2
+        self._reach = (high - low) / 2
 
     def reset(self, seed: int) -> None:
-        """The paper's start state is the same for every seed."""
+        """Go to the paper's start state, which is the same for every seed."""
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[-len(self._start_joints) :] = self._start_joints
         mujoco.mj_forward(self.model, self.data)

@@ -15,15 +15,16 @@ POSE_ACTIONS = 6
 class Arm:
     def __init__(self, robot: Any, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         self.action_size: int = robot.action_dim
-        joints = _span([model.joint(name).id for name in robot.robot_model.joints])
-        dofs = _span(model.jnt_dofadr[joints])
-        motors = _span([model.actuator(name).id for name in robot.robot_model.actuators])
+        joints = _as_slice([model.joint(name).id for name in robot.robot_model.joints])
+        dofs = _as_slice(model.jnt_dofadr[joints])
+        motors = _as_slice([model.actuator(name).id for name in robot.robot_model.actuators])
         self._position = data.site_xpos[robot.eef_site_id]
         self._orientation = data.site_xmat[robot.eef_site_id]
-        self._angles = data.qpos[_span(model.jnt_qposadr[joints])]
-        self._goal = np.empty((4, 3))
+        self._angles = data.qpos[_as_slice(model.jnt_qposadr[joints])]
+        self._goal = np.empty((4, 3))  # three rows of rotation, then the position
         self._posture = np.empty_like(self._angles)
-        # Views into MuJoCo's arrays, made once: making them anew would cost more than the maths.
+        # The arguments of `control.arm_torques`. They are views into MuJoCo's arrays, made once:
+        # making them anew would cost more than the maths.
         self._state = (
             self._goal,
             self._posture,
@@ -62,19 +63,21 @@ class Arm:
 
 class _Gripper:
     def __init__(self, gripper: Any, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        motors = _span([model.actuator(name).id for name in gripper.actuators])
+        motors = _as_slice([model.actuator(name).id for name in gripper.actuators])
         self.opening = np.zeros(len(gripper.actuators))
         self._step = np.zeros_like(self.opening)
         at_rest = copy.copy(gripper)
         at_rest.current_action = np.zeros(gripper.dof)
         self._closing_step = at_rest.format_action(np.ones(gripper.dof))
+        # The arguments of `control.move_fingers`.
         self.state = (self.opening, self._step, model.actuator_ctrlrange[motors], data.ctrl[motors])
 
     def command(self, action: float) -> None:
         self._step[:] = np.sign(action) * self._closing_step
 
 
-def _span(indices: Sequence[int]) -> slice:
+def _as_slice(indices: Sequence[int]) -> slice:
+    """Return consecutive indices as a slice, which gives a view of an array and not a copy."""
     span = slice(int(indices[0]), int(indices[-1]) + 1)
     assert list(indices) == list(range(span.start, span.stop))
     return span

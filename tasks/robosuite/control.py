@@ -100,7 +100,7 @@ def move_fingers(
 
 @inlined
 def _rotation(turn: np.ndarray) -> np.ndarray:
-    """The matrix of a rotation vector. robosuite rounds it to single precision, so we do."""
+    """Return the matrix of a rotation vector, rounded to single precision as in robosuite."""
     angle = math.sqrt(_dot(turn, turn))
     quaternion = np.empty(4, np.float32)
     quaternion[0] = math.cos(angle / 2)
@@ -121,7 +121,7 @@ def _rotation(turn: np.ndarray) -> np.ndarray:
 
 @inlined
 def _unpack(packed: np.ndarray, count: int) -> np.ndarray:
-    """MuJoCo stores a chain's inertia row by row, each from its diagonal back to the base."""
+    """Return a chain's inertia matrix. MuJoCo packs each row from its diagonal back to the base."""
     matrix = np.empty((count, count))
     index = 0
     for row in range(count):
@@ -133,7 +133,7 @@ def _unpack(packed: np.ndarray, count: int) -> np.ndarray:
 
 @inlined
 def _mobility(inertia: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
-    """J M^-1 J', the hand's acceleration for a unit wrench."""
+    """Return J M^-1 J', the hand's acceleration for a unit wrench."""
     factors = _factor(inertia)
     responses = jacobian.copy()
     mobility = np.empty((6, 6))
@@ -146,7 +146,10 @@ def _mobility(inertia: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
 
 @kernel
 def _factor(matrix: np.ndarray) -> np.ndarray:
-    """L D L' of a symmetric matrix: L below the diagonal and 1/D on it, 0 for a lost direction."""
+    """Factor a symmetric matrix as L D L'.
+
+    The result has L below the diagonal and 1/D on it, with 0 for a lost direction.
+    """
     factors = matrix.copy()
     for k in range(len(factors)):
         inverse = 1 / factors[k, k] if factors[k, k] > _SINGULAR * matrix[k, k] else 0.0
@@ -161,6 +164,7 @@ def _factor(matrix: np.ndarray) -> np.ndarray:
 
 @inlined
 def _solve(factors: np.ndarray, vector: np.ndarray) -> None:
+    """Solve a linear system in place, given the result of `_factor`."""
     size = len(vector)
     for row in range(size):
         for column in range(row):

@@ -24,7 +24,7 @@ def robosuite_folder() -> Path:
 
 @cache
 def import_robosuite() -> Any:
-    """A plain import needs libGL and libEGL, and a log file in /tmp that one user owns."""
+    """Import robosuite. A plain import needs libGL, libEGL and a log file that one user owns."""
     if "robosuite" in sys.modules:
         return sys.modules["robosuite"]
     # Its settings are read while it is imported, so they must be in place before.

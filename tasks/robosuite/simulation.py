@@ -54,15 +54,18 @@ class RobosuiteSimulation:
         # As in robosuite, rewards and frames use the poses from before the last physics step.
         with redirect_stdout(None):  # Wipe prints each joint that reaches its limit
             reward, has_ended, _ = self._stock._post_action(action)
-        return Outcome(float(reward), bool(self._stock._check_success()), bool(has_ended))
+        return Outcome(
+            float(reward), success=bool(self._stock._check_success()), terminated=bool(has_ended)
+        )
 
     def joints(self) -> np.ndarray:
-        """Each arm's angles, and the first of its gripper's: as many for every kind of arm."""
-        places = [
-            [*robot._ref_joint_pos_indexes, *(robot._ref_gripper_joint_pos_indexes or ())[:1]]
-            for robot in self._stock.robots
-        ]
-        return self.data.qpos[np.concatenate(places)]
+        """Return each arm's angles, and only the first of its gripper's, since grippers differ."""
+        addresses = []
+        for robot in self._stock.robots:
+            addresses.extend(robot._ref_joint_pos_indexes)
+            if robot._ref_gripper_joint_pos_indexes:
+                addresses.append(robot._ref_gripper_joint_pos_indexes[0])
+        return self.data.qpos[addresses]
 
     def _read_wrist_sensors(self) -> None:
         """Keep the forces at the start of a step for the reward, as robosuite's controller does."""
@@ -80,11 +83,13 @@ class RobosuiteSimulation:
 
 
 def _clone(template: Any) -> Any:
-    """An environment with a model and state of its own, sharing the parsed XML."""
+    """Return an environment with a model and state of its own, which shares the parsed XML."""
     env = copy.copy(template)
     env.sim = type(template.sim)(copy.copy(template.sim.model._model))
     # We read none of its observations. Some tasks' resets would switch them on again.
-    env._observables, env.nut_id_to_sensors, env.object_id_to_sensors = {}, {}, {}
+    env._observables = {}
+    env.nut_id_to_sensors = {}
+    env.object_id_to_sensors = {}
     for name, value in vars(template).items():
         if isinstance(value, np.ndarray):  # such as which nuts are on their pegs
             setattr(env, name, value.copy())

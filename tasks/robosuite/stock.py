@@ -20,7 +20,7 @@ CONTROL_HZ = 20
 
 @contextmanager
 def global_seed(seed: int) -> Iterator[None]:
-    """robosuite draws from NumPy's global generator, which agents and other episodes share."""
+    """Seed NumPy's global generator in this block. robosuite draws from it, and so may agents."""
     state = np.random.get_state()
     np.random.seed(seed)
     try:
@@ -30,12 +30,14 @@ def global_seed(seed: int) -> Iterator[None]:
 
 
 def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
-    """A robosuite environment that does not render, with spare textures for `slots`."""
+    """Build a robosuite environment that does not render, with spare textures for `slots`."""
     robosuite = import_robosuite()
-    class_name, arm_count = TASKS[task].class_name, TASKS[task].arms
+    class_name = TASKS[task].class_name
+    arm_count = TASKS[task].arms
 
     def initialize_sim(env: Any, xml_string: None = None) -> None:
-        spec = mujoco.MjSpec.from_string(xml := env.model.get_xml())
+        xml = env.model.get_xml()
+        spec = mujoco.MjSpec.from_string(xml)
         scenes.make_training_scene(spec, task, arm)
         add_slots(spec, scenes.scene_parts(task), slots)
         files = [Path(part.file) for part in (*spec.meshes, *spec.textures) if part.file]

@@ -10,7 +10,7 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift, ShiftContext
 from vigen.tasks.shifts.surfaces import cover, largest_side
 
-# From this many texels a pixel of the image on, a camera reads only the smaller mipmaps.
+# With this many texels for each pixel of the image, a camera reads only the smaller mipmaps.
 _MOST_TEXELS_A_PIXEL = 4.5
 
 
@@ -18,10 +18,10 @@ class Frames(Protocol):
     def __len__(self) -> int: ...
 
     def frame(self, step: int) -> np.ndarray:
-        """(size, size, RGB)."""
+        """Return a frame: (size, size, RGB)."""
 
 
-# Opens a clip at a size, for an episode with these draws.
+# Takes an episode's number, its random stream and a size in pixels, and opens the episode's clip.
 OpenClip = Callable[[int, np.random.Generator, int], Frames]
 
 
@@ -43,22 +43,30 @@ def bounced_frame(count: int, first: int, direction: int, changes: int) -> int:
 
 class _ClipShift(Shift):
     def __init__(
-        self, stage: ShiftContext, background: Background, task: str, open_clip: OpenClip, bgr: bool
+        self,
+        context: ShiftContext,
+        background: Background,
+        task: str,
+        open_clip: OpenClip,
+        bgr: bool,
     ) -> None:
-        self._stage, self._background, self._open_clip = stage, background, open_clip
+        self._context = context
+        self._background = background
+        self._open_clip = open_clip
         self._floor_alpha = background.floor_alpha_for(task)
         self._rows = slice(None, None, -1 if background.upside_down else 1)
         self._channels = slice(None, None, -1 if bgr else 1)
-        self._size = stage.image_size
+        self._size = context.image_size
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        self._clip, self._step = self._open_clip(episode, random, self._size), 0
+        self._clip = self._open_clip(episode, random, self._size)
+        self._step = 0
         if self._background.play == "bounce":
             self._first = int(random.integers(len(self._clip)))
             self._direction = int(random.choice([-1, 1]))
         if self._floor_alpha is not None:
-            floor = self._stage.parts.surfaces["floor"].material
-            self._stage.model.material(floor).rgba[3] = self._floor_alpha
+            floor = self._context.parts.surfaces["floor"].material
+            self._context.model.material(floor).rgba[3] = self._floor_alpha
 
     def advance(self) -> None:
         self._step += 1
@@ -66,7 +74,7 @@ class _ClipShift(Shift):
     def frame_number(self) -> int:
         if self._background.play == "loop":
             return self._step
-        changes = self._stage.distractions_by(self._step)
+        changes = self._context.distractions_by(self._step)
         return bounced_frame(len(self._clip), self._first, self._direction, changes)
 
     def _picture(self) -> np.ndarray:
@@ -74,10 +82,12 @@ class _ClipShift(Shift):
 
 
 class KeyedClipShift(_ClipShift):
+    """Paints the surfaces one colour, and shows the clip in the pixels that have that colour."""
+
     def start(self, episode: int, random: np.random.Generator) -> None:
         super().start(episode, random)
         for surface in self._background.surfaces:
-            cover(self._stage, surface, np.full((4, 4, 3), self._background.paint, np.uint8))
+            cover(self._context, surface, np.full((4, 4, 3), self._background.paint, np.uint8))
 
     def paint(self, frame: np.ndarray) -> np.ndarray:
         planes = frame.transpose(2, 0, 1).copy()  # NumPy is slow along an axis of three
@@ -87,18 +97,20 @@ class KeyedClipShift(_ClipShift):
             red, green, blue = self._background.paint
             keyed = (planes[0] == red) & (planes[1] == green) & (planes[2] == blue)
         picture = self._picture().transpose(2, 0, 1)
-        planes += (picture - planes) * keyed  # wraps around, to the picture's own bytes
+        # This takes the picture where keyed, without a branch. Bytes wrap around, so it is exact.
+        planes += (picture - planes) * keyed
         return planes.transpose(1, 2, 0)
 
 
 class TextureClipShift(_ClipShift):
-    """The clip is part of the scene, so it is lit, shadowed and seen in perspective."""
+    """Plays the clip as the surfaces' texture, so it is lit, shadowed and seen in perspective."""
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        stage, background = self._stage, self._background
-        rooms = (largest_side(stage, surface) for surface in background.surfaces)
-        self._size = min(background.texture_size, *rooms)
-        while self._size >= max(_MOST_TEXELS_A_PIXEL * stage.image_size, 64):
+        context = self._context
+        background = self._background
+        largest_sides = (largest_side(context, surface) for surface in background.surfaces)
+        self._size = min(background.texture_size, *largest_sides)
+        while self._size >= max(_MOST_TEXELS_A_PIXEL * context.image_size, 64):
             self._size //= 2
         super().start(episode, random)
         self._shown = -1
@@ -107,14 +119,18 @@ class TextureClipShift(_ClipShift):
         if self._shown != self.frame_number():
             self._shown = self.frame_number()
             for surface in self._background.surfaces:
-                cover(self._stage, surface, self._picture())
+                cover(self._context, surface, self._picture())
         for surface in self._background.surfaces:
-            if follow := self._stage.parts.surfaces[surface].follow:
+            follow = self._context.parts.surfaces[surface].follow
+            if follow:
                 follow(data)
 
 
 def is_green(frame: np.ndarray) -> np.ndarray:
-    """DMC-GB's key: a hue of 100 to 185 degrees, saturation from 80 and value from 70 of 255."""
+    """Return the mask of the pixels that DMC-GB's green screen replaces.
+
+    They have a hue of 100 to 185 degrees, a saturation from 80 and a value from 70 of 255.
+    """
     red, green, blue = frame.transpose(2, 0, 1).astype(np.int32, order="C")
     value = np.maximum(green, blue)  # red is never the largest at these hues
     spread = value - np.minimum(red, np.minimum(green, blue))

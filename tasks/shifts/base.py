@@ -18,6 +18,8 @@ from vigen.tasks.simulation import SceneParts
 
 @dataclass(frozen=True)
 class ShiftContext:
+    """The model that our own shifts change, and how it is drawn."""
+
     model: mujoco.MjModel
     parts: SceneParts
     cameras: tuple[int, ...]
@@ -26,7 +28,7 @@ class ShiftContext:
     action_repeat: int
 
     def distractions_by(self, agent_steps: int) -> int:
-        """How often Distracting Control has changed by then: at every second control step."""
+        """Count Distracting Control's changes so far. It makes one every second control step."""
         return agent_steps * self.action_repeat // 2
 
 
@@ -45,10 +47,12 @@ class Shift:
         model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     def __init__(self, model: mujoco.MjModel, settings: Any, intensity: float) -> None:
-        self.model, self.settings, self.intensity = model, settings, intensity
+        self.model = model
+        self.settings = settings
+        self.intensity = intensity
 
     def carry_over(self, random: np.random.Generator, steps: int) -> None:
-        """Before `start`, leave what an earlier episode with these draws and steps left."""
+        """Before `start`, leave behind what an earlier episode of these draws and steps would."""
 
     def start(self, episode: int, random: np.random.Generator) -> None:
         """Change the model, which shows the training scene, for a new episode."""
@@ -70,7 +74,8 @@ def register_shift(shift: type[Shift]) -> None:
     Args:
         shift: A subclass of `Shift`, in a module that workers can import.
     """
-    others = [*FACTORS, *CAMERA_PARTS, *(n for n, kind in REGISTERED.items() if kind is not shift)]
+    other_shifts = [name for name, kind in REGISTERED.items() if kind is not shift]
+    others = [*FACTORS, *CAMERA_PARTS, *other_shifts]
     if not names.fold(shift.name) or names.fold(shift.name) in map(names.fold, others):
         raise InputError(f"Give {shift.__name__} a `name` other than {', '.join(others)}.")
     if shift.__module__ == "__main__":

@@ -10,38 +10,42 @@ _FOV_RANGE = (1, 179)  # degrees
 
 
 class CameraShift(Shift):
-    def __init__(self, stage: ShiftContext, number: int, camera: Camera, intensity: float) -> None:
-        self._view = stage.model.camera(number)
-        self._limits = camera
+    def __init__(
+        self, context: ShiftContext, number: int, limits: Camera, intensity: float
+    ) -> None:
+        self._camera = context.model.camera(number)
+        self._limits = limits
         self._intensity = intensity
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        view, limits, intensity = self._view, self._limits, self._intensity
+        camera = self._camera
+        limits = self._limits
+        intensity = self._intensity
         offset = intensity * limits.position * random.uniform(-1, 1, size=3)
-        for position in (view.pos, view.pos0, view.poscom0):  # its mode decides which counts
+        for position in (camera.pos, camera.pos0, camera.poscom0):  # its mode decides which counts
             position += offset
 
-        before = _matrix(view.quat)
+        before = _quaternion_to_matrix(camera.quat)
         axis = random.normal(size=3)
         mujoco.mju_normalize3(axis)
         turn = np.empty(4)
         mujoco.mju_axisAngle2Quat(turn, axis, intensity * limits.rotation * random.uniform())
-        mujoco.mju_mulQuat(view.quat, turn, view.quat.copy())
+        mujoco.mju_mulQuat(camera.quat, turn, camera.quat.copy())
         zoom = limits.fov * random.uniform(-1, 1)
         zoom += random.integers(*limits.whole_fov, endpoint=True)
-        view.fovy = np.clip(view.fovy + intensity * zoom, *_FOV_RANGE)
+        camera.fovy = np.clip(camera.fovy + intensity * zoom, *_FOV_RANGE)
         if limits.quaternion:
-            view.quat += intensity * limits.quaternion * random.uniform(-1, 1, size=4)
-            mujoco.mju_normalize4(view.quat)
+            camera.quat += intensity * limits.quaternion * random.uniform(-1, 1, size=4)
+            mujoco.mju_normalize4(camera.quat)
         if limits.rotation or limits.quaternion:
             # MuJoCo's products, since NumPy's differ in the last bit between machines.
             change = np.empty((3, 3))
-            mujoco.mju_mulMatTMat(change, before, _matrix(view.quat))
-            tracking = view.mat0.reshape(3, 3)
+            mujoco.mju_mulMatTMat(change, before, _quaternion_to_matrix(camera.quat))
+            tracking = camera.mat0.reshape(3, 3)
             mujoco.mju_mulMatMat(tracking, tracking.copy(), change)
 
 
-def _matrix(quaternion: np.ndarray) -> np.ndarray:
+def _quaternion_to_matrix(quaternion: np.ndarray) -> np.ndarray:
     matrix = np.empty(9)
     mujoco.mju_quat2Mat(matrix, quaternion)
     return matrix.reshape(3, 3)

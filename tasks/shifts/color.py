@@ -11,36 +11,42 @@ _DARKEST = 0.1  # since a video takes the place of all that is black
 
 
 class ColorShift(Shift):
-    def __init__(self, stage: ShiftContext, color: Color) -> None:
-        self._model = model = stage.model
+    """Tints the untextured shapes, and paints the robot one colour."""
+
+    def __init__(self, context: ShiftContext, color: Color) -> None:
+        model = context.model
+        self._model = model
         self._color = color
-        self._robot = model.body_weldid[model.geom_bodyid] > 0
-        if is_robot := stage.parts.is_robot:
-            self._robot[:] = [is_robot(model.geom(geom).name) for geom in range(model.ngeom)]
+        self._is_robot = model.body_weldid[model.geom_bodyid] > 0
+        is_robot = context.parts.is_robot
+        if is_robot:
+            self._is_robot[:] = [is_robot(model.geom(geom).name) for geom in range(model.ngeom)]
 
     def carry_over(self, random: np.random.Generator, steps: int) -> None:
         self.start(0, random)  # which blends into the colours that it finds
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        model, tint = self._model, self._color.tint
+        model = self._model
+        tint = self._color.tint
         robot_color = random.uniform(size=3)
         if tint:
             textures = model.mat_texid[model.geom_matid, mujoco.mjtTextureRole.mjTEXROLE_RGB]
             textured = (model.geom_matid >= 0) & (textures >= 0)
-            plain = ~self._robot & ~textured
+            plain = ~self._is_robot & ~textured
             colors = random.uniform(size=(plain.sum(), 3))
             model.geom_rgba[plain, :3] = (1 - tint) * model.geom_rgba[plain, :3] + tint * colors
             # As in the paper's code, a material's own colour no longer dims its texture.
-            model.geom_rgba[~self._robot & textured, :3] = 1
+            model.geom_rgba[~self._is_robot & textured, :3] = 1
         if self._color.robot:
-            model.geom_rgba[self._robot, :3] = robot_color
+            model.geom_rgba[self._is_robot, :3] = robot_color
 
 
 class JitterShift(Shift):
-    """Shapes that have one colour change alike, so that a pair which belongs together stays so."""
+    """Adds a random offset to each colour. Shapes that share a colour still match after it."""
 
-    def __init__(self, stage: ShiftContext, half_width: float) -> None:
-        self._model, self._half_width = stage.model, half_width
+    def __init__(self, context: ShiftContext, half_width: float) -> None:
+        self._model = context.model
+        self._half_width = half_width
 
     def start(self, episode: int, random: np.random.Generator) -> None:
         model = self._model

@@ -11,11 +11,14 @@ _AXES = np.eye(3)
 
 
 class MotionShift(Shift):
-    def __init__(self, number: int, motion: Motion, intensity: float) -> None:
-        self._number, self._motion, self._intensity = number, motion, intensity
+    def __init__(self, camera: int, motion: Motion, intensity: float) -> None:
+        self._camera = camera
+        self._motion = motion
+        self._intensity = intensity
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        self._random, self._step = random, 0
+        self._random = random
+        self._step = 0
         # Each axis of the position and of the direction has a rhythm of its own.
         self._phases = random.uniform(size=(2, 3))
         self._periods = self._motion.period * random.uniform(0.5, 1.5, size=(2, 3))
@@ -27,14 +30,14 @@ class MotionShift(Shift):
 
     def pose(self, data: mujoco.MjData) -> None:
         motion = self._motion
-        along, about = _to_and_fro(self._phases + self._step / self._periods)
-        data.cam_xpos[self._number] += self._intensity * motion.position * along
+        along, about = _triangle_wave(self._phases + self._step / self._periods)
+        data.cam_xpos[self._camera] += self._intensity * motion.position * along
         angles = self._intensity * (motion.rotation * about + motion.shake * self._shake)
-        axes = data.cam_xmat[self._number].reshape(3, 3)
+        axes = data.cam_xmat[self._camera].reshape(3, 3)
         for axis, angle in zip(_AXES, angles, strict=True):
             axes[:] = turned(axes, rotation(axis, angle))
 
 
-def _to_and_fro(rounds: np.ndarray) -> np.ndarray:
+def _triangle_wave(rounds: np.ndarray) -> np.ndarray:
     """Go from 1 to -1 and back in each round, at an even speed."""
     return 4 * abs(rounds % 1 - 0.5) - 1

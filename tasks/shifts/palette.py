@@ -13,19 +13,23 @@ from vigen.tasks.shifts.surfaces import cover
 
 
 class PaletteShift(Shift):
+    """Gives episode k palette k. Without any palettes, each episode generates its own."""
+
     def __init__(
-        self, stage: ShiftContext, palettes: Sequence[Palette], parts: Sequence[str]
+        self, context: ShiftContext, palettes: Sequence[Palette], parts: Sequence[str]
     ) -> None:
-        self._stage = stage
+        self._context = context
         self._palettes = palettes
         self._parts = parts
 
     def start(self, episode: int, random: np.random.Generator) -> None:
-        """Without any palettes, each episode generates its own."""
-        stage, listed = self._stage, self._palettes
-        palette = listed[episode % len(listed)] if listed else generated_palette(random)
-        if "body" in self._parts and stage.parts.paint_body:
-            stage.parts.paint_body(stage.model, palette.body)
+        context = self._context
+        if self._palettes:
+            palette = self._palettes[episode % len(self._palettes)]
+        else:
+            palette = generated_palette(random)
+        if "body" in self._parts and context.parts.paint_body:
+            context.parts.paint_body(context.model, palette.body)
         if "sky" in self._parts:
             self._color("sky", palette.sky)
         if "floor" in self._parts:
@@ -33,17 +37,17 @@ class PaletteShift(Shift):
 
     def _color(self, name: str, *colors: np.ndarray) -> None:
         """Have MuJoCo draw the surface's pattern again, in these colours."""
-        surface = self._stage.parts.surfaces[name]
-        given = " ".join(f'rgb{k + 1}="{r} {g} {b}"' for k, (r, g, b) in enumerate(colors))
+        surface = self._context.parts.surfaces[name]
+        attributes = " ".join(f'rgb{k + 1}="{r} {g} {b}"' for k, (r, g, b) in enumerate(colors))
         # A flat sky takes its second colour underneath, so that is the first again.
-        if "rgb2" not in given + surface.pattern:
-            given += " " + given.replace("rgb1", "rgb2")
+        if "rgb2" not in attributes + surface.pattern:
+            attributes += " " + attributes.replace("rgb1", "rgb2")
         kind = "skybox" if surface.kind == "sky" else surface.kind
-        texture = f'<texture name="{name}" type="{kind}" {surface.pattern} {given}/>'
-        cover(self._stage, name, _texels(texture))
+        texture = f'<texture name="{name}" type="{kind}" {surface.pattern} {attributes}/>'
+        cover(self._context, name, _compile_texture(texture))
 
 
 @lru_cache(maxsize=8)
-def _texels(texture: str) -> np.ndarray:
+def _compile_texture(texture: str) -> np.ndarray:
     model = mujoco.MjModel.from_xml_string(f"<mujoco><asset>{texture}</asset></mujoco>")
     return model.tex_data.reshape(model.tex_height[0], -1, 3)

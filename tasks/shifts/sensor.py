@@ -13,7 +13,7 @@ _HEAVIEST_WEIGHT = 1024
 
 class SensorShift(Shift):
     def __init__(self, sensor: Sensor, image_size: int, intensity: float) -> None:
-        self._weights = _bell(intensity * sensor.blur * image_size / _USUAL_SIDE)
+        self._weights = _gaussian_weights(intensity * sensor.blur * image_size / _USUAL_SIDE)
         self._deviation = intensity * sensor.noise
         self._shape = image_size, image_size, 3
 
@@ -35,7 +35,7 @@ class SensorShift(Shift):
         return (blurred + self._noise).round().clip(0, 255).astype(np.uint8)
 
 
-def _bell(deviation: float) -> np.ndarray:
+def _gaussian_weights(deviation: float) -> np.ndarray:
     """Return a Gaussian's weights as whole numbers, whose sums are the same on every machine."""
     if not deviation:
         return np.ones(1)

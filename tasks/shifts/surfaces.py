@@ -33,47 +33,51 @@ def add_slots(spec: mujoco.MjSpec, parts: SceneParts, surfaces: Iterable[str]) -
         slot.data = bytes(3 * SLOT_SIDE**2)
 
 
-def largest_side(stage: ShiftContext, surface: str) -> int:
-    """Of a square image that the surface's texture has room for."""
-    model = stage.model
-    texture = model.texture(_texture_name(stage.parts, surface)).id
+def largest_side(context: ShiftContext, surface: str) -> int:
+    """Return the side of the largest square image that the surface's texture has room for."""
+    model = context.model
+    texture = model.texture(_texture_name(context.parts, surface)).id
     room = np.diff([*model.tex_adr, model.tex_data.size])[texture]
     return min(math.isqrt(room // 3), SLOT_SIDE)
 
 
-def texels_of(stage: ShiftContext, surface: str) -> np.ndarray:
-    """A copy of the image in the surface's texture."""
-    texture = stage.model.texture(_texture_name(stage.parts, surface))
+def texels_of(context: ShiftContext, surface: str) -> np.ndarray:
+    """Return a copy of the image in the surface's texture."""
+    texture = context.model.texture(_texture_name(context.parts, surface))
     shape = texture.height[0], texture.width[0], texture.nchannel[0]
-    return stage.model.tex_data[texture.adr[0] :][: math.prod(shape)].reshape(shape).copy()
+    return context.model.tex_data[texture.adr[0] :][: math.prod(shape)].reshape(shape).copy()
 
 
-def set_texels(stage: ShiftContext, surface: str, image: np.ndarray) -> int:
+def set_texels(context: ShiftContext, surface: str, image: np.ndarray) -> int:
     """Put an image in the surface's texture, and return that texture's number."""
-    model = stage.model
-    texture = model.texture(_texture_name(stage.parts, surface)).id
+    model = context.model
+    texture = model.texture(_texture_name(context.parts, surface)).id
     model.tex_height[texture], model.tex_width[texture], model.tex_nchannel[texture] = image.shape
     start = model.tex_adr[texture]
     texels = model.tex_data[start : start + image.size].reshape(image.shape)
-    for channel in range(image.shape[2]) if image.strides[2] > 1 else [slice(None)]:
-        texels[..., channel] = image[..., channel]  # NumPy is slow along an axis of three
-    stage.renderer.reload_texture(texture)
+    if image.strides[2] > 1:  # stored plane by plane, and NumPy is slow along an axis of three
+        for channel in range(image.shape[2]):
+            texels[..., channel] = image[..., channel]
+    else:
+        texels[:] = image
+    context.renderer.reload_texture(texture)
     return texture
 
 
-def cover(stage: ShiftContext, surface: str, image: np.ndarray) -> None:
+def cover(context: ShiftContext, surface: str, image: np.ndarray) -> None:
     """Show an RGB image on a surface: a square, or a cube's six squares one under another."""
-    model, named = stage.model, stage.parts.surfaces[surface]
-    texture = set_texels(stage, surface, image)
-    if named.material:
-        model.material(named.material).texid[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture
-    for number in named.geoms:
-        model.geom_matid[number] = model.material(named.material).id
+    model = context.model
+    part = context.parts.surfaces[surface]
+    texture = set_texels(context, surface, image)
+    if part.material:
+        model.material(part.material).texid[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture
+    for number in part.geoms:
+        model.geom_matid[number] = model.material(part.material).id
         model.geom_rgba[number, :3] = 1  # or its own colour would dim the image
-    for geom in named.hides:
+    for geom in part.hides:
         model.geom(geom).group = UNSEEN_GROUP
-    if named.site:
-        model.site(named.site).group = 0
+    if part.site:
+        model.site(part.site).group = 0
 
 
 def _texture_name(parts: SceneParts, surface: str) -> str:

@@ -12,15 +12,16 @@ from vigen.tasks.shifts.surfaces import cover, largest_side
 
 
 class TextureShift(Shift):
-    def __init__(self, stage: ShiftContext, scenes: list[Mapping[str, Path | None]]) -> None:
-        """A surface without a file gets a generated texture."""
-        self._stage = stage
+    """Shows scene k in episode k. A surface without a file gets a generated texture."""
+
+    def __init__(self, context: ShiftContext, scenes: list[Mapping[str, Path | None]]) -> None:
+        self._context = context
         self._scenes = scenes
 
     def start(self, episode: int, random: np.random.Generator) -> None:
         for surface, path in self._scenes[episode % len(self._scenes)].items():
-            room = largest_side(self._stage, surface)
+            room = largest_side(self._context, surface)
             if path:
-                cover(self._stage, surface, read_texture(path, room))
+                cover(self._context, surface, read_texture(path, room))
             else:
-                cover(self._stage, surface, generated_texture(random, min(room, TEXTURE_SIDE)))
+                cover(self._context, surface, generated_texture(random, min(room, TEXTURE_SIDE)))

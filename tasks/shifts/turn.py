@@ -16,12 +16,15 @@ X, Y, Z = np.eye(3)
 
 
 class TurnShift(Shift):
-    def __init__(self, number: int, roll: float, edge: Rectangle | None, intensity: float) -> None:
-        self._number, self._roll, self._edge, self._intensity = number, roll, edge, intensity
+    def __init__(self, camera: int, roll: float, edge: Rectangle | None, intensity: float) -> None:
+        self._camera = camera
+        self._roll = roll
+        self._edge = edge
+        self._intensity = intensity
 
     def start(self, episode: int, random: np.random.Generator) -> None:
         place = int(ORDER[episode % POSES])
-        sideways, vertical = _on_edge(self._edge, place) if self._edge else (0, 0)
+        sideways, vertical = _point_on_edge(self._edge, place) if self._edge else (0, 0)
         self.degrees = self._intensity * np.array(
             [sideways, vertical, self._roll * (2 * place / POSES - 1)]
         )
@@ -30,11 +33,12 @@ class TurnShift(Shift):
             self._turn = turned(self._turn, rotation(axis, math.radians(angle)))
 
     def pose(self, data: mujoco.MjData) -> None:
-        axes = data.cam_xmat[self._number].reshape(3, 3)
+        axes = data.cam_xmat[self._camera].reshape(3, 3)
         axes[:] = turned(axes, self._turn)
 
 
 def rotation(axis: np.ndarray, angle: float) -> np.ndarray:
+    """Return the matrix that turns by `angle` radians about a unit axis."""
     quaternion, matrix = np.empty(4), np.empty(9)
     mujoco.mju_axisAngle2Quat(quaternion, axis, angle)
     mujoco.mju_quat2Mat(matrix, quaternion)
@@ -42,14 +46,16 @@ def rotation(axis: np.ndarray, angle: float) -> np.ndarray:
 
 
 def turned(axes: np.ndarray, turn: np.ndarray) -> np.ndarray:
-    """MuJoCo's product, since NumPy's differs in the last bit between machines."""
+    """Return `axes @ turn` by MuJoCo, since NumPy's last bit differs between machines."""
     product = np.empty((3, 3))
     mujoco.mju_mulMatMat(product, axes, turn)
     return product
 
 
-def _on_edge(edge: Rectangle, place: int) -> np.ndarray:
-    (left, right), (low, high) = edge.sideways, edge.vertical
+def _point_on_edge(edge: Rectangle, place: int) -> np.ndarray:
+    """Return one of `POSES` points around the rectangle, a quarter of which lie on each side."""
+    left, right = edge.sideways
+    low, high = edge.vertical
     corners = np.array([(left, low), (right, low), (right, high), (left, high), (left, low)])
     side, steps = divmod(place, POSES // 4)
     return corners[side] + steps / (POSES // 4) * (corners[side + 1] - corners[side])

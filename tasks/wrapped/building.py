@@ -59,6 +59,7 @@ def own_action(env: gymnasium.Env, action: np.ndarray) -> np.ndarray:
 
 @contextmanager
 def reporting_failures(wrapped: WrappedEnv, what: str) -> Iterator[None]:
+    """Turn an error in the environment's code into an InputError that names the task."""
     try:
         yield
     except VigenError:
@@ -69,7 +70,7 @@ def reporting_failures(wrapped: WrappedEnv, what: str) -> Iterator[None]:
 
 @contextmanager
 def _editing_models(edit: Edit) -> Iterator[None]:
-    """Catch each way to compile a model: a compiled one can take no further texture or camera."""
+    """Edit each model that is compiled in this block: a compiled one cannot take additions."""
     compile_unedited = mujoco.MjSpec.compile
 
     def compile_edited(spec: mujoco.MjSpec) -> mujoco.MjModel:

@@ -13,20 +13,23 @@ from vigen.tasks.wrapped.description import WrappedEnv
 from vigen.tasks.wrapped.simulation import WrappedSimulation
 from vigen.tasks.wrapped.survey import Trial, play_trial, survey_of, trial_actions
 
-_SEED, _OTHER_SEED = 1, 2
+_SEED = 1
+_OTHER_SEED = 2
 
 
 @cache
 def check_environment(wrapped: WrappedEnv) -> None:
-    own = _check_that_it_repeats(wrapped)
+    """Refuse an environment that does not repeat from a seed, or that a level could disturb."""
+    unchanged = _check_that_it_repeats(wrapped)
     simulation = WrappedSimulation.of(wrapped)(wrapped.name, arm=None, slots=("floor", "sky"))
     with closing(simulation.env):
-        _check_that_looks_do_not_count(simulation, own)
+        _check_that_looks_do_not_count(simulation, unchanged)
 
 
 def _check_that_it_repeats(wrapped: WrappedEnv) -> Trial:
-    """An episode must depend on its seed alone, and not on the instance or on earlier episodes."""
-    fresh, used = build(wrapped), build(wrapped)
+    """Check that an episode depends on its seed alone, and return that episode."""
+    fresh = build(wrapped)
+    used = build(wrapped)
     with closing(fresh.env), closing(used.env):
         first = play_trial(wrapped, fresh, _SEED)
         play_trial(wrapped, used, _OTHER_SEED)
@@ -40,18 +43,21 @@ def _check_that_it_repeats(wrapped: WrappedEnv) -> Trial:
     return first
 
 
-def _check_that_looks_do_not_count(simulation: WrappedSimulation, own: Trial) -> None:
-    wrapped, model = simulation.wrapped, simulation.model
+def _check_that_looks_do_not_count(simulation: WrappedSimulation, unchanged: Trial) -> None:
+    """Check that other colours, lights and cameras leave the `unchanged` trial as it was."""
+    wrapped = simulation.wrapped
+    model = simulation.model
     random = np.random.default_rng(0)
     for looks in (model.geom_rgba[:, :3], model.light_diffuse, model.cam_pos, model.light_pos):
         looks[:] = random.uniform(size=looks.shape)
-    rewards, positions = [], []
+    rewards = []
+    positions = []
     with reporting_failures(wrapped, "failed in a trial episode"):
         simulation.reset(_SEED)
-        for action in trial_actions(survey_of(wrapped).action_size)[: len(own.rewards)]:
+        for action in trial_actions(survey_of(wrapped).action_size)[: len(unchanged.rewards)]:
             rewards.append(simulation.step(action).reward)
             positions.append(simulation.own_data.qpos.copy())
-    if not own.equals(Trial(rewards, positions, info={})):
+    if not unchanged.equals(Trial(rewards, positions, info={})):
         raise InputError(
             f"{wrapped.name} earns other rewards, or moves otherwise, once it is drawn with other "
             "colours, lights and cameras. A level must change pixels alone, so keep those out of "

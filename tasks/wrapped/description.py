@@ -6,7 +6,7 @@ from typing import Literal
 Names = tuple[str, ...]
 SIMULATION = "vigen.tasks.wrapped.simulation:WrappedSimulation"
 DEFAULT_CAMERA = "default"  # our name for a camera that has none, or that we add
-UNNAMED_SKY = "vigen_own_sky"  # and for a skybox that has none
+UNNAMED_SKY = "vigen_own_sky"  # our name for a skybox that has none
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Survey:
     surfaces: tuple[FoundSurface, ...]
     sky: str  # the name of the model's own skybox, if it has one
     objects: tuple[int, ...]  # the numbers of their bodies
-    physics: str  # a hash of the model, without its looks
+    physics: str  # a hash of the model's bodies, joints, geoms, actuators and options
     fingerprint: str  # a hash of all that makes the test: the model, the code and the parts
     package: str | None  # the distribution that the environment's class comes from
     lines: tuple[str, ...]  # the findings in words

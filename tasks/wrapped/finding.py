@@ -19,7 +19,7 @@ from vigen.tasks.wrapped.description import (
 
 # The surfaces that our levels change, and the words that give each away in a model's names.
 USUAL_SURFACES = {"floor": "floor|ground", "table": "table", "wall": "wall"}
-_DRAWN_GROUPS = 3
+_DRAWN_GROUPS = 3  # MuJoCo draws groups 0 to 2
 _WORLD = 0  # the number of its body
 
 
@@ -35,7 +35,7 @@ def find_camera(built: BuiltEnv, asked: str | None) -> tuple[str, FreeView | Non
 
 
 def _gymnasium_view(built: BuiltEnv) -> FreeView:
-    """Gymnasium looks at the middle of the geoms, unless the environment has set another view."""
+    """Return the environment's own view, or else Gymnasium's, of the middle of the geoms."""
     camera = mujoco.MjvCamera()
     camera.lookat[:] = np.median(built.data.geom_xpos, axis=0)
     camera.distance = built.model.stat.extent
@@ -45,7 +45,8 @@ def _gymnasium_view(built: BuiltEnv) -> FreeView:
     scene = mujoco.MjvScene(built.model, maxgeom=1)
     mujoco.mjv_updateCamera(built.model, built.data, camera, scene)
     between_eyes = mujoco.mjv_averageCamera(*scene.camera)
-    backward, up = -between_eyes.forward, between_eyes.up
+    backward = -between_eyes.forward
+    up = between_eyes.up
     axes = np.column_stack([np.cross(up, backward), up, backward]).astype(np.float64)
     quaternion = np.empty(4)
     mujoco.mju_mat2Quat(quaternion, axes.ravel())
@@ -53,6 +54,7 @@ def _gymnasium_view(built: BuiltEnv) -> FreeView:
 
 
 def _rounded(values: np.ndarray) -> tuple[float, ...]:
+    """Round away the bits that differ between machines. To add 0.0 turns -0.0 into 0.0."""
     return tuple(round(float(value), 5) + 0.0 for value in values)
 
 
@@ -84,6 +86,7 @@ def _scenery(model: mujoco.MjModel) -> Iterator[int]:
 
 
 def _surface_of(model: mujoco.MjModel, geom: int) -> str | None:
+    """Guess a geom's surface from its names. A plane whose names say nothing is the floor."""
     for name in names_of(model, geom):
         for surface, words in USUAL_SURFACES.items():
             if re.search(words, name, re.IGNORECASE):
@@ -111,6 +114,7 @@ def _geoms_named(model: mujoco.MjModel, listed: Names) -> list[int]:
 
 
 def find_sky(model: mujoco.MjModel) -> str:
+    """Return the name of the model's skybox, or "" if it has no skybox."""
     skyboxes = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
     if not len(skyboxes):
         return ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast, get_args
 
 import gymnasium
 
@@ -10,7 +10,7 @@ from vigen import names
 from vigen.errors import InputError
 from vigen.log import log
 from vigen.tasks import registry
-from vigen.tasks.arguments import whole
+from vigen.tasks.arguments import checked_int
 from vigen.tasks.spec import TaskSpec
 from vigen.tasks.wrapped.description import Names
 from vigen.tasks.wrapped.specs import Metric, describe_env, surveyed_task
@@ -56,23 +56,24 @@ def register_env(
     wrapped = replace(
         describe_env(name, env),
         camera=camera,
-        surfaces=_surfaces(surfaces or {}),
-        objects=None if objects is None else _names(objects),
+        surfaces=_tidy_surfaces(surfaces or {}),
+        objects=None if objects is None else _as_names(objects),
         success=success,
     )
-    metrics: tuple[Metric, ...] = "return", "success_percent"
     spec = surveyed_task(
         suite,
         task,
         wrapped,
-        metric=metrics[metrics.index(names.resolve(metric, metrics, "metric"))],
-        horizon=None if horizon is None else whole("horizon", horizon, 1, low=1),
+        metric=cast(Metric, names.resolve(metric, get_args(Metric), "metric")),
+        horizon=None if horizon is None else checked_int("horizon", horizon, default=1, low=1),
     )
     spec = replace(
         spec,
-        action_repeat=whole("action_repeat", action_repeat, 1, low=1, high=spec.horizon),
-        episodes=whole("episodes", episodes, 1, low=1),
-        version=whole("version", version, 1, low=1),
+        action_repeat=checked_int(
+            "action_repeat", action_repeat, default=1, low=1, high=spec.horizon
+        ),
+        episodes=checked_int("episodes", episodes, default=1, low=1),
+        version=checked_int("version", version, default=1, low=1),
     )
     _check_fits_suite(spec)
     registry.register(spec)
@@ -82,23 +83,27 @@ def register_env(
 
 
 def findings_of(spec: TaskSpec) -> str:
+    """Return what was found in a wrapped task, as lines for the user to check."""
     assert spec.wrapped and spec.wrapped.survey
     heading = f"{spec.id}: {spec.action_size} actions, {spec.horizon} steps"
     return "\n  ".join([heading, *spec.wrapped.survey.lines])
 
 
-def _surfaces(given: Mapping[str, str | Sequence[str]]) -> tuple[tuple[str, Names], ...]:
-    surfaces = {name.strip().lower().replace("-", "_"): _names(of) for name, of in given.items()}
+def _tidy_surfaces(given: Mapping[str, str | Sequence[str]]) -> tuple[tuple[str, Names], ...]:
+    surfaces = {
+        name.strip().lower().replace("-", "_"): _as_names(parts) for name, parts in given.items()
+    }
     if "sky" in surfaces:
         raise InputError("The sky is always the model's skybox. Leave it out of `surfaces`.")
     return tuple(surfaces.items())
 
 
-def _names(given: str | Sequence[str]) -> Names:
+def _as_names(given: str | Sequence[str]) -> Names:
     return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _check_fits_suite(spec: TaskSpec) -> None:
+    """Refuse a task whose kind, name or metric clashes with another task of its suite."""
     for other in registry.all_tasks():
         if names.fold(other.suite) != names.fold(spec.suite):
             continue

@@ -33,11 +33,11 @@ class WrappedSimulation:
         return type(cls.__name__, (cls,), {"wrapped": wrapped})
 
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
-        self._survey = survey = survey_of(self.wrapped)
+        self._survey = survey_of(self.wrapped)
         self.env, self.model, self.own_data = build(
-            self.wrapped, edit=lambda spec: _add_looks(spec, survey, slots)
+            self.wrapped, edit=lambda spec: _add_looks(spec, self._survey, slots)
         )
-        self._check_model(slots)
+        self._check_model()
         self.data = mujoco.MjData(self.model)
         self.control_seconds = getattr(self.env.unwrapped, "dt", self.model.opt.timestep)
 
@@ -66,6 +66,7 @@ class WrappedSimulation:
         )
 
     def _copy_state(self) -> None:
+        """Bring `data` up to date with the environment's, with its poses ready to draw."""
         for name in _STATE:
             getattr(self.data, name)[:] = getattr(self.own_data, name)
         self.data.time = self.own_data.time
@@ -78,11 +79,15 @@ class WrappedSimulation:
             with mock.patch.object(self.env.unwrapped, "data", self.data):
                 place_markers()
 
-    def _check_model(self, slots: tuple[str, ...]) -> None:
-        name, model = self.wrapped.name, self.model
+    def _check_model(self) -> None:
+        """Refuse a model that did not take our additions, or is not the one that was surveyed."""
+        name = self.wrapped.name
+        model = self.model
         has_camera = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, self._survey.camera) >= 0
-        has_slots = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_MATERIAL, _material("floor")) >= 0
-        if not (has_camera and has_slots):
+        has_materials = (
+            mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_MATERIAL, _material_name("floor")) >= 0
+        )
+        if not (has_camera and has_materials):
             raise InputError(
                 f"vigen cannot add textures to the model of {name}. Compile it from its XML each "
                 "time that the environment is made, and not once for all, nor from a binary file."
@@ -98,23 +103,23 @@ class WrappedSimulation:
 
 def _parts(survey: Survey) -> SceneParts:
     surfaces = {
-        found.name: Surface(_material(found.name), found.texture_kind, geoms=found.geoms)
+        found.name: Surface(_material_name(found.name), found.texture_kind, geoms=found.geoms)
         for found in survey.surfaces
     }
     sky = Surface("", "sky", texture=survey.sky)
     return SceneParts(surfaces={**surfaces, "sky": sky}, objects=survey.objects)
 
 
-def _material(surface: str) -> str:
+def _material_name(surface: str) -> str:
     return f"vigen_{surface}"
 
 
 def _add_looks(spec: mujoco.MjSpec, survey: Survey, slots: Iterable[str]) -> None:
     """Add materials, textures and a camera. They come last, so all else keeps its number."""
-    if spec.material(_material("floor")):  # an environment may compile one spec twice
+    if spec.material(_material_name("floor")):  # an environment may compile one spec twice
         return
     for surface in survey.surfaces:
-        material = spec.add_material(name=_material(surface.name))
+        material = spec.add_material(name=_material_name(surface.name))
         # Matt, so that a surface which is painted black for a video is black all over.
         material.specular = material.reflectance = material.emission = 0
         material.rgba = [1, 1, 1, 1]

@@ -55,6 +55,7 @@ def wrapped_task(
     package: str | None,
     metric: Metric = "return",
 ) -> TaskSpec:
+    """Return the task of an environment whose shapes are known, without making it."""
     return TaskSpec(
         suite,
         name,

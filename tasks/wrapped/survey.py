@@ -34,7 +34,9 @@ def trial_actions(size: int) -> np.ndarray:
 
 
 def play_trial(wrapped: WrappedEnv, built: BuiltEnv, seed: int) -> Trial:
-    env, rewards, positions = built.env, [], []
+    env = built.env
+    rewards = []
+    positions = []
     with reporting_failures(wrapped, "failed in a trial episode"):
         env.reset(seed=seed)
         for action in trial_actions(_action_size(wrapped, env)):
@@ -48,13 +50,16 @@ def play_trial(wrapped: WrappedEnv, built: BuiltEnv, seed: int) -> Trial:
 
 @cache
 def survey_of(wrapped: WrappedEnv) -> Survey:
+    """Return the survey that was taken at registration, or else take one now."""
     return wrapped.survey or take_survey(wrapped)
 
 
 def take_survey(wrapped: WrappedEnv) -> Survey:
+    """Make the environment, find its parts, and hash all that makes it this test."""
     built = build(wrapped)
     with closing(built.env) as env:
-        model, action_size = built.model, _action_size(wrapped, env)
+        model = built.model
+        action_size = _action_size(wrapped, env)
         with reporting_failures(wrapped, "could not be reset"):
             env.reset(seed=0)
         physics = hashes.hash_model(model, hashes.PHYSICS)
@@ -84,7 +89,7 @@ def take_survey(wrapped: WrappedEnv) -> Survey:
             free_view and [free_view.position, free_view.quaternion],
         ]
         fingerprint = short_id([physics, looks, hashes.hash_code(env), played, parts])
-        return replace(survey, fingerprint=fingerprint, lines=_in_words(built, survey))
+        return replace(survey, fingerprint=fingerprint, lines=_describe_findings(built, survey))
 
 
 def _action_size(wrapped: WrappedEnv, env: gymnasium.Env) -> int:
@@ -102,14 +107,14 @@ def _action_size(wrapped: WrappedEnv, env: gymnasium.Env) -> int:
     return space.shape[0]
 
 
-def _in_words(built: BuiltEnv, survey: Survey) -> tuple[str, ...]:
+def _describe_findings(built: BuiltEnv, survey: Survey) -> tuple[str, ...]:
     model = built.model
 
     def list_bodies(bodies: Iterable[int]) -> str:
-        return _listed(model.body(body).name or f"body {body}" for body in bodies)
+        return _join_names(model.body(body).name or f"body {body}" for body in bodies)
 
     def list_geoms(geoms: Iterable[int]) -> str:
-        return _listed((finding.names_of(model, geom) or [f"geom {geom}"])[0] for geom in geoms)
+        return _join_names((finding.names_of(model, geom) or [f"geom {geom}"])[0] for geom in geoms)
 
     found = {
         "camera": "Gymnasium's default view" if survey.free_view else survey.camera,
@@ -122,5 +127,5 @@ def _in_words(built: BuiltEnv, survey: Survey) -> tuple[str, ...]:
     return tuple(f"{part}: {words}" for part, words in found.items())
 
 
-def _listed(found: Iterable[str]) -> str:
+def _join_names(found: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(found)) or "none"
