@@ -1,4 +1,4 @@
-"""What a user's flags ask for is merged here with the file that `--config` names."""
+"""Merge a user's flags with the file that `--config` names."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,15 +7,24 @@ from typing import Any
 from vigen.baselines.algorithms.registry import canonical, find_algorithm
 from vigen.benchmark.messages import note
 from vigen.benchmark.training.hyperparameters import settings_of
-from vigen.benchmark.training.runs import read_settings_file, recipes_version_of
+from vigen.benchmark.training.runs import read_settings_file
 from vigen.names import fold
 from vigen.tasks.registry import find_task
 
-_IN_A_RUNS_FILE = {"renderer", "threads", "save_every", "noise_clip"}  # and hardly in a typed one
+# A run's own settings.yaml has all of these, and a file that a person wrote hardly ever does.
+_IN_A_RUNS_FILE = {"renderer", "threads", "save_every", "noise_clip"}
+# The keys that say which runs to train, in each spelling, and their flags.
 _RUN_KEYS = {
-    **dict.fromkeys(("algo", "algos", "algorithm", "algorithms"), "algo"),
-    **{"task": "task", "tasks": "task", "seed": "seed", "seeds": "seed"},
-    **{"profile": "profile", "name": "name"},
+    "algo": "algo",
+    "algos": "algo",
+    "algorithm": "algo",
+    "algorithms": "algo",
+    "task": "task",
+    "tasks": "task",
+    "seed": "seed",
+    "seeds": "seed",
+    "profile": "profile",
+    "name": "name",
 }
 
 
@@ -37,25 +46,28 @@ def merged_with_config(
 def _settings_to_keep(
     path: Path, about: dict[str, Any], saved: dict[str, Any], flagged: dict[str, Any]
 ) -> dict[str, Any]:
-    """Return the file's settings. Of a run's, another method or task takes only those changed."""
+    """Return the file's settings.
 
-    version = recipes_version_of(saved)
-    settings = {k: v for k, v in saved.items() if k not in ("recipes_version", "code_sha256")}
+    If a run wrote the file and the flags name another method, task or profile, return only the
+    settings in which that run differed from its defaults.
+    """
+    settings = {key: value for key, value in saved.items() if key != "code_sha256"}
     keys = ("algo", "task", "profile")
-    by_a_run = all(isinstance(about.get(key), str) for key in keys) and {*saved} >= _IN_A_RUNS_FILE
-    if not (by_a_run and flagged.keys() & keys):
+    names_one_run = all(isinstance(about.get(key), str) for key in keys)
+    is_a_runs_file = names_one_run and saved.keys() >= _IN_A_RUNS_FILE
+    if not (is_a_runs_file and flagged.keys() & keys):
         return settings
     task = find_task(about["task"])
     kind = find_algorithm(about["algo"], task.suite)
-    usual = settings_of(kind, task, about["profile"], {}, version)
-    same = (
+    defaults = settings_of(kind, task, about["profile"], {})
+    is_same_run = (
         {*map(canonical, flagged.get("algo", ()))} <= {canonical(about["algo"])}
         and {*map(find_task, flagged.get("task", ()))} <= {task}
         and fold(flagged.get("profile", about["profile"])) == about["profile"]
     )
-    if same:
+    if is_same_run:
         return settings
-    chosen = {key: value for key, value in settings.items() if value != usual.get(key)}
+    chosen = {key: value for key, value in settings.items() if value != defaults.get(key)}
     listed = ", ".join(f"{key}={value}" for key, value in chosen.items()) or "nothing"
     note(
         f"{path} is of {kind.name} on {task.id}, in the profile {about['profile']}. Only what it "

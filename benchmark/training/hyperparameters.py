@@ -6,7 +6,7 @@ from typing import Any
 import pydantic
 from pydantic_core import to_jsonable_python
 
-from vigen.baselines.algorithms.hyperparameters import VERSION, hyperparameters
+from vigen.baselines.algorithms.hyperparameters import hyperparameters
 from vigen.baselines.algorithms.registry import paper_ancestor
 from vigen.benchmark.messages import note
 from vigen.difficulty_presets.loader import levels_of
@@ -18,12 +18,13 @@ _DMC_GB2_FRAMES = 1_000_000
 
 
 def settings_of(
-    kind: Any, task: TaskSpec, profile: str, given: Mapping[str, Any], version: int = VERSION
+    kind: Any, task: TaskSpec, profile: str, given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Every setting of the algorithm `kind`, validated. `version` is that of the recipes."""
+    """Return every setting of the algorithm class `kind`, validated."""
     values = {"action_repeat": task.action_repeat, "image_size": task.image_size}
-    values |= _recipe_of(kind, task, profile, version)
-    values |= _protocol_of(task, str(given.get("level", "train")), profile) | dict(given)
+    values |= _recipe_of(kind, task, profile)
+    values |= _protocol_of(task, str(given.get("level", "train")), profile)
+    values |= given
     fields = kind.Settings.model_fields
     try:
         settings = kind.Settings(**{key: value for key, value in values.items() if key in fields})
@@ -40,7 +41,7 @@ def settings_of(
 def note_replaced_defaults(
     kind: Any, task: TaskSpec, values: Mapping[str, Any], given: Mapping[str, Any]
 ) -> None:
-    """Tell where a profile overrules a default that the user's own class states."""
+    """Tell the user where a profile overrules a default that their own class states."""
     for name, default in _own_defaults(kind).items():
         if name not in given and values[name] != to_jsonable_python(default):
             note(
@@ -61,21 +62,23 @@ def _protocol_of(task: TaskSpec, level_name: str, profile: str) -> dict[str, Any
     return {"action_repeat": repeat, "frames": frames}
 
 
-def _recipe_of(kind: Any, task: TaskSpec, profile: str, version: int) -> dict[str, Any]:
-    """A subclass takes its parent's recipe, but for the defaults that it states itself."""
-    if version < 2:
-        return hyperparameters(profile, task.id, kind.name, version)
-    inherited, own = (
-        hyperparameters(profile, task.id, paper_ancestor(kind).name),
-        _own_defaults(kind),
-    )
+def _recipe_of(kind: Any, task: TaskSpec, profile: str) -> dict[str, Any]:
+    """Return the profile's settings for an algorithm class.
+
+    A subclass takes its parent's, except where it states a default of its own.
+    """
     for_all = hyperparameters(profile, task.id, "")
+    inherited = hyperparameters(profile, task.id, paper_ancestor(kind).name)
+    own = _own_defaults(kind)
     return for_all | {name: value for name, value in inherited.items() if name not in own}
 
 
 def _own_defaults(kind: Any) -> dict[str, Any]:
-    ours, parents = kind.Settings.model_fields, paper_ancestor(kind).Settings.model_fields
-    shared = (name for name in ours if name in parents)
+    """Return the defaults in which a class differs from the shipped algorithm that it extends."""
+    fields = kind.Settings.model_fields
+    parent_fields = paper_ancestor(kind).Settings.model_fields
     return {
-        name: ours[name].default for name in shared if ours[name].default != parents[name].default
+        name: field.default
+        for name, field in fields.items()
+        if name in parent_fields and field.default != parent_fields[name].default
     }

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from vigen.baselines.algorithms import hyperparameters
 from vigen.baselines.algorithms.registry import find_algorithm
 from vigen.baselines.demonstrations import Wanted
 from vigen.benchmark.messages import note, without_home
@@ -31,11 +30,20 @@ TRAINING_LEVEL = "train"
 PATH_SETTINGS = ("demonstrations", "overlays", "resnet")
 # Start states come from evaluation seeds far from the protocol's, so that none is a test state.
 _FIRST_START_SEED = 2_000_000
+# Settings that an earlier release's settings.yaml lacks, with the values that it trained by.
+# A new setting belongs here, or else an old run would resume with a profile's value for it.
+_IMPLIED_SETTINGS: dict[str, Any] = {
+    "level": TRAINING_LEVEL,
+    "episode_frames": None,
+    "compile": False,
+    "cloning": 0,
+    "replay_modalities": [],
+}
 
 
 @dataclass(frozen=True)
 class TrainingRun:
-    """Plain data, so that another process or machine can take it."""
+    """A run is plain data, so that another process or machine can take it."""
 
     algorithm: str  # as --algo takes it
     name: str  # under which its scores are shown
@@ -49,7 +57,6 @@ class TrainingRun:
     wandb: bool = False
     eval_levels: tuple[str, ...] = ()  # of the periodic evaluation, beside the training scene
     code_sha256: str | None = None  # of a user's own algorithm, and of the files that it needs
-    recipes_version: int = hyperparameters.VERSION
     keep_every: int | None = None  # frames between the checkpoints that are kept
     task_spec: TaskSpec | None = None  # for a worker, which lacks a task that a script registered
 
@@ -91,7 +98,7 @@ class TrainingRun:
 
     @property
     def start_seeds(self) -> tuple[int, int]:
-        """Of the training episodes, and of the periodic evaluation's."""
+        """The seeds of the start states: in training, and in the periodic evaluation."""
         return _FIRST_START_SEED + 2 * self.seed, _FIRST_START_SEED + 2 * self.seed + 1
 
     @property
@@ -104,31 +111,42 @@ class TrainingRun:
         return (self.folder / FINAL_FILE).is_file()
 
     def document(self) -> dict[str, Any]:
-        """What `settings.yaml` holds, which --config reads back."""
-        paths = {k: without_home(v) for k, v in self.values.items() if k in PATH_SETTINGS and v}
-        about = {"algo": without_home(self.algorithm), "name": self.name, "task": self.task}
-        header = {"format_version": FORMAT_VERSION, **about, "seed": self.seed}
-        origin: dict[str, object] = {"recipes_version": self.recipes_version}
-        origin |= {"code_sha256": self.code_sha256} if self.code_sha256 else {}
-        return header | {"profile": self.profile} | self.values | paths | origin
+        """Return the content of `settings.yaml`, which resuming and --config read back."""
+        document = {
+            "format_version": FORMAT_VERSION,
+            "algo": without_home(self.algorithm),
+            "name": self.name,
+            "task": self.task,
+            "seed": self.seed,
+            "profile": self.profile,
+            **self.values,
+        }
+        for key in PATH_SETTINGS:
+            if self.values.get(key):
+                document[key] = without_home(self.values[key])
+        if self.code_sha256:
+            document["code_sha256"] = self.code_sha256
+        return document
 
     def document_text(self) -> str:
         return yaml.safe_dump(self.document(), sort_keys=False, allow_unicode=True)
 
     def check_folder(self) -> None:
-        """It must be new, or hold this very run."""
+        """Refuse a folder unless it is new or holds this very run."""
         if not (self.folder / SETTINGS_FILE).is_file():
             if any(self.folder.glob("[!.]*")):
                 raise InputError(f"{self.folder} holds other files. Choose another --out.")
             return
-        saved, own = read_settings_file(self.folder / SETTINGS_FILE), self.document()
+        saved = read_stored_run(self.folder)
+        own = self.document()
         self._check_code(saved.pop("code_sha256", self.code_sha256))
-        saved.setdefault("level", TRAINING_LEVEL)  # the first release had no other
         # Data may have moved; a resumed run compares its hashes.
         changed = [k for k in saved if k not in PATH_SETTINGS and saved[k] != own.get(k)]
         changed += [k for k in PATH_SETTINGS if bool(saved.get(k)) != bool(own.get(k))]
         if self.is_finished:
-            changed += [k for k in PATH_SETTINGS if _last(saved.get(k)) != _last(own.get(k))]
+            changed += [
+                k for k in PATH_SETTINGS if _file_name(saved.get(k)) != _file_name(own.get(k))
+            ]
         if self.is_finished and not changed and self._lacks_kept_checkpoints():
             raise InputError(
                 f"{self.folder} has finished without the checkpoints that --keep-every asks for. "
@@ -146,6 +164,7 @@ class TrainingRun:
         return bool(is_asked) and not any(self.folder.glob("frame-*.pt"))
 
     def _check_code(self, saved: str | None) -> None:
+        """Refuse a finished run whose algorithm was edited since. Warn of an unfinished one."""
         if saved == self.code_sha256:
             return
         edited = f"{without_home(self.algorithm)}, or a file that it reads, was edited after"
@@ -159,19 +178,20 @@ class TrainingRun:
         )
 
 
-def _last(path: str | None) -> str:
+def _file_name(path: str | None) -> str:
     return Path(path or "").name
 
 
-def recipes_version_of(saved: dict[str, Any]) -> int:
-    """The version of the recipes under which a run wrote these settings."""
-    version = saved.get("recipes_version", 1)
-    if version not in range(1, hyperparameters.VERSION + 1):
-        raise InputError(f"This release has no recipes_version {version}. Upgrade rl-vigen.")
-    return version
+def read_stored_run(folder: Path) -> dict[str, Any]:
+    """Return a run's settings.yaml, completed with the settings that its release did not have."""
+    stored = read_settings_file(folder / SETTINGS_FILE)
+    for key, value in _IMPLIED_SETTINGS.items():
+        stored.setdefault(key, value)
+    return stored
 
 
 def read_settings_file(path: Path) -> dict[str, Any]:
+    """Return the content of a run's or a user's settings file, without its version keys."""
     document = read_yaml(path, "settings", "docs/training.md")
     version = document.pop("format_version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
@@ -179,4 +199,5 @@ def read_settings_file(path: Path) -> dict[str, Any]:
             f"{path} has format {version}, and this release reads {FORMAT_VERSION}. "
             "Upgrade rl-vigen."
         )
+    document.pop("recipes_version", None)  # an earlier release wrote it, and nothing needs it
     return document

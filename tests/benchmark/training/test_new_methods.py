@@ -14,7 +14,6 @@ from vigen.baselines.replay import Replay, row_type
 from vigen.baselines.replay_modalities import MODALITIES, packed
 from vigen.benchmark import cli
 from vigen.benchmark.training import loop
-from vigen.benchmark.training.planning import TrainingRequest, plan
 
 WATCHER = """
 import torch
@@ -161,14 +160,6 @@ def test_a_sweep_gives_named_rows_and_kept_checkpoints_give_curves(train, here, 
 def test_a_bad_sweep_or_modality_is_refused_before_any_training(train, here, flags, message):
     assert message in train("--algo", "drqv2", *flags.split(), status=2)
     assert not (here / "runs").exists()
-
-
-def test_a_new_seed_takes_the_recipe_of_the_seeds_beside_it(here):
-    first = here / "runs/train/drqv2/dmc-cartpole-swingup/seed-1"
-    first.mkdir(parents=True)
-    (first / "settings.yaml").write_text("format_version: 1\nframes: 1000000\n")
-    runs = plan(TrainingRequest(["drqv2"], ["cartpole-swingup"], seeds=[1, 2]))
-    assert [run.values["frames"] for run in runs] == [1_000_000] * 2
 
 
 def test_a_policy_whose_encoder_is_wrapped_loads_with_its_code(train, here, no_workers):

@@ -52,13 +52,52 @@ def test_a_runs_config_gives_another_method_or_task_only_its_changes(
 ):
     [first] = plan(TrainingRequest(["drqv2"], ["robosuite/door"], settings={"batch_size": 32}))
     (here / "settings.yaml").write_text(first.document_text())
-    planned = []
-    monkeypatch.setattr(study, "run_study", lambda runs, *_, **__: planned.extend(runs))
+    started = []
+    monkeypatch.setattr(study, "run_study", lambda runs, *_, **__: started.extend(runs))
     said = train("--config", "settings.yaml", *flags, base=[])
-    [run] = planned
+    [run] = started
     [direct] = plan(TrainingRequest([run.algorithm], [run.task], settings={"batch_size": 32}))
     assert run.values == direct.values != first.values
     assert "taken over: batch_size=32." in said
+
+
+def planned(**request):
+    return plan(TrainingRequest(["drqv2"], ["robosuite/door"], **{"profile": "small"} | request))
+
+
+def store(run, without=(), **extra):
+    """Write a run's settings.yaml, as if it had begun."""
+    document = {key: value for key, value in run.document().items() if key not in without}
+    run.folder.mkdir(parents=True)
+    (run.folder / "settings.yaml").write_text(yaml.safe_dump(document | extra))
+
+
+def test_a_run_resumes_with_its_stored_settings_and_refuses_others(here, caplog):
+    [first] = planned(settings={"frames": 300, "lr": 0.01})
+    store(first, recipes_version=2)
+    for agreeing in ({}, {"frames": "3e2"}):
+        assert planned(settings=agreeing)[0].values == first.values
+    assert "keeps the settings that it began with: frames=300, learning_rate=0.01." in caplog.text
+    with pytest.raises(vigen.InputError, match="frames = 300, not 400"):
+        planned(settings={"frames": 400})
+
+
+def test_a_setting_that_a_stored_run_lacks_keeps_its_old_behaviour(here):
+    [new] = planned()
+    assert new.values["episode_frames"] == 125
+    store(new, without=("level", "episode_frames", "compile", "cloning", "replay_modalities"))
+    assert planned()[0].values == new.values | {"episode_frames": None}
+    with pytest.raises(vigen.InputError, match="episode_frames = None, not 125"):
+        planned(settings={"episode_frames": 125})
+
+
+def test_a_new_seed_takes_the_settings_of_its_own_methods_seeds(here, caplog):
+    [first] = planned(name="Mine", settings={"frames": 300, "level": "easy"})
+    store(first)
+    assert [run.values for run in planned(name="Mine", seeds=[1, 2])] == [first.values] * 2
+    assert "takes the settings of seed-1 beside it: frames=300, level=easy." in caplog.text
+    [other_profile] = planned(name="Mine", seeds=[2], profile="paper")
+    assert other_profile.values == planned(profile="paper")[0].values
 
 
 @pytest.mark.slow
@@ -121,7 +160,6 @@ def test_a_run_on_randomized_says_so_in_its_name_and_its_scores(train, here):
     [final] = here.glob("runs/train/drqv2-small-randomized/*/*/final.pt")
     vigen.evaluate(final, "dmc", "train", episodes=1, workers=1, out="run", progress=False)
     [agent] = read_run(here / "run").info.agents
-    assert (agent.agent, agent.trained_on, agent.train_frames) == (
-        *("DrQ-v2 (small, randomized)", "randomized", 1000),
-    )
+    assert agent.agent == "DrQ-v2 (small, randomized)"
+    assert (agent.trained_on, agent.train_frames) == ("randomized", 1000)
     assert "the test's own clips" in train("--algo", "sada", "--level", "hard", "--frames", 1000)
