@@ -30,6 +30,7 @@ _plugins_loading = False
 
 def register(spec: TaskSpec) -> None:
     """Add or replace a task, here and in Gymnasium's registry."""
+    _check_gymnasium_id_is_free(spec)
     _TASKS[spec.id] = spec
     if spec.wrapped:
         from vigen.difficulty_presets.loader import give_levels_of_wrapped_tasks
@@ -38,6 +39,13 @@ def register(spec: TaskSpec) -> None:
     environment = spec.simulation if spec.needs_server else "vigen.tasks.env:PixelEnv"
     gymnasium.registry.pop(_gymnasium_id(spec), None)  # or it would warn of a corrected task
     gymnasium.register(_gymnasium_id(spec), environment, kwargs={"task": spec.id})
+
+
+def _check_gymnasium_id_is_free(spec: TaskSpec) -> None:
+    """Refuse `a-b/c` beside `a/b-c`. They share a Gymnasium id, so `make` would mix them up."""
+    for other in _TASKS.values():
+        if other.id != spec.id and _gymnasium_id(other) == _gymnasium_id(spec):
+            raise InputError(f"{spec.id} is too like {other.id}. Give yours another name.")
 
 
 def register_task(spec: TaskSpec) -> None:
