@@ -91,6 +91,11 @@ def surveyed_task(
         raise InputError(
             f"{wrapped.name} states no limit to an episode's steps. Give register_env a `horizon`."
         )
+    if survey.horizon and horizon > survey.horizon:
+        raise InputError(
+            f"{wrapped.name} ends its episodes after {survey.horizon} steps, so `horizon` cannot "
+            f"be {horizon}. Lower it, or make the environment with a higher `max_episode_steps`."
+        )
     if metric == "success_percent" and not survey.success:
         raise InputError(
             f"{wrapped.name} is to be scored by its successes, but its steps' info has no "
