@@ -1,4 +1,4 @@
-"""`vigen bench`: with no name, the speed benchmark."""
+"""`vigen bench NAME` runs one benchmark. With no name, it runs `speed`."""
 
 import argparse
 from importlib import import_module
@@ -6,9 +6,19 @@ from importlib import import_module
 from vigen.benchmark.cli.flags import Flags
 from vigen.benchmark.perf import speed
 
+# Each is a module of `vigen.benchmark.perf`, whose docstring is its line of help.
 _BENCHMARKS = (
-    *("speed", "steps", "pixels", "start", "workers", "agents", "checks", "vector"),
-    *("updates", "training", "cluster", "report", "packs"),
+    "speed",
+    "pixels",
+    "start",
+    "workers",
+    "agents",
+    "vector",
+    "updates",
+    "training",
+    "cluster",
+    "report",
+    "packs",
 )
 
 

@@ -19,7 +19,8 @@ from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 
-_MOST_FOR_CODE, _MOST_FOR_SENSORS = 1.10, 1.25
+_MOST_FOR_CODE = 1.10  # a factory's time over our loader's
+_MOST_FOR_SENSORS = 1.25  # the time with depth and masks over that with RGB alone
 _DEFAULT_TASKS = ("robosuite/door", "dmc/walker-walk", "adroit/door")
 _SENSORS = ("rgb", "depth", "segmentation")
 _TURN = 10  # steps that one agent takes before the other goes on
@@ -38,7 +39,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Wall-clock times, since a factory has a process of its own: run it on an idle machine."""
+    """Compare wall-clock times, since a factory has its own process. Run it on an idle machine."""
     if args.steps < 2:
         raise InputError("--steps must be 2 or more, so that both agents act.")
     cases = options.selected(args, _DEFAULT_TASKS)
@@ -57,7 +58,10 @@ def run(args: argparse.Namespace) -> int:
 def _measure(
     task: TaskSpec, make: Callable[..., Any], folder: Path, steps: int, turns: int
 ) -> tuple[float, float, float]:
-    """Milliseconds a step under our loader, and the two ratios. No network sees the depth."""
+    """Return the milliseconds of a step under our loader, and the ratios for code and sensors.
+
+    The sensors are timed with a random agent, so no network's time is in their ratio.
+    """
     from gymnasium.wrappers import TimeLimit
 
     from vigen.baselines.agents import BATCH_SIZE, FLOORS
@@ -66,20 +70,22 @@ def _measure(
     from vigen.benchmark.evaluation.rollout import run_episodes
     from vigen.benchmark.perf.stacks import untrained_network
 
-    weights, code = folder / "weights.pt", folder / "wrapper.py"
+    weights = folder / "weights.pt"
+    code = folder / "wrapper.py"
     network = untrained_network(task)
     save_checkpoint(weights, network, algorithm="", task=task.id, train_seed=1, action_repeat=1)
     code.write_text(_WRAPPER)
     factory = replace(describe_agent(f"{code}:make"), weights=weights, python=sys.executable)
     envs = [TimeLimit(make(), steps) for _ in range(BATCH_SIZE)]
-    seeing_more = TimeLimit(make(modalities=_SENSORS), steps)
+    with_sensors = TimeLimit(make(modalities=_SENSORS), steps)
     spaces = envs[0].observation_space, envs[0].action_space
     native = load_described(describe_agent(weights), *spaces, "cpu")
     blind = FLOORS["random"](spaces[0], task.action_size)
     hosted: Any = load_described(factory, *spaces, "cpu")
 
     def seconds_alone(env: Any) -> float:
-        start, [outcome] = time.perf_counter(), run_episodes([env], blind, 0, [0])
+        start = time.perf_counter()
+        [outcome] = run_episodes([env], blind, 0, [0])
         return (time.perf_counter() - start) / outcome.length
 
     ratios = []
@@ -88,8 +94,9 @@ def _measure(
             both = _InTurns(native, hosted)
             run_episodes(envs, both, 0, range(BATCH_SIZE))
             ours, theirs = both.seconds_a_step()
-            rgb, more = map(seconds_alone, (envs[0], seeing_more))
-            ratios.append((1000 * ours / BATCH_SIZE, theirs / ours, more / rgb))
+            rgb = seconds_alone(envs[0])
+            all_sensors = seconds_alone(with_sensors)
+            ratios.append((1000 * ours / BATCH_SIZE, theirs / ours, all_sensors / rgb))
     step, code_ratio, sensors = map(statistics.median, zip(*ratios[1:], strict=True))
     return step, code_ratio, sensors
 
@@ -114,7 +121,7 @@ class _InTurns:
         return self._agents[number].act_batch(observations)
 
     def seconds_a_step(self) -> list[float]:
-        """Each agent's, with the environments' time and with a share of its reset."""
+        """Return each agent's time, with the environments' and with a share of its reset."""
         steps = [*self._steps, (0, time.perf_counter())]
         spans = [(number, end - start) for (number, start), (_, end) in pairwise(steps)]
         return [

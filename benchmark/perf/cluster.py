@@ -6,13 +6,16 @@ import time
 from pathlib import Path
 
 from vigen.benchmark.cli.flags import Flags, positive
-from vigen.benchmark.perf.other_release import EVALUATION, run_python
+from vigen.benchmark.perf.processes import EVALUATION, run_python
 
 _MOST_RATIO = 1.15
-# As docs/cluster.md starts them. Otherwise each process wakes over 100 times a second.
-_CALM = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
+# docs/cluster.md starts Dask with these. Otherwise each process wakes over 100 times a second.
+_FEW_WAKEUPS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+}
 # With no host, Dask would listen on every interface, and probe a public address for its own.
-_PRIVATE = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+_LOOPBACK_ONLY = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 def add_arguments(add: Flags) -> None:
@@ -22,7 +25,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Wall-clock times: run it on an idle machine."""
+    """Compare wall-clock times. Run it on an idle machine."""
     from vigen.benchmark.parallel.cluster import import_dask
     from vigen.results.records.runs import EPISODES_FILE
 
@@ -34,13 +37,17 @@ def run(args: argparse.Namespace) -> int:
     flags += f"--action-repeat {args.action_repeat}"
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _seconds(folder / "warm", "--episodes 1 --workers 1 --action-repeat 500")  # compiles
-        local = _seconds(folder / "local", flags)
+        _time_evaluation(
+            folder / "warm", "--episodes 1 --workers 1 --action-repeat 500"
+        )  # compiles
+        local = _time_evaluation(folder / "local", flags)
         print(f"{2 * args.episodes} episodes on {args.workers} local workers: {local:.0f} s")
         workers = {"n_workers": args.workers, "threads_per_worker": 1, "local_directory": scratch}
         workers["scheduler_kwargs"] = {"dashboard": False}
-        with dask.config.set(_CALM), LocalCluster(**workers, **_PRIVATE) as cluster:
-            remote = _seconds(folder / "dask", f"{flags} --scheduler {cluster.scheduler_address}")
+        with dask.config.set(_FEW_WAKEUPS), LocalCluster(**workers, **_LOOPBACK_ONLY) as cluster:
+            remote = _time_evaluation(
+                folder / "dask", f"{flags} --scheduler {cluster.scheduler_address}"
+            )
         rows = {(folder / side / EPISODES_FILE).read_bytes() for side in ("local", "dask")}
     print(f"on {args.workers} Dask workers, with their scheduler beside them: {remote:.0f} s")
     print(f"ratio: {remote / local:.2f} (at most {_MOST_RATIO})")
@@ -48,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if len(rows) == 1 and remote <= _MOST_RATIO * local else 1
 
 
-def _seconds(out: Path, flags: str) -> float:
+def _time_evaluation(out: Path, flags: str) -> float:
     start = time.perf_counter()
-    run_python(None, *EVALUATION, "--level", "train", "hard", *flags.split(), "--out", out)
+    run_python(*EVALUATION, "--level", "train", "hard", *flags.split(), "--out", out)
     return time.perf_counter() - start

@@ -40,18 +40,25 @@ def pixel_error(pairs: list[FramePair]) -> PixelError:
     errors = np.array([abs(pair.portable - pair.gl.astype(float)) for pair in pairs])
     squares = (errors**2).mean(axis=(1, 2, 3))
     foreground = errors[np.array([pair.foreground for pair in pairs])]
-    return PixelError(errors.mean(), _psnr(squares.mean()), _psnr(squares.max()), foreground.mean())
+    return PixelError(
+        mean=errors.mean(),
+        psnr=_psnr(squares.mean()),
+        worst_psnr=_psnr(squares.max()),
+        foreground=foreground.mean(),
+    )
 
 
 def frame_pairs(
     task: TaskSpec, level: Level, variant: str, assets: str, states: int
 ) -> Iterator[FramePair]:
-    """States of random motion, spread over the level's scenes and over its light's whole path."""
+    """Yield frames of random motion, spread over the level's scenes and its light's whole path."""
     slots = changed_surfaces(level, task.scene)
     simulation = task.simulation_class()(task.scene, level.arm(variant), slots)
     model, data = simulation.model, simulation.data
     random = np.random.default_rng(0)
-    with closing(ObservationRenderer(model, task, level, cast(Any, _Both), assets)) as viewer:
+    with closing(
+        ObservationRenderer(model, task, level, cast(Any, _BothRenderers), assets)
+    ) as viewer:
         both: Any = viewer.renderer
         for state in range(states):
             episode, within = divmod(state, STATES_AN_EPISODE)
@@ -71,8 +78,8 @@ def frame_pairs(
             yield FramePair(viewer.draw(data), gl, _foreground(viewer.renderer, model, data))
 
 
-class _Both:
-    """Both renderers of one model, for colour alone. It draws with the one that is chosen."""
+class _BothRenderers:
+    """Holds both renderers of one model, and draws colour with the one that is `chosen`."""
 
     def __init__(self, model: mujoco.MjModel, view: View) -> None:
         self.chosen = "portable"
@@ -91,14 +98,19 @@ class _Both:
 
 
 def _foreground(renderer: Renderer, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
-    """Paint whatever belongs to a jointed tree black, then white, and see which pixels change."""
+    """Return a mask of the robot and the objects.
+
+    Whatever belongs to a jointed tree is painted black, then white, to see which pixels change.
+    """
     movable = np.isin(model.body_rootid[model.geom_bodyid], model.body_rootid[model.jnt_bodyid])
     rgba, materials = model.geom_rgba.copy(), model.geom_matid.copy()
     frames = []
     for shade in (0, 1):
-        model.geom_rgba[movable, :3], model.geom_matid[movable] = shade, -1
+        model.geom_rgba[movable, :3] = shade
+        model.geom_matid[movable] = -1
         frames.append(renderer.render(data).astype(int))
-    model.geom_rgba[:], model.geom_matid[:] = rgba, materials
+    model.geom_rgba[:] = rgba
+    model.geom_matid[:] = materials
     return (frames[1] - frames[0]).max(axis=2) > 8  # the floor's faint mirror stays below this
 
 

@@ -1,21 +1,16 @@
 """Print what the host does in one of DrQ-v2's updates, apart from the networks' arithmetic.
 
-That is to store two steps, sample a batch, shift it twice, draw the noise and log the losses. The
-script runs under the first release too. On a `meta` device the copies and the device's work take
-no time, so the host's own is left.
+That is to store two steps, sample a batch, shift it twice, draw the noise and log the losses. On a
+`meta` device the copies and the device's work take no time, so the host's own is left.
 """
 
-import inspect
 import json
 import statistics
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -25,8 +20,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from vigen.baselines.algorithms.drqv2 import DrQV2
 from vigen.baselines.algorithms.settings import Settings
 from vigen.baselines.replay import Replay, row_type
+from vigen.benchmark.parallel.resources import keep_freed_memory
+from vigen.benchmark.training.updates import Updater
 
-_ROWS, _EPISODE, _ACTIONS, _UPDATES = 10_000, 500, 7, 40
+_REPLAY_ROWS = 10_000
+_EPISODE_STEPS = 500
+_ACTION_SIZE = 7
+_TIMED_UPDATES = 40
 
 
 class DeviceTraffic(TorchDispatchMode):
@@ -37,7 +37,8 @@ class DeviceTraffic(TorchDispatchMode):
         self.counts: Counter[str] = Counter()
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs, name = kwargs or {}, func.overloadpacket.__name__
+        kwargs = kwargs or {}
+        name = func.overloadpacket.__name__
         leaves = torch.utils._pytree.tree_leaves((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         on_host = [tensor for tensor in tensors if tensor.is_cpu and tensor.ndim]
@@ -50,73 +51,66 @@ class DeviceTraffic(TorchDispatchMode):
                 return 0.0 if name == "_local_scalar_dense" else torch.zeros(args[0].shape)
         elif name in ("_to_copy", "copy_") and on_host and target and target.type != "cpu":
             self.counts["bytes"] += on_host[0].nbytes
-            self.counts["waits"] += not (kwargs.get("non_blocking") or True in args[2:])
+            is_non_blocking = kwargs.get("non_blocking") or True in args[2:]
+            if not is_non_blocking:
+                self.counts["waits"] += 1
         elif on_host and on_device:
             raise RuntimeError(f"{func} got tensors of the host and of the device")
-        self.counts["operations"] += bool(on_device)
+        if on_device:
+            self.counts["operations"] += 1
         return func(*args, **kwargs)
 
 
 class _WithoutNetworks(DrQV2):
+    """Does all of an update but the networks' passes and the optimisers' steps."""
+
     def update(self, batch: Any, step: int) -> dict[str, torch.Tensor]:
-        self.shift(batch.pixels), self.shift(batch.next_pixels)
-        self.normal_like(batch.action), self.normal_like(batch.action)
+        self.shift(batch.pixels)
+        self.shift(batch.next_pixels)
+        self.normal_like(batch.action)  # for the target's action
+        self.normal_like(batch.action)  # for the actor's
         return {"critic_loss": batch.reward[0], "actor_loss": batch.reward[1]}
 
 
-def _update_of(learner: DrQV2, replay: Replay, device: torch.device) -> Callable[[], object]:
-    """The training loop's own code for an update, in whichever release this is."""
-    if find_spec("vigen.benchmark.training.updates"):
-        from vigen.benchmark.training import updates
-
-        vars(updates)["keep_freed_memory"]()
-        updater = updates.Updater(learner, replay, device)
-        return lambda: updater.update(0)
-    from vigen.benchmark.training import loop
-
-    vars(loop)["keep_freed_memory"]()
-    parts = {"learner": learner, "settings": learner.settings, "replay": replay, "device": device}
-    trainer = SimpleNamespace(**parts, clock=SimpleNamespace(step=0, updates=0))
-    if device.type == "meta":  # it reads its losses, and meta tensors have no values
-        vars(loop)["float"] = lambda loss: loss.item() if _counting() else 0.0
-    return lambda: vars(loop._Trainer)["_update"](trainer)
-
-
-def _counting() -> bool:
-    return bool(torch._C._len_torch_dispatch_stack())
-
-
 def main() -> None:
-    device, random = torch.device(sys.argv[1]), np.random.default_rng(0)
+    keep_freed_memory()  # as training does
+    device = torch.device(sys.argv[1])
+    random = np.random.default_rng(0)
     with torch.device("meta"):
-        learner = _WithoutNetworks(Settings(), _ACTIONS, 0, random)
-    frame, joints = random.integers(256, size=(3, 84, 84), dtype=np.uint8), np.zeros(0)
-    place = {"device": device} if "device" in inspect.signature(Replay).parameters else {}
+        learner = _WithoutNetworks(Settings(), _ACTION_SIZE, 0, random)
+    frame = random.integers(256, size=(3, 84, 84), dtype=np.uint8)
+    joints = np.zeros(0)
     with tempfile.TemporaryDirectory() as scratch:
-        row = row_type(84, _ACTIONS, 0)
-        replay = Replay(Path(scratch, "replay"), row, 2 * _ROWS, 0, in_memory=True, **place)  # type: ignore[arg-type]
-        update = _update_of(learner, replay, device)
+        row = row_type(84, _ACTION_SIZE, 0)
+        replay = Replay(
+            Path(scratch, "replay"), row, 2 * _REPLAY_ROWS, 0, in_memory=True, device=device
+        )
+        updater = Updater(learner, replay, device)
 
         def store(steps: int) -> None:
             for _ in range(steps):
-                if replay.count % _EPISODE:
-                    replay.add(np.zeros(_ACTIONS), 1.0, False, frame, joints)
+                if replay.count % _EPISODE_STEPS:
+                    replay.add(np.zeros(_ACTION_SIZE), 1.0, False, frame, joints)
                 else:
                     replay.begin(frame, joints)
 
-        store(_ROWS)
+        store(_REPLAY_ROWS)
         seconds = []
-        for _ in range(_UPDATES):
+        for _ in range(_TIMED_UPDATES):
             start = time.perf_counter()
             store(2)
-            update()
+            updater.update(0)
             seconds.append(time.perf_counter() - start)
         with DeviceTraffic() as traffic:
             store(2)
-            update()
-    counts = {name: traffic.counts[name] for name in ("operations", "reads")}
-    ms, mb = 1000 * statistics.median(seconds), traffic.counts["bytes"] / 1e6
-    print(json.dumps({"ms": ms, "mb": mb, **counts}))
+            updater.update(0)
+    share = {
+        "ms": 1000 * statistics.median(seconds),
+        "mb": traffic.counts["bytes"] / 1e6,
+        "operations": traffic.counts["operations"],
+        "reads": traffic.counts["reads"],
+    }
+    print(json.dumps(share))
 
 
 if __name__ == "__main__":

@@ -22,14 +22,15 @@ def add_selection(add: Flags, tasks: Sequence[str] = (), levels: list[str] | Non
 def selected(
     args: argparse.Namespace, default_tasks: Sequence[str] = ()
 ) -> list[tuple[TaskSpec, "Level", str]]:
-    """Each task, level and variant that the flags ask for.
+    """Return each task, level and variant that the flags ask for.
 
     Unless tasks are named, a level is measured in those suites that have it.
     """
     from vigen.difficulty_presets.loader import levels_of, load_level
     from vigen.tasks.identity import describe
 
-    cases, found = [], set()
+    cases = []
+    found = set()
     refusals: dict[str, InputError] = {}
     for task in _tasks(args, default_tasks):
         if task.needs_server:
@@ -52,6 +53,7 @@ def selected(
 
 
 def _tasks(args: argparse.Namespace, defaults: Sequence[str]) -> list[TaskSpec]:
+    """Return the named tasks, or else the suite's among the defaults, or else all the suite's."""
     if args.task:
         return [registry.find_task(name, args.suite) for name in args.task]
     local = [task for task in registry.all_tasks() if not task.needs_server]

@@ -47,28 +47,29 @@ def run(args: argparse.Namespace) -> int:
 
 
 def episodes_to_cover(task: TaskSpec, level: "Level") -> int:
+    """Return the number of episodes that shows each of the level's scenes, clips and palettes."""
     clips = level.background.clips if level.background else 0
     palettes = _PALETTES if level.color and level.color.palette else 0
     return max(len(level.scenes(task.scene)), clips, palettes)
 
 
 def pixel_changes(task: TaskSpec, level: "Level", episodes: int) -> tuple[float, float]:
-    """With the builtin pack, and with the paper's."""
+    """Return how far the level moves the pixels: with the builtin pack, and with the paper's."""
     from vigen.difficulty_presets.loader import load_level
 
     plain = load_level(task.suite, "train").model_copy(update={"embodiment": level.embodiment})
     views = (plain, "builtin"), (level, "builtin"), (level, "paper")
-    films = (_frames(task, shown, pack, episodes) for shown, pack in views)
+    sequences = (_frames(task, shown, pack, episodes) for shown, pack in views)
     changes = [
         [abs(frames - train.astype(int)).mean() for frames in shifted]
-        for train, *shifted in zip(*films, strict=True)
+        for train, *shifted in zip(*sequences, strict=True)
     ]
     builtin, paper = np.mean(changes, axis=0)
     return builtin, paper
 
 
 def _frames(task: TaskSpec, level: "Level", pack: str, episodes: int) -> Iterator[np.ndarray]:
-    """Each episode's start state: once, or at several moments of its clip."""
+    """Yield the frames of each episode's start state: once, or at several moments of its clip."""
     from vigen.tasks.observations import ObservationRenderer
     from vigen.tasks.render import DEFAULT_RENDERER, open_renderer
     from vigen.tasks.shifts.checks import changed_surfaces, check_level
@@ -91,14 +92,20 @@ def _frames(task: TaskSpec, level: "Level", pack: str, episodes: int) -> Iterato
 
 
 def _cases(args: argparse.Namespace) -> tuple[list[tuple[TaskSpec, "Level"]], dict[str, list[str]]]:
-    """The tasks and levels to compare, and those left out. Only a named level is downloaded."""
+    """Return the tasks and levels to compare, and each task's levels that lack their files.
+
+    Files are downloaded only for a level that the user named.
+    """
     from vigen.difficulty_presets import packs, paper_pack
     from vigen.difficulty_presets.loader import levels_of, load_level
 
-    firsts = [registry.default_tasks(suite)[0] for suite in registry.local_suites()]
+    if args.task:
+        tasks = [registry.find_task(name) for name in args.task]
+    else:
+        tasks = [registry.default_tasks(suite)[0] for suite in registry.local_suites()]
     cases = []
     skipped: dict[str, list[str]] = {}
-    for task in [registry.find_task(name) for name in args.task] if args.task else firsts:
+    for task in tasks:
         for level in [load_level(task.suite, name) for name in args.level or levels_of(task.suite)]:
             files = level.pack_files(task.scene)
             if args.level:

@@ -8,12 +8,15 @@ from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf import options
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from vigen.benchmark.perf.fidelity import PixelError
 
-_MOST_ERROR = 1.0
-_LEAST_PSNR, _LEAST_ADROIT_PSNR = 38.0, 35.0
+_MOST_ERROR = 1.0  # of 255
+_LEAST_PSNR = 38.0  # dB
+_LEAST_ADROIT_PSNR = 35.0
 _MOST_FOREGROUND_ERROR = 2.0  # in Robosuite
-_DIFFERENCE_GAIN = 16
+_DIFFERENCE_GAIN = 16  # makes the difference visible on the sheet
 
 
 def add_arguments(add: Flags) -> None:
@@ -24,7 +27,6 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import numpy as np
-    from PIL import Image
 
     from vigen.benchmark.perf.fidelity import frame_pairs, pixel_error
     from vigen.tasks.render import describe_renderer
@@ -37,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     for task, level, variant in cases:
         pairs = list(frame_pairs(task, level, variant, args.assets, args.states))
         error = pixel_error(pairs)
-        holds = _holds(task.suite, error)
+        holds = _is_within_limits(task.suite, error)
         passed &= holds
         print(
             f"{task.id:29} {f'{level.name} {variant}':25} {error.mean:6.3f} "
@@ -49,11 +51,7 @@ def run(args: argparse.Namespace) -> int:
         difference = np.minimum(abs(portable - gl.astype(int)) * _DIFFERENCE_GAIN, 255)
         sheet.setdefault(task.id, []).append(np.vstack([gl, portable, difference]))
     if args.sheet:
-        rows = [np.hstack(columns) for columns in sheet.values()]
-        width = max(row.shape[1] for row in rows)  # suites differ in their number of levels
-        picture = np.vstack([np.pad(r, [(0, 0), (0, width - r.shape[1]), (0, 0)]) for r in rows])
-        args.sheet.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(picture.astype(np.uint8)).save(args.sheet, format="PNG")
+        _save_sheet(args.sheet, list(sheet.values()))
     print(
         f"Limits: error {_MOST_ERROR}, PSNR {_LEAST_PSNR} dB ({_LEAST_ADROIT_PSNR} in Adroit), "
         f"robot and objects {_MOST_FOREGROUND_ERROR} (in Robosuite): "
@@ -62,7 +60,19 @@ def run(args: argparse.Namespace) -> int:
     return 0 if passed else 1
 
 
-def _holds(suite: str, error: "PixelError") -> bool:
+def _save_sheet(path: Path, tiles: "list[list[np.ndarray]]") -> None:
+    """Save a picture with a row for each task, and a tile in it for each level."""
+    import numpy as np
+    from PIL import Image
+
+    rows = [np.hstack(row) for row in tiles]
+    width = max(row.shape[1] for row in rows)  # suites differ in their number of levels
+    padded = [np.pad(row, [(0, 0), (0, width - row.shape[1]), (0, 0)]) for row in rows]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(np.vstack(padded).astype(np.uint8)).save(path, format="PNG")
+
+
+def _is_within_limits(suite: str, error: "PixelError") -> bool:
     least_psnr = _LEAST_ADROIT_PSNR if suite == "adroit" else _LEAST_PSNR
     robot_holds = suite != "robosuite" or error.foreground <= _MOST_FOREGROUND_ERROR
     return bool(error.mean <= _MOST_ERROR and error.psnr >= least_psnr and robot_holds)

@@ -14,13 +14,15 @@ class PlainDrQV2:
     """Starts from the weights of `learner`, which must be a DrQ-v2."""
 
     def __init__(self, learner: DrQV2) -> None:
-        self.settings, self.random = learner.settings, learner.random
+        self.settings = learner.settings
+        self.random = learner.random
         convolutions = copy.deepcopy(learner.policy.get_submodule("encoder.convnet"))
         for layer in convolutions.modules():
             if isinstance(layer, nn.ReLU):
                 layer.inplace = False
         self.encoder = convolutions.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-        self.actor, self.critic = copy.deepcopy(learner.policy.actor), copy.deepcopy(learner.critic)
+        self.actor = copy.deepcopy(learner.policy.actor)
+        self.critic = copy.deepcopy(learner.critic)
         self.target_critic = copy.deepcopy(learner.target_critic)
         self.optimisers = {
             network: torch.optim.Adam(network.parameters(), self.settings.learning_rate)
@@ -30,8 +32,8 @@ class PlainDrQV2:
     def update(self, batch: Batch, step: int) -> dict[str, Tensor]:
         features = self._encode(batch.pixels)
         with torch.no_grad():
-            later = self._encode(batch.next_pixels)
-            value = self.target_critic(later, self._act(later, step)).amin(dim=0)
+            next_features = self._encode(batch.next_pixels)
+            value = self.target_critic(next_features, self._act(next_features, step)).amin(dim=0)
             target = batch.reward + batch.discount * value
         first, second = self.critic(features, batch.action)
         critic_loss = functional.mse_loss(first, target) + functional.mse_loss(second, target)
@@ -45,20 +47,21 @@ class PlainDrQV2:
         return {"critic_loss": critic_loss, "actor_loss": actor_loss}
 
     def _encode(self, pixels: Tensor) -> Tensor:
-        most, side = self.settings.shift, pixels.shape[-1]
-        padded = functional.pad(pixels.float(), (most,) * 4, "replicate")
+        pad = self.settings.shift
+        side = pixels.shape[-1]
+        padded = functional.pad(pixels.float(), (pad,) * 4, "replicate")
         places = torch.arange(side, device=pixels.device)
-        corners = torch.randint(2 * most + 1, (len(pixels), 1, 1, 2), device=pixels.device)
+        corners = torch.randint(2 * pad + 1, (len(pixels), 1, 1, 2), device=pixels.device)
         grid = torch.stack(torch.meshgrid(places, places, indexing="xy"), dim=-1) + corners
         grid = (2 * grid + 1) / padded.shape[-1] - 1
         shifted = functional.grid_sample(padded, grid, align_corners=False)
         return self.encoder(shifted / 255 - 0.5).flatten(1)
 
     def _act(self, features: Tensor, step: int) -> Tensor:
-        means, clip = self.actor(features).tanh(), self.settings.noise_clip
-        actions = means + (self.settings.noise_at(step) * torch.randn_like(means)).clamp(
-            -clip, clip
-        )
+        means = self.actor(features).tanh()
+        noise = self.settings.noise_at(step) * torch.randn_like(means)
+        actions = means + noise.clamp(-self.settings.noise_clip, self.settings.noise_clip)
+        # The value is clamped, and the gradient passes straight through.
         return actions + (actions.clamp(-1, 1) - actions).detach()
 
     def _descend(self, loss: Tensor, *networks: nn.Module) -> None:

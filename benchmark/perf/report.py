@@ -1,6 +1,7 @@
 """How a report's time grows with its episodes."""
 
 import argparse
+import math
 import statistics
 import tempfile
 import time
@@ -24,7 +25,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    methods = -(-args.rows // (10 * _ROWS_A_METHOD))
+    methods = math.ceil(args.rows / (10 * _ROWS_A_METHOD))  # of the smaller run
     with tempfile.TemporaryDirectory() as scratch:
         folders = [_synthetic_run(Path(scratch, str(n)), n) for n in (methods, 10 * methods)]
         # Taken in turns, so that a change in the machine's load reaches both alike.
@@ -47,7 +48,7 @@ def _report_seconds(folder: Path) -> float:
 
 
 def _synthetic_run(folder: Path, methods: int) -> Path:
-    """More rows are more methods, so the statistics grow with the reading."""
+    """Write a run of random returns. It grows by methods, so the statistics grow with it."""
     import numpy as np
     import pandas as pd
 

@@ -12,9 +12,10 @@ from vigen.benchmark.perf import options
 from vigen.errors import InputError
 from vigen.tasks.catalog import shipped_tasks
 
-_LEAST_GAIN, _LEAST_GAIN_AT_OTHER_SIZES = 10, 5
+_LEAST_GAIN = 10  # our speed over the stock stack's, at 84 pixels a side
+_LEAST_GAIN_AT_OTHER_SIZES = 5
 _PARTS = ("policy", "physics", "render")
-_ERROR_STATES = 5
+_ERROR_STATES = 5  # on which the pixel error is measured
 _DEFAULT_TASKS = (
     "robosuite/door",
     "robosuite/lift",
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for task, level, variant in cases:
             task = replace(task, image_size=args.image_size or task.image_size)
-            job = pool.submit(_measure, (task, level, variant, args.assets), args.steps)
+            job = pool.submit(_measure, task, level, variant, args.assets, args.steps)
             stock, ours, error, gigabytes = job.result()
             gains.append(stock["total"] / ours["total"])
             print(
@@ -65,12 +66,16 @@ def run(args: argparse.Namespace) -> int:
     return 0 if min(gains) >= target else 1
 
 
-def _measure(case: tuple[Any, Any, str, str], steps: int) -> tuple[Any, Any, float, float]:
+def _measure(
+    task: Any, level: Any, variant: str, assets: str, steps: int
+) -> tuple[Any, Any, float, float]:
+    """Return the stock stack's times, ours, the mean pixel error and our peak gigabytes."""
     from vigen.benchmark.perf.fidelity import frame_pairs, pixel_error
     from vigen.benchmark.perf.stacks import compare_stacks
 
-    stock, ours, gigabytes = compare_stacks(*case, steps)
-    return stock, ours, pixel_error(list(frame_pairs(*case, _ERROR_STATES))).mean, gigabytes
+    stock, ours, gigabytes = compare_stacks(task, level, variant, assets, steps)
+    pairs = list(frame_pairs(task, level, variant, assets, _ERROR_STATES))
+    return stock, ours, pixel_error(pairs).mean, gigabytes
 
 
 def _columns(split: dict[str, float]) -> str:

@@ -34,7 +34,9 @@ class Comparison(NamedTuple):
     gigabytes: float  # our peak memory
 
 
-class _Clock:
+class _Stopwatch:
+    """Adds up CPU time, by the part of a step that took it."""
+
     def __init__(self) -> None:
         self.seconds: Any = Counter()
 
@@ -45,6 +47,7 @@ class _Clock:
         self.seconds[part] += time.process_time() - start
 
     def wrap(self, owner: object, method: str, part: str) -> None:
+        """Time every later call of the owner's method."""
         function: Callable[..., Any] = getattr(owner, method)
         setattr(owner, method, self.timing(part)(function))
 
@@ -55,7 +58,7 @@ class _Clock:
 def compare_stacks(
     task: TaskSpec, level: Level, variant: str, assets: str, steps: int
 ) -> Comparison:
-    """One batch of our episodes, resets included, and as many steps of one stock episode.
+    """Time one batch of our episodes, resets included, and as many steps of one stock episode.
 
     They take turns, so that a change in the machine's load reaches both alike.
     """
@@ -65,13 +68,13 @@ def compare_stacks(
     episodes = range(BATCH_SIZE)
     run_episodes([TimeLimit(env, 2) for env in envs], agent, 0, episodes)  # loads compiled code
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gigabytes = peak / 2 ** (30 if sys.platform == "darwin" else 20)
+    gigabytes = peak / 2 ** (30 if sys.platform == "darwin" else 20)  # macOS counts bytes
 
-    clock = _Clock()
-    clock.wrap(agent, "act_batch", "policy")
+    stopwatch = _Stopwatch()
+    stopwatch.wrap(agent, "act_batch", "policy")
     for env in envs:
-        clock.wrap(env.unwrapped._simulation, "step", "physics")
-        clock.wrap(env.unwrapped, "_planes", "render")
+        stopwatch.wrap(env.unwrapped._simulation, "step", "physics")
+        stopwatch.wrap(env.unwrapped, "_planes", "render")
     with closing(_StockStack(task, level, variant, assets)) as stock:
         shown: Counter[int] = Counter()
 
@@ -81,12 +84,12 @@ def compare_stacks(
                 stock.run(_TURN)
 
         limited = [TimeLimit(env, steps) for env in envs]
-        with clock.timing("total"):
+        with stopwatch.timing("total"):
             outcomes = run_episodes(limited, agent, 0, episodes, take_turns)
             stock.run(max(shown.values()) - stock.steps)
-    clock.seconds["total"] -= stock.clock.seconds["total"]
-    ours = clock.split(sum(outcome.length for outcome in outcomes))
-    return Comparison(stock.clock.split(stock.steps), ours, gigabytes)
+    stopwatch.seconds["total"] -= stock.stopwatch.seconds["total"]
+    ours = stopwatch.split(sum(outcome.length for outcome in outcomes))
+    return Comparison(stock.stopwatch.split(stock.steps), ours, gigabytes)
 
 
 class _StockStack:
@@ -103,23 +106,27 @@ class _StockStack:
         )
         self._viewer.start(0, 0)
         self._frames = deque([self._viewer.draw(stock.data)] * FRAME_STACK, FRAME_STACK)
-        self.clock, self.steps = _Clock(), 0
+        self._restart_timing()
         self.run(1)  # compiles things
-        self.clock, self.steps = _Clock(), 0
+        self._restart_timing()
+
+    def _restart_timing(self) -> None:
+        self.stopwatch = _Stopwatch()
+        self.steps = 0
 
     def run(self, steps: int) -> None:
-        clock = self.clock
-        with clock.timing("total"), torch.no_grad():
+        stopwatch = self.stopwatch
+        with stopwatch.timing("total"), torch.no_grad():
             for _ in range(steps):
-                with clock.timing("policy"):
+                with stopwatch.timing("policy"):
                     stack = np.concatenate([frame.transpose(2, 0, 1) for frame in self._frames])
                     parts = (torch.from_numpy(part) for part in (stack, *self._joints))
                     action = self._network(*(part.contiguous()[None] for part in parts))[0].numpy()
                 self._viewer.advance()
-                with clock.timing("physics"):
+                with stopwatch.timing("physics"):
                     for _ in range(self._repeat):
                         self._stock.step(action)
-                with clock.timing("render"):
+                with stopwatch.timing("render"):
                     self._frames.append(self._viewer.draw(self._stock.data))
         self.steps += steps
 
@@ -128,6 +135,7 @@ class _StockStack:
 
 
 def untrained_network(task: TaskSpec) -> DrQV2Policy:
+    """Return a seeded random policy for the task, and put torch on one thread."""
     torch.set_num_threads(1)
     torch.manual_seed(0)
     return DrQV2Policy(task.action_size, task.image_size, joint_size=task.joint_size).eval()

@@ -23,7 +23,7 @@ class Stock(NamedTuple):
 
 
 def open_stock(task: TaskSpec, level: Level, variant: str) -> Stock:
-    """At the start of an episode."""
+    """Return the task's stock simulator, at the start of an episode."""
     open_own = _wrapped if task.wrapped else _SUITES[task.suite]
     return open_own(task, level.arm(variant), changed_surfaces(level, task.scene))
 

@@ -1,6 +1,7 @@
 """Each algorithm's updates a second, and how much of DrQ-v2's is left to the host."""
 
 import argparse
+import json
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,9 +11,9 @@ from typing import Any
 
 from vigen.baselines.algorithms.registry import SHIPPED, canonical
 from vigen.benchmark.cli.flags import Flags, positive
-from vigen.benchmark.perf import other_release
+from vigen.benchmark.perf.processes import run_python
 
-_MOST_HOST_SHARE = 0.2  # of the first release's
+_PLAIN = "plain DrQ-v2"
 
 
 def add_arguments(add: Flags) -> None:
@@ -21,38 +22,41 @@ def add_arguments(add: Flags) -> None:
     add("--updates N", type=positive, default=3)
     add("--batch-size N", "(default: the profile's)", type=positive)
     add("--compile", "as vigen-train --compile")
-    add.shared("--device", "--against")
+    add.shared("--device")
 
 
 def run(args: argparse.Namespace) -> int:
     from vigen.baselines.devices import find_device
     from vigen.benchmark.training.updates import repeatable
 
-    device, gain = find_device(args.device), None
+    device = find_device(args.device)
+    gain = None
     algorithms = list(dict.fromkeys(map(canonical, args.algo or SHIPPED)))
-    checkouts = other_release.checkouts(args.against)
     print("CPU time on one core" if device.type == "cpu" else f"Wall-clock time on {device}")
     print(f"{'algorithm':16} {'batch':>5} {'ms an update':>12} {'updates/s':>9}")
     with repeatable(1, str(device)):
         for algorithm in algorithms:
             learner = untrained_learner(algorithm, device, args.profile, _settings(args))
-            seconds = _time_in_turns(learner, algorithm == "drqv2", args.updates, device)
+            seconds = _time_in_turns(learner, args.updates, device, with_plain=algorithm == "drqv2")
             for name, each in seconds.items():
                 size = learner.settings.batch_size
                 print(f"{name:16} {size:5} {1000 * each:12.1f} {1 / each:9.2f}", flush=True)
             if algorithm == "drqv2":
-                gain = seconds["plain DrQ-v2"] / seconds[learner.name]
+                gain = seconds[_PLAIN] / seconds[learner.name]
     if gain is None:
         return 0
     print(f"DrQ-v2 is {gain:.2f}x the plain version.")
-    share = _print_host_share(checkouts, "meta" if device.type == "cpu" else str(device))
-    return int(share > _MOST_HOST_SHARE)
+    _print_host_share("meta" if device.type == "cpu" else str(device))
+    return 0
 
 
 def untrained_learner(
     algorithm: str, device: Any, profile: str, settings: dict[str, Any], task: str | None = None
 ) -> Any:
-    """Time does not depend on the weights, so PIE-G's are random and nothing is downloaded."""
+    """Return a learner as training would build it.
+
+    Time does not depend on the weights, so PIE-G's are random and nothing is downloaded.
+    """
     import torch
 
     from vigen.baselines.encoders import ResNetEncoder
@@ -75,44 +79,50 @@ def untrained_learner(
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
-    return {"compile": args.compile} | ({"batch_size": args.batch_size} if args.batch_size else {})
+    settings = {"compile": args.compile}
+    if args.batch_size:
+        settings["batch_size"] = args.batch_size
+    return settings
 
 
-def _time_in_turns(learner: Any, with_plain: bool, updates: int, device: Any) -> dict[str, float]:
-    """The seconds of an update, with the sampling of its batch and its copies."""
+def _time_in_turns(
+    learner: Any, updates: int, device: Any, *, with_plain: bool
+) -> dict[str, float]:
+    """Return each learner's seconds an update, with the sampling of its batch and its copies."""
     from vigen.benchmark.perf.plain import PlainDrQV2
     from vigen.benchmark.training.estimate import noise_replay
     from vigen.benchmark.training.updates import Updater
 
-    clock: Callable[[], float] = time.process_time if device.type == "cpu" else time.perf_counter
+    on_cpu = device.type == "cpu"
+    clock: Callable[[], float] = time.process_time if on_cpu else time.perf_counter
     learners = {learner.name: learner}
     if with_plain:
-        learners["plain DrQ-v2"] = PlainDrQV2(learner)
-    on_cpu, seconds = device.type == "cpu", dict.fromkeys(learners, 0.0)
-    # A GPU's queue is let fill, as in training.
-    turns, in_a_turn = (updates, 1) if on_cpu else (1, updates)
+        learners[_PLAIN] = PlainDrQV2(learner)
+
+    def time_updates(updater: Updater, count: int) -> float:
+        start = clock()
+        for _ in range(count):
+            updater.update(0)
+        updater.mean_losses()  # waits for a GPU
+        return clock() - start
+
+    # On a CPU the learners alternate. On a GPU each has one turn, so that its queue fills as in
+    # training.
+    turns = [1] * updates if on_cpu else [updates]
+    warm_ups = 3 if learner.settings.compile else 1  # the first allocates
+    seconds = dict.fromkeys(learners, 0.0)
     with noise_replay(learner, None if on_cpu else device) as replay:
         updaters = {name: Updater(each, replay, device) for name, each in learners.items()}
-        warm_ups = 3 if learner.settings.compile else 1  # the first allocates
-        for turn, count in enumerate([warm_ups, *[in_a_turn] * turns]):
+        for updater in updaters.values():
+            time_updates(updater, warm_ups)
+        for count in turns:
             for name, updater in updaters.items():
-                start = clock()
-                for _ in range(count):
-                    updater.update(0)
-                updater.mean_losses()
-                seconds[name] += (clock() - start) / updates if turn else 0
+                seconds[name] += time_updates(updater, count) / updates
     return seconds
 
 
-def _print_host_share(checkouts: dict[str, Path | None], device: str) -> float:
-    """Returns ours over the other release's, or 0 if there is none."""
-    script = Path(__file__).with_name("host_share.py")
-    found = {name: other_release.measure(path, script, device) for name, path in checkouts.items()}
+def _print_host_share(device: str) -> None:
+    share = json.loads(run_python("-m", "vigen.benchmark.perf.host_share", device))
     print(f"\nThe host's share of DrQ-v2's update at the paper's size, with a {device} device")
-    print(f"{'':16} {'ms':>6} {'operations':>10} {'MB copied':>9} {'reads':>5}")
-    for name, each in found.items():
-        print("{:16} {ms:6.2f} {operations:10} {mb:9.2f} {reads:5}".format(name, **each))
-    ours, *others = (each["ms"] for each in found.values())
-    for theirs in others:
-        print(f"Ours is {ours / theirs:.2f} of the other's (target {_MOST_HOST_SHARE}).")
-    return ours / others[0] if others else 0
+    print(f"{'ms':>6} {'operations':>10} {'MB copied':>9} {'reads':>5}")
+    print("{ms:6.2f} {operations:10} {mb:9.2f} {reads:5}".format(**share))

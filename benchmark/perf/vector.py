@@ -9,7 +9,9 @@ from typing import Any
 from vigen.benchmark.cli.flags import Flags, positive
 from vigen.tasks import registry
 
-_MOST_MEMORY, _LEAST_SPEED = 0.5, 1.0
+# Both targets are ratios of ours to Gymnasium's.
+_MOST_MEMORY = 0.5
+_LEAST_SPEED = 1.0
 _TURN = 10  # steps that each takes before the other goes on
 
 
@@ -21,14 +23,14 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Wall-clock times: run it on an idle Linux machine."""
+    """Compare memory and wall-clock times. Run it on an idle Linux machine."""
     import psutil
     from gymnasium.vector import AsyncVectorEnv
 
     from vigen.tasks.vector import make_vec
 
     def gigabytes(*processes: Any) -> float:
-        """A page that several share counts for each by its share."""
+        """Return the processes' memory. A shared page is divided among those that share it."""
         return sum(psutil.Process(each.pid).memory_full_info().pss for each in processes) / 2**30
 
     with ExitStack() as stack:
@@ -40,12 +42,13 @@ def run(args: argparse.Namespace) -> int:
         for envs in both.values():
             envs.reset(seed=1)
             envs.action_space.seed(0)
-        for turn in range(1 + args.turns):  # the first loads compiled code
+        for turn in range(1 + args.turns):
             for name, envs in both.items():
                 start = time.perf_counter()
                 for _ in range(_TURN):
                     envs.step(envs.action_space.sample())
-                seconds[name] += (time.perf_counter() - start) * bool(turn)
+                if turn > 0:  # the first loads compiled code
+                    seconds[name] += time.perf_counter() - start
         # This process counts for both, since either needs one.
         memory = {n: gigabytes(psutil.Process(), *envs.processes) for n, envs in both.items()}
     for name in both:

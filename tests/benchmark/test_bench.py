@@ -1,6 +1,8 @@
 """The benchmarks run and report. What they measure is never asserted: that would time a test."""
 
 import re
+import subprocess
+import sys
 from argparse import Namespace
 
 import numpy as np
@@ -23,6 +25,12 @@ def restored_threads(monkeypatch):
         monkeypatch.setenv(name, "1")  # so that what the benchmark sets is undone
 
 
+def run_tool(root, name, *flags):
+    """Return what a tool prints. Its exit status is ignored, since that tells of a target."""
+    command = [sys.executable, "-m", f"tools.{name}", *flags]
+    return subprocess.run(command, cwd=root, stdout=subprocess.PIPE, text=True).stdout
+
+
 def test_speed_prints_both_stacks(capsys, restored_threads):
     main(["bench", "--suite", "dmc", "--level", "hard", "--steps", "2", "--image-size", "64"])
     split = r"[\d.]+ \+ [\d.]+ \+ [\d.]+ +[\d.]+"
@@ -36,15 +44,27 @@ def test_agents_prints_both_ratios(capsys):
 
 
 @pytest.mark.slow
-def test_steps_finds_that_a_release_draws_its_own_frames(capsys, root):
-    assert main(["bench", "steps", *CASE, "--episodes", "1", "--against", str(root)]) == 0
-    assert re.search(r"[\d.]+x, the same frames", capsys.readouterr().out)
+def test_steps_prints_a_time_and_the_same_hash_for_the_same_frames(root):
+    said = run_tool(
+        root, "bench_steps", "--task", "lift", "lift", "--level", "train", "--episodes", "1"
+    )
+    first, second = re.findall(r"robosuite/lift +train +[\d.]+ +([0-9a-f]{12})", said)
+    assert first == second
 
 
 @pytest.mark.slow
-def test_checks_prints_their_share(capsys):
-    main(["bench", "checks", "--episodes", "1", "--turns", "1"])
-    assert re.search(r"against a log: [-\d.]+ s, -?\d+% of a whole run", capsys.readouterr().out)
+def test_checks_prints_their_share(root):
+    said = run_tool(root, "bench_checks", "--episodes", "1", "--turns", "1")
+    assert re.search(r"against a log: [-\d.]+ s, -?\d+% of a whole run", said)
+
+
+@pytest.mark.slow
+def test_updates_prints_the_plain_versions_speed_and_the_hosts_share(capsys):
+    flags = "--algo drqv2 --profile small --updates 1 --batch-size 4"
+    assert main(["bench", "updates", *flags.split()]) == 0
+    said = capsys.readouterr().out
+    assert re.search(r"DrQ-v2 is [\d.]+x the plain version", said)
+    assert re.search(r"MB copied reads\n +[\d.]+ +\d+ +[\d.]+ +0\n", said)
 
 
 @pytest.mark.slow
@@ -88,8 +108,7 @@ def test_what_cannot_be_measured_is_refused(capsys, flags, message):
 
 
 def test_pixels_writes_a_sheet(capsys, tmp_path):
-    assert (
-        main(["bench", "pixels", *CASE, "--states", "2", "--sheet", str(tmp_path / "a.png")]) == 0
-    )
+    sheet = tmp_path / "a.png"
+    assert main(["bench", "pixels", *CASE, "--states", "2", "--sheet", str(sheet)]) == 0
     assert "all hold" in capsys.readouterr().out
-    assert Image.open(tmp_path / "a.png").size == (84, 3 * 84)
+    assert Image.open(sheet).size == (84, 3 * 84)

@@ -1,3 +1,5 @@
+"""`vigen bench packs` measures the change in pixels that an agent would see."""
+
 import numpy as np
 import pytest
 
@@ -28,8 +30,9 @@ def test_the_change_is_what_an_agent_would_see(shared, paper_cache, capsys):
 
 
 def test_episodes_cover_the_scenes_clips_and_palettes(root):
-    walker, cut = find_task("walker-walk"), f"{root}/tools/first_clips.yaml:video-hard"
-    assert episodes_to_cover(walker, load_level("dmc", cut)) == 16
+    walker = find_task("walker-walk")
+    first_clips = f"{root}/tools/first_clips.yaml:video-hard"
+    assert episodes_to_cover(walker, load_level("dmc", first_clips)) == 16
     assert episodes_to_cover(walker, load_level("dmc", "color-easy")) == 100
     assert episodes_to_cover(find_task("lift"), load_level("robosuite", "easy")) == 10
 
