@@ -1,0 +1,1 @@
+"""Scripts for developers, which are not installed. Run one with `python -m tools.NAME`."""

@@ -59,60 +59,96 @@ EPISODES = [
         for k in (0, 1)
     ),
 ]
-PLAIN_VALUES = [
-    *(None, True, 0, -1, 1, 3, 2049, 10**9, 10**30, 0.5, -1e308, 1e308, 5e-324, math.nan, math.inf),
-    *("", " ", "x", "all", "hard", "../x", "a/b", "a\nb", "=1+1", "\u00b2", "\u0663", "9" * 5000),
-    *([], [[]], [1, 2], [0, 0, 0], ["x"], {}, {"x": 1}, {1: {}}),
+# What replaces an entry of a file.
+NUMBERS = [0, -1, 1, 3, 2049, 10**9, 10**30, 0.5, -1e308, 1e308, 5e-324, math.nan, math.inf]
+TEXTS = ["", " ", "x", "all", "hard", "../x", "a/b", "a\nb", "=1+1", "\u00b2", "\u0663", "9" * 5000]
+CONTAINERS: list[Any] = [[], [[]], [1, 2], [0, 0, 0], ["x"], {}, {"x": 1}, {1: {}}]
+PLAIN_VALUES: list[Any] = [None, True, *NUMBERS, *TEXTS, *CONTAINERS]
+
+# What is put among a file's bytes.
+ENCODINGS_AND_SPACES = [
+    b"\x00",
+    b"\xff\xfe",
+    b"\xed\xa0\x80",
+    b"\xef\xbb\xbf",
+    b"\r",
+    b"\n",
+    b"\t",
+    b"  ",
 ]
-WORDS = [
-    *(b"\x00", b"\xff\xfe", b"\xed\xa0\x80", b"\xef\xbb\xbf", b"\r", b"\n", b"\t", b"  "),
-    *(b'"', b"'", b"\\", b"#", b"|", b"<", b"&#0;", b"\xc2\x85", b"\xe2\x80\xa8"),
-    *(b",", b";", b":", b": ", b"- ", b"? ", b"[", b"]", b"{", b"}", b"&a ", b"*a", b"<<: ", b"%"),
-    *(b"!!set ", b"!!bool ", b"!!int ", b"!!float ", b"!!binary ", b"!!timestamp ", b"!!map "),
-    *(b"!!omap ", b"---\n", b'"\\ud800"', b'"\\0"', b"0x", b"1e999", b"1e308", b"-", b"9" * 400),
+QUOTES_AND_BREAKS = [b'"', b"'", b"\\", b"#", b"|", b"<", b"&#0;", b"\xc2\x85", b"\xe2\x80\xa8"]
+SYNTAX = [
+    b",",
+    b";",
+    b":",
+    b": ",
+    b"- ",
+    b"? ",
+    b"[",
+    b"]",
+    b"{",
+    b"}",
+    b"&a ",
+    b"*a",
+    b"<<: ",
+    b"%",
 ]
+YAML_TAGS = [
+    b"!!set ",
+    b"!!bool ",
+    b"!!int ",
+    b"!!float ",
+    b"!!binary ",
+    b"!!timestamp ",
+    b"!!map ",
+    b"!!omap ",
+]
+LITERALS = [b"---\n", b'"\\ud800"', b'"\\0"', b"0x", b"1e999", b"1e308", b"-", b"9" * 400]
+WORDS = ENCODINGS_AND_SPACES + QUOTES_AND_BREAKS + SYNTAX + YAML_TAGS + LITERALS
 
 
-def damaged_bytes(content: bytes, dice: random.Random) -> bytes:
-    for _ in range(dice.randint(1, 3)):
+def damaged_bytes(content: bytes, rng: random.Random) -> bytes:
+    """Return the content with a few bytes changed, inserted, repeated or dropped."""
+    for _ in range(rng.randint(1, 3)):
         # A zip file keeps its structure at its two ends.
-        near_an_end = dice.randint(-min(len(content), 1500), min(len(content), 1500))
-        at = dice.choice([near_an_end, dice.randint(0, len(content))]) % (len(content) + 1)
-        before, after, span = content[:at], content[at:], dice.randint(1, 12)
-        content = dice.choice(
+        near_an_end = rng.randint(-min(len(content), 1500), min(len(content), 1500))
+        at = rng.choice([near_an_end, rng.randint(0, len(content))]) % (len(content) + 1)
+        before, after = content[:at], content[at:]
+        span = rng.randint(1, 12)
+        content = rng.choice(
             [
-                before + dice.randbytes(1) + after[1:],
-                before + dice.choice([b"\x00", b"\xff"]) * len(after[:4]) + after[4:],
-                before + dice.choice(WORDS) + after,
-                before + dice.choice(WORDS) + after[span:],
+                before + rng.randbytes(1) + after[1:],
+                before + rng.choice([b"\x00", b"\xff"]) * len(after[:4]) + after[4:],
+                before + rng.choice(WORDS) + after,
+                before + rng.choice(WORDS) + after[span:],
                 before + after[:span] + after,
                 before + after[span:],
-                before if dice.random() < 0.3 else content,
+                before if rng.random() < 0.3 else content,
             ]
         )
     return content
 
 
-def damaged_text(content: bytes, dice: random.Random) -> bytes:
-    """With a word or a number replaced, which leaves most of the syntax whole."""
-    found = dice.choice(list(re.finditer(rb"[\w.]+|$", content)))
-    word = dice.choice(WORDS) + dice.choice([b"", found[0]])
+def damaged_text(content: bytes, rng: random.Random) -> bytes:
+    """Return the text with a word or a number replaced, which leaves most of the syntax whole."""
+    found = rng.choice(list(re.finditer(rb"[\w.]+|$", content)))
+    word = rng.choice(WORDS) + rng.choice([b"", found[0]])
     return content[: found.start()] + word + content[found.end() :]
 
 
-def damaged_member(content: bytes, suffix: str, dice: random.Random) -> bytes:
-    """With right checksums, so that the damage reaches the parser."""
+def damaged_member(content: bytes, suffix: str, rng: random.Random) -> bytes:
+    """Return the zip file with one member damaged. Its checksums hold, so a parser meets it."""
     result = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(result, "w") as new:
-        chosen = dice.choice([name for name in old.namelist() if name.endswith(suffix)])
-        damage = dice.choice([damaged_bytes, damaged_text])
+        chosen = rng.choice([name for name in old.namelist() if name.endswith(suffix)])
+        damage = rng.choice([damaged_bytes, damaged_text])
         for name in old.namelist():
-            new.writestr(name, damage(old.read(name), dice) if name == chosen else old.read(name))
+            new.writestr(name, damage(old.read(name), rng) if name == chosen else old.read(name))
     return result.getvalue()
 
 
-def damaged_tree(tree: Any, values: list[Any], dice: random.Random) -> Any:
-    """With an entry or two, at any depth, dropped, renamed or given another value."""
+def damaged_tree(tree: Any, values: list[Any], rng: random.Random) -> Any:
+    """Return a copy with an entry or two, at any depth, dropped, renamed or changed."""
 
     def places(node: Any, depth: int) -> Iterator[tuple[int, Any, Any]]:
         if isinstance(node, dict | list):
@@ -120,22 +156,24 @@ def damaged_tree(tree: Any, values: list[Any], dice: random.Random) -> Any:
                 yield depth, node, key
                 yield from places(node[key], depth + 1)
 
+    # As deepcopy's memo, this keeps the tensors from being copied.
     tensors = {id(n[k]): n[k] for _, n, k in places(tree, 0) if isinstance(n[k], torch.Tensor)}
     tree = copy.deepcopy(tree, tensors)
-    for _ in range(dice.randint(1, 2)):
+    for _ in range(rng.randint(1, 2)):
         if not (found := list(places(tree, 0))):
             break
-        depth = dice.choice(sorted({place[0] for place in found}))
-        _, node, key = dice.choice([place for place in found if place[0] == depth])
-        old, roll = node[key], dice.random()
+        depth = rng.choice(sorted({place[0] for place in found}))
+        _, node, key = rng.choice([place for place in found if place[0] == depth])
+        old = node[key]
+        roll = rng.random()
         if roll < 0.1:
             del node[key]
         elif roll < 0.2 and isinstance(node, dict):
-            node[dice.choice([None, 3, "", "x", "module.", "levels", "extends"])] = node.pop(key)
+            node[rng.choice([None, 3, "", "x", "module.", "levels", "extends"])] = node.pop(key)
         elif roll < 0.7 and isinstance(old, torch.Tensor) and id(old) in tensors:
-            node[key] = dice.choice(TENSOR_CHANGES)(old)
+            node[key] = rng.choice(TENSOR_CHANGES)(old)
         else:
-            node[key] = copy.deepcopy(dice.choice(values))
+            node[key] = copy.deepcopy(rng.choice(values))
     return tree
 
 
@@ -172,15 +210,18 @@ def checkpoints() -> list[Any]:
     return [*samples, torch.load(REFERENCE_FOLDER / "adroit-door.pt")]
 
 
-def checkpoint_case(folder: Path, dice: random.Random) -> Callable[[], object]:
-    sample, roll = dice.choice(checkpoints()), dice.random()
+def checkpoint_case(folder: Path, rng: random.Random) -> Callable[[], object]:
+    """Write a damaged checkpoint into `folder`, and return a function that reads it."""
+    sample = rng.choice(checkpoints())
+    roll = rng.random()
     if roll < 0.6:
-        content = saved(damaged_tree(sample, [*PLAIN_VALUES, torch.zeros(2, 2), b"x"], dice))
+        content = saved(damaged_tree(sample, [*PLAIN_VALUES, torch.zeros(2, 2), b"x"], rng))
     elif roll < 0.8:
-        content = damaged_member(saved(sample), ".pkl", dice)
+        content = damaged_member(saved(sample), ".pkl", rng)
     else:
-        content = damaged_bytes(saved(sample, _use_new_zipfile_serialization=roll < 0.9), dice)
-    (path := folder / "agent.pt").write_bytes(content)
+        content = damaged_bytes(saved(sample, _use_new_zipfile_serialization=roll < 0.9), rng)
+    path = folder / "agent.pt"
+    path.write_bytes(content)
 
     def read() -> None:
         agent = vigen.load_agent(path)
@@ -200,19 +241,22 @@ def levels() -> list[tuple[str, Any]]:
     return found + [(suite, {"extends": "hard", "version": 2, "name": "a"}) for suite in files]
 
 
-def preset_case(folder: Path, dice: random.Random) -> Callable[[], object]:
-    suite, sample = dice.choice(levels())
-    sample = dice.choice([sample, {"format_version": 1, "suite": suite, "levels": {"a": sample}}])
-    if dice.random() < 0.5:
-        sample = damaged_tree(sample, [*PLAIN_VALUES, datetime.date(2024, 1, 2), b"x", {1}], dice)
+def preset_case(folder: Path, rng: random.Random) -> Callable[[], object]:
+    """Write a damaged level file into `folder`, and return a function that reads it."""
+    suite, sample = rng.choice(levels())
+    sample = rng.choice([sample, {"format_version": 1, "suite": suite, "levels": {"a": sample}}])
+    if rng.random() < 0.5:
+        sample = damaged_tree(sample, [*PLAIN_VALUES, datetime.date(2024, 1, 2), b"x", {1}], rng)
         content = yaml.safe_dump(sample, sort_keys=False).encode()
     else:
         content = yaml.safe_dump(sample, default_flow_style=None).encode()
-        content = dice.choice([damaged_bytes, damaged_text])(content, dice)
-    (path := folder / "level.yaml").write_bytes(content)
+        content = rng.choice([damaged_bytes, damaged_text])(content, rng)
+    path = folder / "level.yaml"
+    path.write_bytes(content)
 
     def read() -> None:
-        level, task = load_level(suite, path), registry.default_tasks(suite)[0]
+        level = load_level(suite, path)
+        task = registry.default_tasks(suite)[0]
         level.model_dump_json()
         if task.needs_server:
             check_drive(level)
@@ -223,29 +267,34 @@ def preset_case(folder: Path, dice: random.Random) -> Callable[[], object]:
 
 
 def workbook(rows: list[list[Any]]) -> bytes:
-    book, file = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
     for row in rows:
         book.active.append([c if isinstance(c, int | float | str) else str(c) for c in row])
     book.active.merge_cells("A2:A3")
+    file = io.BytesIO()
     book.save(file)
     return file.getvalue()
 
 
-def table_case(folder: Path, dice: random.Random) -> Callable[[], object]:
-    rows, roll = copy.deepcopy(dice.choice([SCORES, SCORES, EPISODES])), dice.random()
-    for _ in range(dice.randint(0, 2)):
-        dice.choice(rows[1:])[dice.randrange(len(rows[0]))] = dice.choice(PLAIN_VALUES)
-    delimiter, encoding = dice.choice(",;\t"), dice.choice(["utf-8", "utf-8", "utf-16"])
+def table_case(folder: Path, rng: random.Random) -> Callable[[], object]:
+    """Write a damaged score table into `folder`, and return a function that reads it."""
+    rows = copy.deepcopy(rng.choice([SCORES, SCORES, EPISODES]))
+    roll = rng.random()
+    for _ in range(rng.randint(0, 2)):
+        rng.choice(rows[1:])[rng.randrange(len(rows[0]))] = rng.choice(PLAIN_VALUES)
+    delimiter = rng.choice(",;\t")
+    encoding = rng.choice(["utf-8", "utf-8", "utf-16"])
     content = "\n".join(delimiter.join(map(str, row)) for row in rows).encode(encoding)
     if roll < 0.4:
-        content = dice.choice([damaged_bytes, damaged_text])(content, dice)
+        content = rng.choice([damaged_bytes, damaged_text])(content, rng)
     elif roll < 0.5:
         content = workbook(rows)
     elif roll < 0.65:
-        content = damaged_member(workbook(SCORES), dice.choice(["sheet1.xml", ".xml"]), dice)
+        content = damaged_member(workbook(SCORES), rng.choice(["sheet1.xml", ".xml"]), rng)
     elif roll < 0.7:
-        content = damaged_bytes(workbook(SCORES), dice)
-    (path := folder / "scores.csv").write_bytes(content)
+        content = damaged_bytes(workbook(SCORES), rng)
+    path = folder / "scores.csv"
+    path.write_bytes(content)
 
     def read() -> None:
         summary = summarize_evidence(load_evidence([str(path)], registry), "t")
@@ -259,7 +308,7 @@ READERS = {"checkpoint": checkpoint_case, "preset": preset_case, "table": table_
 
 
 def fuzz(reader: str, seed: int, cases: int, keep: Path) -> Counter[str]:
-    """How many files were accepted, refused and failed on. A failing line is shown once."""
+    """Count the files that a reader accepts, refuses and fails on. Show each failing line once."""
     outcomes: Counter[str] = Counter(accepted=0, refused=0, failed=0)
     shown = set()
     for number in range(cases):
@@ -273,7 +322,8 @@ def fuzz(reader: str, seed: int, cases: int, keep: Path) -> Counter[str]:
             except Exception as error:
                 outcomes["failed"] += 1
                 place = traceback.extract_tb(error.__traceback__)[-1]
-                if (kind := (type(error), place.filename, place.lineno)) not in shown:
+                kind = (type(error), place.filename, place.lineno)
+                if kind not in shown:
                     shown.add(kind)
                     [path] = Path(folder).iterdir()
                     keep.mkdir(parents=True, exist_ok=True)

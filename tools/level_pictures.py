@@ -16,7 +16,8 @@ from vigen.results.scores.pooling import ALL_TASKS
 from vigen.results.sources.cells import FLOOR
 from vigen.tasks import registry
 
-_EPISODE, _SIDE = 6, 126
+_EPISODE = 6  # whose start is drawn
+_SIDE = 126  # pixels
 
 
 def pictured_tests(suite: str) -> set[tuple[str, str]]:

@@ -120,22 +120,19 @@ class Study:
 
     def _recording(self, task: str) -> Command:
         recipe = self._recipe(task)
-        return [
-            *("record", "--task", f"robosuite/{task}", "--expert", "scripted"),
-            *("--episodes", str(recipe.demonstrations), "--steps", str(recipe.demonstration_steps)),
-            *("--noise", str(recipe.demonstration_noise), "--noise-steps", str(recipe.noise_steps)),
-            *("--out", str(self.folder / "demos")),
-        ]
+        flags = (
+            f"--task robosuite/{task} --expert scripted "
+            f"--episodes {recipe.demonstrations} --steps {recipe.demonstration_steps} "
+            f"--noise {recipe.demonstration_noise} --noise-steps {recipe.noise_steps}"
+        )
+        return ["record", *flags.split(), "--out", str(self.folder / "demos")]
 
     def _training(self, agent: Agent) -> Command:
         recipe = self._recipe(agent.task)
-        command = [
-            *("train", "--algo", agent.method, "--task", f"robosuite/{agent.task}"),
-            *("--seed", str(agent.seed), "--profile", "small", "--frames", str(recipe.frames)),
-            *("--demos", str(self.folder / "demos"), "--out", str(self.folder / "train")),
-            "--no-video",
-            *("--set", *SHARED_SETTINGS.split(), *recipe.settings.split()),
-        ]
+        command = ["train", "--algo", agent.method, "--task", f"robosuite/{agent.task}"]
+        command += ["--seed", str(agent.seed), "--profile", "small", "--frames", str(recipe.frames)]
+        command += ["--demos", str(self.folder / "demos"), "--out", str(self.folder / "train")]
+        command += ["--no-video", "--set", *SHARED_SETTINGS.split(), *recipe.settings.split()]
         if agent.method == "pieg":
             command += ["--resnet", self.resnet]
         return command
@@ -143,10 +140,9 @@ class Study:
     def _scoring(self, agent: Agent, test: str) -> Command:
         run = Path(f"{agent.method}-small", f"robosuite-{agent.task}", f"seed-{agent.seed}")
         out = self.folder / "scores" / test / f"{agent.method}-{agent.task}-seed-{agent.seed}"
-        command = [
-            *("eval", "--agent", str(self.folder / "train" / run / "final.pt")),
-            *("--suite", "robosuite", *TESTS[test].split(), "--workers", "1", "--out", str(out)),
-        ]
+        command = ["eval", "--agent", str(self.folder / "train" / run / "final.pt")]
+        command += ["--suite", "robosuite", *TESTS[test].split()]
+        command += ["--workers", "1", "--out", str(out)]
         if self.is_tiny:
             command += ["--episodes", "1"]
         return command

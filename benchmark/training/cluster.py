@@ -37,14 +37,14 @@ class _WithFiles(NamedTuple):
 
 
 def train_on_cluster(runs: Sequence[TrainingRun], machine: Machine, scheduler: str) -> None:
-    """A run that fails leaves the others to finish. A lost worker's run starts again."""
+    """Train the unfinished runs on Dask's workers. A lost worker's run starts again."""
     if any(run.spec.needs_server for run in runs) or machine.carla or machine.carla_root:
         raise InputError("CARLA's servers are not reached through Dask. Leave --scheduler out.")
     with connect(scheduler) as cluster, ExitStack() as locks:
         if left := unfinished(runs):
             simulators = {name for run in left for name in run.spec.simulators}
             renderer = "gl" if any(run.values["renderer"] == "gl" for run in left) else "portable"
-            cluster.require(simulators, renderer, max(_memory(run, machine) for run in left))
+            cluster.require(simulators, renderer, max(_memory_needed(run, machine) for run in left))
             write_files(left[0].folder, {})
             queue = _ClusterQueue(left, machine, locks)
             queue.train_in(DaskPool(cluster, queue.stage, machine.workers))
@@ -52,7 +52,7 @@ def train_on_cluster(runs: Sequence[TrainingRun], machine: Machine, scheduler: s
         tidy(run)
 
 
-def _memory(run: TrainingRun, machine: Machine) -> int:
+def _memory_needed(run: TrainingRun, machine: Machine) -> int:
     sizes = sizes_of(run, 0)
     if machine.replay_gigabytes is None:
         return sizes.work_bytes + sizes.replay_bytes
@@ -62,12 +62,14 @@ def _memory(run: TrainingRun, machine: Machine) -> int:
 class _ClusterQueue(TrainingQueue):
     def __init__(self, runs: Sequence[TrainingRun], machine: Machine, locks: ExitStack) -> None:
         super().__init__(runs)
-        self._machine, self._locks = machine, locks
+        self._machine = machine
+        self._locks = locks
         stager = Stager(list(sys.path))
         self._inputs = {run.folder: stager.inputs_of(run) for run in runs}
         self._locked: set[TrainingJob] = set()
 
     def stage(self, job: TrainingJob, send: Callable[[Files], None]) -> "_StagedTraining":
+        """Lock the run's folder, send its inputs, and return the job for its worker."""
         run = job.training
         write_files(run.folder, {})
         if job not in self._locked:
@@ -82,23 +84,31 @@ class _ClusterQueue(TrainingQueue):
         write_files(run.folder, {SETTINGS_FILE: run.document_text()})
         staged, files = self._inputs[run.folder]
         send(files)
-        needs = _memory(run, self._machine), sizes_of(run, 0).work_bytes
-        return _StagedTraining(staged, replace(self._machine, workers=1), *needs)
+        return _StagedTraining(
+            training=staged,
+            machine=replace(self._machine, workers=1),
+            wanted_bytes=_memory_needed(run, self._machine),
+            work_bytes=sizes_of(run, 0).work_bytes,
+        )
 
     def on_progress(self, job: TrainingJob, value: Any) -> None:
-        run, progress = job.training, _stored(job.training, value)
+        run = job.training
+        progress = _store_files(run, value)
         if job not in self._steps:
-            slow = f" {SLOW_ON_A_CPU}" * (progress.device == "cpu" and run.profile == "paper")
-            note(f"{job.label} trains on its worker's {progress.device}.{slow}")
+            message = f"{job.label} trains on its worker's {progress.device}."
+            if progress.device == "cpu" and run.profile == "paper":
+                message += f" {SLOW_ON_A_CPU}"
+            note(message)
         super().on_progress(job, progress)
 
     def on_result(self, job: TrainingJob, result: Any) -> None:
-        if error := _stored(job.training, result):
+        if error := _store_files(job.training, result):
             error = type(error)(str(error).replace(_FOLDER_MARK, str(job.training.folder)))
         super().on_result(job, error)
 
 
-def _stored(run: TrainingRun, answer: _WithFiles) -> Any:
+def _store_files(run: TrainingRun, answer: _WithFiles) -> Any:
+    """Write the files of a worker's answer into the run's folder, and return its value."""
     # `final.pt` comes last, since it marks the run as finished.
     for name in sorted(answer.files, key=lambda name: name.name == FINAL_FILE):
         if name.is_absolute() or ".." in name.parts:
@@ -120,7 +130,8 @@ class _StagedTraining:
         return self.training.label
 
     def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> _WithFiles:
-        machine, folder = self.machine, slot.workspace / self.training.folder
+        machine = self.machine
+        folder = slot.workspace / self.training.folder
         if slot.memory_limit:  # other jobs and workers share the machine
             spare = max(min(slot.memory_limit, self.wanted_bytes) - self.work_bytes, 0)
             machine = replace(machine, replay_gigabytes=spare / GIGABYTE)
@@ -139,18 +150,24 @@ class _StagedTraining:
                 error = TrainingJob(run).run(own, cache, report_with_files)
         except InputError as refusal:
             error = InputError(f"On its worker: {refusal}")
-        error = error and type(error)(str(error).replace(str(folder), _FOLDER_MARK))
+        if error:
+            error = type(error)(str(error).replace(str(folder), _FOLDER_MARK))
         return _WithFiles(error, _changed_files(folder, stamps, is_finished=not error))
 
 
 def _changed_files(
     folder: Path, stamps: dict[Path, object], *, is_finished: bool
 ) -> dict[Path, bytes]:
+    """Return the content of each file that changed since `stamps`, and update those."""
     # The command has its own settings file, with its own paths.
-    skipped = (RESUME_FOLDER, SETTINGS_FILE, *[FINAL_FILE] * (not is_finished))
+    skipped = {RESUME_FOLDER, SETTINGS_FILE}
+    if not is_finished:
+        skipped.add(FINAL_FILE)
     changed = {}
     for path in filter(Path.is_file, folder.rglob("[!.]*")):
-        name, stamp = path.relative_to(folder), file_stamp(path)
+        name = path.relative_to(folder)
+        stamp = file_stamp(path)
         if name.parts[0] not in skipped and stamps.get(name) != stamp:
-            stamps[name], changed[name] = stamp, path.read_bytes()
+            changed[name] = path.read_bytes()
+            stamps[name] = stamp
     return changed

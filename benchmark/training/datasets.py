@@ -1,4 +1,4 @@
-"""Recorded episodes are written here in our format, in Minari's or in robomimic's."""
+"""Write recorded episodes in our format, in Minari's or in robomimic's."""
 
 import json
 import os
@@ -32,7 +32,8 @@ def destination(root: Path, wanted: Wanted, format: str) -> Path:
         "minari": folder.with_name(f"{folder.name}-v0"),
         "robomimic": folder.with_name(f"{folder.name}.hdf5"),
     }[format]
-    if any(place.glob("*.npz")) if format == "npz" else place.exists():
+    is_taken = any(place.glob("*.npz")) if format == "npz" else place.exists()
+    if is_taken:
         raise InputError(f"{place} holds demonstrations already. Choose another --out.")
     write_files(place if format == "npz" else root, {})
     return place
@@ -56,7 +57,7 @@ def _observations(episode: Episode) -> dict[str, np.ndarray]:
     return {key: np.moveaxis(a, 1, -1) if a.ndim == 4 else a for key, a in arrays.items()}
 
 
-def _last_step(episode: Episode) -> np.ndarray:
+def _is_last_step(episode: Episode) -> np.ndarray:
     return np.arange(len(episode.actions)) == len(episode.actions) - 1
 
 
@@ -78,8 +79,8 @@ def _write_minari(place: Path, episodes: Sequence[Episode], wanted: Wanted) -> N
             observations=_observations(episode),
             actions=episode.actions,
             rewards=list(episode.rewards),
-            terminations=list(_last_step(episode) & episode.terminated),
-            truncations=list(_last_step(episode) & (not episode.terminated)),
+            terminations=list(_is_last_step(episode) & episode.terminated),
+            truncations=list(_is_last_step(episode) & (not episode.terminated)),
             infos={"states": episode.origin.states},
         )
         buffers.append(buffer)
@@ -118,9 +119,11 @@ def _write_robomimic(place: Path, episodes: Sequence[Episode], wanted: Wanted) -
             assert episode.origin
             demo = data.create_group(f"demo_{number}")
             demo.attrs["num_samples"] = len(episode.actions)
-            demo.attrs["seed"], demo.attrs["episode"] = episode.origin.seed, episode.origin.episode
-            demo["actions"], demo["rewards"] = episode.actions, episode.rewards
-            demo["dones"] = _last_step(episode).astype(np.int64)
+            demo.attrs["seed"] = episode.origin.seed
+            demo.attrs["episode"] = episode.origin.episode
+            demo["actions"] = episode.actions
+            demo["rewards"] = episode.rewards
+            demo["dones"] = _is_last_step(episode).astype(np.int64)
             demo["states"] = episode.origin.states[:-1]
             for key, array in _observations(episode).items():
                 demo.create_dataset(f"obs/{key}", data=array[:-1], compression="gzip")

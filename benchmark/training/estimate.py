@@ -24,22 +24,31 @@ _NOISE_EPISODE = 100
 
 
 def estimate_seconds(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot]) -> float:
-    """CARLA's own time is left out, and a run that was interrupted counts in full."""
-    slot, step_of, update_of, costs = slots[0], {}, {}, []
+    """Return the wall-clock seconds that the runs will take on these slots.
+
+    CARLA's own time is left out, and a run that was interrupted counts in full.
+    """
+    slot = slots[0]
+    seconds_by_task: dict[str, float] = {}
+    seconds_by_method: dict[tuple[str, str, int], tuple[float, float]] = {}
+    costs = []
     for run in runs:
-        settings, method = run.settings, (run.algorithm, run.spec.suite, run.values["batch_size"])
+        settings = run.settings
+        method = (run.algorithm, run.spec.suite, settings.batch_size)
         with repeatable(settings.threads, slot.device):
-            if run.task not in step_of:
-                step_of[run.task] = 0.0 if run.spec.needs_server else _simulator_seconds(run, slot)
-            if method not in update_of:
-                update_of[method] = _learner_seconds(run, slot)
-        step, (act, update) = step_of[run.task], update_of[method]
-        updates = max(run.steps - settings.first_update / settings.action_repeat, 0)
-        tests = (settings.frames / settings.eval_every + 1) * settings.eval_episodes
-        test_steps = tests * len(run.curve_levels) * run.spec.horizon / settings.action_repeat
-        training = run.steps * (step + act) + updates / settings.update_every * update
-        testing = test_steps * (step + act)
-        costs.append(max(training, testing) if slot.evaluates_aside else training + testing)
+            if run.task not in seconds_by_task:
+                seconds_by_task[run.task] = 0.0 if run.spec.needs_server else _time_step(run, slot)
+            if method not in seconds_by_method:
+                seconds_by_method[method] = _time_learner(run, slot)
+        act, update = seconds_by_method[method]
+        step = seconds_by_task[run.task] + act
+
+        learning_steps = max(run.steps - settings.first_update / settings.action_repeat, 0)
+        training = run.steps * step + learning_steps / settings.update_every * update
+        episodes = (settings.frames / settings.eval_every + 1) * settings.eval_episodes
+        eval_steps = episodes * len(run.curve_levels) * run.spec.horizon / settings.action_repeat
+        evaluating = eval_steps * step
+        costs.append(max(training, evaluating) if slot.evaluates_aside else training + evaluating)
     return max(sum(costs) / len(slots), *costs)
 
 
@@ -47,12 +56,14 @@ def estimate_seconds(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot]) -
 def noise_replay(
     learner: DrQV2, device: torch.device | None, row: np.dtype | None = None
 ) -> Iterator[Replay]:
-    """A replay of random steps, whose frames are on `device` too if one is given."""
+    """Yield a replay of random steps, whose frames are on `device` too if one is given."""
     if row is None:
         row = row_type(learner.settings.side, learner.action_size, learner.joint_size)
-    random, rows = np.random.default_rng(0), min(_NOISE_BYTES // row.itemsize, 5000)
+    random = np.random.default_rng(0)
+    rows = min(_NOISE_BYTES // row.itemsize, 5000)
     frames = random.integers(256, size=(_NOISE_EPISODE, *row["frame"].shape), dtype=np.uint8)
-    joints, action = np.zeros(learner.joint_size), np.zeros(learner.action_size)
+    joints = np.zeros(learner.joint_size)
+    action = np.zeros(learner.action_size)
     with tempfile.TemporaryDirectory() as scratch:
         replay = Replay(Path(scratch, "replay"), row, rows, 0, in_memory=True, device=device)
         for number in range(rows):
@@ -63,8 +74,8 @@ def noise_replay(
         yield replay
 
 
-def _learner_seconds(run: TrainingRun, slot: WorkerSlot) -> tuple[float, float]:
-    """Of an action, and of an update with the sampling of its batch."""
+def _time_learner(run: TrainingRun, slot: WorkerSlot) -> tuple[float, float]:
+    """Return the seconds of an action, and of an update with the sampling of its batch."""
     device = torch.device(slot.device)
     learner = make_learner(run, device)
     fits = sizes_of(run, 0).replay_bytes <= slot.device_replay_bytes
@@ -78,25 +89,28 @@ def _learner_seconds(run: TrainingRun, slot: WorkerSlot) -> tuple[float, float]:
             updater.mean_losses()  # waits for a GPU
 
         warm_ups = 3 if learner.settings.compile else 1  # CUDA graphs are recorded at the third
-        return _seconds(act, warm_ups), _seconds(update, warm_ups)
+        return _time_calls(act, warm_ups), _time_calls(update, warm_ups)
 
 
-def _simulator_seconds(run: TrainingRun, slot: WorkerSlot) -> float:
+def _time_step(run: TrainingRun, slot: WorkerSlot) -> float:
     with make_env(run, slot) as env:
         env.reset(seed=0)
 
         def step() -> None:
-            if any(env.step(env.action_space.sample())[2:4]):
+            _, _, terminated, truncated, _ = env.step(env.action_space.sample())
+            if terminated or truncated:
                 env.reset()
 
-        seconds = _seconds(step)
+        seconds = _time_calls(step)
     return seconds
 
 
-def _seconds(work: Callable[[], object], warm_ups: int = 1) -> float:
+def _time_calls(work: Callable[[], object], warm_ups: int = 1) -> float:
+    """Return the mean seconds of a call of `work`."""
     for _ in range(warm_ups):  # the first call also compiles and allocates
         work()
-    start, count = time.perf_counter(), 0
+    start = time.perf_counter()
+    count = 0
     while time.perf_counter() - start < _TIMED_SECONDS:
         work()
         count += 1

@@ -23,7 +23,7 @@ _NO_JOINTS = np.zeros(0, np.float32)
 def make_env(
     run: TrainingRun, slot: WorkerSlot, level: str | None = None, modalities: Sequence[str] = ()
 ) -> gymnasium.Env:
-    """By default, at the level that the run trains on."""
+    """Return the run's environment, by default at the level that the run trains on."""
     options = {name: run.values[name] for name in ("image_size", "action_repeat", "renderer")}
     if modalities:
         options["modalities"] = ["rgb", *modalities]
@@ -33,6 +33,7 @@ def make_env(
 
 
 def make_learner(run: TrainingRun, device: torch.device) -> DrQV2:
+    """Return the run's learner with its seeded initial weights, on `device`."""
     spec, settings = run.spec, run.settings
     torch.manual_seed(run.seed)
     random = np.random.default_rng(run.seed)
@@ -57,16 +58,20 @@ def make_learner(run: TrainingRun, device: torch.device) -> DrQV2:
 
 
 def read_demonstrations(run: TrainingRun) -> list[Episode]:
-    source, wanted = run.values["demonstrations"], run.demonstrations_wanted
+    """Return the run's demonstrations, checked, and cut to the length of its episodes."""
+    source = run.values["demonstrations"]
+    wanted = run.demonstrations_wanted
     files = demonstrations.find_episodes(source, wanted) if source else []
     episodes = [demonstrations.read_episode(file, wanted) for file in files]
     for file, episode in zip(files, episodes, strict=True):
         _check_fits(file, episode, run)
-    cut = run.values["episode_frames"]
-    return [episode.first_steps(run.episode_steps) if cut else episode for episode in episodes]
+    if run.values["episode_frames"]:
+        return [episode.first_steps(run.episode_steps) for episode in episodes]
+    return episodes
 
 
 def _check_fits(file: Path, episode: Episode, run: TrainingRun) -> None:
+    """Refuse a demonstration that lacks a modality, or shows another level or camera."""
     if missing := [m for m in run.values["replay_modalities"] if m not in episode.sensed]:
         raise InputError(
             f"{file} has no {missing[0]}, which {run.name} trains on. Record with --modalities "
@@ -88,7 +93,7 @@ def _check_fits(file: Path, episode: Episode, run: TrainingRun) -> None:
 
 
 def check_orientation(episodes: list[Episode], observation: Observation) -> None:
-    """RL-ViGen keeps Adroit's frames bottom-up, and nothing else would tell."""
+    """Refuse demonstrations that are upside down, as RL-ViGen stores Adroit's frames."""
     ours = parts(observation)[0][-3:].astype(np.float32)
     for number, episode in enumerate(episodes, start=1):
         theirs = episode.pixels[0]
@@ -100,6 +105,7 @@ def check_orientation(episodes: list[Episode], observation: Observation) -> None
 
 
 def parts(observation: Observation) -> tuple[np.ndarray, np.ndarray]:
+    """Return an observation's pixels and joint angles. Most tasks have no joint angles."""
     if isinstance(observation, dict):
         return observation["pixels"], observation.get("joints", _NO_JOINTS)
     return observation, _NO_JOINTS

@@ -23,11 +23,12 @@ class TrainingJob:
         return self.training.label
 
     def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> VigenError | None:
-        """An error is a result, since the same seed would only meet it again."""
+        """Train, and return any error: the pool would retry a raised one, only to meet it again."""
         try:
             train(self.training, slot, report)
         except VigenError as error:
-            return (InputError if isinstance(error, InputError) else RunError)(str(error))
+            kind = InputError if isinstance(error, InputError) else RunError
+            return kind(str(error))
         except OSError as error:
             return RunError(f"{error.strerror or error}. Mend that, and the same command resumes.")
         except Exception as error:  # such as in a user's own algorithm
@@ -45,8 +46,9 @@ class TrainingQueue(JobQueue[TrainingJob]):
         self._finished = 0
 
     def train_in(self, pool: Pool) -> None:
-        """A run that fails leaves the others to finish, and is raised at the end."""
-        count, errors = len(self._runs), self._errors
+        """Train every run. One that fails lets the others finish, and is raised at the end."""
+        count = len(self._runs)
+        errors = self._errors
         steps = sum(run.steps for run in self._runs)
         with progress_bar(steps, "steps") as self._bar:
             pool.run(self)
@@ -57,17 +59,21 @@ class TrainingQueue(JobQueue[TrainingJob]):
             raise kind(f"{count - self._finished} of {count} runs failed, as said above.")
 
     def on_progress(self, job: TrainingJob, value: TrainingProgress) -> None:
-        resumed_at = 0 if job in self._steps else value.step
-        self._bar.advance(value.step - self._steps.get(job, value.step), skipped=resumed_at)
+        if job in self._steps:
+            self._bar.advance(value.step - self._steps[job])
+        else:  # the first report says where the run resumed
+            self._bar.advance(0, skipped=value.step)
         self._steps[job] = value.step
         if value.last_return not in (None, self._returns.get(job)):
-            self._returns[job] = last = value.last_return or 0.0
+            last = value.last_return or 0.0
+            self._returns[job] = last
             frame = value.step * job.training.values["action_repeat"]
             note(f"{job.label}: return {last:.1f} by frame {frame:,}")
 
     def on_result(self, job: TrainingJob, result: VigenError | None) -> None:
-        self._finished += result is None
-        if result:
+        if result is None:
+            self._finished += 1
+        else:
             self._errors.append(type(result)(f"{job.label}: {result}"))
             if len(self._runs) > 1:
                 note(str(self._errors[-1]))
@@ -75,4 +81,5 @@ class TrainingQueue(JobQueue[TrainingJob]):
     def on_failure(self, job: TrainingJob, failure: Failure) -> None:
         tried = f"Gave up after {ATTEMPTS} tries: {failure.reason} The same command resumes."
         error = InputError(f"{failure.reason}.") if failure.users_fault else RunError(tried)
+        # A subclass's `on_result` expects a worker's answer, which this is not.
         TrainingQueue.on_result(self, job, error)

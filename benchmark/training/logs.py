@@ -29,11 +29,15 @@ class Logs:
         self._wandb = _start_wandb(run) if run.wandb else None
 
     def add(self, log: str, frame: int, values: dict[str, float], level: str | None = None) -> None:
-        self.rows[log].append({"frame": frame, **values, **({"level": level} if level else {})})
+        row: dict[str, Any] = {"frame": frame, **values}
+        if level:
+            row["level"] = level
+        self.rows[log].append(row)
         group = log if level in (None, TRAINING_LEVEL) else f"{log}/{level}"
         named = {f"{group}/{name}": value for name, value in values.items()}
-        for name, value in named.items() if self._events else ():
-            self._events.add_scalar(name, value, frame)  # type: ignore[union-attr]
+        if self._events:
+            for name, value in named.items():
+                self._events.add_scalar(name, value, frame)
         if self._wandb:
             self._wandb.log({"frame": frame, **named})
 
@@ -54,18 +58,18 @@ class Logs:
 
 
 def _start_wandb(run: TrainingRun) -> Any:
-    """A resumed run goes on in the same W&B run. W&B's own variables choose account and mode."""
+    """Start the run's W&B run, or resume it. W&B's own variables choose account and mode."""
     import wandb
 
-    began = (run.folder / ".wandb-id").resolve()
-    if not began.exists():
-        write_atomically(began, short_id(os.urandom(8).hex()))
+    id_file = (run.folder / ".wandb-id").resolve()
+    if not id_file.exists():
+        write_atomically(id_file, short_id(os.urandom(8).hex()))
     try:
-        logged = wandb.init(
+        wandb_run = wandb.init(
             project=os.environ.get("WANDB_PROJECT", "vigen"),
             name=run.label,
             group=f"{run.name} on {run.task}",
-            id=began.read_text(),
+            id=id_file.read_text(),
             resume="allow",
             dir=run.folder,
             config=run.document(),
@@ -76,5 +80,5 @@ def _start_wandb(run: TrainingRun) -> Any:
             f"W&B cannot start: {str(error).rstrip('.')}. Run `wandb login`, or set "
             "WANDB_MODE=offline."
         ) from None
-    logged.define_metric("*", step_metric="frame")  # an evaluation may end after later episodes
-    return logged
+    wandb_run.define_metric("*", step_metric="frame")  # an evaluation may end after later episodes
+    return wandb_run

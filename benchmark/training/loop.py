@@ -41,7 +41,7 @@ class TrainingProgress(NamedTuple):
 
 
 class _SimulatorFailed(RunError):
-    pass
+    """The simulator broke in an episode, which can be played again."""
 
 
 def train(
@@ -61,9 +61,12 @@ def train(
                 stack.enter_context(compiling_afresh())
             modalities = run.values["replay_modalities"]
             env = stack.enter_context(inputs.make_env(run, slot, modalities=modalities))
-            aside = slot.evaluates_aside and run.values["eval_episodes"]
-            lent = None if modalities else env  # an evaluation shows the policy only pixels
-            evaluator = SideEvaluator(run, slot) if aside else Evaluator(run, slot, lent)
+            evaluator: Evaluator | SideEvaluator
+            if slot.evaluates_aside and run.values["eval_episodes"]:
+                evaluator = SideEvaluator(run, slot)
+            else:
+                # An evaluation shows the policy only pixels, so it cannot borrow a richer `env`.
+                evaluator = Evaluator(run, slot, training_env=None if modalities else env)
             stack.callback(evaluator.close)
             trainer = _Trainer(run, slot, env, evaluator, report)
             with closing(trainer.logs):
@@ -79,8 +82,12 @@ class _Trainer:
         evaluator: Evaluator | SideEvaluator,
         report: Callable[[TrainingProgress], None],
     ) -> None:
-        self.run, self.env, self.evaluator, self.report = run, env, evaluator, report
-        self.settings, self.device = run.settings, torch.device(slot.device)
+        self.run = run
+        self.env = env
+        self.evaluator = evaluator
+        self.report = report
+        self.settings = run.settings
+        self.device = torch.device(slot.device)
         on_gpu = self.device.type == "cuda"
         self._device_name = torch.cuda.get_device_name(self.device) if on_gpu else "cpu"
         self.learner = inputs.make_learner(run, self.device)
@@ -104,8 +111,9 @@ class _Trainer:
         )
         self.updater = Updater(self.learner, self.replay, self.device)
         self.logs = Logs(run, logs, self.frame)
-        self._started, self._reported = time.monotonic() - self.clock.seconds, -math.inf
-        if logs is None:
+        self._started = time.monotonic() - self.clock.seconds
+        self._reported = -math.inf
+        if logs is None:  # a new run
             self._preload(episodes)
             self._save()
 
@@ -114,8 +122,9 @@ class _Trainer:
         return self.clock.step * self.settings.action_repeat
 
     def train(self) -> None:
-        """Evaluating and saving happen between episodes, where the simulator has no state."""
-        every, curve = self.settings.eval_every, self.logs.rows["curve"]
+        """Train to the end. Evaluate and save between episodes, when the simulator has no state."""
+        every = self.settings.eval_every
+        curve = self.logs.rows["curve"]
         evaluated = curve[-1]["frame"] // every if curve else -1
         while self.clock.step < self.run.steps:
             if self.frame // every > evaluated:
@@ -129,46 +138,52 @@ class _Trainer:
         self._log_evaluations(wait=True)
         self.logs.write()
         self.store.finish(self.clock)
-        self._tell(now=True)
+        self._report_progress(now=True)
 
     def _play(self) -> None:
-        """One episode, with the updates that fall within it."""
+        """Play one episode, with the updates that fall within it."""
         clock = self.clock
         self._save_if_due()
         if clock.step == self.run.steps:
             return
         with _blaming_simulator():
-            seed, options = self.run.start_seeds[0], {"episode": clock.episode}
-            observation, _ = self.env.reset(seed=seed, options=options)
-        pixels, joints = self._seen(observation)
-        self.replay.begin(pixels[-3:], joints, self._others(observation))
-        total, over, last_step = 0.0, False, clock.step + self.run.episode_steps
-        while not over and clock.step < self.run.steps:
-            tensors = (to_device(part[None], self.device) for part in (pixels, joints))
+            seed = self.run.start_seeds[0]
+            observation, _ = self.env.reset(seed=seed, options={"episode": clock.episode})
+        pixels, joints = self._network_inputs(observation)
+        self.replay.begin(pixels[-3:], joints, self._extra_modalities(observation))
+        episode_return = 0.0
+        last_step = clock.step + self.run.episode_steps
+        is_over = False
+        while not is_over and clock.step < self.run.steps:
             if self.settings.compile:  # or else a CUDA graph would reuse memory that is still read
                 torch.compiler.cudagraph_mark_step_begin()
-            action = self.learner.act(next(tensors), next(tensors), clock.step)
+            action = self.learner.act(
+                to_device(pixels[None], self.device),
+                to_device(joints[None], self.device),
+                clock.step,
+            )
             if not np.isfinite(action).all():
-                self._diverged("its action")
+                self._raise_diverged("its action")
             # A GPU works on the update while the simulator steps.
             self._update_if_due(clock.step + 1)
             with _blaming_simulator():
                 observation, reward, terminated, truncated, _ = self.env.step(action)
-            pixels, joints = self._seen(observation)
-            others = self._others(observation)
+            pixels, joints = self._network_inputs(observation)
+            others = self._extra_modalities(observation)
             self.replay.add(action, float(reward), terminated, pixels[-3:], joints, others)
             clock.step += 1
             self._keep_if_due()
-            total, over = total + float(reward), terminated or truncated or clock.step == last_step
-            self._tell()
+            episode_return += float(reward)
+            is_over = terminated or truncated or clock.step == last_step
+            self._report_progress()
         clock.episode += 1
         losses = self.updater.mean_losses()
         for name, loss in losses.items():
             if not math.isfinite(loss):
-                self._diverged(f"its {name}")
-        if over:
+                self._raise_diverged(f"its {name}")
+        if is_over:
             timing = {"updates": clock.updates, "seconds": round(self._seconds(), 1)}
-            self.logs.add("train", self.frame, {"return": total, **timing, **losses})
+            self.logs.add("train", self.frame, {"return": episode_return, **timing, **losses})
 
     def _update_if_due(self, step: int) -> None:
         settings = self.settings
@@ -194,7 +209,7 @@ class _Trainer:
                 write_atomically(self.run.folder / "videos" / f"{frame}.mp4", film)
 
     def _with_retries(self, work: Callable[[], None]) -> None:
-        """A broken episode counts as cut short, never as a terminal, and is played again."""
+        """Do `work` again if the simulator breaks. A broken episode is cut short, not terminal."""
         for tries_left in reversed(range(_TRIES)):
             try:
                 return work()
@@ -204,20 +219,25 @@ class _Trainer:
                 note(f"{self.run.label}: {failure} Trying again.")
 
     def _preload(self, episodes: list[Episode]) -> None:
+        """Put the demonstrations into the replay."""
         for episode in episodes:
             frames = self._shrunk(episode.pixels)
-            self.replay.begin(frames[0], episode.joints[0], self._others(episode.sensed_at(0)))
+            self.replay.begin(
+                frames[0], episode.joints[0], self._extra_modalities(episode.sensed_at(0))
+            )
             for step, action in enumerate(episode.actions, start=1):
                 terminal = episode.terminated and step == len(episode.actions)
                 reward = episode.rewards[step - 1]
-                seen = frames[step], episode.joints[step], self._others(episode.sensed_at(step))
-                self.replay.add(action, reward, terminal, *seen)
+                others = self._extra_modalities(episode.sensed_at(step))
+                self.replay.add(
+                    action, reward, terminal, frames[step], episode.joints[step], others
+                )
 
-    def _seen(self, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
+    def _network_inputs(self, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
         pixels, joints = inputs.parts(observation)
         return self._shrunk(pixels), joints
 
-    def _others(self, observation: Any) -> dict[str, np.ndarray]:
+    def _extra_modalities(self, observation: Any) -> dict[str, np.ndarray]:
         return packed(observation, self.settings.replay_modalities, self.settings.shrink)
 
     def _shrunk(self, pixels: np.ndarray) -> np.ndarray:
@@ -227,7 +247,8 @@ class _Trainer:
 
     def _keep_if_due(self) -> None:
         """Keep a checkpoint at the first step that reaches each multiple, but for the last step."""
-        every, repeat = self.run.keep_every, self.settings.action_repeat
+        every = self.run.keep_every
+        repeat = self.settings.action_repeat
         if every and self.frame % every < repeat and self.clock.step < self.run.steps:
             self._check_weights()
             self.store.keep(self.clock)
@@ -246,9 +267,9 @@ class _Trainer:
 
     def _check_weights(self) -> None:
         if not all(weight.isfinite().all() for weight in self.learner.state_dict().values()):
-            self._diverged("a weight")
+            self._raise_diverged("a weight")
 
-    def _diverged(self, what: str) -> NoReturn:
+    def _raise_diverged(self, what: str) -> NoReturn:
         self.logs.write()
         raise RunError(
             f"At frame {self.frame}, {what} stopped being a finite number. The last good "
@@ -258,7 +279,7 @@ class _Trainer:
     def _seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def _tell(self, *, now: bool = False) -> None:
+    def _report_progress(self, *, now: bool = False) -> None:
         if now or time.monotonic() - self._reported >= _REPORT_SECONDS:
             self._reported = time.monotonic()
             curve = (row for row in self.logs.rows["curve"][::-1] if row["level"] == TRAINING_LEVEL)
@@ -273,6 +294,7 @@ def _expert_actions(episodes: list[Episode]) -> np.ndarray:
 
 @contextmanager
 def _blaming_simulator() -> Iterator[None]:
+    """Mark a RunError as the simulator's, which is worth a retry. The agent's own is not."""
     try:
         yield
     except AgentError as error:

@@ -40,13 +40,16 @@ class Evaluator:
     def __init__(
         self, run: TrainingRun, slot: WorkerSlot, training_env: gymnasium.Env | None = None
     ) -> None:
-        self._run, self._slot, self._training_env = run, slot, training_env
+        self._run = run
+        self._slot = slot
+        self._training_env = training_env
         self._envs: dict[str, list[gymnasium.Env]] = {}
         self._finished: list[Evaluation] = []
 
     def start(self, frame: int, learner: DrQV2, probe: Probe) -> None:
         """Evaluate the learner's policy as it is now. `finished` gives the result."""
-        size, device = self._run.values["image_size"], torch.device(self._slot.device)
+        size = self._run.values["image_size"]
+        device = torch.device(self._slot.device)
         agent = NetworkAgent(copy_policy(learner, self._run.algorithm, probe), size, device)
         frames: list[np.ndarray] = []
         scores = {
@@ -57,7 +60,7 @@ class Evaluator:
         self._finished.append(Evaluation(frame, scores, film))
 
     def finished(self, *, wait: bool) -> list[Evaluation]:
-        """The evaluations that have ended since the last call; with `wait`, all that began."""
+        """Return the evaluations that ended since the last call; with `wait`, all that began."""
         done, self._finished = self._finished, []
         return done
 
@@ -68,19 +71,25 @@ class Evaluator:
     def _play(
         self, agent: NetworkAgent, level: str, frames: list[np.ndarray]
     ) -> list[EpisodeResult]:
+        """Play the level's episodes, and append the first one's frames to `frames`."""
+
         def watch(episode: int, observation: Observation) -> None:
             if episode == 0:
                 frames.append(video.newest_frame(observation))
 
-        count, seed = self._run.values["eval_episodes"], self._run.start_seeds[1]
+        count = self._run.values["eval_episodes"]
+        seed = self._run.start_seeds[1]
         size = 1 if self._run.spec.needs_server else min(count, BATCH_SIZE)
         envs = self._environments(level, size)
         player = agent if size > 1 else SimpleNamespace(act=agent.act)
-        batches = (range(first, min(first + size, count)) for first in range(0, count, size))
-        return [done for each in batches for done in run_episodes(envs, player, seed, each, watch)]
+        results: list[EpisodeResult] = []
+        for first in range(0, count, size):
+            batch = range(first, min(first + size, count))
+            results += run_episodes(envs, player, seed, batch, watch)
+        return results
 
     def _environments(self, level: str, count: int) -> list[gymnasium.Env]:
-        """Those of one level at a time, since five of Robosuite's take a gigabyte."""
+        """Return a level's environments and close the rest: five of Robosuite's take a gigabyte."""
         for other in set(self._envs) - {level}:
             self._close(other)
         lent = [self._training_env] if self._training_env and level == self._run.level else []
@@ -98,7 +107,8 @@ class SideEvaluator:
     """An `Evaluator` in another process, so that training goes on meanwhile."""
 
     def __init__(self, run: TrainingRun, slot: WorkerSlot) -> None:
-        self._run, self._slot = run, slot
+        self._run = run
+        self._slot = slot
         self._answers: queue.SimpleQueue[Evaluation | Failure] = queue.SimpleQueue()
         self._child = Child(__name__, sys.path, self._answers.put)
         self._running = 0
@@ -114,7 +124,8 @@ class SideEvaluator:
     def finished(self, *, wait: bool) -> list[Evaluation]:
         done, self._finished = self._finished, []
         while self._running and (wait or not self._answers.empty()):
-            answer, self._running = self._answers.get(), self._running - 1
+            answer = self._answers.get()
+            self._running -= 1
             if isinstance(answer, Failure):
                 raise RunError(f"An evaluation failed: {answer.reason} The same command resumes.")
             done.append(answer)
@@ -132,8 +143,8 @@ def _means(outcomes: list[EpisodeResult]) -> dict[str, float]:
 
 
 def main() -> None:
-    """The side process. It serves one run, whose learner tells it how to build the policy."""
-    ready: list[Any] = []
+    """Serve one run's evaluations, as its side process."""
+    ready: list[Any] = []  # the evaluator and the learner, built at the first request
 
     def evaluate(
         request: tuple[TrainingRun, WorkerSlot, int, bytes, Probe], _: object

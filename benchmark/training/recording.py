@@ -24,7 +24,10 @@ _START_SEED = 1_500_000  # far from the protocol's and from training's
 
 
 class StateExpert:
-    """`source` is `scripted`, a DAPG expert's file, or `file.py:function` of (model, data)."""
+    """An agent that acts from the simulator's state.
+
+    `source` is `scripted`, a DAPG expert's file, or `file.py:function` of (model, data).
+    """
 
     def __init__(self, source: str, task: TaskSpec, env: Any) -> None:
         if task.needs_server:
@@ -48,8 +51,8 @@ class Noise:
     steps: int = 1  # for which each draw lasts
 
 
-class _Tape:
-    """A tape stands between the evaluation loop and an environment, and keeps what passes.
+class _Recorder:
+    """A recorder stands between the evaluation loop and an environment, and keeps what passes.
 
     It adds `noise` to each action, and ends an episode after `most_steps`.
     """
@@ -57,8 +60,12 @@ class _Tape:
     def __init__(
         self, env: Any, task: TaskSpec, level: str, noise: Noise, most_steps: int | None
     ) -> None:
-        self._env, self._task, self.action_space = env, task, env.action_space
-        self._level, self._noise, self._most_steps = level, noise, most_steps
+        self.action_space = env.action_space
+        self._env = env
+        self._task = task
+        self._level = level
+        self._noise = noise
+        self._most_steps = most_steps
 
     def reset(self, *, seed: int, options: dict[str, int]) -> Any:
         observation, info = self._env.reset(seed=seed, options=options)
@@ -101,12 +108,7 @@ class _Tape:
     def _keep(self, observation: Any) -> Any:
         """Keep the newest frame of each image, and return what a standard agent sees."""
         named = observation if isinstance(observation, dict) else {"pixels": observation}
-        self._seen.append(
-            {
-                k: a[-(len(a) // FRAME_STACK) :].copy() if a.ndim == 3 else a
-                for k, a in named.items()
-            }
-        )
+        self._seen.append({key: _newest_frame(array) for key, array in named.items()})
         if self._task.needs_server:
             self._states.append(np.zeros(0))
         else:
@@ -116,7 +118,16 @@ class _Tape:
         return {"pixels": pixels, "joints": joints} if self._task.joint_size else pixels
 
 
+def _newest_frame(array: np.ndarray) -> np.ndarray:
+    """Return the newest frame of a stack of images. A vector is not stacked."""
+    if array.ndim != 3:
+        return array
+    channels = len(array) // FRAME_STACK
+    return array[-channels:].copy()
+
+
 def pixel_agent(source: str, wanted: Wanted, env: Any) -> Any:
+    """Load an agent that acts from pixels, and refuse one of another action repeat."""
     standard = Sensors().space(wanted.image_size, wanted.joint_size)
     agent = load_agent(source, standard, env.action_space)
     repeat = getattr(getattr(agent, "description", None), "action_repeat", None)
@@ -139,15 +150,15 @@ def record(
     most_steps: int | None,
 ) -> list[tuple[Episode, EpisodeResult]]:
     """Return `count` episodes, failures too, each with its outcome."""
-    tape: Any = _Tape(env, task, level, noise, most_steps)
+    recorder: Any = _Recorder(env, task, level, noise, most_steps)
     recorded = []
     for number in range(count):
         try:
             with agent_randomness(_START_SEED, number):
-                [outcome] = run_episodes([tape], agent, _START_SEED, [number])
+                [outcome] = run_episodes([recorder], agent, _START_SEED, [number])
         except AgentError as error:
             raise InputError(f"The expert failed: {error}.") from None
-        recorded.append((tape.episode(), outcome))
+        recorded.append((recorder.episode(), outcome))
     return recorded
 
 
@@ -158,10 +169,12 @@ def replay(
     recorded = []
     for path, original in originals.items():
         assert original.origin
-        tape: Any = _Tape(env, task, level, Noise(), len(original.actions))
+        recorder: Any = _Recorder(env, task, level, Noise(), len(original.actions))
         player = _Repeater(iter(original.actions))
-        [outcome] = run_episodes([tape], player, original.origin.seed, [original.origin.episode])
-        episode = tape.episode()
+        [outcome] = run_episodes(
+            [recorder], player, original.origin.seed, [original.origin.episode]
+        )
+        episode = recorder.episode()
         assert episode.origin
         if not np.array_equal(episode.origin.states, original.origin.states):
             raise InputError(
@@ -174,6 +187,8 @@ def replay(
 
 @dataclass(frozen=True)
 class _Repeater:
+    """An agent that plays recorded actions."""
+
     actions: Iterator[np.ndarray]
 
     def act(self, observation: object) -> np.ndarray:

@@ -29,6 +29,8 @@ STATE_VERSION = 2  # in version 1, SGQN's decoder also read the joint angles
 
 @dataclass
 class Clock:
+    """How far a run has come."""
+
     step: int = 0
     episode: int = 0
     updates: int = 0
@@ -36,49 +38,57 @@ class Clock:
 
 
 class Store:
+    """Writes a run's checkpoints, and saves and restores the state from which it resumes."""
+
     def __init__(self, run: TrainingRun, learner: DrQV2, device: torch.device) -> None:
-        self._run, self._learner = run, learner
+        self._run = run
+        self._learner = learner
         self._gpu = device if device.type == "cuda" else None
         self._state_file = run.folder / RESUME_FOLDER / "state.bin"
         self._state_file.parent.mkdir(exist_ok=True)
         self.replay_file = self._state_file.with_name("replay.bin")
-        size, renderer = run.values["image_size"], run.values["renderer"]
-        self._frames = capture(run.spec, image_size=size, renderer=renderer)
+        size = run.values["image_size"]
+        self._frames = capture(run.spec, image_size=size, renderer=run.values["renderer"])
         real_frames = self._frames["pixels"] if self._frames else None
         self.probe = Probe.of_frames(real_frames, size, run.spec.joint_size)
         for draft in run.folder.rglob(".*.tmp"):  # left by a killed write
             draft.unlink()
 
     def save(self, clock: Clock, rows: int, logs: dict[str, Any]) -> None:
-        """Between episodes, once the replay's `rows` are on disk."""
-        learner, file = self._learner, io.BytesIO()
+        """Save the state. Call it between episodes, once the replay's `rows` are on disk."""
+        learner = self._learner
         state = {
             "format_version": STATE_VERSION,
             "clock": asdict(clock),
             "rows": rows,
             "logs": logs,
-            "sources": _identities(learner),
+            "sources": _source_identities(learner),
             "weights": learner.state_dict(),
             "optimisers": {name: each.state_dict() for name, each in learner.optimisers.items()},
             "random": learner.random.bit_generator.state,
             "torch_random": torch.get_rng_state(),
-            "gpu_random": self._gpu and torch.cuda.get_rng_state(self._gpu),  # as for dropout
+            "gpu_random": torch.cuda.get_rng_state(self._gpu) if self._gpu else None,  # dropout's
         }
+        file = io.BytesIO()
         torch.save(state, file)
         write_atomically(self._state_file, file.getvalue())
         # Under another name, so that it is never averaged with finished seeds.
-        self._checkpoint(LATEST_FILE, f"{self._run.name}, unfinished", clock)
+        self._write_checkpoint(LATEST_FILE, f"{self._run.name}, unfinished", clock)
 
     def restore(self) -> tuple[Clock, int, dict[str, Any] | None]:
-        """Put the learner back as it was saved, and return what else was."""
+        """Put the learner back as it was saved, and return the clock, replay rows and logs.
+
+        A new run has no logs.
+        """
         if not self._state_file.is_file():
             return Clock(), 0, None
-        learner, afresh = self._learner, f"Or delete {self._state_file.parent} to start again."
+        learner = self._learner
+        afresh = f"Or delete {self._state_file.parent} to start again."
         try:
             state = torch.load(self._state_file, map_location="cpu", weights_only=True)
             if state["format_version"] > STATE_VERSION:
                 raise InputError(f"A later release wrote {self._state_file}. Upgrade rl-vigen.")
-            if state["sources"] != _identities(learner):
+            if state["sources"] != _source_identities(learner):
                 raise InputError(
                     f"{self._run.label} began with other overlays, weights or demonstrations. "
                     f"Give the same. {afresh}"
@@ -101,18 +111,21 @@ class Store:
         return Clock(**state["clock"]), state["rows"], state["logs"]
 
     def keep(self, clock: Clock) -> None:
+        """Write a checkpoint that stays, as --keep-every asks."""
         frame = clock.step * self._run.values["action_repeat"]
-        self._checkpoint(f"frame-{frame}.pt", name_at_frame(self._run.name, frame), clock)
+        self._write_checkpoint(f"frame-{frame}.pt", name_at_frame(self._run.name, frame), clock)
 
     def finish(self, clock: Clock) -> None:
-        self._checkpoint(FINAL_FILE, self._run.name, clock)
+        self._write_checkpoint(FINAL_FILE, self._run.name, clock)
         tidy(self._run)
 
-    def _checkpoint(self, file: str, name: str, clock: Clock) -> None:
-        run, repeat = self._run, self._run.values["action_repeat"]
+    def _write_checkpoint(self, file: str, name: str, clock: Clock) -> None:
+        run = self._run
+        repeat = run.values["action_repeat"]
         settings = {key: value for key, value in run.values.items() if key not in PATH_SETTINGS}
         notes = {"profile": run.profile, "frames": clock.step * repeat, "updates": clock.updates}
-        notes |= {"code_sha256": run.code_sha256} if run.code_sha256 else {}
+        if run.code_sha256:
+            notes["code_sha256"] = run.code_sha256
         policy = copy_policy(self._learner, run.algorithm, self.probe)
         save_checkpoint(
             run.folder / file,
@@ -128,25 +141,27 @@ class Store:
 
 
 def tidy(run: TrainingRun) -> None:
-    """A finished run needs no replay."""
+    """Delete what a finished run no longer needs: its latest checkpoint, state and replay."""
     (run.folder / LATEST_FILE).unlink(missing_ok=True)
     shutil.rmtree(run.folder / RESUME_FOLDER, ignore_errors=True)
 
 
 def _drop_decoders_joints(state: dict[str, Any], learner: Sgqn) -> None:
-    """Cut their columns from the decoder's first weights, and from Adam's averages for those."""
-    name, first = "decoder.0.weight", learner.policy.encoder.output_size
+    """Cut the joints' columns from the decoder's first weights, and from Adam's averages."""
+    name = "decoder.0.weight"
+    first = learner.policy.encoder.output_size
 
     def cut(tensor: torch.Tensor) -> torch.Tensor:
         return torch.cat([tensor[:, :first], tensor[:, first + learner.joint_size :]], dim=1)
 
-    shape, state["weights"][name] = state["weights"][name].shape, cut(state["weights"][name])
+    shape = state["weights"][name].shape
+    state["weights"][name] = cut(state["weights"][name])
     for averages in state["optimisers"]["decoder"]["state"].values():
         averages.update({k: cut(each) for k, each in averages.items() if each.shape == shape})
 
 
-def _identities(learner: DrQV2) -> dict[str, Any]:
-    """Outside data by its hash where it has one, since files may be renamed."""
+def _source_identities(learner: DrQV2) -> dict[str, Any]:
+    """Identify the learner's outside data, by hash where there is one: files may be renamed."""
     return {
         name: source.get("sha256", source) if isinstance(source, dict) else source
         for name, source in learner.sources.items()

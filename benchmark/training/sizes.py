@@ -17,9 +17,9 @@ _OVERLAY_BYTES = 7  # for each pixel of a frame: an overlay is kept 1.5 times as
 
 @dataclass(frozen=True)
 class Sizes:
-    row: np.dtype
-    capacity: int
-    slack: int
+    row: np.dtype  # of the replay, which has one for each step
+    capacity: int  # rows that the replay keeps
+    slack: int  # further rows, for the steps between two saves
     update_bytes: int  # on the device
 
     @property
@@ -28,12 +28,14 @@ class Sizes:
 
     @property
     def work_bytes(self) -> int:
-        """All but the replay buffer."""
+        """The memory of all but the replay buffer."""
         return WORKER_BYTES + self.update_bytes
 
 
 def row_of(run: TrainingRun) -> np.dtype:
-    spec, modalities = run.spec, run.values["replay_modalities"]
+    """Return the type of a row of the run's replay."""
+    spec = run.spec
+    modalities = run.values["replay_modalities"]
     state_size = _state_size(run.task) if "state" in modalities else 0
     return row_type(run.settings.side, spec.action_size, spec.joint_size, modalities, state_size)
 

@@ -41,57 +41,92 @@ class Machine:
 
 @contextmanager
 def find_slots(runs: Sequence[TrainingRun], machine: Machine) -> Iterator[list[WorkerSlot]]:
-    """One for each run at a time, with its GPU reserved. Refuses a run that cannot fit alone."""
-    kinds = {(run.name, run.task): run for run in runs}.values()
+    """Yield a slot for each run that can train at a time, with its GPU reserved.
+
+    A run that cannot fit even alone is refused.
+    """
+    kinds = {(run.name, run.task): run for run in runs}.values()  # seeds take the same room
     sizes = [sizes_of(run, sum(len(e.pixels) for e in read_demonstrations(run))) for run in kinds]
-    work, replay = max(s.work_bytes for s in sizes), max(s.replay_bytes for s in sizes)
+    work_bytes = max(size.work_bytes for size in sizes)
+    replay_bytes = max(size.replay_bytes for size in sizes)
     threads = max(run.values["threads"] for run in runs)
+    uses_carla = any(run.spec.needs_server for run in runs)
     wanted = min(machine.workers or max(usable_cores() // threads, 1), len(runs))
-    device = _device(machine.device)
+    device = _choose_device(machine.device)
     servers = _servers(runs, machine, wanted)
-    memory, disk = free_memory(), _free_disk(runs)
-    needs = {
-        "memory": (work, memory, "Lower batch_size, or use --profile small."),
-        "disk": (replay + _DISK_MARGIN, disk, "Lower replay_size, or choose another --out."),
-    }
+    memory = free_memory()
+    disk = _free_disk(runs)
+
     count = min(wanted, len(servers))
-    for what, (each, free, advice) in needs.items():
-        figures = f"needs {each / GIGABYTE:.1f} GB of {what}, and {free / GIGABYTE:.1f} GB are free"
-        if each > free:
-            raise InputError(f"A run {figures}. {advice}")
-        if free // each < count:
-            count = free // each
-            note(f"Training {count} at a time: each run {figures}.")
+    count = _reduce_to_fit(
+        count,
+        "memory",
+        each=work_bytes,
+        free=memory,
+        advice="Lower batch_size, or use --profile small.",
+    )
+    count = _reduce_to_fit(
+        count,
+        "disk",
+        each=replay_bytes + _DISK_MARGIN,
+        free=disk,
+        advice="Lower replay_size, or choose another --out.",
+    )
     # Only a GPU leaves its core waiting, and a server holds one episode at a time.
-    aside = (
+    evaluates_aside = (
         device != "cpu"
         and not gpus.admit_one_process()
-        and not any(run.spec.needs_server for run in runs)
+        and not uses_carla
         and count * (threads + 1) <= usable_cores()
-        and count * (work + WORKER_BYTES) <= memory
+        and count * (work_bytes + WORKER_BYTES) <= memory
     )
-    on_gpu = (1 + aside) * gpus.CONTEXT_BYTES + max(size.update_bytes for size in sizes)
-    if any(run.spec.needs_server for run in runs):
-        on_gpu += _CARLA_SERVER_BYTES  # which may not have started yet
+    gpu_bytes = gpus.CONTEXT_BYTES + max(size.update_bytes for size in sizes)
+    evaluator_bytes = 0
+    if evaluates_aside:
+        gpu_bytes += gpus.CONTEXT_BYTES
+        evaluator_bytes = WORKER_BYTES
+    if uses_carla:
+        gpu_bytes += _CARLA_SERVER_BYTES  # which may not have started yet
+
     with ExitStack() as held:
-        places = [(device, 0)] * count
+        places = [(device, 0)] * count  # each slot's device, and its room for a replay there
         if device != "cpu":
             advice = "Lower batch_size, or use --device cpu."
-            chosen = held.enter_context(gpus.reserved(device, on_gpu, count, advice))
+            chosen = held.enter_context(gpus.reserved(device, gpu_bytes, count, advice))
             places = [
-                (g.name, int(_REPLAY_SHARE * (g.free_bytes / g.users - on_gpu))) for g in chosen
+                (gpu.name, int(_REPLAY_SHARE * (gpu.free_bytes / gpu.users - gpu_bytes)))
+                for gpu in chosen
             ]
-        budget = int(_REPLAY_SHARE * (memory / len(places) - work - aside * WORKER_BYTES))
+        budget = int(_REPLAY_SHARE * (memory / len(places) - work_bytes - evaluator_bytes))
         if machine.replay_gigabytes is not None:
             budget = min(budget, int(machine.replay_gigabytes * GIGABYTE))
-        _note_replay(replay, budget, [room for name, room in places if name != "cpu"])
+        _note_replay(replay_bytes, budget, [room for name, room in places if name != "cpu"])
         yield [
-            WorkerSlot(name, budget, server, machine.carla_root, room, aside)
+            WorkerSlot(
+                device=name,
+                replay_bytes=budget,
+                carla=server,
+                carla_root=machine.carla_root,
+                device_replay_bytes=room,
+                evaluates_aside=evaluates_aside,
+            )
             for (name, room), server in zip(places, servers, strict=False)
         ]
 
 
+def _reduce_to_fit(count: int, resource: str, *, each: int, free: int, advice: str) -> int:
+    """Return how many of `count` runs fit into `free` bytes, and refuse if none does."""
+    figures = f"needs {each / GIGABYTE:.1f} GB of {resource}, and {free / GIGABYTE:.1f} GB are free"
+    if each > free:
+        raise InputError(f"A run {figures}. {advice}")
+    if free // each < count:
+        count = free // each
+        note(f"Training {count} at a time: each run {figures}.")
+    return count
+
+
 def _note_replay(size: int, in_memory: int, on_gpus: Sequence[int]) -> None:
+    """Tell the user if the replay does not fit where it would be fastest."""
     takes = f"A replay buffer takes {size / GIGABYTE:.1f} GB"
     if on_gpus and size <= min(on_gpus):
         return
@@ -105,8 +140,8 @@ def _note_replay(size: int, in_memory: int, on_gpus: Sequence[int]) -> None:
         )
 
 
-def _device(asked: str | None) -> str:
-    """`cpu`, `cuda` or `cuda:N`. By default GPUs are used, unless torch cannot use them."""
+def _choose_device(asked: str | None) -> str:
+    """Return `cpu`, `cuda` or `cuda:N`. GPUs are the default, unless torch cannot use them."""
     try:
         device = find_device(asked or ("cuda" if torch.cuda.device_count() else "cpu"))
     except InputError as unusable:
@@ -118,7 +153,10 @@ def _device(asked: str | None) -> str:
 
 
 def _servers(runs: Sequence[TrainingRun], machine: Machine, wanted: int) -> list[str | None]:
-    """Each run on CARLA has a server of its own. We start one, unless asked for more workers."""
+    """Return each slot's CARLA address, or None where it needs no server or starts its own.
+
+    Each run on CARLA has a server to itself. One is started, unless more workers are asked for.
+    """
     if not any(run.spec.needs_server for run in runs):
         if machine.carla or machine.carla_root:
             raise InputError("--carla and --carla-root are for carla/highway. Leave them out.")
@@ -130,7 +168,7 @@ def _servers(runs: Sequence[TrainingRun], machine: Machine, wanted: int) -> list
 
 
 def _free_disk(runs: Sequence[TrainingRun]) -> int:
-    """An interrupted run has its replay file already."""
+    """Return the free bytes of disk, counting the replay files that interrupted runs hold."""
     nearest = next(place for place in runs[0].folder.absolute().parents if place.exists())
     held = [file for run in runs for file in (run.folder / RESUME_FOLDER).glob("replay.*")]
     return shutil.disk_usage(nearest).free + sum(file.stat().st_size for file in held)

@@ -23,11 +23,13 @@ class Stager:
         self._samples: dict[tuple[str, int], dict[Path, Path]] = {}
 
     def inputs_of(self, run: TrainingRun) -> tuple[TrainingRun, dict[Path, Path]]:
-        """The run with paths that are relative to the workspace, and its files by those paths."""
-        files, values = dict(self._code_of(run)), dict(run.values)
+        """Return the run with paths relative to the workspace, and its files by those paths."""
+        files = dict(self._code_of(run))
+        values = dict(run.values)
         if source := values.get("demonstrations"):
             found = demonstrations.find_episodes(source, run.demonstrations_wanted)
-            place = values["demonstrations"] = _INPUTS / "demonstrations"
+            place = _INPUTS / "demonstrations"
+            values["demonstrations"] = place
             files |= {place / f"{k:07}.npz": path for k, path in enumerate(found)}
         if source := values.get("overlays"):
             files |= self._sample(source, values["overlay_count"])
@@ -53,7 +55,7 @@ class Stager:
         return self._code.get(run.algorithm, {})
 
     def _sample(self, folder: str, count: int) -> dict[Path, Path]:
-        """Only the images that a run draws: Places365 has millions."""
+        """Return only the images that a run draws: Places365 has millions."""
         if (folder, count) not in self._samples:
             chosen = enumerate(overlays.sampled_files(folder, count))
             self._samples[folder, count] = {_SAMPLE / f"{k:07}.png": path for k, path in chosen}
@@ -61,7 +63,7 @@ class Stager:
 
 
 def unpack(run: TrainingRun, workspace: Path) -> TrainingRun:
-    """On the worker, once the files are in `workspace`."""
+    """Return the run with the worker's own paths, once its files are in `workspace`."""
     values = {k: str(workspace / v) if isinstance(v, Path) else v for k, v in run.values.items()}
     algorithm = str(workspace / run.algorithm) if ".py:" in run.algorithm else run.algorithm
     run = replace(run, algorithm=algorithm, values=values, folder=workspace / run.folder)

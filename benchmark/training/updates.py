@@ -19,11 +19,14 @@ class Updater:
     """Leaves the losses on the device until they are asked for, so that nothing waits for it."""
 
     def __init__(self, learner: DrQV2, replay: Replay, device: torch.device) -> None:
-        self._learner, self._replay, self._device = learner, replay, device
+        self._learner = learner
+        self._replay = replay
+        self._device = device
         self._losses: dict[str, list[Tensor]] = defaultdict(list)
 
     def update(self, step: int) -> None:
-        learner, settings = self._learner, self._learner.settings
+        learner = self._learner
+        settings = learner.settings
         if settings.compile:
             torch.compiler.cudagraph_mark_step_begin()
         batch = self._replay.sample(
@@ -33,7 +36,7 @@ class Updater:
             self._losses[name].append(loss.detach().reshape(()))
 
     def mean_losses(self) -> dict[str, float]:
-        """The means since the last call. This waits for the device."""
+        """Return the mean losses since the last call. This waits for the device."""
         losses, self._losses = self._losses, defaultdict(list)
         return {name: torch.stack(each).double().mean().item() for name, each in losses.items()}
 

@@ -24,7 +24,8 @@ COLOUR = (10, 120, 250)
 
 
 def noise_batch(learner, size, device):
-    random, side = np.random.default_rng(0), learner.settings.side
+    random = np.random.default_rng(0)
+    side = learner.settings.side
 
     def numbers(*shape):
         return torch.from_numpy(random.random((size, *shape), np.float32)).to(device)
@@ -37,9 +38,10 @@ def noise_batch(learner, size, device):
 
 
 def build(algorithm, suite="dmc", **settings):
+    """Return a tiny learner without shifts or noise, and a random batch of six for it."""
     torch.manual_seed(0)
     kind = find_algorithm(algorithm, suite)
-    joints = 4 * (suite == "adroit")
+    joints = 4 if suite == "adroit" else 0
     learner = kind(kind.Settings(**TINY | QUIET | settings), 2, joints, np.random.default_rng(0))
     learner.start(CPU)
     return learner, noise_batch(learner, 6, CPU)
@@ -50,6 +52,7 @@ def numbers(tensor):
 
 
 def error_of(learner, batch, pixels, target):
+    """Return the critic's mean squared error, summed over its heads."""
     values = numbers(learner.critic(learner.encode(pixels, batch.joints), batch.action))
     return sum(np.mean((head - numbers(target)) ** 2) for head in values)
 
@@ -64,6 +67,8 @@ def changed(before, after):
 
 
 class Fixed(nn.Module):
+    """Stands for a network, and returns the same values for any input."""
+
     def __init__(self, values):
         super().__init__()
         self.values = torch.tensor(values)
@@ -176,7 +181,8 @@ def test_curls_loss_is_infonce_and_trains_the_encoder():
     learner.shift = lambda pixels: next(views)
     queries, keys = (numbers(learner.encode(v, None)) for v in (batch.pixels, batch.pixels.flip(2)))
     logits = queries @ numbers(learner.similarity) @ keys.T
-    before, similarity = copy.deepcopy(learner.policy), learner.similarity.detach().clone()
+    before = copy.deepcopy(learner.policy)
+    similarity = learner.similarity.detach().clone()
     loss = learner.auxiliary(batch, batch.pixels)["contrastive_loss"]
     assert loss.item() == pytest.approx(np.mean(logsumexp(logits, 1) - logits.diagonal()), 1e-3)
     assert changed(before.encoder, learner.policy.encoder)
@@ -226,7 +232,8 @@ def test_pieg_keeps_its_resnet_frozen_and_reads_differences(tmp_path):
     weights = ResNetEncoder(20).model.state_dict()
     torch.save(weights | {"fc.bias": torch.zeros(1000)}, tmp_path / "resnet.pth")
     learner, batch = build("pieg", resnet=str(tmp_path / "resnet.pth"), small_encoder=False)
-    encoder, seen = learner.policy.encoder, []
+    encoder = learner.policy.encoder
+    seen = []
     head = copy.deepcopy(encoder.fc)
     encoder.fc.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     learner.update(batch, 0)
@@ -252,7 +259,8 @@ class Linear(nn.Module):
 
 def test_sgqns_mask_is_the_top_of_the_guided_gradient():
     learner, batch = build("sgqn", quantile=0.9)
-    layer, weights = nn.Linear(9 * 400, 30), torch.randn(30)
+    layer = nn.Linear(9 * 400, 30)
+    weights = torch.randn(30)
     learner.policy.encoder = nn.Sequential(nn.Flatten(), layer, nn.ReLU(inplace=True))
     learner.critic = Linear(weights)
     active = numbers(layer(batch.pixels.flatten(1).float())) > 0

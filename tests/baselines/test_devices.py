@@ -14,12 +14,10 @@ from vigen.benchmark.training.updates import Updater
 
 META = torch.device("meta")
 TASKS = {"robosuite": "robosuite/door", "adroit": "adroit/door"}
+CASES = [(algorithm, task) for suite, task in TASKS.items() for algorithm in algorithms_of(suite)]
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "task"),
-    [*((a, task) for s, task in TASKS.items() for a in algorithms_of(s)), ("sada", "cheetah-run")],
-)
+@pytest.mark.parametrize(("algorithm", "task"), [*CASES, ("sada", "cheetah-run")])
 def test_an_update_at_the_papers_size_stays_on_its_device(algorithm, task, monkeypatch):
     monkeypatch.setattr(nn.init, "orthogonal_", lambda *_: None)
     monkeypatch.setattr("vigen.benchmark.training.estimate._NOISE_BYTES", 2**22)
@@ -49,7 +47,8 @@ def test_the_watch_refuses_mixed_devices_and_counts_reads():
 
 def test_a_callers_choice_of_precision_changes_no_action_and_is_kept(frames):
     agent = vigen.load_agent("reference:robosuite-lift")
-    expected, before = agent.act(frames[0]), torch.backends.fp32_precision
+    expected = agent.act(frames[0])
+    before = torch.backends.fp32_precision
     torch.backends.fp32_precision = "tf32"
     try:
         np.testing.assert_array_equal(agent.act(frames[0]), expected)

@@ -72,6 +72,7 @@ class Greedy(Plain):
 
 
 def score(agent, out, *flags, device=GPU, task="dmc/cartpole-swingup", status=0):
+    """Run `vigen eval`, check its exit status, and return its episodes if it succeeded."""
     where = ["--suite", task.partition("/")[0], "--task", task, "--level", "hard", "--out", out]
     command = ["eval", "--agent", agent, *where, "--episodes", "5", "--device", device, *flags]
     assert cli.main(command) == status
@@ -127,7 +128,8 @@ def test_a_reference_agent_earns_the_cpus_score(here, task):
 def test_a_saved_program_acts_as_on_the_cpu(tmp_path, form):
     torch.manual_seed(0)
     layers = nn.Conv2d(9, 32, 3, 2), nn.ReLU(), nn.Conv2d(32, 32, 3), nn.Flatten()
-    network, example = nn.Sequential(*layers, nn.Linear(32 * 39**2, 7)), torch.zeros(1, 9, 84, 84)
+    network = nn.Sequential(*layers, nn.Linear(32 * 39**2, 7))
+    example = torch.zeros(1, 9, 84, 84)
     path = tmp_path / "policy.pt2" if form == "export" else tmp_path / "policy.pt"
     if form == "export":
         torch.export.save(torch.export.export(network, (example,)), path)

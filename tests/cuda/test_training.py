@@ -1,5 +1,6 @@
 """The paper's networks train on a GPU, within the memory that is planned, and repeatably."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +21,11 @@ pytestmark = pytest.mark.cuda
 
 GPU = "cuda"
 # Four episodes of ten steps, at the paper's networks and batch.
-SHORT = [
-    *("--task", "cartpole-swingup", "--frames", "4000", "--workers", "1", "--no-video"),
-    *("--set", "action_repeat=100", "first_update=500", "random_steps=4", "save_every=10"),
-    *("eval_every=2000", "eval_episodes=1"),
-]
+SHORT = shlex.split(
+    "--task cartpole-swingup --frames 4000 --workers 1 --no-video "
+    "--set action_repeat=100 first_update=500 random_steps=4 save_every=10 "
+    "eval_every=2000 eval_episodes=1"
+)
 DROPOUT = """
 import torch
 import vigen
@@ -57,14 +58,18 @@ def assert_same_run(first, second):
 
 
 def losses_of(algorithm, device, updates, **settings):
-    """Each update's losses, on frames of noise."""
+    """Return each update's losses, on frames of noise."""
     device = torch.device(device)
     torch.manual_seed(0)  # for PIE-G's random ResNet
     with repeatable(1, str(device)):
         learner = untrained_learner(algorithm, device, "paper", settings)
         with noise_replay(learner, device) as replay:
             updater = Updater(learner, replay, device)
-            return pd.DataFrame(updater.update(0) or updater.mean_losses() for _ in range(updates))
+            losses = []
+            for _ in range(updates):
+                updater.update(0)
+                losses.append(updater.mean_losses())
+    return pd.DataFrame(losses)
 
 
 @pytest.mark.parametrize("algorithm", [*(a for a in SHIPPED if a != "vrl3"), "mine.py:Dropout"])

@@ -19,6 +19,7 @@ from vigen.difficulty_presets.packs import BUILTIN
 from vigen.difficulty_presets.palettes import CSV_COLUMNS
 
 Clips = Callable[[int], Iterable[np.ndarray]]
+# Options of the H.264 encoder.
 _FINE = {"crf": "22"}
 _EASY = {"crf": "19", "preset": "veryslow"}
 _SMALL = {"crf": "23", "preset": "veryslow"}
@@ -49,7 +50,7 @@ def write_palettes(difficulty: str, path: Path) -> None:
 
 
 def writers() -> dict[str, Callable[[Path], None]]:
-    """What writes each file of the pack."""
+    """Return the function that writes each file of the pack, by the file's name."""
     found: dict[str, Callable[[Path], None]] = {}
     for n in range(1, len(textures.RECIPES) + 1):
         found[f"robosuite-textures/custom{n:02}.webp"] = partial(write_texture, n)
@@ -57,7 +58,8 @@ def writers() -> dict[str, Callable[[Path], None]]:
         clips, options = (rooms.clip, _FINE) if n < 10 else (tours.clip, _SMALL)
         found[f"video-hard/video{n}.mp4"] = partial(write_clip, clips, n, options)
     for n in range(10):
-        for folder, scene in ("video-easy", n), ("adroit-video-easy", n + 10 if n < 3 else n):
+        adroit_scene = n + 10 if n < 3 else n  # Adroit's set has its own first three
+        for folder, scene in [("video-easy", n), ("adroit-video-easy", adroit_scene)]:
             found[f"{folder}/video{n}.mp4"] = partial(write_clip, landscapes.clip, scene, _EASY)
     for difficulty in ("easy", "hard"):
         found[f"palettes/color_{difficulty}.csv"] = partial(write_palettes, difficulty)

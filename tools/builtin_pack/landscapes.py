@@ -53,13 +53,14 @@ def clip(number: int) -> Iterator[np.ndarray]:
 
 
 def shot(scene: Landscape, random: Random, frames: int) -> Iterator[np.ndarray]:
-    """Layers that slide at their own speeds, the far ones first."""
+    """Yield frames of layers that slide at their own speeds. The far ones are drawn first."""
     layers = [
         (_sky(scene, random), 0.7 if scene.stars else 0),
         (_clouds(scene, random), random.uniform(0.3, 0.7)),
         *((_hills(scene, near, random), scene.pan * (0.3 + 0.7 * near)) for near in (0, 0.5, 1)),
     ]
-    for time in range(frames)[:: random.choice([-1, 1])]:
+    direction = random.choice([-1, 1])
+    for time in range(frames)[::direction]:
         view = Image.new("RGBA", (_VIEW, _VIEW))
         for layer, speed in layers:
             slide = (1, 0, speed * time, 0, 1, 0)

@@ -9,7 +9,7 @@ _FLOOR_B_ABOVE_A = 0.1
 
 
 def palettes(difficulty: str) -> np.ndarray:
-    """A row a palette: the RGB of body, sky, floor A and floor B."""
+    """Return a row for each palette: the RGB of body, sky, floor A and floor B."""
     random = np.random.default_rng([2000, list(SPREADS).index(difficulty)])
     colors = random.normal(_STOCK, SPREADS[difficulty], (COUNT, *_STOCK.shape)).clip(0, 1)
     floor_b = np.minimum(colors[:, 2] + _FLOOR_B_ABOVE_A, 1)

@@ -11,8 +11,11 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View, open_renderer
 
 SIDE = 128  # pixels
-SHOTS, SHOT_FRAMES = 4, 125  # the paper's clips have 500 frames, and cut between rooms
-_HALF_WIDTH, _HEIGHT = 2.4, 2.6  # m
+# The paper's clips have 500 frames, and cut between rooms.
+SHOTS = 4
+SHOT_FRAMES = 125
+_HALF_WIDTH = 2.4  # m
+_HEIGHT = 2.6  # m
 _FLOORS = (2, 6, 14, 21, 23, 27)  # textures that pass for boards, tiles or carpet
 _WHITE = (0.95, 0.95, 0.92)
 
@@ -27,8 +30,10 @@ def _shot(model: mujoco.MjModel, random: Random) -> Iterator[np.ndarray]:
     data = mujoco.MjData(model)
     renderer = open_renderer("portable", model, View(0, SIDE, SIDE))
     start, end = random.uniform([-0.9, -0.9, 1.2], [0.9, 0.9, 1.6], (2, 3))
-    heading, pan = random.uniform(0, 2 * np.pi), random.choice([-1, 1]) * random.uniform(0.2, 0.8)
-    tilt, exposure = random.uniform(1.3, 1.5), random.uniform(0.8, 1.25)
+    heading = random.uniform(0, 2 * np.pi)
+    pan = random.choice([-1, 1]) * random.uniform(0.2, 0.8)
+    tilt = random.uniform(1.3, 1.5)
+    exposure = random.uniform(0.8, 1.25)
     for t in np.linspace(0, 1, SHOT_FRAMES):
         model.cam_pos[0] = start + t * (end - start)
         mujoco.mju_euler2Quat(model.cam_quat[0], np.array([heading + t * pan, tilt, 0]), "zxz")
@@ -37,11 +42,15 @@ def _shot(model: mujoco.MjModel, random: Random) -> Iterator[np.ndarray]:
 
 
 class Room:
+    """A random furnished room, as the MuJoCo model `spec`."""
+
     def __init__(self, random: Random) -> None:
         self.random = random
         self.spec = spec = mujoco.MjSpec()
-        spec.visual.quality.numquads, spec.visual.map.shadowscale = 8, 0.9
-        spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.3] * 3, [0.3] * 3
+        spec.visual.quality.numquads = 8
+        spec.visual.map.shadowscale = 0.9
+        spec.visual.headlight.ambient = [0.3] * 3
+        spec.visual.headlight.diffuse = [0.3] * 3
         spec.add_material(name="glow", emission=1)
         spec.worldbody.add_camera(fovy=random.uniform(55, 70))
         for shadows in (True, False):
@@ -59,16 +68,16 @@ class Room:
         self._add(spec.worldbody, (0, 0, 0), slab, (1, 1, 1), floor)
         self._add(spec.worldbody, (0, 0, _HEIGHT), slab, _WHITE)
         paint = self._color(0.4, 0.55, 0.95)
+        fittings = [self._window, self._picture, self._shelves, self._door]
+        furniture = [self._sofa, self._table, self._plant]
         for quarter in range(4):
             wall = spec.worldbody.add_body(euler=[0, 0, 90 * quarter])
             wall = wall.add_body(pos=[0, _HALF_WIDTH, 0])  # x runs along it, -y into the room
             self._add(wall, (0, 0, _HEIGHT / 2), (_HALF_WIDTH, 0.01, _HEIGHT / 2), paint)
             self._add(wall, (0, 0, 0.06), (_HALF_WIDTH, 0.03, 0.06), _WHITE)
             for x in np.array([-1.5, 0, 1.5]) + random.uniform(-0.2, 0.2, 3):
-                (self._window, self._picture, self._shelves, self._door)[random.integers(4)](
-                    wall, x
-                )
-                (self._sofa, self._table, self._plant)[random.integers(3)](wall, x)
+                fittings[random.integers(len(fittings))](wall, x)
+                furniture[random.integers(len(furniture))](wall, x)
 
     def _window(self, wall: Any, x: float) -> None:
         width, height = self.random.uniform(0.3, 0.6, 2)
@@ -96,7 +105,8 @@ class Room:
         self._add(wall, (x, 0, 1), (0.4, 0.04, 1.02), self._color(0.6, 0.15, 0.9))
 
     def _sofa(self, wall: Any, x: float) -> None:
-        cloth, depth = self._color(0.45, 0.1, 1), self.random.uniform(0.35, 0.6)
+        cloth = self._color(0.45, 0.1, 1)
+        depth = self.random.uniform(0.35, 0.6)
         self._add(wall, (x, -depth, 0.25), (0.6, depth, 0.22), cloth)
         self._add(wall, (x, -0.15, 0.6), (0.6, 0.1, 0.35), cloth)
         for along in (-0.3, 0.3):
@@ -120,16 +130,18 @@ class Room:
             self._add(wall, place, (0.06, 0.02, 0.2), green, kind="ELLIPSOID", euler=turn)
 
     def _color(self, saturation: float, darkest: float, brightest: float) -> tuple[float, ...]:
-        """Mostly the warm hues of interiors."""
-        hue = (
-            self.random.normal(0.08, 0.04) if self.random.uniform() < 0.7 else self.random.uniform()
-        )
+        """Return a random colour, most often in the warm hues of interiors."""
+        is_warm = self.random.uniform() < 0.7
+        hue = self.random.normal(0.08, 0.04) if is_warm else self.random.uniform()
         value = self.random.uniform(darkest, brightest)
         return colorsys.hsv_to_rgb(hue % 1, self.random.uniform(0, saturation), value)
 
     def _textured(self, number: int, repeat: int) -> str:
-        name, image = f"texture{len(self.spec.textures)}", texture(int(number))[::2, ::2]
-        flat, side = mujoco.mjtTexture.mjTEXTURE_2D, len(image)
+        """Add a material that shows one of the pack's textures, and return its name."""
+        name = f"texture{len(self.spec.textures)}"
+        image = texture(int(number))[::2, ::2]
+        flat = mujoco.mjtTexture.mjTEXTURE_2D
+        side = len(image)
         added = self.spec.add_texture(name=name, type=flat, width=side, height=side, nchannel=3)
         added.data = image.tobytes()
         material = self.spec.add_material(name=name, texrepeat=[repeat] * 2, specular=0.1)

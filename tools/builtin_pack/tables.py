@@ -24,7 +24,7 @@ _STORED_SIDE = 256  # pixels; a table never covers more than 100
 
 
 def skyline(count: int, width: float, height: float, horizon: float) -> Painter:
-    """Buildings with windows, the far ones first. The palette starts with two sky colours."""
+    """Paint buildings with windows, the far ones first. The palette starts with two sky colours."""
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         sky = ramp(noise(random, 2, 2, 3), palette[:2])
@@ -50,21 +50,21 @@ def skyline(count: int, width: float, height: float, horizon: float) -> Painter:
 
 
 def quarters(random: Random, palette: np.ndarray) -> np.ndarray:
-    """Four flat colours in a frame, which has the palette's first."""
+    """Paint four flat colours in a frame, which has the palette's first."""
     image = palette[1:].reshape(2, 2, 3).repeat(SIDE // 2, 0).repeat(SIDE // 2, 1)
     image[:20] = image[-20:] = image[:, :20] = image[:, -20:] = palette[0]
     return image
 
 
 def seam(random: Random, palette: np.ndarray) -> np.ndarray:
-    """A flat colour that one winding line crosses, as on a ball."""
+    """Paint a flat colour that one winding line crosses, as on a ball."""
     y, x = np.mgrid[:SIDE, :SIDE] / SIDE
     distance = abs(y - 0.5 - 0.33 * np.cos(2 * np.pi * x)) / np.hypot(1, 2 * np.sin(2 * np.pi * x))
     return palette[np.digitize(distance, [0.013, 0.022])]
 
 
 def ripples(random: Random, palette: np.ndarray) -> np.ndarray:
-    """Embossed foil: all its contrast is at the scale of a pixel or two of the agent's view."""
+    """Paint embossed foil, whose contrast is all within a pixel or two of the agent's view."""
     return ramp(np.gradient(noise(random, 45, 4, 0.8), axis=0) * 2.7, palette)
 
 

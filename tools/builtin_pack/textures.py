@@ -22,7 +22,7 @@ def parse_palette(colors: str) -> np.ndarray:
 
 
 def noise(random: Random, cycles: float, slope: float = 1.2, stretch: float = 1) -> np.ndarray:
-    """Tileable and of unit variance; its spectrum falls as 1/f**slope above `cycles`."""
+    """Return tileable noise of unit variance, whose spectrum falls as 1/f**slope above `cycles`."""
     fy, fx = np.meshgrid(*[np.fft.fftfreq(SIDE, 1 / SIDE)] * 2, indexing="ij")
     amplitude = (cycles**2 + fx**2 + (stretch * fy) ** 2) ** (-slope / 2)
     field = np.fft.ifft2(np.fft.fft2(random.normal(size=(SIDE, SIDE))) * amplitude).real
@@ -30,6 +30,7 @@ def noise(random: Random, cycles: float, slope: float = 1.2, stretch: float = 1)
 
 
 def ramp(values: np.ndarray, palette: np.ndarray) -> np.ndarray:
+    """Map values of about unit variance to colours along the palette."""
     stops = np.linspace(-1.7, 1.7, len(palette))
     return np.stack([np.interp(values, stops, channel) for channel in palette.T], axis=-1)
 
@@ -39,20 +40,21 @@ def roughened(random: Random, image: np.ndarray, amount: float, stretch: float =
 
 
 def warped(random: Random, image: np.ndarray, pixels: float, cycles: float) -> np.ndarray:
+    """Return the image displaced by smooth noise of about `pixels` pixels."""
     where = [SIDE * axis + pixels * noise(random, cycles, 3.5) for axis in (_Y, _X)]
     channels = np.moveaxis(np.atleast_3d(image), -1, 0)
     return np.dstack([ndimage.map_coordinates(c, where, order=1, mode="mirror") for c in channels])
 
 
 def grain(cycles: float, stretch: float = 1, swirl: float = 0) -> Painter:
-    """Cloth, plaster, wood and fur."""
+    """Paint cloth, plaster, wood and fur."""
     return lambda random, palette: warped(
         random, ramp(noise(random, cycles, 1.4, stretch), palette), swirl, 5
     )
 
 
 def masonry(columns: int, rows: int, offset: float = 0, joint: float = 0.005) -> Painter:
-    """Planks, bricks and tiles. The palette's first colour is the joints'."""
+    """Paint planks, bricks and tiles. The palette's first colour is the joints'."""
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         row, down = np.divmod(_Y * rows, 1)
@@ -66,7 +68,7 @@ def masonry(columns: int, rows: int, offset: float = 0, joint: float = 0.005) ->
 
 
 def cells(count: int, gap: float, swirl: float = 2) -> Painter:
-    """Pebbles, cracks and caustics. The palette's first colour is the gaps'."""
+    """Paint pebbles, cracks and caustics. The palette's first colour is the gaps'."""
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         tree = spatial.KDTree(random.uniform(size=(count, 2)), boxsize=1)
@@ -81,7 +83,7 @@ def cells(count: int, gap: float, swirl: float = 2) -> Painter:
 
 
 def leaves(count: int, radius: float, length: float = 1, swirl: float = 0) -> Painter:
-    """Shapes of many sizes that hide each other: confetti, logs, splashes and brush strokes."""
+    """Paint overlapping shapes of many sizes: confetti, logs, splashes and brush strokes."""
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         canvas = Image.new("RGB", (SIDE, SIDE), tuple(palette[0].astype(int)))
@@ -100,7 +102,7 @@ def leaves(count: int, radius: float, length: float = 1, swirl: float = 0) -> Pa
 
 
 def marble(bands: float, swirl: float = 30) -> Painter:
-    """Poured paint: contour bands of a field that has been stirred twice."""
+    """Paint marbling: contour bands of a field that has been stirred twice."""
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         field = warped(random, warped(random, noise(random, 2, 2.6), swirl, 2), swirl / 4, 6)
@@ -155,7 +157,7 @@ RECIPES: list[tuple[Painter, str]] = [
 
 @cache
 def texture(number: int) -> np.ndarray:
-    """Texture 1 to 40, as RGB bytes."""
+    """Return texture 1 to 40, as RGB bytes."""
     painter, colors = RECIPES[number - 1]
     image = painter(np.random.default_rng(number), parse_palette(colors))
     return image.clip(0, 255).astype(np.uint8)

@@ -17,7 +17,8 @@ from vigen.tasks.render import View, open_renderer
 SIDE = 84  # pixels: the agent's usual view, which then needs no resizing
 SHOT_FRAMES = (84, 83, 83)
 OUTDOOR_SHARE = 0.06  # one of the paper's first 16 clips is shot outdoors
-_STILL_WIDTH, _STILL_HEIGHT, _STILL_FOVY = 480, 256, 84  # pixels, pixels, degrees
+_STILL_WIDTH, _STILL_HEIGHT = 480, 256  # pixels
+_STILL_FOVY = 84  # degrees
 _SUPERSAMPLING = 2
 _HAZE = 0.04  # a lens lifts the blacks
 _SHARPEN = ImageFilter.UnsharpMask(1, 50, 0)  # the paper's resizing has no low-pass filter
@@ -58,14 +59,15 @@ def _photograph(still: np.ndarray, brightness: float, random: Random) -> Image.I
 
 
 def _pan(still: Image.Image, frames: int, speed: float, random: Random) -> Iterator[np.ndarray]:
-    """Turning and zooming about a fixed eye is a homography of the still."""
+    """Yield frames that turn and zoom about a fixed eye. Each is a homography of the still."""
     side = SIDE * _SUPERSAMPLING
     focal = _STILL_HEIGHT / 2 / np.tan(np.radians(_STILL_FOVY / 2))
     to_still = np.array([[focal, 0, still.width / 2], [0, focal, still.height / 2], [0, 0, 1]])
     widest_turn = random.choice([-1, 1]) * speed * 0.42  # rad, which keeps the view in the still
     first_zoom, last_zoom = random.uniform(0.52, 0.62, 2)  # tangent of half the field of view
     for t in np.linspace(0, 1, frames):
-        turn, zoom = (2 * t - 1) * widest_turn, first_zoom + t * (last_zoom - first_zoom)
+        turn = (2 * t - 1) * widest_turn
+        zoom = first_zoom + t * (last_zoom - first_zoom)
         to_ray = np.array([[2 * zoom / side, 0, -zoom], [0, 2 * zoom / side, -zoom], [0, 0, 1]])
         cos, sin = np.cos(turn), np.sin(turn)
         matrix = to_still @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]]) @ to_ray

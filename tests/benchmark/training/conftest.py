@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from vigen.benchmark import cli
@@ -5,11 +7,11 @@ from vigen.benchmark.parallel import resources
 from vigen.benchmark.training import slots
 
 # Episodes of ten steps, and networks that update in a few milliseconds.
-QUICK = [
-    *("--profile", "small", "--task", "cartpole-swingup", "--frames", "4000", "--workers", "1"),
-    *("--set", "action_repeat=100", "first_update=500", "random_steps=4", "batch_size=4"),
-    *("hidden_size=16", "save_every=10", "eval_every=2000", "eval_episodes=1", "update_every=2"),
-]
+QUICK = shlex.split(
+    "--profile small --task cartpole-swingup --frames 4000 --workers 1 "
+    "--set action_repeat=100 first_update=500 random_steps=4 batch_size=4 "
+    "hidden_size=16 save_every=10 eval_every=2000 eval_episodes=1 update_every=2"
+)
 
 
 @pytest.fixture

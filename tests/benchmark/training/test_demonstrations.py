@@ -1,3 +1,7 @@
+"""Demonstrations are recorded, read from a user's own files, and trained on."""
+
+import shlex
+
 import numpy as np
 import pytest
 import torch
@@ -9,13 +13,14 @@ from vigen.benchmark import cli
 from vigen.errors import InputError
 
 WANTED = Wanted("adroit/door", 2, 8, 3, 2)
-ADROIT = [
-    *("--algo", "vrl3", "--task", "adroit/door", "--profile", "small", "--frames", "40"),
-    *("--set", "action_repeat=10", "batch_size=4", "eval_episodes=0"),
-]
+ADROIT = shlex.split(
+    "--algo vrl3 --task adroit/door --profile small --frames 40 "
+    "--set action_repeat=10 batch_size=4 eval_episodes=0"
+)
 
 
 def arrays(**changes):
+    """Return a valid episode's arrays. Each change computes one anew, or drops it with None."""
     random = np.random.default_rng(0)
     found = {
         "pixels": random.integers(256, size=(5, 3, 8, 8), dtype=np.uint8),
@@ -76,8 +81,14 @@ def test_recorded_episodes_start_the_replay(train, here, monkeypatch):
     np.savez(file, **saved | {"pixels": saved["pixels"][:, :, ::-1]})
     assert "Demonstration 2 is upside down" in train(base=ADROIT, status=2)
     np.savez(file, **saved)
-    buffers, save = [], Replay.save
-    monkeypatch.setattr(Replay, "save", lambda self: [buffers.append(self), save(self)])
+    buffers = []
+    save = Replay.save
+
+    def keep_and_save(replay):
+        buffers.append(replay)
+        save(replay)
+
+    monkeypatch.setattr(Replay, "save", keep_and_save)
     train(base=ADROIT)
     [final] = here.rglob("final.pt")
     assert torch.load(final, weights_only=True)["notes"]["demonstrations"]["episodes"] == 2

@@ -19,7 +19,7 @@ from vigen.tasks.carla import servers
 
 @pytest.fixture
 def two_gpus(monkeypatch):
-    """They are a V100 and an A100, under a torch that was built from Turing on."""
+    """Fake a V100 and an A100, under a torch that was built from Turing on."""
     answers = {
         "device_count": lambda: 2,
         "init": lambda: None,
@@ -87,7 +87,8 @@ def test_a_failed_allocation_of_cublas_is_the_machines_fault():
 
 
 def test_every_network_is_compiled_in_each_of_several_runs(monkeypatch):
-    graphs, compile_with = [], torch.compile
+    graphs = []
+    compile_with = torch.compile
 
     def backend(graph, _):
         graphs.append(graph)

@@ -14,10 +14,14 @@ from vigen.benchmark import cli
 TASKS = ("dmc/cartpole-swingup", "robosuite/lift", "locomotion/unitree-stand", "adroit/door")
 CASES = [(algo, task) for task in TASKS for algo in algorithms_of(task.partition("/")[0])]
 SAMPLE = [
-    *((algo, TASKS[0]) for algo in ("drq", "curl", "srm", "pieg")),
-    ("drqv2", TASKS[1]),
-    ("svea", TASKS[2]),
-    *((algo, TASKS[3]) for algo in ("sgqn", "vrl3")),
+    ("drq", "dmc/cartpole-swingup"),
+    ("curl", "dmc/cartpole-swingup"),
+    ("srm", "dmc/cartpole-swingup"),
+    ("pieg", "dmc/cartpole-swingup"),
+    ("drqv2", "robosuite/lift"),
+    ("svea", "locomotion/unitree-stand"),
+    ("sgqn", "adroit/door"),
+    ("vrl3", "adroit/door"),
 ]
 
 

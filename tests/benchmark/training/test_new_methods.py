@@ -67,13 +67,17 @@ def test_every_baseline_is_imported_by_its_papers_name():
 
 
 def test_the_replay_gives_back_each_modality_and_masks_add_at_most_15_percent(tmp_path):
-    random, side = np.random.default_rng(0), 7  # whose pixels do not fill the last byte
+    random = np.random.default_rng(0)
+    side = 7  # whose pixels do not fill the last byte
     replay = Replay(tmp_path / "r", row_type(side, 1, 0, MODALITIES, 2), 9, 0, in_memory=True)
     for step in range(6):
         frame = random.integers(3, size=(1, side, side), dtype=np.uint8)
         seen = {"segmentation": frame, "depth": frame / 4, "state": np.full(2, frame.sum())}
         parts = frame.repeat(3, axis=0), np.zeros(0), packed(seen, MODALITIES, shrink=1)
-        replay.add(np.zeros(1), 0.0, False, *parts) if step else replay.begin(*parts)
+        if step == 0:
+            replay.begin(*parts)
+        else:
+            replay.add(np.zeros(1), 0.0, False, *parts)
     batch = replay.sample(16, 2, 0.9, random, torch.device("cpu"))._asdict()
     for when in ("", "next_"):
         planes = batch[f"{when}pixels"][:, ::3]
@@ -141,7 +145,8 @@ def test_a_sweep_gives_named_rows_and_kept_checkpoints_give_curves(train, here, 
     assert list(points["mean"]) == pytest.approx(list(steps["return"]))
 
     train("--algo", "drqv2", "--set", "lr=0.01", "--no-video", "--out", "plain")
-    [plain], [kept] = here.glob("plain/**/final.pt"), here.glob("runs/train/*0-01/**/final.pt")
+    [plain] = here.glob("plain/**/final.pt")
+    [kept] = here.glob("runs/train/*0-01/**/final.pt")
     assert torch.equal(weights(plain), weights(kept))
     late = "--algo", "drqv2", "--set", "lr=0.01", "--out", "plain", "--keep-every", 2000
     assert "without the checkpoints" in train(*late, status=2)

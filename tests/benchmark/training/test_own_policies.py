@@ -26,7 +26,8 @@ class Masked(vigen.DrQV2):
 
 
 def test_a_method_that_overrides_encode_is_saved_as_it_acts(train, here, monkeypatch, no_workers):
-    learners, make_learner = [], inputs.make_learner
+    learners = []
+    make_learner = inputs.make_learner
 
     def kept(*arguments):
         learners.append(make_learner(*arguments))

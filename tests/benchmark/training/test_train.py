@@ -1,3 +1,5 @@
+"""`vigen-train` from end to end: its files, resuming, plug-ins and refusals."""
+
 import os
 import signal
 import subprocess
@@ -25,7 +27,7 @@ from vigen.tasks.simulation import Outcome
 
 SEED_1 = "drqv2-small/dmc-cartpole-swingup/seed-1"
 MAIN = "import sys; from vigen.benchmark.cli import train_main; sys.exit(train_main())"
-NINTH = """
+OWN_METHOD = """
 import vigen
 from vigen.baselines.augmentations import random_convolution
 
@@ -52,6 +54,7 @@ def same(first, second):
 
 
 def interrupt_at(monkeypatch, last_step, effect):
+    """From `last_step` on, pass each update's learner and losses through `effect`."""
     update = DrQV2.update
 
     def patched(self, batch, step):
@@ -149,7 +152,9 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(train, here, mon
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_only_a_true_terminal_stops_bootstrapping(train, monkeypatch, terminal):
-    step, sample, discounts = DmcSimulation.step, Replay.sample, set()
+    step = DmcSimulation.step
+    sample = Replay.sample
+    discounts = set()
 
     def ending(self, action):
         outcome = step(self, action)
@@ -167,8 +172,8 @@ def test_only_a_true_terminal_stops_bootstrapping(train, monkeypatch, terminal):
 
 
 @pytest.mark.slow
-def test_a_ninth_method_from_a_file_and_from_a_package(train, here, monkeypatch):
-    (here / "ninth.py").write_text(NINTH)
+def test_a_users_method_trains_from_a_file_and_from_a_package(train, here, monkeypatch):
+    (here / "ninth.py").write_text(OWN_METHOD)
     train("--algo", "ninth.py:RandConv", "drqv2", "--set", "weight=2", "--out", "out")
     own = here / "out/randconv-small/dmc-cartpole-swingup/seed-1"
     assert yaml.safe_load((own / "settings.yaml").read_text())["weight"] == 2
@@ -181,7 +186,7 @@ def test_a_ninth_method_from_a_file_and_from_a_package(train, here, monkeypatch)
         "[vigen.algorithms]\nrand-conv = ninth_package:RandConv\n"
         "[vigen.encoders]\nmine = vigen.baselines.encoders:DeepEncoder\n"
     )
-    (here / "site/ninth_package.py").write_text(NINTH)
+    (here / "site/ninth_package.py").write_text(OWN_METHOD)
     monkeypatch.syspath_prepend(here / "site")
     train("--algo", "RandConv", "--set", "encoder=mine", "--name", "=Mine", "--out", "plug")
     [final] = here.glob("plug/**/final.pt")
