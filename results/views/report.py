@@ -1,4 +1,4 @@
-"""The table of a set of runs: for a terminal, as JSON, and as files for a paper."""
+"""Report the scores of a set of runs: in a terminal, as JSON, and as files for a paper."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,11 +57,12 @@ class Summary:
         }
 
     def to_text(self) -> str:
+        """Return a line for each method, level and task, with every column and note."""
         tables = [f"{table.caption}\n{table.to_text()}" for table in self._tables()]
         return "\n\n".join([*tables, terminal_notes(self.notes)]).rstrip()
 
     def to_brief(self) -> str:
-        """Levels side by side, with the warnings alone."""
+        """Return tables with the levels side by side, and of the notes only the warnings."""
         groups = grouped(self.rows, lambda row: (row.suite, row.source, row.metric))
         tables = map(_brief_table, groups.values())
         return "\n\n".join([*tables, terminal_notes(self.warnings)]).rstrip()
@@ -77,18 +78,19 @@ class Summary:
 
     def to_csv(self) -> str:
         rows = list(map(_stored_columns, self.rows))
-        lines = (["; ".join(v) if isinstance(v, list) else v for v in r.values()] for r in rows)
+        lines = [
+            ["; ".join(value) if isinstance(value, list) else value for value in row.values()]
+            for row in rows
+        ]
         return csv_text([list(rows[0]), *lines])
 
     def _tables(self) -> list[Table]:
         def table(row: ScoreRow) -> tuple[str | None, ...]:
             return row.suite, row.source, row.metric, row.setup
 
-        return [
-            Table(*grid(rows), caption=_title(rows), is_wide=True)
-            for part, grid in [(self.rows, _grid), (self.published, _means_grid)]
-            for rows in grouped(part, table).values()
-        ]
+        own = [_full_table(rows) for rows in grouped(self.rows, table).values()]
+        published = [_means_table(rows) for rows in grouped(self.published, table).values()]
+        return own + published
 
 
 def summarize(runs: Sequence[Run]) -> Summary:
@@ -98,7 +100,10 @@ def summarize(runs: Sequence[Run]) -> Summary:
 def summarize_evidence(
     evidence: Evidence, interval_method: IntervalMethod = "t", only: Evidence | None = None
 ) -> Summary:
-    """With `only`, the rows of its cells. The others still give floors and `train` scores."""
+    """Return the report of the evidence.
+
+    With `only`, it has the rows of those cells. The others still give floors and `train` scores.
+    """
     rows, grouping_notes = score_table(evidence, interval_method, only)
     published = _published_beside(rows, interval_method)
     marks = {mark for row in rows for mark in row.marks}
@@ -117,6 +122,7 @@ def _stored_columns(row: ScoreRow) -> dict[str, Any]:
 
 
 def _published_beside(rows: list[ScoreRow], interval_method: IntervalMethod) -> list[ScoreRow]:
+    """Return the paper's scores on each task of the user's partial rows."""
     tests = {
         (row.suite, task, row.level)
         for row in rows
@@ -132,47 +138,62 @@ def _title(rows: list[ScoreRow]) -> str:
     return f"{rows[0].suite}, {METRIC_LABELS[rows[0].metric]}: {rows[0].setup}"
 
 
-def _grid(rows: list[ScoreRow]) -> tuple[list[str], list[list[str]]]:
+def _full_table(rows: list[ScoreRow]) -> Table:
+    """Return a line for each row, without the columns that are empty in all."""
     lines = [_cells(row) for row in rows]
     headings = [name for name in lines[0] if any(line[name] not in ("", "-") for line in lines)]
-    return headings, [[line[name] for name in headings] for line in lines]
+    cells = [[line[name] for name in headings] for line in lines]
+    return Table(headings, cells, caption=_title(rows), is_wide=True)
 
 
 def _brief_marks(row: ScoreRow) -> list[str]:
+    """Return the row's marks. A single task is named in its line, so is not marked partial."""
     return [mark for mark in row.marks if mark != PARTIAL or len(row.tasks) > 1]
 
 
 def _brief_table(rows: list[ScoreRow]) -> str:
+    """Return a titled table with a line for each agent and task, and a column for each level."""
     levels = list(dict.fromkeys(row.level for row in rows))
-    of_all = [mark for mark in _brief_marks(rows[0]) if all(mark in _brief_marks(r) for r in rows)]
-    lines: dict[tuple[str, str, int], dict[str, str]] = {}
-    for (name, task, level), same in grouped(
+    shared_marks = [
+        mark for mark in _brief_marks(rows[0]) if all(mark in _brief_marks(row) for row in rows)
+    ]
+    lines: dict[tuple[str, str, int], dict[str, str]] = {}  # by name, task and place; then by level
+    by_test = grouped(
         rows, lambda row: (labelled(row.method, row.kind, row.track), row.task, row.level)
-    ).items():
+    )
+    for (name, task, level), same in by_test.items():
         for place, row in enumerate(same):  # more than one only under several protocols
-            interval = as_interval(row.ci_low, row.ci_high)
-            marks = (mark for mark in _brief_marks(row) if mark not in of_all)
-            words = [number_text(row.mean), interval and interval_text(interval), *marks]
-            lines.setdefault((name, task, place), {})[level] = " ".join(filter(None, words))
+            words = [number_text(row.mean)]
+            if row.interval:
+                words.append(interval_text(row.interval))
+            words += [mark for mark in _brief_marks(row) if mark not in shared_marks]
+            lines.setdefault((name, task, place), {})[level] = " ".join(words)
     for (task, level), same in grouped(rows, lambda row: (row.task, row.level)).items():
         floors = {number_text(row.floor) for row in same if row.kind != FLOOR} - {"-"}
         if floors:
             lines.setdefault(("floor", task, 0), {})[level] = " or ".join(sorted(floors))
-    cells = [[*key[:2], *(line.get(level, "-") for level in levels)] for key, line in lines.items()]
-    table = folded_table(["agent", "task", *levels], cells, 2)
+    cells = [
+        [name, task, *(line.get(level, "-") for level in levels)]
+        for (name, task, _), line in lines.items()
+    ]
+    table = folded_table(["agent", "task", *levels], cells, keys=2, wrap_names=True)
     scores = f"{rows[0].source} {METRIC_LABELS[rows[0].metric]}"
-    return f"{', '.join([rows[0].suite, scores, *of_all])}, with 95% intervals\n{table}"
+    return f"{', '.join([rows[0].suite, scores, *shared_marks])}, with 95% intervals\n{table}"
 
 
-def _means_grid(rows: list[ScoreRow]) -> tuple[list[str], list[list[str]]]:
-    """One line a test, and one column an algorithm."""
-    tests = grouped(rows, lambda row: (row.level, row.task))
-    lines = [[*test, *(number_text(row.mean) for row in same)] for test, same in tests.items()]
-    return ["level", "task", *dict.fromkeys(row.method for row in rows)], lines
+def _means_table(rows: list[ScoreRow]) -> Table:
+    """Return a table of means, with a line for each test and a column for each algorithm."""
+    headings = ["level", "task", *dict.fromkeys(row.method for row in rows)]
+    lines = [
+        [level, task, *(number_text(row.mean) for row in same)]
+        for (level, task), same in grouped(rows, lambda row: (row.level, row.task)).items()
+    ]
+    return Table(headings, lines, caption=_title(rows), is_wide=True)
 
 
 def _cells(row: ScoreRow) -> dict[str, str]:
-    iqm_interval, is_cited = as_interval(row.iqm_low, row.iqm_high), row.source == "cited"
+    iqm_interval = as_interval(row.iqm_low, row.iqm_high)
+    is_cited = row.source == "cited"
     return {
         "agent": labelled(row.method, row.kind),
         "level": row.level,
@@ -182,7 +203,7 @@ def _cells(row: ScoreRow) -> dict[str, str]:
         "episodes": str(row.episodes or "-"),
         "mean": number_text(row.mean),
         "std": number_text(row.std) if is_cited else "-",
-        "95% interval": "-" if is_cited else interval_text(as_interval(row.ci_low, row.ci_high)),
+        "95% interval": "-" if is_cited else interval_text(row.interval),
         "over": row.ci_over or "-",
         "IQM": number_text(row.iqm),
         "IQM interval": interval_text(iqm_interval) if iqm_interval else "-",
@@ -200,45 +221,69 @@ def _cells(row: ScoreRow) -> dict[str, str]:
 def _notes(
     rows: list[ScoreRow], published: list[ScoreRow], interval_method: IntervalMethod
 ) -> list[str]:
+    """Return the cautions, and the sentences that explain the columns of these rows."""
     trained = [row for row in rows if row.kind != FLOOR]
     has_train = {row.method for row in trained if row.level == "train" and row.floor is not None}
-    notes = {
-        "No interval: too few training seeds. It takes two on every task, or two episodes of a "
-        "lone checkpoint.": any(row.ci_over is None and row.source != "cited" for row in rows),
-        "An interval of no width means that all its scores were equal, not that the mean is "
-        "certain.": any(row.ci_low is not None and row.ci_low == row.ci_high for row in rows),
-        "These are percentile bootstrap intervals, which cover well under 95% at few "
-        "seeds.": interval_method == "percentile",
-        DISTILLED_NOTE: any(row.kind == "reference" for row in rows),
-        "Floor: the better of the zero and random agents on the same tasks, measured by "
-        "vigen.": any(row.floor is not None for row in trained),
-        "Kept: (score - floor) / (train score - train floor), where the same agents are clearly "
-        "above the floor at train.": any(
-            row.method in has_train and row.level != "train" for row in trained
-        ),
-        "Measured locomotion returns are raw. The paper, and Figure 18, raise negative ones to "
-        "0.": any(row.suite in paper.CLIPPED_SUITES and row.episodes for row in rows),
-        "The published scores on the same task are shown for orientation. They come from the "
-        "authors' own code and protocol.": bool(published),
-    }
-    return [*_cautions(rows), *(note for note, applies in notes.items() if applies)]
+    notes = _cautions(rows)
+    if any(row.ci_over is None and row.source != "cited" for row in rows):
+        notes.append(
+            "No interval: too few training seeds. It takes two on every task, or two episodes of a "
+            "lone checkpoint."
+        )
+    if any(row.ci_low is not None and row.ci_low == row.ci_high for row in rows):
+        notes.append(
+            "An interval of no width means that all its scores were equal, not that the mean is "
+            "certain."
+        )
+    if interval_method == "percentile":
+        notes.append(
+            "These are percentile bootstrap intervals, which cover well under 95% at few seeds."
+        )
+    if any(row.kind == "reference" for row in rows):
+        notes.append(DISTILLED_NOTE)
+    if any(row.floor is not None for row in trained):
+        notes.append(
+            "Floor: the better of the zero and random agents on the same tasks, measured by vigen."
+        )
+    if any(row.method in has_train and row.level != "train" for row in trained):
+        notes.append(
+            "Kept: (score - floor) / (train score - train floor), where the same agents are "
+            "clearly above the floor at train."
+        )
+    if any(row.suite in paper.CLIPPED_SUITES and row.episodes for row in rows):
+        notes.append(
+            "Measured locomotion returns are raw. The paper, and Figure 18, raise negative ones to "
+            "0."
+        )
+    if published:
+        notes.append(
+            "The published scores on the same task are shown for orientation. They come from the "
+            "authors' own code and protocol."
+        )
+    return notes
 
 
 def _cautions(rows: list[ScoreRow]) -> list[str]:
+    """Return the notes that even the brief table shows."""
+    notes = []
+    if any(row.assets == "builtin" for row in rows):
+        notes.append(
+            "Assets are the builtin pack, not the paper's. For the paper's scenes, add "
+            "--assets paper."
+        )
+    if any(row.ci_over == OVER_EPISODES and row.kind != FLOOR for row in rows):
+        notes.append(
+            "One training seed is too few for an interval over seeds. An interval over episodes "
+            "describes that checkpoint, not its method."
+        )
     tests = grouped(rows, lambda row: (row.suite, row.task, row.level))
-    single_tasks = grouped((row for row in rows if len(row.tasks) == 1), lambda row: row.method)
-    clipped = {agent: sum(row.clipped for row in own) for agent, own in single_tasks.items()}
-    notes = {
-        "Assets are the builtin pack, not the paper's. For the paper's scenes, add "
-        "--assets paper.": any(row.assets == "builtin" for row in rows),
-        "One training seed is too few for an interval over seeds. An interval over episodes "
-        "describes that checkpoint, not its method.": any(
-            row.ci_over == OVER_EPISODES and row.kind != FLOOR for row in rows
-        ),
-        "Scores under different protocol ids come from different tests. Do not rank them "
-        "together.": any(len({row.protocol_id for row in same}) > 1 for same in tests.values()),
-    }
-    return [
-        *(note for note, applies in notes.items() if applies),
-        *(f"{n} action values of {agent} were clipped." for agent, n in clipped.items() if n),
-    ]
+    if any(len({row.protocol_id for row in same}) > 1 for same in tests.values()):
+        notes.append(
+            "Scores under different protocol ids come from different tests. Do not rank them "
+            "together."
+        )
+    single_tasks = [row for row in rows if len(row.tasks) == 1]
+    for agent, own in grouped(single_tasks, lambda row: row.method).items():
+        if clipped := sum(row.clipped for row in own):
+            notes.append(f"{clipped} action values of {agent} were clipped.")
+    return notes

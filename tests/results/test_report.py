@@ -1,3 +1,5 @@
+"""These test `vigen report`, and the brief table that `vigen-eval` prints."""
+
 import argparse
 import json
 import shutil
@@ -7,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from rich.cells import cell_len
 from scipy import stats
 
 from vigen.benchmark.perf import report as report_benchmark
@@ -22,15 +25,16 @@ def report(cli_json):
 
 
 def row(summary, **wanted):
+    """Return the one row of a report that has these values."""
     [found] = [row for row in summary["rows"] if wanted.items() <= row.items()]
     return found
 
 
-def ends(row):
+def approx_interval(row):
     return pytest.approx((row["ci_low"], row["ci_high"]))
 
 
-def students(values):
+def students_interval(values):
     return tuple(stats.ttest_1samp(values, 0).confidence_interval())
 
 
@@ -43,20 +47,24 @@ def test_several_seeds_give_an_interval_over_seeds(make_run, report):
     door = row(report(make_run()), task="door")
     assert (door["mean"], door["success"], door["seeds"], door["episodes"]) == (121.5, 0.5, 3, 12)
     assert (door["ci_over"], door["marks"]) == ("training seeds", [])
-    assert students([111.5, 121.5, 131.5]) == ends(door)
+    assert students_interval([111.5, 121.5, 131.5]) == approx_interval(door)
 
 
 def test_one_seed_gives_an_interval_over_episodes_and_says_so(make_run, report):
     summary = report(make_run(seeds=[None], levels=["cross-embodiment"]))
     overall = row(summary, task="all")
     assert (overall["ci_over"], overall["iqm"]) == ("episodes", None)
-    assert students([100, 101, 102, 103]) == ends(overall)  # episode k is alike in all six cells
+    assert students_interval([100, 101, 102, 103]) == approx_interval(
+        overall
+    )  # episode k is alike in all six cells
     assert any("One training seed is too few" in note for note in summary["notes"])
 
 
 def test_tasks_that_share_checkpoints_vary_together(make_run, report):
     runs = [make_run(seeds=[seed], weights=f"multi-task {seed}") for seed in (1, 2, 3)]
-    assert students([111.5, 121.5, 131.5]) == ends(row(report(*runs), task="all"))
+    assert students_interval([111.5, 121.5, 131.5]) == approx_interval(
+        row(report(*runs), task="all")
+    )
 
 
 def test_a_task_with_one_seed_leaves_the_aggregate_without_an_interval(make_run, report):
@@ -280,3 +288,26 @@ def test_the_brief_table_sets_levels_side_by_side_within_100_columns(make_run, w
     assert " ".join(lines).count("121.5 [96.7, 146.3]") == 5
     assert [line.split()[-1] for line in lines if line.startswith("floor")] == ["30.0", "24.0"]
     assert "--assets paper" in lines[-1] and not any("Kept" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "SVEA with a larger encoder and random overlays (small) at 500,000 frames",
+        "svea_resnet18_overlay_places365_lr1e4_batch256_nstep3",
+        "視覚的汎化" * 6,  # each character takes two columns
+    ],
+    ids=["words", "one word", "wide characters"],
+)
+@pytest.mark.parametrize(
+    "levels", [["train", "easy", "hard"], ["train", "easy", "medium", "hard"]], ids=len
+)
+def test_a_long_name_is_wrapped_so_that_the_levels_stay_side_by_side(make_run, name, levels):
+    run = make_run(name, tasks=["lift"], levels=levels)
+    table = summarize([read_run(run)]).to_brief().split("\n\n")[0]
+    _title, headings, _rule, scores, *rest_of_name = table.splitlines()
+    assert headings.split() == ["agent", "task", *levels]
+    assert scores.count("121.5 [96.7, 146.3]") == len(levels)
+    assert max(map(cell_len, table.splitlines())) <= 100
+    shown_name = scores.partition(" lift ")[0] + "".join(rest_of_name)
+    assert shown_name.replace(" ", "") == name.replace(" ", "")
