@@ -1,4 +1,4 @@
-"""Aggregate intervals, performance profiles and the probability of improvement."""
+"""Draw aggregate intervals, performance profiles and the probability of improvement."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -16,51 +16,79 @@ from vigen.results.spreadsheet_text import csv_text
 _THRESHOLDS = np.linspace(0, 1, 51).round(2)
 _NAME_CHARACTERS = 22
 
+_Estimates = dict[str, dict[str, Estimate]]  # by statistic or threshold, and then by method
+
 
 def draw_aggregate(
     name: str, methods: Sequence[Normalised], notes: Sequence[str], look: style.FigureStyle
 ) -> style.Drawing:
-    """`name` is `intervals`, `profiles` or `improvement`, which is that of the first method."""
-    is_mixed = len({method.source for method in methods}) > 1
-    named = {m.label + f" ({m.source})" * is_mixed: m for m in methods}
+    """Draw the figure `intervals`, `profiles` or `improvement`.
+
+    The last shows the probability that the first method beats each of the others.
+    """
+    if len({method.source for method in methods}) > 1:
+        by_label = {f"{method.label} ({method.source})": method for method in methods}
+    else:
+        by_label = {method.label: method for method in methods}
     notes = [*notes, "Intervals are 95%, over training seeds. One seed has none."]
-    notes += [f"Published: {CREDIT}."] * any(m.source == "published" for m in methods)
-    panels: dict[str, dict[str, Estimate]]
+    if any(method.source == "published" for method in methods):
+        notes.append(f"Published: {CREDIT}.")
+
+    panels: _Estimates
     if name == "profiles":
         title = "Performance profiles"
-        panels = {f"{t:g}": {n: m.share_above(t) for n, m in named.items()} for t in _THRESHOLDS}
-        lines = [
-            Line(n, _THRESHOLDS.tolist(), *zip(*(each[n] for each in panels.values()), strict=True))
-            for n in named
-        ]
-        chart = LineChart(title, notes, {"": lines}, "normalised score", "share of runs above")
+        panels = {
+            f"{threshold:g}": {
+                label: method.share_above(threshold) for label, method in by_label.items()
+            }
+            for threshold in _THRESHOLDS
+        }
+        lines = [_profile(label, panels) for label in by_label]
+        chart = LineChart(
+            title, notes, {"": lines}, x_label="normalised score", y_label="share of runs above"
+        )
         drawing = draw_lines(chart, look)
     elif name == "intervals":
         title = "Aggregate scores"
         panels = {
-            "IQM": {n: method.iqm for n, method in named.items()},
-            "mean": {n: method.mean for n, method in named.items()},
+            "IQM": {label: method.iqm for label, method in by_label.items()},
+            "mean": {label: method.mean for label, method in by_label.items()},
         }
-        drawing = _draw_intervals(title, notes, panels, named, "normalised score", look)
+        drawing = _draw_intervals(title, notes, panels, by_label, "normalised score", look)
     else:
-        if len(named) < 2:
+        if len(by_label) < 2:
             raise InputError("The probability of improvement takes two methods. Add one to --runs.")
-        (own, first), *others = named.items()
-        title = f"The probability that {own} beats each other method"
-        panels = {f"P({own} > other)": {n: first.improvement_over(other) for n, other in others}}
-        drawing = _draw_intervals(title, notes, panels, named, "probability", look, 0.5)
-    rows = [
-        [named[n].label, named[n].source, panel, value, *(interval or (None, None))]
-        for panel, estimates in panels.items()
-        for n, (value, interval) in estimates.items()
-    ]
-    column = "threshold" if name == "profiles" else "statistic"
-    drawing.files["csv"] = csv_text(
-        [["method", "source", column, "value", "ci_low", "ci_high"], *rows]
+        (first_label, first), *others = by_label.items()
+        title = f"The probability that {first_label} beats each other method"
+        chances = {label: first.improvement_over(other) for label, other in others}
+        panels = {f"P({first_label} > other)": chances}
+        drawing = _draw_intervals(title, notes, panels, by_label, "probability", look, line_at=0.5)
+
+    drawing.files["csv"] = _csv(
+        panels, by_label, "threshold" if name == "profiles" else "statistic"
     )
     if look.in_paper:
         drawing.files["tex"] = style.latex_figure(f"figure-{name}", [f"{title}.", *notes], look)
     return drawing
+
+
+def _profile(label: str, by_threshold: _Estimates) -> Line:
+    estimates = [by_method[label] for by_method in by_threshold.values()]
+    return Line(
+        label,
+        xs=_THRESHOLDS.tolist(),
+        means=[share for share, _ in estimates],
+        intervals=[interval for _, interval in estimates],
+    )
+
+
+def _csv(panels: _Estimates, methods: Mapping[str, Normalised], panel_heading: str) -> str:
+    rows: list[list[object]] = [["method", "source", panel_heading, "value", "ci_low", "ci_high"]]
+    for panel, estimates in panels.items():
+        for label, (value, interval) in estimates.items():
+            low, high = interval or (None, None)
+            rows.append([methods[label].label, methods[label].source, panel, value, low, high])
+    return csv_text(rows)
 
 
 def _draw_intervals(
@@ -72,17 +100,17 @@ def _draw_intervals(
     look: style.FigureStyle,
     line_at: float | None = None,
 ) -> style.Drawing:
+    """Draw a horizontal bar for each method's interval, with a tick at its estimate."""
     names = list(next(iter(panels.values())))
     colours = style.colours(method.label for method in methods.values())
     height = 0.65 + len(names) * (0.19 if look.in_paper else 0.3)
-    with style.page(title, notes, 7, height, look) as figure:
+    with style.page(title, notes, width=7, height=height, look=look) as figure:
         row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (heading, estimates) in zip(row, panels.items(), strict=True):
             for place, (name, (value, interval)) in enumerate(estimates.items()):
                 low, high = interval or (value, value)
-                axes.barh(
-                    place, high - low, 0.6, low, color=colours[methods[name].label], alpha=0.8
-                )
+                colour = colours[methods[name].label]
+                axes.barh(place, width=high - low, height=0.6, left=low, color=colour, alpha=0.8)
                 axes.plot([value] * 2, [place - 0.38, place + 0.38], color=style.INK, lw=1)
             if line_at is not None:
                 axes.axvline(line_at, color=style.INK, ls="--", lw=0.6)

@@ -1,4 +1,4 @@
-"""Draw a bar chart."""
+"""Draw a bar chart for a screen: a panel for each level, and a name under each bar."""
 
 import textwrap
 
@@ -17,7 +17,9 @@ _PANEL_INCHES = 2.9
 _LEAST_WIDTH = 7.0
 _LABEL_CHARACTERS = 17
 _LABEL_HEIGHT = 0.075  # of a value, as a share of its axis
-_OWN_SLOT = 2.2  # a user's bar has a longer label than a published one
+# Widths are counted in slots. A published bar takes one, and a user's has a longer label.
+_OWN_SLOT = 2.2
+_FEWEST_SLOTS = 6  # of a panel
 HATCHES = {"published": "", "measured": "////", "supplied": "....", "cited": "xxxx"}
 _FLOOR_DASHES = ("--", ":", "-.")
 _MOST_IN_A_ROW = 3
@@ -25,13 +27,8 @@ _MOST_SLOTS_SIDE_BY_SIDE = 16  # wider panels are stacked, so that the picture f
 
 
 def draw_bars(chart: BarChart) -> style.Drawing:
-    rows, panels = chart.rows, chart.panels
-    if len(rows[0]) == 1:  # one level: its scopes go side by side
-        columns = len(panels) if len(panels) <= _MOST_IN_A_ROW else 2
-    else:
-        columns = len(rows[0]) if len(rows[0]) <= _MOST_IN_A_ROW or len(rows) > 1 else 2
-    if max(map(_slots, panels)) > _MOST_SLOTS_SIDE_BY_SIDE:
-        columns = 1
+    panels = chart.panels
+    columns = _column_count(chart)
     grid = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     slots = [max(_slots(panel) for panel in panels[column::columns]) for column in range(columns)]
     widths = [count * _INCHES_A_BAR + _AXIS_INCHES for count in slots]
@@ -43,7 +40,7 @@ def draw_bars(chart: BarChart) -> style.Drawing:
     notes = [*chart.notes, "Each dot is a training seed."] if has_dots else chart.notes
     with style.page(chart.title, notes, max(sum(widths), _LEAST_WIDTH), height) as figure:
         axes = list(figure.subplots(len(grid), columns, squeeze=False, width_ratios=widths).flat)
-        for row in rows:
+        for row in chart.rows:
             limits = _limits(row)  # levels share a scale, so that the drop can be seen
             for panel in row:
                 _draw_panel(axes.pop(0), panel, chart, limits)
@@ -52,33 +49,51 @@ def draw_bars(chart: BarChart) -> style.Drawing:
         return style.drawing(figure)
 
 
+def _column_count(chart: BarChart) -> int:
+    """Return how many panels stand side by side."""
+    if max(map(_slots, chart.panels)) > _MOST_SLOTS_SIDE_BY_SIDE:
+        return 1
+    levels = len(chart.rows[0])
+    if levels > 1 and len(chart.rows) > 1:
+        return levels
+    # With a single level or a single scope, the panels are a plain list.
+    return len(chart.panels) if len(chart.panels) <= _MOST_IN_A_ROW else 2
+
+
 def _slot(bar: Bar) -> float:
     return 1.0 if bar.source == "published" else _OWN_SLOT
 
 
 def _slots(panel: Panel) -> float:
-    return max(sum(map(_slot, panel.bars)), 6)
+    return max(sum(map(_slot, panel.bars)), _FEWEST_SLOTS)
 
 
 def _label(bar: Bar) -> str:
     if bar.source == "published":
         return bar.algorithm
-    facts = [bar.source, *([f"{bar.assets} pack"] if bar.assets else []), *bar.remarks]
+    facts = [bar.source]
+    if bar.assets:
+        facts.append(f"{bar.assets} pack")
+    facts += bar.remarks
     name = textwrap.fill(one_line(labelled(bar.algorithm, bar.kind)), _LABEL_CHARACTERS)
     return f"{name}\n{textwrap.fill(', '.join(facts), _LABEL_CHARACTERS, break_on_hyphens=False)}"
 
 
 def bar_extent(bar: Bar, seeds: bool = True) -> list[float]:
+    """Return the heights that a bar's drawing reaches: 0, its mean, its interval and its seeds."""
     return [0, bar.mean, *(bar.interval or ()), *(bar.seed_means if seeds else ())]
 
 
 def _limits(panels: list[Panel]) -> tuple[float, float]:
+    """Return the range of the y axis, with room above for the values and the floors' legend."""
     values = [value for panel in panels for bar in panel.bars for value in bar_extent(bar)]
     values += [floor.mean for panel in panels for floor in panel.floors]
     low, high = min(values, default=0), max(values, default=0)
     span = high - low or 1
     headroom = 0.24 if any(panel.floors for panel in panels) else 0.1
-    return low - 0.03 * span * (low < 0), high + headroom * span
+    if low < 0:
+        low -= 0.03 * span
+    return low, high + headroom * span
 
 
 def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, float]) -> None:
@@ -108,7 +123,7 @@ def _draw_panel(axes: Axes, panel: Panel, chart: BarChart, limits: tuple[float, 
 
 
 def _value_height(bar: Bar, panel: Panel, limits: tuple[float, float]) -> float:
-    """Above the bar's interval and dots, and above any floor that would strike the value out."""
+    """Return where to write a bar's value: above its drawing, and above any floor in the way."""
     height = max(bar_extent(bar))
     for floor in sorted(floor.mean for floor in panel.floors):
         if 0 < floor - height < _LABEL_HEIGHT * (limits[1] - limits[0]):
@@ -120,7 +135,7 @@ def _draw_bar(axes: Axes, centre: float, bar: Bar, colour: str, value_height: fl
     axes.bar(
         centre,
         bar.mean,
-        0.76,
+        width=0.76,
         color=colour,
         edgecolor="white",
         linewidth=0,
@@ -128,16 +143,18 @@ def _draw_bar(axes: Axes, centre: float, bar: Bar, colour: str, value_height: fl
     )
     if bar.interval:
         reach = [[bar.mean - bar.interval[0]], [bar.interval[1] - bar.mean]]
-        axes.errorbar(centre, bar.mean, reach, color=style.INK, linewidth=1, capsize=3, zorder=3)
+        axes.errorbar(
+            centre, bar.mean, yerr=reach, color=style.INK, linewidth=1, capsize=3, zorder=3
+        )
     if len(bar.seed_means) > 1:
         places = centre + np.linspace(-0.26, 0.26, len(bar.seed_means))
         axes.scatter(
-            places, bar.seed_means, 9, "white", edgecolors=style.INK, linewidths=0.6, zorder=4
+            places, bar.seed_means, s=9, c="white", edgecolors=style.INK, linewidths=0.6, zorder=4
         )
     axes.annotate(
         f"{bar.mean:g}" if bar.seeds is None else f"{bar.mean:z.1f}",
-        (centre, value_height),
-        (0, 3),
+        xy=(centre, value_height),
+        xytext=(0, 3),
         textcoords="offset points",
         ha="center",
         va="bottom",

@@ -1,4 +1,4 @@
-"""The numbers of a bar chart, as CSV and as a LaTeX table."""
+"""Write the numbers of a bar chart as CSV and as a LaTeX table."""
 
 from vigen.results.figures.panels import Bar, BarChart, Panel
 from vigen.results.grouping import grouped
@@ -8,45 +8,81 @@ from vigen.results.sources.cells import FLOOR, labelled
 from vigen.results.spreadsheet_text import csv_text
 
 _COLUMNS = (
-    *("algorithm", "level", "mean", "ci_low", "ci_high", "source", "task", "metric"),
-    *("seeds", "ci_over", "kind", "protocol_id", "assets", "marks"),
-    *("floor", "standing"),
+    "algorithm",
+    "level",
+    "mean",
+    "ci_low",
+    "ci_high",
+    "source",
+    "task",
+    "metric",
+    "seeds",
+    "ci_over",
+    "kind",
+    "protocol_id",
+    "assets",
+    "marks",
+    "floor",
+    "standing",
 )
 
 
 def bar_csv(chart: BarChart) -> str:
-    rows = [
-        [
-            *(bar.algorithm, panel.level, bar.mean, *(bar.interval or (None, None)), bar.source),
-            *(panel.scope, chart.metric, bar.seeds, bar.interval_over, bar.kind, bar.protocol_id),
-            *(bar.assets, "; ".join(bar.remarks), bar.floor, bar.standing),
-        ]
-        for panel in chart.panels
-        for bar in panel.bars + panel.floors
-    ]
+    """Return a line for each bar and each floor."""
+    rows = []
+    for panel in chart.panels:
+        for bar in panel.bars + panel.floors:
+            ci_low, ci_high = bar.interval or (None, None)
+            row = {
+                "algorithm": bar.algorithm,
+                "level": panel.level,
+                "mean": bar.mean,
+                "ci_low": ci_low,
+                "ci_high": ci_high,
+                "source": bar.source,
+                "task": panel.scope,
+                "metric": chart.metric,
+                "seeds": bar.seeds,
+                "ci_over": bar.interval_over,
+                "kind": bar.kind,
+                "protocol_id": bar.protocol_id,
+                "assets": bar.assets,
+                "marks": "; ".join(bar.remarks),
+                "floor": bar.floor,
+                "standing": bar.standing,
+            }
+            rows.append([row[column] for column in _COLUMNS])
     return csv_text([_COLUMNS, *rows])
 
 
 def bar_latex(chart: BarChart) -> str:
-    """One line a method, and one column a level."""
+    """Return a table with a line for each method and a column for each level."""
     rows = []
     for panels in chart.rows:
-        entries = [(panel.level, line, bar) for panel in panels for line, bar in _lines(panel)]
-        for (name, source, _), members in grouped(entries, lambda entry: entry[1]).items():
-            values = {level: _value(bar) for level, _, bar in members}
-            rows.append(
-                [panels[0].scope, name, source, *(values.get(p.level, "-") for p in panels)]
-            )
-    headings = ["tasks", "algorithm", "source", *(lv or chart.metric for lv in chart.figure.levels)]
+        lines: dict[tuple[str, str, int], dict[str, str]] = {}
+        for panel in panels:
+            for line, bar in _bars_by_line(panel).items():
+                lines.setdefault(line, {})[panel.level] = _value(bar)
+        for (name, source, _), by_level in lines.items():
+            values = [by_level.get(panel.level, "-") for panel in panels]
+            rows.append([panels[0].scope, name, source, *values])
+    headings = ["tasks", "algorithm", "source"]
+    headings += [level or chart.metric for level in chart.figure.levels]
     caption = " ".join([f"{chart.title}: {chart.metric}.", *chart.notes])
-    start = 0 if len(chart.rows) > 1 else 1
+    start = 0 if len(chart.rows) > 1 else 1  # a single scope needs no column of tasks
     return Table(headings[start:], [row[start:] for row in rows], caption).to_latex()
 
 
-def _lines(panel: Panel) -> list[tuple[tuple[str, str, int], Bar]]:
-    """One method may have several bars in a panel, each under its own protocol."""
-    alike = grouped(panel.bars + panel.floors, lambda b: (labelled(b.algorithm, b.kind), b.source))
-    return [((*line, place), bar) for line, bars in alike.items() for place, bar in enumerate(bars)]
+def _bars_by_line(panel: Panel) -> dict[tuple[str, str, int], Bar]:
+    """Return the bars by name, source and place. A method has a place for each of its protocols."""
+    by_method = grouped(
+        panel.bars + panel.floors, lambda bar: (labelled(bar.algorithm, bar.kind), bar.source)
+    )
+    return {
+        (name, source, place): bar
+        for (name, source), bars in by_method.items()
+        for place, bar in enumerate(bars)
+    }
 
 
 def _value(bar: Bar) -> str:

@@ -1,4 +1,4 @@
-"""What each figure of the paper shows."""
+"""This catalog says what each figure of the paper shows."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,17 @@ class BarFigure:
 
 SPEED_FIGURE = 20
 PRINTED_FRAMES_A_SECOND = {
-    **{"SGQN": 16, "PIE-G": 20, "SRM": 33, "SVEA": 35},
-    **{"DrQ-v2": 75, "CURL": 44, "DrQ": 40},
+    "SGQN": 16,
+    "PIE-G": 20,
+    "SRM": 33,
+    "SVEA": 35,
+    "DrQ-v2": 75,
+    "CURL": 44,
+    "DrQ": 40,
 }
 AGGREGATES = ("intervals", "profiles", "improvement")
 CURVE_FIGURES = (5, 21, 22, 23, 24)
-CURVE_SUITES = {23: "locomotion"}  # those that are known to show one whole suite
+CURVE_SUITES = {23: "locomotion"}  # the figures that are known to show one whole suite
 BAR_FIGURES = {
     figure.number: figure
     for figure in (
@@ -31,7 +36,9 @@ BAR_FIGURES = {
             "Adroit, colour and video",
             "adroit",
             ("color-easy", "color-hard", "video-easy", "video-hard"),
-            ("The authors stored three of VRL3's pen results as fractions; they are kept so.",),
+            notes=(
+                "The authors stored three of VRL3's pen results as fractions; they are kept so.",
+            ),
         ),
         BarFigure(7, "CARLA, scene structure", "carla", ("scene-structure",)),
         BarFigure(8, "Adroit, camera view", "adroit", ("camera-easy", "camera-hard")),
@@ -43,7 +50,7 @@ BAR_FIGURES = {
             "Locomotion, appearance",
             "locomotion",
             ("easy", "hard"),
-            (
+            notes=(
                 "As in the paper, negative episode returns are raised to 0 before averaging, also "
                 "in the floors and in measured bars.",
             ),

@@ -1,4 +1,4 @@
-"""Training curves: means over seeds, and their files."""
+"""Draw training curves as means over seeds, and write their numbers as CSV and LaTeX."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,8 +21,21 @@ from vigen.results.spreadsheet_text import csv_text
 
 TRAINING_LEVEL = "train"
 _MOST_POINTS = 500
-_METHOD = "Lines are means of training seeds, with 95% intervals, over the frames that all share."
-_COLUMNS = ("algorithm", "level", "mean", "ci_low", "ci_high", "source", "task", "frame", "seeds")
+_AVERAGING_NOTE = (
+    "Lines are means of training seeds, with 95% intervals, over the frames that all share."
+)
+_COLUMNS = (
+    "algorithm",
+    "level",
+    "mean",
+    "ci_low",
+    "ci_high",
+    "source",
+    "task",
+    "frame",
+    "seeds",
+    "credit",
+)
 
 
 class CurveName(NamedTuple):
@@ -43,8 +56,9 @@ class Curve:
 
     @property
     def test(self) -> str:
-        task, level, *_ = self.name
-        return task if level == TRAINING_LEVEL else f"{task} at {level}"
+        """Return the title of the curve's panel."""
+        name = self.name
+        return name.task if name.level == TRAINING_LEVEL else f"{name.task} at {name.level}"
 
     @property
     def source(self) -> str:
@@ -54,40 +68,68 @@ class Curve:
 def draw_curves(
     number: int, logs: Logs, remarks: Iterable[str], look: style.FigureStyle = style.SCREEN
 ) -> style.Drawing:
-    ordered = sorted(logs, key=lambda c: (c.task, level_order(c.level), method_order(c.algorithm)))
-    curves = [_curve(name, list(logs[name].values())) for name in ordered]
-    title = f"Figure {number}. Training curves ({' and '.join(sorted({c.source for c in curves}))})"
-    notes = [*_credits(curves), _METHOD]
-    if lone := sorted({curve.line.label for curve in curves if curve.seeds == 1}):
-        notes.append(f"One seed is too few for an interval: {', '.join(lone)}.")
+    """Draw the figure of this number, with a panel for each task and level."""
+    names = sorted(
+        logs, key=lambda name: (name.task, level_order(name.level), method_order(name.algorithm))
+    )
+    curves = [_curve(name, list(logs[name].values())) for name in names]
+    sources = " and ".join(sorted({curve.source for curve in curves}))
+    title = f"Figure {number}. Training curves ({sources})"
+    notes = [*_credits(curves), _AVERAGING_NOTE]
+    if of_one_seed := sorted({curve.line.label for curve in curves if curve.seeds == 1}):
+        notes.append(f"One seed is too few for an interval: {', '.join(of_one_seed)}.")
     tests = grouped(curves, lambda curve: curve.test)
     panels = {test: [curve.line for curve in same] for test, same in tests.items()}
-    chart = LineChart(title, [*notes, *remarks], panels, "training frames", "return")
-    points = [
-        [
-            *(c.name.algorithm, c.name.level, mean, *(ends or (None, None))),
-            *(c.source, c.name.task, frame, c.seeds, c.name.credit),
-        ]
-        for c in curves
-        for frame, mean, ends in zip(c.line.xs, c.line.means, c.line.intervals, strict=True)
-    ]
-    table = csv_text([[*_COLUMNS, "credit"], *points])
+    chart = LineChart(
+        title, [*notes, *remarks], panels, x_label="training frames", y_label="return"
+    )
     drawing = draw_lines(chart, look)
-    drawing.files["csv"] = table
+    drawing.files["csv"] = _points_csv(curves)
     if look.in_paper:
         caption = ["Training curves.", *notes]
         drawing.files["tex"] = style.latex_figure(f"figure-{number}", caption, look)
-        return drawing
-    last = [
-        [
-            *(c.test, c.line.label, str(c.seeds), str(c.line.xs[-1])),
-            *(number_text(c.line.means[-1]), interval_text(c.line.intervals[-1])),
-        ]
-        for c in curves
-    ]
-    headings = ["task", "algorithm", "seeds", "last frame", "return", "95% interval"]
-    drawing.files["tex"] = Table(headings, last, " ".join([f"{title}.", *chart.notes])).to_latex()
+    else:
+        drawing.files["tex"] = _last_points_latex(curves, " ".join([f"{title}.", *chart.notes]))
     return drawing
+
+
+def _points_csv(curves: Sequence[Curve]) -> str:
+    rows = []
+    for curve in curves:
+        name, line = curve.name, curve.line
+        for frame, mean, interval in zip(line.xs, line.means, line.intervals, strict=True):
+            ci_low, ci_high = interval or (None, None)
+            rows.append(
+                [
+                    name.algorithm,
+                    name.level,
+                    mean,
+                    ci_low,
+                    ci_high,
+                    curve.source,
+                    name.task,
+                    frame,
+                    curve.seeds,
+                    name.credit,
+                ]
+            )
+    return csv_text([_COLUMNS, *rows])
+
+
+def _last_points_latex(curves: Sequence[Curve], caption: str) -> str:
+    headings = ["task", "algorithm", "seeds", "last frame", "return", "95% interval"]
+    rows = [
+        [
+            curve.test,
+            curve.line.label,
+            str(curve.seeds),
+            str(curve.line.xs[-1]),
+            number_text(curve.line.means[-1]),
+            interval_text(curve.line.intervals[-1]),
+        ]
+        for curve in curves
+    ]
+    return Table(headings, rows, caption).to_latex()
 
 
 def _credits(curves: Sequence[Curve]) -> list[str]:
@@ -99,15 +141,19 @@ def _credits(curves: Sequence[Curve]) -> list[str]:
 
 
 def _curve(name: CurveName, seeds: list[Mapping[int, float]]) -> Curve:
+    """Average the seeds' returns, each interpolated to the frames that any of them logged."""
     # Outside the shared range the mean would jump whenever a seed drops out.
-    start, end = max(map(min, seeds)), min(map(max, seeds))
+    start = max(min(seed) for seed in seeds)
+    end = min(max(seed) for seed in seeds)
     if start > end:
         raise InputError(f"The seeds of {name.algorithm} on {name.task} share no range of frames.")
     frames = np.unique([frame for seed in seeds for frame in seed if start <= frame <= end])
-    frames = frames[
-        np.linspace(0, len(frames) - 1, min(len(frames), _MOST_POINTS)).round().astype(int)
-    ]
-    values = [np.interp(frames, *np.array(sorted(seed.items())).T) for seed in seeds]
+    evenly_spaced = np.linspace(0, len(frames) - 1, min(len(frames), _MOST_POINTS))
+    frames = frames[evenly_spaced.round().astype(int)]
+    values = []
+    for seed in seeds:
+        logged_frames, returns = np.array(sorted(seed.items())).T
+        values.append(np.interp(frames, logged_frames, returns))
     samples = [statistics.independent_tasks([point]) for point in np.transpose(values)]
     suite, _, task = name.task.partition("/")
     possible = ranges.possible(suite, [task])

@@ -15,6 +15,7 @@ from vigen.results.render.text import one_line
 from vigen.results.scores.statistics import Interval
 
 _MOST_COLUMNS = 3
+_MARKERS = "osD^vPX*<>"
 PUBLISHED_SUFFIX = " (published)"  # of a line's label
 
 
@@ -37,12 +38,14 @@ class LineChart:
 
 
 def draw_lines(chart: LineChart, look: style.FigureStyle) -> style.Drawing:
+    """Draw the chart's panels in a grid, with one legend for all."""
     labels = list(dict.fromkeys(line.label for lines in chart.panels.values() for line in lines))
-    colours, markers = _colours(chart), dict(zip(labels, cycle("osD^vPX*<>"), strict=False))
+    colours = _colours(chart)
+    markers = dict(zip(labels, cycle(_MARKERS), strict=False))
     columns = min(len(chart.panels), 2 if look.is_narrow else _MOST_COLUMNS)
     rows = math.ceil(len(chart.panels) / columns)
     width = max(3.6 * columns, 5.5) + 1.5
-    height = rows * (min(max(0.62 * look.inches / columns, 1.35), 2.3) if look.inches else 2.9)
+    height = rows * _panel_height(look, columns)
     handles: dict[str, Artist] = {}
     with style.page(chart.title, chart.notes, width, height, look) as figure:
         for place, (title, lines) in enumerate(chart.panels.items()):
@@ -62,12 +65,17 @@ def draw_lines(chart: LineChart, look: style.FigureStyle) -> style.Drawing:
                 if all(line.intervals):
                     low, high = np.array(line.intervals).T
                     axes.fill_between(line.xs, low, high, color=colour, alpha=0.18, lw=0)
-            if title in (floors := chart.floors or {}):
-                handles["floor"] = axes.axhline(floors[title], color=style.INK, ls="--", lw=0.8)
-            is_lowest = place + columns >= len(chart.panels)
+            if chart.floors and title in chart.floors:
+                floor = chart.floors[title]
+                handles["floor"] = axes.axhline(floor, color=style.INK, ls="--", lw=0.8)
             axes.set_title(one_line(title))
-            axes.set_xlabel(chart.x_label * (is_lowest or not look.in_paper))
-            axes.set_ylabel(chart.y_label * (place % columns == 0 or not look.in_paper))
+            # A paper has room for axis labels only along the grid's bottom and left edges.
+            is_lowest = place + columns >= len(chart.panels)
+            is_leftmost = place % columns == 0
+            if is_lowest or not look.in_paper:
+                axes.set_xlabel(chart.x_label)
+            if is_leftmost or not look.in_paper:
+                axes.set_ylabel(chart.y_label)
             axes.xaxis.set_major_locator(MaxNLocator(4 if look.in_paper else 6))
             if max(max(line.xs) for line in lines) >= 1000:
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -77,8 +85,15 @@ def draw_lines(chart: LineChart, look: style.FigureStyle) -> style.Drawing:
         return style.drawing(figure)
 
 
+def _panel_height(look: style.FigureStyle, columns: int) -> float:
+    """Return a panel's height in inches. In a paper it follows the width, within limits."""
+    if not look.inches:
+        return 2.9
+    return min(max(0.62 * look.inches / columns, 1.35), 2.3)
+
+
 def _colours(chart: LineChart) -> dict[str, str]:
-    """A published line is dashed, in the colour of the same method's measured one."""
+    """Return each label's colour. A method's published and measured lines share one."""
     lines = [line for panel in chart.panels.values() for line in panel]
     methods = {line.label: line.label.removesuffix(PUBLISHED_SUFFIX) for line in lines}
     colours = style.colours(methods.values())

@@ -33,6 +33,8 @@ _ROUNDING = 0.5 + 1e-9  # how far a printed whole number may lie from the mean
 
 @dataclass(frozen=True)
 class Bar:
+    """A bar is one method's score in a panel, or a floor that is drawn as a line."""
+
     algorithm: str
     mean: float
     source: str
@@ -50,7 +52,7 @@ class Bar:
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """All that a reader is told beside the bar's name."""
+        """Return all that a reader is told beside the bar's name."""
         if not self.unlearnt:
             return self.marks
         return (*self.marks, f"{NOT_LEARNT} {' or '.join(self.unlearnt)}")
@@ -58,6 +60,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class Panel:
+    """A panel holds the bars of one level, all over the same tasks."""
+
     level: str
     scope: str  # "all", or the tasks and variants that it is limited to
     bars: list[Bar]
@@ -74,6 +78,7 @@ class BarChart:
 
     @property
     def details(self) -> list[str]:
+        """Return the notes that may be left to an appendix."""
         return [note for note in self.notes if note not in self.cautions]
 
     @property
@@ -82,9 +87,11 @@ class BarChart:
 
     @property
     def subject(self) -> str:
-        """It names the tasks, where every panel is limited to the same ones."""
+        """Return the figure's title, with the tasks if every panel is limited to the same ones."""
         scope, *others = {panel.scope for panel in self.panels}
-        return self.figure.title + ("" if others or scope == "all" else f", on {scope}")
+        if others or scope == "all":
+            return self.figure.title
+        return f"{self.figure.title}, on {scope}"
 
     @property
     def title(self) -> str:
@@ -95,12 +102,14 @@ class BarChart:
 
 @dataclass(frozen=True, order=True)
 class _Scope:
+    """A scope is the tasks and variants that a row of panels covers."""
+
     tasks: tuple[str, ...]
     variants: tuple[str, ...] = ()  # empty for the paper's own
 
 
 def cells_for(figure: BarFigure, evidence: Evidence) -> list[Cell]:
-    """The user's cells that belong on `figure`."""
+    """Return the user's cells that belong on `figure`, scored as the paper scores."""
     return [
         paper.as_published(cell)
         for cell in evidence.cells
@@ -113,11 +122,15 @@ def cells_for(figure: BarFigure, evidence: Evidence) -> list[Cell]:
 def bar_chart(
     figure: BarFigure, evidence: Evidence, per_task: bool = False, tasks: Sequence[str] = ()
 ) -> BarChart:
-    """With `tasks`, every bar is over those alone."""
-    evidence = Evidence([c for c in evidence.cells if not tasks or c.task in tasks], evidence.notes)
+    """Return the figure's published bars, with the user's scores from `evidence` beside them.
+
+    With `tasks`, every bar is over those alone. `per_task` adds a row of panels for each task.
+    """
+    if tasks:
+        evidence = Evidence([cell for cell in evidence.cells if cell.task in tasks], evidence.notes)
     if figure.number == SPEED_FIGURE:
         bars = [Bar(name, speed, "published") for name, speed in PRINTED_FRAMES_A_SECOND.items()]
-        panel = Panel("", "all", bars, [])
+        panel = Panel(level="", scope="all", bars=bars, floors=[])
         return BarChart(figure, "training frames a second", [[panel]], _notes(figure, [panel], []))
     levels, grouping_notes = level_scores(Evidence(cells_for(figure, evidence)))
     own = [level.overall for level in levels]
@@ -141,20 +154,22 @@ def bar_chart(
 
 
 def with_methods(chart: BarChart, methods: Sequence[str]) -> BarChart:
-    """Only these methods' bars, in this order."""
+    """Return the chart with only these methods' bars, in this order."""
 
     def kept(panel: Panel) -> Panel:
-        return replace(
-            panel, bars=[b for name in methods for b in panel.bars if b.algorithm == name]
-        )
+        bars = [bar for name in methods for bar in panel.bars if bar.algorithm == name]
+        return replace(panel, bars=bars)
 
     rows = [list(map(kept, row)) for row in chart.rows]
-    return replace(chart, rows=[row for row in rows if any(p.bars for p in row)] or rows)
+    rows_with_bars = [row for row in rows if any(panel.bars for panel in row)]
+    return replace(chart, rows=rows_with_bars or rows)
 
 
 def _scope(score: Score) -> _Scope:
     published = paper.variants(score.first.suite, score.first.level)
-    return _Scope(score.tasks, score.variants if published not in ((), score.variants) else ())
+    if published and published != score.variants:
+        return _Scope(score.tasks, score.variants)
+    return _Scope(score.tasks)
 
 
 def _panel(
@@ -166,7 +181,11 @@ def _panel(
     per_task: bool,
     asked: _Scope,
 ) -> Panel:
-    """`own` holds the user's scores, each with the tasks that its method did not learn."""
+    """Return the published bars, the user's bars and the floors of one level and scope.
+
+    `own` holds the user's scores, each with the tasks that its method did not learn. `asked` is the
+    scope of the whole chart, in which no score counts as partial.
+    """
     published_variants = paper.variants(figure.suite, level)
     variants = scope.variants or published_variants
     # Variants that the paper lacks stand beside the paper's own.
@@ -187,18 +206,17 @@ def _panel(
     if {cell.task for cell in cells} == set(scope.tasks):
         # A score at a level of 2023 is ranked with the published ones, as in a table.
         cells += paper.twins_at({score.first.level for score in own_scores}, cells)
-        published = [scores.overall for scores in level_scores(Evidence(cells))[0]]
+        published_levels, _ = level_scores(Evidence(cells))
+        published = [scores.overall for scores in published_levels]
     rows = {row.score: row for row in tabulate([*published, *own_scores], floors)}
     bars = [_bar(rows[score], frozenset()) for score in published if score.first.level == level]
     if not published and scope.tasks == paper.tasks(figure.suite):
-        printed = paper.printed(figure.number)
-        bars = [Bar(name, printed[name, at], "published") for name, at in printed if at == level]
-        bars.sort(key=lambda bar: method_order(bar.algorithm))
+        bars = _printed_bars(figure, level)
     for score in own_scores:
         marks = score.marks
         if scope == asked:
             marks -= {PARTIAL}
-        elif not (score.covers_suite or (per_task and _has_whole(score, own))):
+        elif not (score.covers_suite or (per_task and _is_part_of_suite_score(score, own))):
             marks |= {PARTIAL}
         if score.first.level != level:
             marks |= {f"at {score.first.level}"}
@@ -208,10 +226,25 @@ def _panel(
         Score(tuple(map(paper.as_published, floor.cells)))
         for floor in floors.at(figure.suite, level, scope.tasks, variants)
     ]
-    lines = [_bar(row, frozenset()) for row in tabulate(floor_scores, floors)]
-    tasks = "all" if scope.tasks == paper.tasks(figure.suite) else " + ".join(scope.tasks)
-    only = f" ({', '.join(v or 'no variant' for v in scope.variants)})" if scope.variants else ""
-    return Panel(level, tasks + only, bars, lines)
+    floor_lines = [_bar(row, frozenset()) for row in tabulate(floor_scores, floors)]
+    return Panel(level, _scope_text(scope, figure.suite), bars, floor_lines)
+
+
+def _printed_bars(figure: BarFigure, level: str) -> list[Bar]:
+    """Return bars of the values printed in the paper, for a level without per-seed scores."""
+    bars = [
+        Bar(algorithm, value, "published")
+        for (algorithm, printed_level), value in paper.printed(figure.number).items()
+        if printed_level == level
+    ]
+    return sorted(bars, key=lambda bar: method_order(bar.algorithm))
+
+
+def _scope_text(scope: _Scope, suite: str) -> str:
+    tasks = "all" if scope.tasks == paper.tasks(suite) else " + ".join(scope.tasks)
+    if not scope.variants:
+        return tasks
+    return f"{tasks} ({', '.join(variant or 'no variant' for variant in scope.variants)})"
 
 
 def _place_of(bar: Bar, bars: Sequence[Bar]) -> int:
@@ -221,7 +254,7 @@ def _place_of(bar: Bar, bars: Sequence[Bar]) -> int:
     return alike[-1] + 1 if algorithm and alike else len(bars)
 
 
-def _has_whole(score: Score, own: Iterable[Score]) -> bool:
+def _is_part_of_suite_score(score: Score, own: Iterable[Score]) -> bool:
     return any(other.covers_suite and score.first in other.cells for other in own)
 
 
@@ -245,38 +278,47 @@ def _bar(row: ScoreRow, marks: frozenset[str]) -> Bar:
 
 
 def _notes(figure: BarFigure, panels: list[Panel], own: list[Score]) -> list[str]:
+    """Return the sentences that explain the panels' sources, intervals and marks."""
     bars = [bar for panel in panels for bar in panel.bars]
+    notes = [f"Published: {CREDIT}."]
+    if any(bar.seeds is None for bar in bars):
+        notes.append(
+            "The published bars are the values printed in the paper. It gives no per-seed scores "
+            "for them, so they have no intervals."
+        )
+    if any((bar.seeds or 0) > 1 for bar in bars):
+        notes.append("Intervals are 95%, over training seeds.")
+    if any(bar.interval_over == OVER_EPISODES for bar in bars):
+        notes.append(
+            "A measured bar of one seed has an interval over episodes, which describes that "
+            "checkpoint only."
+        )
+    if any(bar.seeds and not bar.interval and bar.source != "cited" for bar in bars):
+        notes.append("A bar without an interval has too few seeds for one.")
+    if any(panel.floors for panel in panels):
+        notes.append(
+            "Floors: agents that do nothing (zero) or act at random, measured by vigen on the same "
+            "tasks."
+        )
+    setups = [score.first.setup for score in own if score.first.setup.source == "measured"]
+    if setups:
+        theirs = PAPER_SETUPS.get(figure.suite, "the authors' code, simulators and assets")
+        notes.append(f"The set-ups differ. Published: {theirs}.")
+        notes += map(_measured_note, setups)
+        notes += figure.measured_notes
+    if any(bar.source == "supplied" for bar in bars):
+        notes.append("Supplied: from the user's table, not measured by vigen.")
+    for score in own:
+        if score.is_cited:
+            citation = score.first.setup.description or "another paper"
+            notes.append(f"Cited from {citation}, without an interval: {score.first.method}.")
+    if any(bar.kind == "reference" for bar in bars):
+        notes.append(DISTILLED_NOTE)
+    if any(bar.unlearnt for bar in bars):
+        notes.append(NOT_LEARNT_NOTE)
     marks = {mark for bar in bars for mark in bar.marks}
-    setups = dict.fromkeys(s.first.setup for s in own if s.first.setup.source == "measured")
-    theirs = PAPER_SETUPS.get(figure.suite, "the authors' code, simulators and assets")
-    notes = {
-        f"Published: {CREDIT}.": True,
-        "The published bars are the values printed in the paper. It gives no per-seed scores for "
-        "them, so they have no intervals.": any(bar.seeds is None for bar in bars),
-        "Intervals are 95%, over training seeds.": any((bar.seeds or 0) > 1 for bar in bars),
-        "A measured bar of one seed has an interval over episodes, which describes that "
-        "checkpoint only.": any(bar.interval_over == OVER_EPISODES for bar in bars),
-        "A bar without an interval has too few seeds for one.": any(
-            bar.seeds and not bar.interval and bar.source != "cited" for bar in bars
-        ),
-        "Floors: agents that do nothing (zero) or act at random, measured by vigen on the same "
-        "tasks.": any(panel.floors for panel in panels),
-        f"The set-ups differ. Published: {theirs}.": bool(setups),
-        **dict.fromkeys(map(_measured_note, setups), True),
-        **dict.fromkeys(figure.measured_notes, bool(setups)),
-        "Supplied: from the user's table, not measured by vigen.": any(
-            bar.source == "supplied" for bar in bars
-        ),
-        **{
-            f"Cited from {s.first.setup.description or 'another paper'}, without an interval: "
-            f"{s.first.method}.": s.is_cited
-            for s in own
-        },
-        DISTILLED_NOTE: any(bar.kind == "reference" for bar in bars),
-        NOT_LEARNT_NOTE: any(bar.unlearnt for bar in bars),
-        **{note: mark in marks for mark, note in MARK_NOTES.items()},
-    }
-    return [*(note for note, applies in notes.items() if applies), *figure.notes]
+    notes += [note for mark, note in MARK_NOTES.items() if mark in marks]
+    return [*dict.fromkeys(notes), *figure.notes]
 
 
 def _measured_note(setup: Setup) -> str:
@@ -285,6 +327,7 @@ def _measured_note(setup: Setup) -> str:
 
 
 def _errata(figure: BarFigure, panels: list[Panel]) -> list[str]:
+    """Return a note on the bars whose printed value is not the mean of their per-seed scores."""
     printed = paper.printed(figure.number)
     errata = [
         f"{printed[bar.algorithm, panel.level]:g} for {bar.algorithm} at {panel.level}"
@@ -293,6 +336,6 @@ def _errata(figure: BarFigure, panels: list[Panel]) -> list[str]:
         if bar.source == "published"
         and abs(printed[bar.algorithm, panel.level] - bar.mean) > _ROUNDING
     ]
-    return [f"Bars follow the per-seed scores; the paper prints {', '.join(errata)}."] * bool(
-        errata
-    )
+    if not errata:
+        return []
+    return [f"Bars follow the per-seed scores; the paper prints {', '.join(errata)}."]

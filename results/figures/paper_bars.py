@@ -11,28 +11,34 @@ from vigen.results.figures.panels import Bar, BarChart, Panel
 from vigen.results.sources.cells import CREDIT, labelled
 
 _GAP = 1.0  # between levels, in bars
-_LEAST_INCHES_FOR_A_VALUE = 0.11  # of a bar's width, for a number that stands on end
-_LEAST_INCHES_LYING = 0.24
+_ROW_INCHES = 1.65
+_AXIS_INCHES = 0.5
+# How wide a bar must be for its value to be written above it.
+_LEAST_INCHES_FOR_VERTICAL_TEXT = 0.11
+_LEAST_INCHES_FOR_HORIZONTAL_TEXT = 0.24
 
 
 def draw_paper_bars(chart: BarChart, look: style.FigureStyle) -> style.Drawing:
+    """Draw the chart, and add the LaTeX float that shows it to the drawing's files."""
     bars = [bar for panel in chart.panels for bar in panel.bars]
     colours = style.bar_colours(bar.algorithm for bar in bars)
     is_mixed = len({bar.source for bar in bars}) > 1
     entries: dict[str, Artist] = {
-        _label(bar, is_mixed): Patch(**_paint(bar, colours)) for bar in bars
+        _label(bar, is_mixed): Patch(**_bar_style(bar, colours)) for bar in bars
     }
-    with style.page("", [], 0, 1.65 * len(chart.rows), look) as figure:
+    with style.page(
+        title="", notes=[], width=0, height=_ROW_INCHES * len(chart.rows), look=look
+    ) as figure:
         column = figure.subplots(len(chart.rows), squeeze=False)[:, 0]
         for axes, row in zip(column, chart.rows, strict=True):
-            entries |= _draw_row(axes, row, colours, (look.inches or 0) - 0.5)
+            entries |= _draw_row(axes, row, colours, (look.inches or 0) - _AXIS_INCHES)
             scope = "all tasks" if row[0].scope == "all" else row[0].scope
             axes.set_title(scope if len(chart.rows) > 1 else "")
             axes.set_ylabel(chart.metric)
         style.add_legend(figure, [(handle, label) for label, handle in entries.items()], look)
         drawing = style.drawing(figure)
-    stem, details = f"figure-{chart.figure.number}", chart.details
-    drawing.files["tex"] = style.latex_figure(stem, _caption(chart), look, appendix=details)
+    stem = f"figure-{chart.figure.number}"
+    drawing.files["tex"] = style.latex_figure(stem, _caption(chart), look, appendix=chart.details)
     return drawing
 
 
@@ -48,11 +54,13 @@ def _caption(chart: BarChart) -> list[str]:
     if len({bar.source for bar in bars}) > 1:
         key += "; their set-ups differ"
     lines = []
-    if overs := dict.fromkeys(bar.interval_over for bar in bars if bar.interval_over):
-        over = (
-            "training seeds, or over episodes for one seed" if len(overs) > 1 else next(iter(overs))
+    sampled = {bar.interval_over for bar in bars if bar.interval_over}
+    if len(sampled) > 1:
+        lines.append(
+            "whiskers are 95% intervals over training seeds, or over episodes for one seed"
         )
-        lines.append(f"whiskers are 95% intervals over {over}")
+    elif sampled:
+        lines.append(f"whiskers are 95% intervals over {sampled.pop()}")
     if any(panel.floors for panel in chart.panels):
         lines.append("the dashed line is the better of zero and random actions")
     sentences = [chart.subject, key, "; ".join(lines)]
@@ -69,7 +77,7 @@ def _label(bar: Bar, is_mixed: bool) -> str:
     return f"{name}, {bar.source}" if is_mixed and bar.source != "published" else name
 
 
-def _paint(bar: Bar, colours: dict[str, str]) -> dict:
+def _bar_style(bar: Bar, colours: dict[str, str]) -> dict:
     colour = colours[bar.algorithm]
     return {"facecolor": colour, "edgecolor": "white", "lw": 0, "hatch": HATCHES[bar.source]}
 
@@ -77,26 +85,27 @@ def _paint(bar: Bar, colours: dict[str, str]) -> dict:
 def _draw_row(
     axes: Axes, row: list[Panel], colours: dict[str, str], inches: float
 ) -> dict[str, Artist]:
-    """Returns the floor's entry in the legend, if it has one."""
+    """Draw a row's levels on axes `inches` wide. Return the floor's legend entry, if any."""
     sizes = [max(len(panel.bars), 1) for panel in row]
     starts = np.cumsum([0] + [size + _GAP for size in sizes])
-    bar_inches, legend = inches / starts[-1], {}
+    bar_inches = inches / starts[-1]
+    legend: dict[str, Artist] = {}
     for panel, start, size in zip(row, starts, sizes, strict=False):
         floor = max((floor.mean for floor in panel.floors), default=None)
         if floor is not None:
             ends = [start - 0.7, start + size - 0.3]
             [legend["floor"]] = axes.plot(ends, [floor] * 2, color=style.INK, ls="--", lw=0.8)
         for place, bar in enumerate(panel.bars, int(start)):
-            axes.bar(place, bar.mean, 0.86, **_paint(bar, colours))
+            axes.bar(place, bar.mean, width=0.86, **_bar_style(bar, colours))
             if bar.interval:
                 axes.plot([place] * 2, bar.interval, color=style.INK, lw=0.7)
-            if bar_inches >= _LEAST_INCHES_FOR_A_VALUE:
+            if bar_inches >= _LEAST_INCHES_FOR_VERTICAL_TEXT:
                 axes.annotate(
                     f"{bar.mean:z.0f}",
-                    (place, max(*bar_extent(bar, seeds=False), floor or 0)),
-                    (0, 1.5),
+                    xy=(place, max(*bar_extent(bar, seeds=False), floor or 0)),
+                    xytext=(0, 1.5),
                     textcoords="offset points",
-                    rotation=0 if bar_inches >= _LEAST_INCHES_LYING else 90,
+                    rotation=0 if bar_inches >= _LEAST_INCHES_FOR_HORIZONTAL_TEXT else 90,
                     ha="center",
                     va="bottom",
                     fontsize=6.5,
@@ -106,4 +115,4 @@ def _draw_row(
     axes.tick_params(axis="x", length=0)
     axes.margins(x=0.01, y=0.14)
     axes.grid(axis="y")
-    return dict(legend)
+    return legend

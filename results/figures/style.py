@@ -1,6 +1,7 @@
-"""The look that all figures share, and how they are saved."""
+"""All figures get their look here, and are saved here."""
 
 import io
+import math
 import textwrap
 import warnings
 import zlib
@@ -23,13 +24,26 @@ from vigen.results.sources import paper
 INK = "#222222"
 # Okabe and Ito's colours are for the paper's algorithms. A user's own are far darker than any.
 _PAPER_COLOURS = (
-    *("#E69F00", "#56B4E9", "#009E73", "#F0E442"),
-    *("#0072B2", "#D55E00", "#CC79A7", "#999999"),
+    "#E69F00",
+    "#56B4E9",
+    "#009E73",
+    "#F0E442",
+    "#0072B2",
+    "#D55E00",
+    "#CC79A7",
+    "#999999",
 )
 _OTHER_COLOURS = ("#3B0F9E", "#882255", "#5A1A00", "#1F3D0C", "#111111")
 _SPARE_COLOURS = (
-    *("#44AA99", "#AA4499", "#999933", "#CC6677", "#DDCC77"),
-    *("#6699CC", "#EE3377", "#555555", "#BBCC33"),
+    "#44AA99",
+    "#AA4499",
+    "#999933",
+    "#CC6677",
+    "#DDCC77",
+    "#6699CC",
+    "#EE3377",
+    "#555555",
+    "#BBCC33",
 )
 _COLOURS = dict(zip(map(fold, paper.ALGORITHMS), _PAPER_COLOURS, strict=True))
 _SETTINGS: dict[Any, Any] = {
@@ -78,7 +92,7 @@ SCREEN = FigureStyle()
 
 
 class NotebookFigure(Figure):
-    """A plain figure shows itself in a notebook only once pyplot has been used. This one always."""
+    """This figure shows itself in a notebook, which a plain one does only after pyplot is used."""
 
     def _repr_png_(self) -> bytes:
         content = io.BytesIO()
@@ -102,26 +116,33 @@ def figure_style(style: str | None, width: str | float | None) -> FigureStyle:
         return SCREEN
     typed = str(width or "column").lower().removesuffix("in")
     with suppress(ValueError):
-        if 2 <= (inches := INCHES.get(typed) or float(typed)) <= 20:
+        inches = INCHES.get(typed) or float(typed)
+        if 2 <= inches <= 20:
             return FigureStyle(inches)
     raise InputError(f"--width is '{width}'. Give column, page, or inches from 2 to 20.")
 
 
 def colours(methods: Iterable[str]) -> dict[str, str]:
-    """A colour of its own for each. It follows the name, so that it is the same in most figures."""
+    """Give each method its own colour. That follows its name, so it is the same in most figures."""
     chosen = {
         name: _COLOURS.get(fold(name), "") if paper.algorithm_of(name) else ""
         for name in sorted(set(methods))
     }
     for name in (name for name in chosen if not chosen[name]):
         start = zlib.crc32(fold(name).encode()) % len(_OTHER_COLOURS)
-        liked = (*_OTHER_COLOURS[start:], *_OTHER_COLOURS[:start], *_SPARE_COLOURS, *_PAPER_COLOURS)
-        chosen[name] = next((each for each in liked if each not in chosen.values()), liked[0])
+        preferred = (
+            *_OTHER_COLOURS[start:],
+            *_OTHER_COLOURS[:start],
+            *_SPARE_COLOURS,
+            *_PAPER_COLOURS,
+        )
+        unused = (colour for colour in preferred if colour not in chosen.values())
+        chosen[name] = next(unused, preferred[0])
     return chosen
 
 
 def bar_colours(methods: Iterable[str]) -> dict[str, str]:
-    """As `colours`, but the only variant of one of the paper's algorithms takes that one's colour.
+    """Return `colours`, except that the only variant of a paper's algorithm shares its colour.
 
     Its hatching tells it from the published bar beside it.
     """
@@ -138,7 +159,11 @@ def bar_colours(methods: Iterable[str]) -> dict[str, str]:
 def page(
     title: str, notes: Sequence[str], width: float, height: float, look: FigureStyle = SCREEN
 ) -> Iterator[Figure]:
-    """A figure with `height` inches for its panels. On a screen they are `width` inches wide."""
+    """Yield a figure with `height` inches for its panels, while our settings are in force.
+
+    On a screen it is `width` inches wide and shows the title and notes. In a paper, `look` gives
+    the width, and the words are left to the caption.
+    """
     settings = matplotlib.style.context(
         ["default", _SETTINGS, _IN_A_PAPER if look.in_paper else {}]
     )
@@ -147,13 +172,14 @@ def page(
         if look.inches:
             yield NotebookFigure((look.inches, height), layout="constrained")
         else:
-            yield _with_words(title, notes, width, height)
+            yield _screen_figure(title, notes, width, height)
     messages = (str(warning.message) for warning in caught)
     for message in dict.fromkeys(_MISSING_GLYPHS if "Glyph" in m else m for m in messages):
         log.warning(f"vigen: {message}")
 
 
-def _with_words(title: str, notes: Sequence[str], width: float, height: float) -> Figure:
+def _screen_figure(title: str, notes: Sequence[str], width: float, height: float) -> Figure:
+    """Return a figure with the title above the room for its panels, and the notes below."""
     lines = textwrap.wrap(one_line(" ".join(notes)), int(width * _NOTE_CHARACTERS_AN_INCH))
     footer = (len(lines) * 1.3 + 1) * _NOTE_POINTS / 72
     height += footer + _TITLE_INCHES
@@ -166,31 +192,44 @@ def _with_words(title: str, notes: Sequence[str], width: float, height: float) -
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], look: FigureStyle) -> None:
-    """In a paper it stands above the panels, and the figure grows by its height."""
-    handles, labels = [handle for handle, _ in entries], [one_line(label) for _, label in entries]
+    """Add a legend to the right of the panels. In a paper it goes above, and the figure grows."""
+    handles = [handle for handle, _ in entries]
+    labels = [one_line(label) for _, label in entries]
     options: dict[str, Any] = {"loc": "outside right center"}
     if look.inches:
         room = int(look.inches * _LEGEND_CHARACTERS_AN_INCH)
         labels = [textwrap.fill(label, room - 6) for label in labels]
-
-        def fits(columns: int) -> bool:
-            rows = -(-len(labels) // columns)
-            starts = range(0, len(labels), rows)
-            return sum(max(map(len, labels[k : k + rows])) + 3 for k in starts) <= room
-
-        columns = max(filter(fits, range(1, len(labels) + 1)), default=1)
-        rows = -(-len(labels) // columns)
+        rows = _legend_rows(labels, room)
         figure.set_figheight(figure.get_figheight() + 0.14 * rows)
-        options = {"loc": "outside upper center", "ncols": -(-len(labels) // rows), "fontsize": 7}
-        options |= {"handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 0.9}
-        options |= {"labelspacing": 0.25, "borderpad": 0}
+        options = {
+            "loc": "outside upper center",
+            "ncols": math.ceil(len(labels) / rows),
+            "fontsize": 7,
+            "handlelength": 1.3,
+            "handletextpad": 0.4,
+            "columnspacing": 0.9,
+            "labelspacing": 0.25,
+            "borderpad": 0,
+        }
     legend = figure.legend(handles, ["-"] * len(handles), **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)  # given directly, a name like _x would be dropped
 
 
+def _legend_rows(labels: Sequence[str], room: int) -> int:
+    """Return the fewest rows in which the labels fit a width of `room` characters."""
+
+    def fits(columns: int) -> bool:
+        rows = math.ceil(len(labels) / columns)
+        by_column = (labels[start : start + rows] for start in range(0, len(labels), rows))
+        return sum(max(map(len, column)) + 3 for column in by_column) <= room
+
+    columns = max(filter(fits, range(1, len(labels) + 1)), default=1)
+    return math.ceil(len(labels) / columns)
+
+
 def images(figure: Figure) -> dict[str, bytes]:
-    """The same figure gives the same bytes. Call it within `page`."""
+    """Return the figure as PNG and PDF, with the same bytes each time. Call this within `page`."""
     options: dict[str, dict[str, Any]] = {
         "png": {"dpi": 200},
         "pdf": {"metadata": {"CreationDate": None}},
@@ -205,7 +244,7 @@ def images(figure: Figure) -> dict[str, bytes]:
 
 
 def drawing(figure: Figure) -> Drawing:
-    """Call this within `page`."""
+    """Return the figure together with its image files. Call this within `page`."""
     return Drawing(figure, {**images(figure)})
 
 
