@@ -23,15 +23,15 @@ def audit(run: Run, agents: Sequence[str], catalog: Catalog) -> None:
     for protocol in (p for p in run.info.protocols if p.id in by_protocol):
         episodes = by_protocol[protocol.id]
         which = f"{episodes['agent'].iloc[0]} on {protocol.task} at {protocol.level}"
-        reasons, problem = list(protocol.off_protocol), None
+        reasons = list(protocol.off_protocol)
+        problem = None
         # Of a plug-in's task that is not installed here, only the records' own word is known.
         if task := known_task(catalog, protocol.task, protocol.suite):
             level = levels_of(task.suite).get(protocol.level)
             reasons = reasons or departures(protocol.parts, task, level)
             if not reasons:
-                problem = _other_test(protocol, run, task, catalog) or _impossible(
-                    episodes, protocol, task
-                )
+                problem = _find_mismatch(protocol, run, task, catalog)
+                problem = problem or _find_impossible_value(episodes, protocol, task)
         if reasons:
             listed = "; ".join(reason.rstrip(".") for reason in reasons)
             raise InputError(f"{which} is off-protocol: {listed}. Score it with the defaults.")
@@ -41,7 +41,8 @@ def audit(run: Run, agents: Sequence[str], catalog: Catalog) -> None:
             )
 
 
-def _other_test(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog) -> str | None:
+def _find_mismatch(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog) -> str | None:
+    """Return a clause on how the run's test differs from this release's, if it does."""
     level = levels_of(task.suite)[protocol.level]
     expected: dict[str, object] = {"task": f"{protocol.suite}/{protocol.task}", "level": level.name}
     if not is_outdated(protocol, catalog):
@@ -56,7 +57,8 @@ def _other_test(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog) -
     for name, value in expected.items():
         if protocol.parts.get(name) != value:
             return f"its {name} is {protocol.parts.get(name)}, where this release has {value},"
-    if protocol.track != (track := track_of(protocol.parts, task)):
+    track = track_of(protocol.parts, task)
+    if protocol.track != track:
         return f"its track is {protocol.track}, where its settings make {track},"
     standard = sorted(each.name for each in catalog.default_tasks(task.suite))
     if sorted(run.info.suite_tasks) != standard:
@@ -64,7 +66,8 @@ def _other_test(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog) -
     return None
 
 
-def _impossible(episodes: pd.DataFrame, protocol: ProtocolInfo, task: Any) -> str | None:
+def _find_impossible_value(episodes: pd.DataFrame, protocol: ProtocolInfo, task: Any) -> str | None:
+    """Return a clause on a value that no episode of this protocol can have, if there is one."""
     parts = protocol.parts
     steps = math.ceil(task.horizon / parts["action_repeat"])
     own_rewards = task.simulation.startswith("vigen.")  # a plug-in's task may earn anything
@@ -76,7 +79,8 @@ def _impossible(episodes: pd.DataFrame, protocol: ProtocolInfo, task: Any) -> st
     }
     for column, (low, high) in limits.items():
         values = episodes[column].dropna()
-        if len(beyond := values[~values.between(low - 1e-6, high + 1e-6)]):
+        beyond = values[~values.between(low - 1e-6, high + 1e-6)]
+        if len(beyond):
             return f"'{column}' is {beyond.iloc[0]:g}, outside {low:g} to {high:g},"
     if others := set(episodes["variant"]) - set(parts.get("variants") or [""]):
         return f"the level has no variant '{others.pop()}', which is"

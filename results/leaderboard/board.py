@@ -1,4 +1,4 @@
-"""The leaderboard's rows, and the CSV file that holds them."""
+"""Define the leaderboard's rows, and read and write the CSV file that holds them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,6 +25,8 @@ _ID = re.compile("[0-9a-f]{12}")
 
 @dataclass(frozen=True)
 class LeaderboardRow:
+    """A row is one method's score under one protocol, with the records that it came from."""
+
     method: str
     source: str
     kind: str
@@ -65,6 +67,7 @@ class LeaderboardRow:
 
     @classmethod
     def of(cls, score: Score, **provenance: Any) -> Self:
+        """Return the row of a score. `provenance` gives the columns from `agents` on."""
         first = score.first
         ci_low, ci_high = score.interval or (None, None)
         iqm_low, iqm_high = score.iqm_interval or (None, None)
@@ -91,13 +94,13 @@ class LeaderboardRow:
             setup=first.setup.description,
             pooled=score,
             track=first.setup.track,
-            marks=UNREPEATABLE * (UNREPEATABLE in score.marks),
+            marks=UNREPEATABLE if UNREPEATABLE in score.marks else "",
             **provenance,
         )
 
     @property
     def key(self) -> tuple[str, str]:
-        """A method has one row a protocol."""
+        """Return what identifies the row: a method has one row for each protocol."""
         return self.protocol_id, self.method.casefold()
 
     @property
@@ -110,9 +113,9 @@ class LeaderboardRow:
 
     @property
     def all_marks(self) -> list[str]:
-        """Return its stored mark, and those that only its records tell."""
+        """Return the row's stored mark, and those that only its records tell."""
         if self.tabulated is None:
-            return [*filter(None, [self.marks]), UNCHECKED]
+            return [self.marks, UNCHECKED] if self.marks else [UNCHECKED]
         return self.tabulated.marks
 
     @property
@@ -127,13 +130,14 @@ COLUMNS = tuple(
     if column.name not in ("remarks", "format_version", "pooled", "tabulated")
 )
 LINKS = {"paper": "paper_url", "code": "code_url", "weights": "weights_url"}
-STATED = ("trained_on", "train_frames", *LINKS.values())  # where the records do not say
-SINCE_2 = ("weights_sha256", "track", "marks", *STATED)
+STATED = ("trained_on", "train_frames", *LINKS.values())  # by the submitter, if records do not
+SINCE_2 = ("weights_sha256", "track", "marks", *STATED)  # the columns that format 1 lacks
 _OPTIONAL_NUMBERS = ("ci_low", "ci_high", "iqm", "iqm_low", "iqm_high", "success")
 _CASELESS = ("source", "kind", "suite", "level", "task", "protocol_id", "metric", "ci_over")
 
 
 def usual_path() -> Path:
+    """Return the leaderboard in the working folder if there is one, or else the shipped one."""
     return DEFAULT_PATH if DEFAULT_PATH.exists() else SHIPPED_PATH
 
 
@@ -146,7 +150,8 @@ def is_web_link(text: str) -> bool:
 
 
 def read_board(path: Path) -> list[LeaderboardRow]:
-    table = read_table(path, ["format_version", *(c for c in COLUMNS if c not in SINCE_2)], SINCE_2)
+    required = ["format_version", *(column for column in COLUMNS if column not in SINCE_2)]
+    table = read_table(path, required, optional=SINCE_2)
     others = [column for column in table.columns if column not in ("format_version", *COLUMNS)]
     return [_entry(row, others) for row in table]
 
@@ -166,11 +171,12 @@ def board_csv(entries: Iterable[LeaderboardRow]) -> str:
 
 
 def rankings(entries: Iterable[LeaderboardRow]) -> list[list[LeaderboardRow]]:
-    """One list a protocol, best first."""
+    """Return the rows of each protocol, best first, with the protocols in the order shown."""
 
-    def protocol(e: LeaderboardRow) -> tuple:
-        test = e.suite, level_order(e.level), e.task != ALL_TASKS, e.task
-        return e.track != STANDARD_TRACK, e.track, *test, e.source, e.protocol_id
+    def protocol(entry: LeaderboardRow) -> tuple:
+        track = entry.track != STANDARD_TRACK, entry.track
+        task = entry.task != ALL_TASKS, entry.task
+        return track, entry.suite, level_order(entry.level), task, entry.source, entry.protocol_id
 
     best_first = sorted(entries, key=lambda entry: (-round(entry.score, DECIMALS), entry.method))
     return [ranking for _, ranking in sorted(grouped(best_first, protocol).items())]
@@ -181,7 +187,9 @@ def _stored(value: object) -> object:
 
 
 def _entry(row: Row, others: Sequence[str]) -> LeaderboardRow:
-    if not 1 <= (version := row.integer("format_version")) <= FORMAT_VERSION:
+    """Parse a line of the file. `others` are the user's own columns, which are kept as remarks."""
+    version = row.integer("format_version")
+    if not 1 <= version <= FORMAT_VERSION:
         raise row.error(
             f"format_version is {row['format_version']}, and this release reads {FORMAT_VERSION}. "
             "Run: pip install --upgrade rl-vigen"
@@ -190,8 +198,10 @@ def _entry(row: Row, others: Sequence[str]) -> LeaderboardRow:
     values |= {column: row[column].lower() for column in _CASELESS}
     values |= {column: row.optional_number(column) for column in _OPTIONAL_NUMBERS}
     values["track"] = values["track"] or STANDARD_TRACK
-    values |= {"method": row.text("method"), "score": row.number("score")}
-    values |= {"seeds": row.integer("seeds"), "episodes": row.optional_integer("episodes")}
+    values["method"] = row.text("method")
+    values["score"] = row.number("score")
+    values["seeds"] = row.integer("seeds")
+    values["episodes"] = row.optional_integer("episodes")
     values["train_frames"] = row.optional_integer("train_frames")
     entry = LeaderboardRow(
         **values, remarks={column: row[column] for column in others}, format_version=version

@@ -26,28 +26,28 @@ from vigen.results.leaderboard.entries import measured_entries, published_entrie
 from vigen.results.records.runs import Run, read_run
 
 _TOLERANCE = 0.6 * 10**-DECIMALS  # half of the last stored digit, and a little
-
-
 _INTERVALS = ("ci_low", "ci_high", "iqm_low", "iqm_high")
 
 
 class Sources:
-    """Recomputes the rows of the leaderboard at `path`, from its records or the paper's scores."""
+    """This recomputes a leaderboard's rows, from its records or from the paper's scores."""
 
     def __init__(self, path: Path, catalog: Catalog) -> None:
-        self._path, self._catalog = path, catalog
-        self._stored_run, self._measured = cache(self._read_run), cache(self._compute)
+        self._path = path
+        self._catalog = catalog
+        self._stored_run = cache(self._read_run)
+        self._measured = cache(self._compute)
 
     @cached_property
     def published(self) -> dict[tuple[str, str], LeaderboardRow]:
         return {entry.key: entry for entry in published_entries()}
 
     def rows(self) -> list[LeaderboardRow]:
-        """The leaderboard's, in today's format where their records allow."""
+        """Return the leaderboard's rows, in the current format where their records allow."""
         return [self._migrated(entry) for entry in read_board(self._path)]
 
     def recomputed(self, entry: LeaderboardRow) -> LeaderboardRow:
-        """Raises InputError if its sources are missing or unfit."""
+        """Return the row as its sources give it. Raise InputError if they are missing or unfit."""
         if entry.source == "published":
             rows = self.published
         else:
@@ -81,14 +81,16 @@ class Sources:
 
 
 def with_stated(entry: LeaderboardRow, stated: Mapping[str, Any]) -> LeaderboardRow:
-    """With what its submitter says, where its records say nothing."""
-    return replace(entry, **{k: v for k, v in stated.items() if v and not getattr(entry, k)})
+    """Return the row with what its submitter states filled in, where its records say nothing."""
+    gaps = {name: value for name, value in stated.items() if value and not getattr(entry, name)}
+    return replace(entry, **gaps)
 
 
 def check_board(path: Path, catalog: Catalog) -> tuple[int, list[str]]:
-    """The number of rows, and what is wrong with them."""
+    """Return the number of rows, and a sentence on each problem with them."""
     sources = Sources(path, catalog)
-    entries, problems = sources.rows(), []
+    entries = sources.rows()
+    problems = []
     rankings = grouped(entries, lambda entry: entry.protocol_id)
     for entry in entries:
         try:
@@ -112,15 +114,20 @@ def check_board(path: Path, catalog: Catalog) -> tuple[int, list[str]]:
 def same_checkpoint(
     entry: LeaderboardRow, others: Iterable[LeaderboardRow]
 ) -> LeaderboardRow | None:
-    """A row of the same ranking, under another name, that has one of the entry's checkpoints."""
+    """Return a row of the same ranking that has one of the entry's checkpoints by another name."""
     checkpoints = set(entry.checkpoints_sha256.split())
-    rivals = (o for o in others if o.protocol_id == entry.protocol_id and o.key != entry.key)
-    return next((o for o in rivals if checkpoints & set(o.checkpoints_sha256.split())), None)
+    for other in others:
+        is_rival = other.protocol_id == entry.protocol_id and other.key != entry.key
+        if is_rival and checkpoints & set(other.checkpoints_sha256.split()):
+            return other
+    return None
 
 
 def differences(
     stored: LeaderboardRow, computed: LeaderboardRow, columns: Iterable[str]
 ) -> list[str]:
+    """Return a sentence on each of these columns in which the two rows differ."""
+
     def same(a: object, b: object) -> bool:
         return abs(a - b) <= _TOLERANCE if isinstance(a, float) and isinstance(b, float) else a == b
 

@@ -46,6 +46,7 @@ OVERVIEW_NOTE = (
 
 
 def overview_text(entries: Sequence[LeaderboardRow]) -> str:
+    """Return a table of methods against levels for each suite."""
     shown = [each for each in overviews(entries) if each.adds_methods]
     more = "For intervals and single tasks, add --level or --task."
     notes = [OVERVIEW_NOTE, *notes_on([e for each in shown for e in each.entries]), more]
@@ -53,6 +54,7 @@ def overview_text(entries: Sequence[LeaderboardRow]) -> str:
 
 
 def rankings_text(entries: Sequence[LeaderboardRow]) -> str:
+    """Return a ranking for each protocol, with those of earlier versions last."""
     tables = []
     for ranking in sorted(rankings(entries), key=lambda each: OUTDATED in each[0].all_marks):
         first = ranking[0]
@@ -67,6 +69,7 @@ def rankings_text(entries: Sequence[LeaderboardRow]) -> str:
 
 
 def notes_on(entries: Sequence[LeaderboardRow]) -> list[str]:
+    """Return the sentences that explain the floors and marks of these rows."""
     notes = [_FLOOR_NOTE]
     if any(entry.kind == "reference" for entry in entries):
         notes.append(DISTILLED_NOTE)
@@ -83,27 +86,33 @@ def heading_of(overview: Overview) -> str:
 
 
 def _overview(overview: Overview) -> str:
-    names = [[method.name, method.first.source] for method in overview.methods]
-    keys = {
-        tags: k
-        for k, tags in enumerate(dict.fromkeys(m.tags for m in overview.methods if m.tags), 1)
-    }
-    for name, method in zip(names, overview.methods, strict=True):
-        name[1] += f" [{keys[method.tags]}]" if method.tags else ""
-    names += [["floor", "measured"]] * bool(overview.floors)
-    cells = [[m.at(level, overview.task) for level in overview.levels] for m in overview.methods]
-    scores = [[entry.score if entry else None for entry in row] for row in cells]
-    scores.append(list(map(overview.floors.get, overview.levels)))
-    rows = [[*name, *map(number_text, row)] for name, row in zip(names, scores, strict=False)]
-    table = folded_table(["method", "source", *overview.levels], rows, 2)
-    key = [f"[{number}] {', '.join(tags)}" for tags, number in keys.items()]
+    # Tags would widen the table, so each set of them becomes a numbered footnote.
+    footnotes: dict[tuple[str, ...], int] = {}
+    rows = []
+    for method in overview.methods:
+        source = method.first.source
+        if method.tags:
+            number = footnotes.setdefault(method.tags, len(footnotes) + 1)
+            source += f" [{number}]"
+        entries = [method.at(level, overview.task) for level in overview.levels]
+        scores = [number_text(entry.score if entry else None) for entry in entries]
+        rows.append([method.name, source, *scores])
+    if overview.floors:
+        floors = [number_text(overview.floors.get(level)) for level in overview.levels]
+        rows.append(["floor", "measured", *floors])
     title = one_line(f"{overview.suite}: {heading_of(overview)}")
-    return "\n".join([title, table, *map(one_line, key)])
+    table = folded_table(["method", "source", *overview.levels], rows, keys=2)
+    notes = [one_line(f"[{number}] {', '.join(tags)}") for tags, number in footnotes.items()]
+    return "\n".join([title, table, *notes])
 
 
 def _provenance(entry: LeaderboardRow) -> str:
-    origin = f"{entry.setup}; assets: {entry.assets}" if entry.assets else entry.setup
-    origin = CREDIT if entry.source == "published" else origin
+    if entry.source == "published":
+        origin = CREDIT
+    elif entry.assets:
+        origin = f"{entry.setup}; assets: {entry.assets}"
+    else:
+        origin = entry.setup
     metric = METRIC_LABELS.get(entry.metric, entry.metric)
     return f"{entry.source} {metric}, protocol {entry.protocol_id} ({origin})"
 
@@ -124,7 +133,7 @@ def _cells(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> list[str
 
 
 def _rank(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> str:
-    """Return its place among the rows that it competes with."""
+    """Return the row's place among the rows that it competes with."""
     if entry.tabulated is None:
         return "-"
     own = entry.tabulated.score

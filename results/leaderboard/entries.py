@@ -28,7 +28,7 @@ def published_entries() -> list[LeaderboardRow]:
 def measured_entries(
     runs: Sequence[Run], agents: Sequence[str], method: str, catalog: Catalog
 ) -> list[LeaderboardRow]:
-    """The rows of `agents`, pooled as `method`. Raises InputError if they may not be ranked."""
+    """Return the rows of `agents`, pooled as `method`. Raise InputError if they are unfit."""
     _check_shards(runs)
     for run in runs:
         _check_intact(run)
@@ -38,16 +38,16 @@ def measured_entries(
     for agent, _, task, level in sorted(unstarted_tests(cells, runs)):
         if agent in agents:
             raise InputError(f"{agent} is incomplete: {task} at {level} was not scored. Finish it.")
-    holdings = [(run, _holdings(run, agents)) for run in runs]
+    tests_by_run = [(run, _tests_in(run, agents)) for run in runs]
     _check_no_overlap(cells, runs, agents)
-    about = {agent.checkpoint: agent for run in runs for agent in run.info.agents}
+    agent_of_checkpoint = {agent.checkpoint: agent for run in runs for agent in run.info.agents}
     entries = []
     for score in listed_scores([replace(cell, method=method) for cell in cells]):
         tests = {(cell.checkpoint, cell.protocol_id) for cell in score.cells}
         # With the other shards, since the check finds a part of an evaluation incomplete.
-        holders = [run for run, held in holdings if tests & held]
+        holders = [run for run, held in tests_by_run if tests & held]
         used = sorted(with_other_shards(holders, runs), key=record_id)
-        own = [about[checkpoint] for checkpoint, _ in tests]
+        own = [agent_of_checkpoint[checkpoint] for checkpoint, _ in tests]
         frames = [agent.train_frames for agent in own]
         entries.append(
             LeaderboardRow.of(
@@ -65,19 +65,24 @@ def measured_entries(
 
 
 def _weights_sha256(agent: AgentInfo) -> str:
-    return agent.weights_sha256 or ("" if agent.kind in ("code", "floor") else agent.sha256)
+    """Return the hash of the agent's file of weights, or nothing if it has none."""
+    if agent.weights_sha256:
+        return agent.weights_sha256
+    return "" if agent.kind in ("code", "floor") else agent.sha256
 
 
 def record_id(run: Run) -> str:
-    """A hash of all of `run.json`, which holds the hash of the episodes."""
+    """Return a hash of all of `run.json`, which holds the hash of the episodes."""
     # Only the fields that the file has, so that a field added later changes no id.
     return short_id(run.info.model_dump(mode="json", exclude_unset=True))
 
 
 def listed_scores(cells: Sequence[Cell]) -> list[Score]:
-    """Each task, and the tasks together where they make up the suite."""
+    """Return a score for each task, and for the tasks together where they make up the suite."""
     levels, _ = level_scores(Evidence(list(cells)))
-    whole = [lv.overall for lv in levels if len(lv.tasks) > 1 and lv.overall.covers_suite]
+    whole = [
+        level.overall for level in levels if len(level.tasks) > 1 and level.overall.covers_suite
+    ]
     return whole + [score for level in levels for score in level.tasks]
 
 
@@ -90,6 +95,7 @@ def _check_shards(runs: Sequence[Run]) -> None:
 
 
 def _check_intact(run: Run) -> None:
+    """Raise InputError if the run is unfinished, or its files disagree with their hashes."""
     info = run.info
     if not (info.complete and info.episodes_sha256):
         raise InputError(f"{run.folder} is incomplete. Repeat its command to finish it.")
@@ -107,13 +113,15 @@ def _check_intact(run: Run) -> None:
 
 
 def _check_rankable(cells: Sequence[Cell]) -> None:
+    """Raise InputError unless the cells are complete, and are the seeds of one method."""
     for cell in cells:
         which = f"{cell.method} on {cell.task} at {cell.level}"
         if INCOMPLETE in cell.marks:
             raise InputError(f"{which} is incomplete: episodes are missing. Finish the run.")
         if GUESSED_TASK in cell.marks:
             raise InputError(f"{which} has a guessed task. Score it with --task or a manifest.")
-    if len(kinds := sorted({cell.kind for cell in cells})) > 1:
+    kinds = sorted({cell.kind for cell in cells})
+    if len(kinds) > 1:
         raise InputError(f"Agents of the kinds {' and '.join(kinds)} are not one method's seeds.")
     for (_, task), same in grouped(cells, lambda cell: (cell.suite, cell.task)).items():
         if len({cell.network for cell in same} - {""}) > 1:
@@ -121,20 +129,22 @@ def _check_rankable(cells: Sequence[Cell]) -> None:
                 f"The checkpoints on {task} are different networks, so they are not one method's "
                 "seeds. Submit each network under a name of its own."
             )
-        if len(levels := sorted({cell.trained_on for cell in same} - {""})) > 1:
+        levels = sorted({cell.trained_on for cell in same} - {""})
+        if len(levels) > 1:
             raise InputError(
                 f"The checkpoints on {task} were trained on {' and '.join(levels)}, so they are "
                 "not one method's seeds. Submit each under a name of its own."
             )
 
 
-def _holdings(run: Run, agents: Sequence[str]) -> set[tuple[str, str]]:
-    """The checkpoints and protocols of which a run has episodes."""
+def _tests_in(run: Run, agents: Sequence[str]) -> set[tuple[str, str]]:
+    """Return each pair of checkpoint and protocol id that a run has episodes of."""
     chosen = run.episodes[run.episodes["agent"].isin(agents)]
     return set(zip(chosen["checkpoint"], chosen["protocol_id"], strict=True))
 
 
 def _check_no_overlap(cells: Sequence[Cell], runs: Sequence[Run], agents: Sequence[str]) -> None:
+    """Raise InputError if an episode, a checkpoint or a training seed would count twice."""
     episodes = pd.concat(run.episodes.assign(folder=str(run.folder)) for run in runs)
     episodes = episodes[episodes["agent"].isin(agents)]
     doubled = episodes[episodes.duplicated(list(EPISODE_KEY), keep=False)]

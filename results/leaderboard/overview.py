@@ -1,4 +1,4 @@
-"""A suite at a glance: methods against levels."""
+"""Arrange a suite's rows for a glance: methods against levels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _FIRST_SUITES = ("robosuite", "dmc", "adroit", "locomotion", "carla")
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """One method's rows in one suite, under one set-up."""
+    """This holds one method's rows in one suite, under one set-up."""
 
     entries: list[LeaderboardRow]
     tags: tuple[str, ...]  # what sets it apart, beside its source
@@ -28,19 +28,24 @@ class Method:
     @property
     def name(self) -> str:
         first = self.first
-        name = first.method.removeprefix("reference:" * (first.kind == "reference"))
+        name = first.method
+        if first.kind == "reference":
+            name = name.removeprefix("reference:")
         return labelled(name, first.kind, first.track)
 
     def at(self, level: str, task: str) -> LeaderboardRow | None:
         return next((e for e in self.entries if (e.level, e.task) == (level, task)), None)
 
     def values_of(self, column: str) -> list[str]:
+        """Return the distinct values of a column in the method's rows, without empty ones."""
         values = (getattr(entry, column) for entry in self.entries)
         return list(dict.fromkeys(str(value) for value in values if value))
 
 
 @dataclass(frozen=True)
 class Overview:
+    """An overview sets methods against levels, on one task or on the whole suite."""
+
     suite: str
     task: str  # or ALL_TASKS
     levels: list[str]
@@ -54,10 +59,11 @@ class Overview:
 
 
 def overviews(entries: Sequence[LeaderboardRow]) -> list[Overview]:
-    """Return each suite's whole score, and then its tasks, for rows that have their standings."""
+    """Return an overview of each suite, and then of its tasks, for rows from `with_standings`."""
 
     def place(suite: str) -> tuple[int, str]:
-        return [*_FIRST_SUITES, suite].index(suite), suite
+        position = _FIRST_SUITES.index(suite) if suite in _FIRST_SUITES else len(_FIRST_SUITES)
+        return position, suite
 
     found = []
     by_suite = grouped(entries, lambda entry: entry.suite)
@@ -84,6 +90,8 @@ def overviews(entries: Sequence[LeaderboardRow]) -> list[Overview]:
 
 
 def _methods(entries: Sequence[LeaderboardRow]) -> list[Method]:
+    """Group a suite's rows by method. An outdated row is dropped where a current one exists."""
+
     def method(entry: LeaderboardRow) -> tuple[str, ...]:
         citation = entry.setup if entry.source == "cited" else ""
         return entry.method, entry.source, entry.track, citation
@@ -111,7 +119,7 @@ def _tags(entries: Sequence[LeaderboardRow]) -> tuple[str, ...]:
 
 
 def _place(method: Method, rows: Sequence[LeaderboardRow]) -> tuple:
-    """The standard track first, and within a source by the mean over the test levels."""
+    """Return a sort key: the standard track first, and within a source the best mean on tests."""
     own = [entry for entry in method.entries if entry in rows]
     mean = fmean([entry.score for entry in own if entry.level != "train"] or [own[0].score])
     first = method.first

@@ -1,4 +1,4 @@
-"""The leaderboard as one page that loads nothing else."""
+"""Write the leaderboard as one web page that loads nothing else."""
 
 import base64
 from collections.abc import Sequence
@@ -32,13 +32,12 @@ _AUTHORS_CODE = "https://github.com/gemcollector/RL-ViGen"
 
 
 def leaderboard_page(entries: Sequence[LeaderboardRow], manual: str | None = None) -> str:
-    """Return the page of rows that have their standings. `manual` is the address of its site."""
+    """Return the page for rows from `with_standings`. `manual` is the manual's web address."""
     shown = overviews(entries)
     methods = dict.fromkeys(method for overview in shown for method in overview.methods)
     files = (picture_of(overview, level) for overview in shown for level in overview.levels)
-    pictures = {
-        file: number for number, file in enumerate(filter(Path.is_file, dict.fromkeys(files)))
-    }
+    existing = [file for file in dict.fromkeys(files) if file.is_file()]
+    pictures = {file: number for number, file in enumerate(existing)}
     environment = page_environment(Path(__file__).parent)
     environment.filters |= {
         "facts": _facts,
@@ -55,7 +54,7 @@ def leaderboard_page(entries: Sequence[LeaderboardRow], manual: str | None = Non
         numbers={method: number for number, method in enumerate(methods)},
         encoded=[base64.b64encode(file.read_bytes()).decode() for file in pictures],
         notes=[TIE_NOTE, OVERVIEW_NOTE, *notes_on([e for each in shown for e in each.entries])],
-        manual=manual and manual.removesuffix("/"),
+        manual=manual.removesuffix("/") if manual else manual,
         paper=_PAPERS[CREDIT],
     )
 
@@ -67,7 +66,8 @@ def picture_of(overview: Overview, level: str) -> Path:
 
 def _facts(method: Method) -> dict[str, str]:
     """Return what a method's panel says of its source and its training."""
-    first, cells = method.first, _cells(method)
+    first = method.first
+    cells = _cells(method)
     if first.source == "cited":
         return {"source": f"cited from {first.setup}", "training": "as that paper describes"}
     measured = f"measured: {' | '.join(method.values_of('setup'))}"
@@ -98,7 +98,7 @@ def _links(method: Method) -> list[tuple[str, str]]:
 
 
 def _spread(entry: LeaderboardRow) -> str:
-    """Return its interval, or the deviation of a cited score."""
+    """Return the row's interval as text, or the deviation of a cited score."""
     if entry.source == "cited" and entry.tabulated and entry.tabulated.std is not None:
         return f"± {entry.tabulated.std:g}"
     interval = as_interval(entry.ci_low, entry.ci_high)
@@ -108,4 +108,6 @@ def _spread(entry: LeaderboardRow) -> str:
 def _percent(score: float, overview: Overview) -> str:
     """Return a share of a cell's width. All levels share one scale, so that the drop is seen."""
     values = [value for entry in overview.entries for value in (entry.score, entry.floor or 0)]
-    return f"{100 * min(max(score / (max(0, *values) or 1), 0), 1):.1f}%"
+    full_scale = max(0, *values) or 1
+    share = min(max(score / full_scale, 0), 1)
+    return f"{100 * share:.1f}%"

@@ -21,7 +21,7 @@ from vigen.results.sources.tables import evidence_of_score_tables, read_score_ta
 def with_standings(entries: Sequence[LeaderboardRow], sources: Sources) -> list[LeaderboardRow]:
     """Return the methods' rows, each with its row of the table of scores.
 
-    One that its records do not bear out is still shown, but has none, and so is not ranked.
+    A row that its records do not bear out is still shown, but without that, and so unranked.
     """
     shipped = Floors()
     own_floors = [
@@ -32,7 +32,8 @@ def with_standings(entries: Sequence[LeaderboardRow], sources: Sources) -> list[
     ]
     floors = Floors([cell for score in own_floors if score for cell in score.cells])
     methods = [(entry, _score_of(entry, sources)) for entry in entries if entry.kind != FLOOR]
-    rows = {row.score: row for row in tabulate((s for _, s in methods if s), floors)}
+    scores = [score for _, score in methods if score]
+    rows = {row.score: row for row in tabulate(scores, floors)}
     return [replace(entry, tabulated=rows[score] if score else None) for entry, score in methods]
 
 
@@ -43,6 +44,7 @@ def cited_entries(catalog: Catalog) -> list[LeaderboardRow]:
 
 
 def _score_of(entry: LeaderboardRow, sources: Sources) -> Score | None:
+    """Return the score that the row's sources give, or None if they do not bear the row out."""
     if entry.source == "cited":
         return entry.pooled
     with suppress(InputError, OSError):  # `--check` tells of missing records

@@ -34,10 +34,13 @@ def submit(
     may_replace: bool = False,
     start_from: Path | None = None,
 ) -> list[LeaderboardRow]:
-    """Return the rows that were added. A new leaderboard begins as a copy of `start_from`."""
+    """Add rows to the leaderboard at `path`, and return those that were new or changed.
+
+    A new leaderboard begins as a copy of `start_from`.
+    """
     if path.suffix.lower() in (".xlsx", ".xls") or path.is_dir():
         raise InputError(f"Submissions go to a CSV file, and {path} is none. Name a .csv file.")
-    write_files(path.parent, {})
+    write_files(path.parent, {})  # makes the folder, or says why it cannot
     try:
         with filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=_LOCK_SECONDS):
             remove_drafts(path.parent, of=path.name)
@@ -50,8 +53,12 @@ def submit(
                 return []
             # Records first: a crash then leaves spare files, and never a row without its records.
             if source and source != path and board.records_folder(source).is_dir():
-                stores = board.records_folder(source), board.records_folder(path)
-                shutil.copytree(*stores, copy_function=shutil.copyfile, dirs_exist_ok=True)
+                shutil.copytree(
+                    board.records_folder(source),
+                    board.records_folder(path),
+                    copy_function=shutil.copyfile,
+                    dirs_exist_ok=True,
+                )
             _store(runs, added, board.records_folder(path))
             write_files(path.parent, {path.name: board.board_csv(kept + added)})
             return added
@@ -62,27 +69,36 @@ def submit(
 def _merge(
     stored: list[LeaderboardRow], entries: Sequence[LeaderboardRow], may_replace: bool
 ) -> tuple[list[LeaderboardRow], list[LeaderboardRow]]:
+    """Return the stored rows that stay, and the submitted rows that are new or changed."""
     earlier = {entry.key: entry for entry in stored}
     added = []
+    rescored = []
     for entry in entries:
         _check_not_listed(entry, stored)
         old = earlier.get(entry.key)
-        if old:  # what is not said again stays
-            is_same = old.checkpoints_sha256 == entry.checkpoints_sha256
-            lasting = board.STATED if is_same else board.LINKS.values()
-            entry = with_stated(entry, {name: getattr(old, name) for name in lasting})
-        if old and not differences(old, entry, _RESULT_COLUMNS):
+        if not old:
+            added.append(entry)
             continue
-        if old and not may_replace and differences(old, entry, _MEASURED_COLUMNS):
-            raise InputError(
-                f"{old.method} already has another result for {old.test}. Choose another --name, "
-                "or submit all of the method's runs with --replace."
-            )
-        added.append(replace(entry, remarks=old.remarks) if old else entry)
-    pairs = [(earlier[entry.key], entry) for entry in added if entry.key in earlier]
-    rescored = [old for old, new in pairs if differences(old, new, _MEASURED_COLUMNS)]
-    gone = {old.key for old, _ in pairs}
-    kept = [e for e in stored if e.key not in gone and not any(_rests_on(e, o) for o in rescored)]
+        # What the submitter does not state again stays. Of other checkpoints, only the links do.
+        same_checkpoints = old.checkpoints_sha256 == entry.checkpoints_sha256
+        lasting = board.STATED if same_checkpoints else board.LINKS.values()
+        entry = with_stated(entry, {name: getattr(old, name) for name in lasting})
+        if not differences(old, entry, _RESULT_COLUMNS):
+            continue
+        if differences(old, entry, _MEASURED_COLUMNS):
+            if not may_replace:
+                raise InputError(
+                    f"{old.method} already has another result for {old.test}. Choose another "
+                    "--name, or submit all of the method's runs with --replace."
+                )
+            rescored.append(old)
+        added.append(replace(entry, remarks=old.remarks))
+    added_keys = {entry.key for entry in added}
+    kept = [
+        row
+        for row in stored
+        if row.key not in added_keys and not any(_rests_on(row, old) for old in rescored)
+    ]
     for entry in added:
         _check_same_agents(entry, kept)
     return kept, added
@@ -103,7 +119,7 @@ def _check_same_agents(entry: LeaderboardRow, kept: Sequence[LeaderboardRow]) ->
 
 
 def _rests_on(entry: LeaderboardRow, replaced: LeaderboardRow) -> bool:
-    """A suite's row goes with the row of any of its tasks."""
+    """Tell whether `entry` is a score over the whole suite that includes the replaced row."""
 
     def level(e: LeaderboardRow) -> tuple[str, ...]:
         return e.method, e.source, e.suite, e.level, e.setup, e.assets, e.track
@@ -121,6 +137,7 @@ def _check_not_listed(entry: LeaderboardRow, stored: Sequence[LeaderboardRow]) -
 
 
 def _store(runs: Sequence[Run], entries: Sequence[LeaderboardRow], folder: Path) -> None:
+    """Copy the runs that the rows name as their records into `folder`."""
     needed = {name for entry in entries for name in entry.records.split()}
     for run in runs:
         if record_id(run) in needed:

@@ -1,4 +1,4 @@
-"""The actions of a run's episodes, from which `vigen verify` and a resumed run replay them.
+"""Store the actions of a run's episodes, from which `vigen verify` and a resumed run replay them.
 
 They lie in the run's folder, a file for each job. No table reads them, so they may be deleted.
 """
@@ -17,20 +17,22 @@ from vigen.files import short_id, write_atomically
 
 ACTIONS_FOLDER = "actions"
 FORMAT_VERSION = 1
-_TEST = ("agent", "checkpoint", "protocol_id", "variant")  # among an episode's columns
+_TEST_COLUMNS = ("agent", "checkpoint", "protocol_id", "variant")  # which a test's episodes share
 
 
 @dataclass(frozen=True, eq=False)
 class StoredActions:
     actions: np.ndarray  # (steps, action size)
-    machine: str  # that played them, in words
+    machine: str  # a description of the machine that played them
 
 
 def write_actions(
     folder: Path, row: Mapping[str, Any], episodes: Mapping[int, Sequence[np.ndarray]], machine: str
 ) -> None:
     """Store the actions of some episodes of the test that `row` belongs to."""
-    arrays: dict[str, Any] = {str(k): _narrowed(np.array(each)) for k, each in episodes.items()}
+    arrays: dict[str, Any] = {
+        str(episode): _narrowed(np.array(actions)) for episode, actions in episodes.items()
+    }
     content = io.BytesIO()
     np.savez_compressed(content, format_version=FORMAT_VERSION, machine=machine, **arrays)
     (folder / ACTIONS_FOLDER).mkdir(exist_ok=True)
@@ -39,7 +41,7 @@ def write_actions(
 
 
 def read_actions(folder: Path, row: Mapping[str, Any]) -> StoredActions | None:
-    """Return those of the episode in `row`, or None if the run has not kept them."""
+    """Return the actions of the episode in `row`, or None if the run has not kept them."""
     episode = str(row["episode"])
     for path in sorted((folder / ACTIONS_FOLDER).glob(f"{_test_id(row)}-*.npz")):
         try:
@@ -56,10 +58,10 @@ def read_actions(folder: Path, row: Mapping[str, Any]) -> StoredActions | None:
 
 
 def _test_id(row: Mapping[str, Any]) -> str:
-    return short_id([str(row[name]) for name in _TEST])
+    return short_id([str(row[name]) for name in _TEST_COLUMNS])
 
 
 def _narrowed(actions: np.ndarray) -> np.ndarray:
-    """Most networks act in float32, which halves the file and loses nothing."""
+    """Return the actions as float32 if that loses nothing, as for most networks."""
     narrow = actions.astype(np.float32)
     return narrow if np.array_equal(narrow, actions) else actions

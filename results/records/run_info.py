@@ -1,4 +1,4 @@
-"""The fields of `run.json`."""
+"""These models define and check the fields of `run.json`."""
 
 import json
 import re
@@ -30,7 +30,7 @@ class _Videos(_Fields):
 
 
 class _Parts(_Fields):
-    """The parts that tables read."""
+    """These are the parts of a protocol that tables read."""
 
     episodes: int | None = None
     variants: list[str] = []
@@ -46,6 +46,8 @@ class _Parts(_Fields):
 
 
 class ProtocolInfo(_Fields):
+    """A protocol is how one task is scored at one level. Its `id` is the hash of its `parts`."""
+
     id: str
     suite: str
     task: str
@@ -56,12 +58,14 @@ class ProtocolInfo(_Fields):
 
     @pydantic.field_validator("parts")
     @classmethod
-    def _readable(cls, parts: dict[str, Any]) -> dict[str, Any]:
+    def _check_parts(cls, parts: dict[str, Any]) -> dict[str, Any]:
         _Parts.model_validate(parts)
         return parts  # as given, since the id is their hash
 
 
 class AgentInfo(_Fields):
+    """This describes one scored agent, such as one training seed's checkpoint."""
+
     agent: str
     train_seed: int | None = None
     sha256: str
@@ -82,22 +86,20 @@ class AgentInfo(_Fields):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """What tells it from another agent. `flipped` shows only if set, so old names hold."""
-        return (
-            self.agent,
-            self.train_seed,
-            self.sha256,
-            self.task_guessed,
-            *["flipped"] * self.flipped,
-        )
+        """Return the fields that tell this agent from another."""
+        identity = (self.agent, self.train_seed, self.sha256, self.task_guessed)
+        # `flipped` is added only if set, so that earlier runs keep their names.
+        return (*identity, "flipped") if self.flipped else identity
 
 
 class Shard(_Fields):
+    """A shard is one of `count` parts of an evaluation, numbered from 1."""
+
     index: int = pydantic.Field(ge=1)
     count: int = pydantic.Field(le=MOST_SHARDS)
 
     @pydantic.model_validator(mode="after")
-    def _is_among_them(self) -> Self:
+    def _check_index(self) -> Self:
         if self.index > self.count:
             raise ValueError("its index exceeds its count")
         return self
@@ -107,6 +109,8 @@ class Shard(_Fields):
 
 
 class RunInfo(_Fields):
+    """This is the whole of `run.json`."""
+
     format_version: int = FORMAT_VERSION
     suite: str
     suite_tasks: list[str]
@@ -131,11 +135,12 @@ def name_at_frame(method: str, frame: int) -> str:
 
 
 def name_without_frame(method: str) -> str:
+    """Return a method's name without the step, or the word that it is unfinished."""
     return re.sub(r" at [\d,]+ frames|, unfinished", "", method)
 
 
 def combined_id(protocol_ids: Iterable[str]) -> str:
-    """The id of several protocols together, such as a suite's tasks at one level."""
+    """Return the id of several protocols together, such as a suite's tasks at one level."""
     return short_id(sorted(set(protocol_ids)))
 
 

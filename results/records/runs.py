@@ -1,4 +1,4 @@
-"""A run folder: `episodes.csv`, written as episodes finish, and `run.json`."""
+"""Write and read a run's folder: `episodes.csv`, which grows as episodes finish, and `run.json`."""
 
 import errno
 import hashlib
@@ -54,8 +54,15 @@ _TYPES |= {"distance": "float64", "collisions": "Int64", FRAME: "Int64"}
 TERMS = ("assets", "track", "marks")
 # What tells one episode from another, in the order of a finished file.
 EPISODE_KEY = (
-    *("agent", "train_seed", "checkpoint", "suite", "task", "level"),
-    *("protocol_id", "variant", "episode"),
+    "agent",
+    "train_seed",
+    "checkpoint",
+    "suite",
+    "task",
+    "level",
+    "protocol_id",
+    "variant",
+    "episode",
 )
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
@@ -109,7 +116,7 @@ class RunWriter:
         self.close()
 
     def is_done(self, episode: Mapping[str, Any]) -> bool:
-        """Whether the episode with these `EPISODE_KEY` fields is stored."""
+        """Tell whether the episode with these `EPISODE_KEY` fields is stored."""
         return _key(episode) in self._done
 
     def append(self, episodes: Iterable[Mapping[str, Any]]) -> None:
@@ -149,6 +156,7 @@ class RunWriter:
         return [_cell(episode, column) for column in self._columns]
 
     def _start(self) -> None:
+        """Clear away what a crash left, and take up the stored episodes. The lock must be held."""
         earlier = _earlier_run(self.folder, self.info)
         videos = self.folder.glob(f"{VIDEOS_FOLDER}/*/")
         for folder in (self.folder, self.folder / ACTIONS_FOLDER, *videos):
@@ -165,26 +173,29 @@ class RunWriter:
         self._done = _keys(earlier)
 
     def _write_info(self, *, complete: bool, episodes_sha256: str | None) -> None:
-        self.info.complete, self.info.episodes_sha256 = complete, episodes_sha256
+        self.info.complete = complete
+        self.info.episodes_sha256 = episodes_sha256
         text = self.info.model_dump_json(indent=2, exclude=None if self.info.shard else {"shard"})
         write_atomically(self.folder / INFO_FILE, text + "\n")
 
 
 def stored_in(folder: Path, info: RunInfo) -> Callable[[Mapping[str, Any]], bool]:
-    """The `is_done` that a writer would start with. Nothing is written."""
+    """Return the `is_done` that a writer would start with. Nothing is written."""
     done = _keys(_earlier_run(folder, info))
     return lambda episode: _key(episode) in done
 
 
 def episodes_csv(runs: Sequence[Run]) -> str:
-    """Each episode of the runs once, as a finished `episodes.csv` has them."""
+    """Return each episode of the runs once, as a finished `episodes.csv` has them."""
     episodes = pd.concat([run.episodes for run in runs]).drop_duplicates(list(EPISODE_KEY))
     columns = _columns(episodes.columns)
     rows = episodes.sort_values(list(EPISODE_KEY)).to_dict("records")
-    return csv_text([columns, *([_cell(row, column) for column in columns] for row in rows)])
+    lines = [[_cell(row, column) for column in columns] for row in rows]
+    return csv_text([columns, *lines])
 
 
 def _earlier_run(folder: Path, info: RunInfo) -> Run | None:
+    """Return the run to resume in `folder`, if any. Raise InputError if it holds another run."""
     if not (folder / INFO_FILE).exists():
         if (folder / EPISODES_FILE).exists():
             raise InputError(
@@ -210,7 +221,8 @@ def read_run(folder: Path) -> Run:
     """Read a run, finished or not. A last line that a crash cut short is left out."""
     if not (folder / INFO_FILE).is_file():
         raise InputError(f"{folder} has no {INFO_FILE}. Give a folder that vigen-eval wrote.")
-    info, path = read_run_info(folder / INFO_FILE), folder / EPISODES_FILE
+    info = read_run_info(folder / INFO_FILE)
+    path = folder / EPISODES_FILE
     if info.episodes_sha256:
         if not path.is_file():
             raise InputError(f"{folder} has no {EPISODES_FILE}. Restore it, or score again.")
@@ -229,12 +241,12 @@ def read_episode_table(path: Path) -> pd.DataFrame:
     """Read episodes that may have been through a spreadsheet."""
     required = ("agent", "suite", "task", "level", "episode", "return")
     table = read_table(path, required, (*COLUMNS, *MEASURES, FRAME, *TERMS))
-    readers = {"str": Row.__getitem__, "Int64": Row.optional_integer, "int64": Row.integer}
-    special = {"return": Row.number, "success": _success, "distance": Row.optional_number}
+    readers_by_type = {"str": Row.__getitem__, "Int64": Row.optional_integer, "int64": Row.integer}
+    readers_by_column = {"return": Row.number, "success": _success, "distance": Row.optional_number}
     columns = {}
     for column in _columns(table.columns):
         kind = _TYPES[column]
-        read: Any = special.get(column) or readers[kind]
+        read: Any = readers_by_column.get(column) or readers_by_type[kind]
         columns[column] = pd.Series([read(row, column) for row in table.rows], dtype=kind)
     for column in TERMS:
         if column in table.columns:
@@ -248,14 +260,17 @@ def _success(row: Row, column: str) -> float | None:
 
 
 def _columns(present: Collection[str]) -> tuple[str, ...]:
+    """Return the columns of every run, and then the optional ones that are `present`."""
     return (*COLUMNS, *(name for name in (*MEASURES, FRAME) if name in present))
 
 
 def _columns_of(content: bytes) -> tuple[str, ...]:
-    return _columns(io.BytesIO(content).readline().decode(errors="replace").strip().split(","))
+    header = io.BytesIO(content).readline().decode(errors="replace")
+    return _columns(header.strip().split(","))
 
 
 def _parse(content: bytes) -> pd.DataFrame:
+    """Parse an `episodes.csv` just as we wrote it, which is much faster than `read_table`."""
     columns = _columns_of(content)
     # Read as text, since pandas would round a return and take the name 007 for a number.
     chunks = pd.read_csv(
@@ -273,22 +288,29 @@ def _parse(content: bytes) -> pd.DataFrame:
 
 
 def _typed(texts: pd.Series, column: str) -> Any:
+    """Convert a column's text to the column's type."""
     if column == "return":
         return texts.to_numpy().astype(float)
     if column == "distance":
         return texts.replace("", "nan").to_numpy().astype(float)
     kind = _TYPES[column]
     codes, distinct = pd.factorize(texts, use_na_sentinel=False)  # so each is converted once
-    values = [unguard(t) if kind == "str" else int(t) if t else None for t in distinct]
+    values: list[Any]
+    if kind == "str":
+        values = [unguard(text) for text in distinct]
+    else:
+        values = [int(text) if text else None for text in distinct]
     return pd.Series(values, dtype=kind).array.take(codes)
 
 
 def _whole_lines(path: Path, columns: Sequence[str] = COLUMNS) -> bytes:
+    """Return the file up to its last line break, or a header if it has no whole line."""
     content = path.read_bytes() if path.exists() else b""
     return content[: content.rfind(b"\n") + 1] or csv_text([columns]).encode()
 
 
 def _cell(episode: Mapping[str, Any], column: str) -> str | int | float | None:
+    """Return an episode's value in one column, as the file stores it."""
     value = episode.get(column)
     if _TYPES[column] == "str":
         return "" if value is None else str(value)
@@ -296,8 +318,9 @@ def _cell(episode: Mapping[str, Any], column: str) -> str | int | float | None:
         if not math.isfinite(episode[column]):
             raise RunError(f"Episode {episode['episode']} of {episode['task']} returned {value}.")
         return float(episode[column])
-    number = float if column == "distance" else int
-    return None if pd.isna(value) or value == "" else number(episode[column])
+    if pd.isna(value) or value == "":
+        return None
+    return float(episode[column]) if column == "distance" else int(episode[column])
 
 
 def _key(episode: Mapping[str, Any]) -> tuple[object, ...]:

@@ -12,13 +12,13 @@ PROTOCOL_SEED = 0
 
 
 def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list[str]:
-    """Why the scores of these parts are off-protocol. `level` is None for an unknown one."""
+    """Return the reasons why these parts are off-protocol. `level` is None for an unknown one."""
     simulators = parts.get("simulators") or {}
     options = {"camera": parts.get("camera"), **(parts.get("options") or {})}
     usual = {"camera": task.camera} | {name: choices[0] for name, choices in task.options}
     episodes = level.episodes_for(task.episodes) if level else task.episodes
     repeat = task.action_repeat_at(level) if level else task.action_repeat
-    settings = {
+    settings = {  # each as it was used, and as the benchmark has it
         "episodes": (parts.get("episodes"), episodes),
         "evaluation seed": (parts.get("seed"), PROTOCOL_SEED),
         "action repeat": (parts.get("action_repeat"), repeat),
@@ -39,19 +39,24 @@ def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list
 
 
 def track_of(parts: Mapping[str, Any], task: Any) -> str:
-    """Words for what the agent was given. Each track has rankings of its own."""
-    size, frames = parts.get("image_size"), parts.get("frame_stack")
-    modalities, cameras = parts.get("modalities", []), parts.get("cameras", [])
-    kinds = ["adaptive"] * bool(parts.get("adaptive"))
-    kinds += ["privileged"] * (not {"segmentation", "state"}.isdisjoint(modalities))
-    given = [
-        size != task.image_size and f"{size} px",
-        frames and f"{frames} frame{'s' * (frames != 1)}",
-        "+".join(modalities),
-        "+".join(cameras),
-    ]
-    halves = ", ".join(kinds), ", ".join(filter(None, given))
-    return ": ".join(filter(None, halves)) or STANDARD_TRACK
+    """Return the track's name, which says what the agent was given. Each track is ranked apart."""
+    modalities = parts.get("modalities", [])
+    kinds = []
+    if parts.get("adaptive"):
+        kinds.append("adaptive")
+    if "segmentation" in modalities or "state" in modalities:
+        kinds.append("privileged")
+
+    inputs = []
+    size = parts.get("image_size")
+    if size != task.image_size:
+        inputs.append(f"{size} px")
+    if frames := parts.get("frame_stack"):
+        inputs.append(f"{frames} frame" if frames == 1 else f"{frames} frames")
+    inputs += filter(None, ["+".join(modalities), "+".join(parts.get("cameras", []))])
+
+    halves = [", ".join(half) for half in (kinds, inputs) if half]
+    return ": ".join(halves) or STANDARD_TRACK
 
 
 def is_test_level(suite: str, name: str | None) -> bool:
@@ -61,9 +66,11 @@ def is_test_level(suite: str, name: str | None) -> bool:
 
 
 def is_outdated(protocol: ProtocolInfo, catalog: Catalog) -> bool:
-    """Whether its task or level has since been changed in a way that changes scores."""
-    if not (task := known_task(catalog, protocol.task, protocol.suite)):
+    """Tell whether the protocol's task or level has since changed in a way that changes scores."""
+    task = known_task(catalog, protocol.task, protocol.suite)
+    if not task:
         return False
-    level = levels_of(task.suite).get(protocol.level)
-    today = {"task_version": task.version} | ({"level_version": level.version} if level else {})
-    return any(protocol.parts.get(name, version) < version for name, version in today.items())
+    current = {"task_version": task.version}
+    if level := levels_of(task.suite).get(protocol.level):
+        current["level_version"] = level.version
+    return any(protocol.parts.get(name, version) < version for name, version in current.items())

@@ -1,4 +1,4 @@
-"""What every table and figure is built from: one trained agent's result on one variant."""
+"""Every table and figure is built from cells: one trained agent's result on one variant."""
 
 import re
 from dataclasses import dataclass, field
@@ -18,6 +18,7 @@ UNSTATED_PROTOCOL = "unstated"
 _DIFFICULTIES = ("train", "easy", "medium", "hard")
 METRIC_LABELS = {"return": "return", "success_percent": "success (%)"}
 
+# A mark is a warning that is shown beside a score.
 PARTIAL = "partial"
 OFF_PROTOCOL = "off-protocol"
 INCOMPLETE = "incomplete"
@@ -48,24 +49,28 @@ _KIND_LABELS = {"reference": "distilled", FLOOR: "floor"}
 
 
 def labelled(method: str, kind: str | None, track: str = STANDARD_TRACK) -> str:
-    """A name that cannot pass for a method trained by RL in the standard track, unless it is."""
-    labels = filter(None, [_KIND_LABELS.get(kind or ""), track != STANDARD_TRACK and track])
-    return "".join([method, *(f" ({label})" for label in labels)])
+    """Return a method's name, with a label unless it was trained by RL in the standard track."""
+    name = method
+    if kind in _KIND_LABELS:
+        name += f" ({_KIND_LABELS[kind]})"
+    if track and track != STANDARD_TRACK:
+        name += f" ({track})"
+    return name
 
 
 def level_order(level: str) -> tuple[str, int]:
+    """Return a key that sorts levels by family, such as `camera`, and then by difficulty."""
     family, _, difficulty = level.rpartition("-")
     return (family, _DIFFICULTIES.index(difficulty)) if difficulty in _DIFFICULTIES else (level, -1)
 
 
 @dataclass(frozen=True, order=True)
 class Setup:
-    """What the tasks of one aggregate must share."""
+    """A set-up is what the tasks of one aggregate must share."""
 
     source: Source
-    description: str = (
-        ""  # renderer, simulator versions, episodes and evaluation seed; or a citation
-    )
+    # The renderer, simulator versions, episodes and evaluation seed; or a citation.
+    description: str = ""
     assets: str = ""  # the pack's name; empty where the level draws on none
     track: str = STANDARD_TRACK
 
@@ -76,6 +81,7 @@ class Setup:
 
     @property
     def origin(self) -> str:
+        """Return the words that say where a score of this set-up came from."""
         if self.source == "published":
             return f"published ({CREDIT})"
         if self.source == "cited":
@@ -87,7 +93,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Conditions:
-    """The parts of a protocol, by what they decide."""
+    """These are the parts of a protocol, grouped by what they decide."""
 
     physics: str  # a hash of all that an agent which does not look depends on
     view: tuple[object, ...]  # the camera, the image's size, and the track
@@ -98,6 +104,8 @@ class Conditions:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
+    """These are a cell's episodes. Each array has one value for each episode."""
+
     indices: np.ndarray  # ascending
     scores: np.ndarray
     successes: np.ndarray
@@ -108,6 +116,8 @@ class Episodes:
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """A cell is one trained agent's score on one task, level and variant."""
+
     method: str
     seed: str  # of training; empty when unknown
     suite: str
@@ -136,28 +146,31 @@ class Cell:
 
 @dataclass
 class Evidence:
-    """Cells, and what a reader should know about where they came from."""
+    """This holds cells, and what a reader should know about where they came from."""
 
     cells: list[Cell] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
     def all_notes(self) -> list[str]:
-        """`notes`, and those of the cells, each with the rows that it concerns."""
-        rows: dict[str, dict[str, set[str]]] = {}
-        levels: dict[str, set[str]] = {}
+        """Return `notes`, and the cells' own notes, each with the methods that it concerns."""
+        all_levels: dict[str, set[str]] = {}  # by method
+        noted_levels: dict[str, dict[str, set[str]]] = {}  # by note, and then by method
         for cell in self.cells:
-            levels.setdefault(cell.method, set()).add(cell.level)
+            all_levels.setdefault(cell.method, set()).add(cell.level)
             for note in cell.notes:
-                rows.setdefault(note, {}).setdefault(cell.method, set()).add(cell.level)
+                noted_levels.setdefault(note, {}).setdefault(cell.method, set()).add(cell.level)
 
-        def named(method: str, at: set[str]) -> str:
-            return method if at == levels[method] else f"{method} at {', '.join(sorted(at))}"
-
-        return self.notes + [
-            f"{note} ({'; '.join(named(*row) for row in sorted(rows[note].items()))})."
-            for note in sorted(rows)
-        ]
+        notes = list(self.notes)
+        for note, by_method in sorted(noted_levels.items()):
+            concerned = []
+            for method, levels in sorted(by_method.items()):
+                if levels == all_levels[method]:
+                    concerned.append(method)
+                else:
+                    concerned.append(f"{method} at {', '.join(sorted(levels))}")
+            notes.append(f"{note} ({'; '.join(concerned)}).")
+        return notes
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.cells + other.cells, self.notes + other.notes)

@@ -16,6 +16,7 @@ _RECORD = "vigen"  # the key of the frame's `attrs` that holds each run.json
 
 
 def frame_of_runs(runs: Sequence[Run], catalog: Catalog) -> pd.DataFrame:
+    """Return the runs' episodes as one DataFrame, with each `run.json` in its `attrs`."""
     frame = pd.concat([_with_terms(run, catalog) for run in runs], ignore_index=True)
     infos = [{"rows": len(run.episodes), "info": run.info.model_dump(mode="json")} for run in runs]
     frame.attrs[_RECORD] = json.dumps({"sha256": _sha256(frame), "runs": infos})
@@ -27,7 +28,8 @@ def runs_of_frame(frame: pd.DataFrame) -> list[Run]:
     record = json.loads(frame.attrs.get(_RECORD, "{}"))
     if not record or record["sha256"] != _sha256(frame):
         return []
-    runs, start = [], 0
+    runs = []
+    start = 0
     for run in record["runs"]:
         episodes = frame.iloc[start : start + run["rows"]].reset_index(drop=True)
         runs.append(Run(Path("DataFrame"), RunInfo.model_validate(run["info"]), episodes))
@@ -36,13 +38,14 @@ def runs_of_frame(frame: pd.DataFrame) -> list[Run]:
 
 
 def _with_terms(run: Run, catalog: Catalog) -> pd.DataFrame:
-    """Return the run's episodes with the terms that only its `run.json` would otherwise tell."""
+    """Return the run's episodes, with columns for the assets, track and marks of `run.json`."""
     cells = {
-        (c.method, c.checkpoint, c.protocol_id): c for c in evidence_of_runs([run], catalog).cells
+        (cell.method, cell.checkpoint, cell.protocol_id): cell
+        for cell in evidence_of_runs([run], catalog).cells
     }
     own = [
         cells[test]
-        for test in run.episodes[["agent", "checkpoint", "protocol_id"]].itertuples(False)
+        for test in run.episodes[["agent", "checkpoint", "protocol_id"]].itertuples(index=False)
     ]
     return run.episodes.assign(
         assets=[cell.setup.assets for cell in own],

@@ -31,10 +31,16 @@ _Item = TypeVar("_Item")
 
 
 def load_evidence(sources: Sequence[ScoreSource], catalog: Catalog) -> Evidence:
-    """Each source is a run, a folder of runs, a table of scores or episodes, or `published`."""
+    """Return the cells of all the sources.
+
+    Each is a run, a folder of runs, a table of scores or episodes (as a file or a DataFrame), or
+    the word `published`.
+    """
     if not sources:
         raise InputError(f"Give a run, a table of scores, or the word {PUBLISHED}.")
-    named, runs, tables = [], [], {}
+    named = []
+    runs = []
+    tables = {}  # what messages call each DataFrame, by the path of its file
     with tempfile.TemporaryDirectory() as folder:
         for number, source in enumerate(sources, 1):
             if isinstance(source, str | Path):
@@ -62,7 +68,9 @@ def _without_paths(text: str, names: Mapping[str, str]) -> str:
 
 
 def _read(sources: Sequence[str], runs: Sequence[Run], catalog: Catalog) -> Evidence:
-    score_tables, episode_tables, spellings = [], {}, Spellings(catalog)
+    spellings = Spellings(catalog)
+    score_tables = []
+    episode_tables = {}
     for path in (Path(source).expanduser() for source in sources if source != PUBLISHED):
         if not _is_table(path):
             continue
@@ -73,10 +81,13 @@ def _read(sources: Sequence[str], runs: Sequence[Run], catalog: Catalog) -> Evid
                 episode_tables[path] = _respelled(read_episode_table(path), spellings)
             except MissingColumnsError:
                 raise no_scores from None
-    score_tables += [read_score_table(paper.DMC_GB_TABLE)] if PUBLISHED in sources else []
+    published = Evidence()
+    if PUBLISHED in sources:
+        published = Evidence(list(paper.cells()))
+        score_tables.append(read_score_table(paper.DMC_GB_TABLE))
     episodes = evidence_of_episode_tables(episode_tables)
     evidence = (
-        Evidence(list(paper.cells()) if PUBLISHED in sources else [])
+        published
         + evidence_of_runs([*runs_among(sources), *runs], catalog)
         + Evidence(with_known_tasks(episodes.cells, spellings), episodes.notes)
         + evidence_of_score_tables(score_tables, catalog)
@@ -88,6 +99,7 @@ def _read(sources: Sequence[str], runs: Sequence[Run], catalog: Catalog) -> Evid
 
 
 def _respelled(episodes: pd.DataFrame, spellings: Spellings) -> pd.DataFrame:
+    """Give the episodes' suites, tasks and levels our own names, in place."""
     columns = ["suite", "task", "level"]
     for (suite, task, level), rows in episodes.groupby(columns).groups.items():
         suite, task = spellings.task(task.rpartition("/")[2], suite)
@@ -96,31 +108,34 @@ def _respelled(episodes: pd.DataFrame, spellings: Spellings) -> pd.DataFrame:
 
 
 def runs_among(sources: Sequence[str]) -> list[Run]:
-    """The runs that the sources of `load_evidence` hold."""
+    """Return the runs that these sources of `load_evidence` hold."""
     paths = (Path(source).expanduser() for source in sources if source != PUBLISHED)
     folders = [folder for path in paths if not _is_table(path) for folder in run_folders(path)]
     return [read_run(folder) for folder in distinct(folders)]
 
 
 def narrowed(items: list[_Item], catalog: Catalog, **wanted: str | None) -> list[_Item]:
-    """The items whose attributes have these names, however they are spelled."""
+    """Return the items whose attributes have these names, however they are spelled."""
     for attribute, name in wanted.items():
-        if name is not None:
-            known = sorted({getattr(item, attribute) for item in items})
-            aliases = {f"eval-{k}": k for k in known} | UPSTREAM_NAMES
-            spellings = Spellings(catalog)
-            if attribute == "suite":
-                aliases[name] = spellings.suite(name)
-            elif attribute == "task":
-                suite, aliases[name] = spellings.task(name, "")
-                items = narrowed(items, catalog, suite=suite) if "/" in name else items
-            chosen = names.resolve(name, known, attribute, aliases)
-            items = [item for item in items if getattr(item, attribute) == chosen]
+        if name is None:
+            continue
+        known = sorted({getattr(item, attribute) for item in items})
+        aliases = {f"eval-{each}": each for each in known} | UPSTREAM_NAMES
+        spellings = Spellings(catalog)
+        if attribute == "suite":
+            aliases[name] = spellings.suite(name)
+        elif attribute == "task":
+            suite, task = spellings.task(name, "")
+            aliases[name] = task
+            if "/" in name:
+                items = narrowed(items, catalog, suite=suite)
+        chosen = names.resolve(name, known, attribute, aliases)
+        items = [item for item in items if getattr(item, attribute) == chosen]
     return items
 
 
 def run_folders(path: Path) -> list[Path]:
-    """The run at `path`, or else those beneath it."""
+    """Return the folder of the run at `path`, or else the folders of the runs beneath it."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if _is_part_of_run(path):
@@ -134,6 +149,7 @@ def run_folders(path: Path) -> list[Path]:
 
 
 def distinct(paths: Sequence[Path]) -> list[Path]:
+    """Return one path for each file or folder, however often it was named."""
     return list({path.resolve(): path for path in paths}.values())
 
 

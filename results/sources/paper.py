@@ -1,4 +1,4 @@
-"""The published scores of RL-ViGen, the names that they use, and those cited for DMC-GB."""
+"""Read RL-ViGen's published scores, and give the names and conventions that they use."""
 
 import csv
 from collections.abc import Collection, Iterable, Sequence
@@ -42,9 +42,16 @@ CODE_OF_2023_NOTE = (
 
 @cache
 def cells() -> tuple[Cell, ...]:
+    """Return the published score of each seed."""
     return tuple(
         Cell(
             method=row["algorithm"],
+            seed=row["seed"],
+            suite=row["suite"],
+            task=row["task"],
+            level=row["level"],
+            variant=row["variant"],
+            metric=row["metric"],
             score=float(row["value"]),
             setup=Setup("published"),
             protocol_id=short_id([CREDIT, row["suite"], row["task"], row["level"]]),
@@ -52,21 +59,20 @@ def cells() -> tuple[Cell, ...]:
             trained_on="train",
             train_frames=_training_frames(row["suite"], row["task"]),
             raised_to_zero=row["suite"] in CLIPPED_SUITES,
-            **{name: row[name] for name in ("seed", "suite", "task", "level", "variant", "metric")},
         )
         for row in _rows("scores.csv")
     )
 
 
 def printed(figure: int) -> dict[tuple[str, str], float]:
-    """The number on each bar of a figure, by algorithm and level."""
+    """Return the number that is printed on each bar of a figure, by algorithm and level."""
     rows = [row for row in _rows("printed.csv") if int(row["figure"]) == figure]
     return {(row["algorithm"], row["level"]): float(row["printed"]) for row in rows}
 
 
 @cache
 def names(column: str, **where: str) -> tuple[str, ...]:
-    """The distinct values of a column of the scores, in the rows that match `where`."""
+    """Return the distinct values of a column of the scores, in the rows that match `where`."""
     rows = (row for row in _rows("scores.csv") if where.items() <= row.items())
     return tuple(sorted({row[column] for row in rows}))
 
@@ -93,7 +99,7 @@ def published_level(suite: str, level: str) -> str:
 
 
 def twins_at(levels: Collection[str], among: Sequence[Cell]) -> list[Cell]:
-    """Return the published cells again, for each of `levels` that is one of 2023."""
+    """Return copies of the published cells, relabelled for each of `levels` that is of 2023."""
     return [
         replace(cell, level=level)
         for level in sorted(_LEVELS_OF_2023.keys() & levels)
@@ -114,7 +120,7 @@ def caveats(shown: Iterable[Cell]) -> list[str]:
 
 
 def metric(suite: str, otherwise: Metric = "return") -> Metric:
-    """That of the published scores, if the suite has any."""
+    """Return the metric of the suite's published scores, or `otherwise` if it has none."""
     return cast(Metric, next(iter(names("metric", suite=suite)), otherwise))
 
 

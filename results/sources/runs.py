@@ -1,6 +1,6 @@
 """Turn the episodes of runs into cells, merging the runs and marking what is amiss."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ import pandas as pd
 from vigen.errors import InputError
 from vigen.files import short_id
 from vigen.results.catalog import Catalog
+from vigen.results.grouping import grouped
 from vigen.results.records.run_info import STANDARD_TRACK, AgentInfo, ProtocolInfo, RunInfo
 from vigen.results.records.runs import EPISODE_KEY, MEASURES, TERMS, Run
 from vigen.results.records.shards import shard_sets
@@ -38,28 +39,28 @@ _CELL_COLUMNS = [column for column in EPISODE_KEY if column != "episode"]
 
 
 def evidence_of_runs(runs: Sequence[Run], catalog: Catalog | None = None) -> Evidence:
-    """Runs may be parts of one evaluation: completeness is judged after merging them.
+    """Return the cells of the runs, with a mark on each that is incomplete.
 
-    With a `catalog`, scores under earlier versions of a task or level are marked.
+    Runs may be parts of one evaluation, so completeness is judged after merging them. With a
+    `catalog`, scores under earlier versions of a task or level are marked too.
     """
-    evidence = _merged((run.folder, cell) for run in runs for cell in _described_cells(run))
+    evidence = _merged((run.folder, cell) for run in runs for cell in _cells_of_run(run))
     protocols = {protocol.id: protocol for run in runs for protocol in run.info.protocols}
     short = _short_of_episodes(evidence.cells, protocols)
     unstarted = unstarted_tests(evidence.cells, runs)
-    evidence.cells = [
-        replace(cell, marks=cell.marks | {INCOMPLETE})
-        if _test(cell) in short or (cell.method, cell.suite, cell.task, cell.level) in unstarted
-        else cell
-        for cell in evidence.cells
-    ]
     outdated = {p.id for p in protocols.values() if catalog and is_outdated(p, catalog)}
-    evidence.cells = [
-        replace(cell, marks=cell.marks | {OUTDATED}) if cell.protocol_id in outdated else cell
-        for cell in evidence.cells
-    ]
+
+    def marked(cell: Cell) -> Cell:
+        if _test(cell) in short or (cell.method, cell.suite, cell.task, cell.level) in unstarted:
+            cell = replace(cell, marks=cell.marks | {INCOMPLETE})
+        if cell.protocol_id in outdated:
+            cell = replace(cell, marks=cell.marks | {OUTDATED})
+        return cell
+
+    evidence.cells = list(map(marked, evidence.cells))
     sets = shard_sets(runs)
-    gaps = [gap for shards in sets for gap in shards.missing()] if short or unstarted else []
-    evidence.notes += [f"Incomplete: {gap}" for gap in gaps]
+    if short or unstarted:
+        evidence.notes += [f"Incomplete: {gap}" for shards in sets for gap in shards.missing()]
     evidence.notes += [f"Doubled: {twice}" for shards in sets for twice in shards.doubled()]
     evidence.notes += [
         f"Incomplete: {method} has an agent with no episode on {task} at {level}."
@@ -70,7 +71,10 @@ def evidence_of_runs(runs: Sequence[Run], catalog: Catalog | None = None) -> Evi
 
 
 def _notes_of_jams(run: Run) -> Iterator[str]:
-    """In Robosuite, nothing else makes one episode of a test shorter than another."""
+    """Yield a note on each agent whose Robosuite episodes a jammed gripper ended early.
+
+    Nothing else makes one episode of a test shorter than another in that suite.
+    """
     if run.info.suite != "robosuite":
         return
     episodes = run.episodes
@@ -83,15 +87,15 @@ def _notes_of_jams(run: Run) -> Iterator[str]:
 
 
 def evidence_of_episode_tables(tables: Mapping[Path, pd.DataFrame]) -> Evidence:
-    """Episodes that came without their `run.json`."""
-    evidence = _merged((path, cell) for path in tables for cell in _tables_cells(tables[path]))
+    """Return the cells of episodes that came without their `run.json`."""
+    evidence = _merged((path, cell) for path in tables for cell in _cells_of_table(tables[path]))
     evidence.notes += [
         f"{path} has no run.json, so its set-up and completeness are unknown." for path in tables
     ]
     return evidence
 
 
-def _tables_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
+def _cells_of_table(episodes: pd.DataFrame) -> Iterator[Cell]:
     terms = episodes.reindex(columns=list(TERMS), fill_value="")
     for (assets, track, marks), alike in episodes.groupby([terms[name] for name in TERMS]):
         setup = Setup("supplied", "episodes", assets, track or STANDARD_TRACK)
@@ -100,41 +104,54 @@ def _tables_cells(episodes: pd.DataFrame) -> Iterator[Cell]:
 
 
 def _bare_cells(episodes: pd.DataFrame, own_metric: Metric = "return") -> Iterator[Cell]:
-    indices, returns = episodes["episode"].to_numpy(), episodes["return"].to_numpy()
+    """Yield a cell for each agent and test, with only what the episodes themselves tell."""
+    indices = episodes["episode"].to_numpy()
+    returns = episodes["return"].to_numpy()
     successes = episodes["success"].to_numpy()
     clipped = episodes["clipped"].fillna(0).to_numpy(np.int64)
-    measures = episodes.reindex(columns=MEASURES).to_numpy(float, na_value=np.nan)
+    distances, collisions = episodes.reindex(columns=MEASURES).to_numpy(float, na_value=np.nan).T
+    # Sort the rows by cell and episode, and cut where the cell changes, all in NumPy for speed.
     groups = episodes.groupby(_CELL_COLUMNS, dropna=False, sort=False).ngroup().to_numpy()
     order = np.lexsort((indices, groups))
     starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
     keys = episodes.iloc[order[starts]][_CELL_COLUMNS].to_dict("records")
     seen = {(key["suite"], key["task"]) for key in keys}
     for key, rows in zip(keys, np.split(order, starts)[1:], strict=True):
-        suite, seed = key["suite"], key.pop("train_seed")
+        suite = key["suite"]
+        seed = key["train_seed"]
         metric = paper.metric(suite, own_metric)
         scores = returns[rows] if metric == "return" else 100 * successes[rows]
         if np.isnan(scores).any():
             raise InputError(f"{suite} is scored by success, which {key['agent']}'s episodes lack.")
         yield Cell(
-            method=key.pop("agent"),
+            method=key["agent"],
             seed="" if pd.isna(seed) else str(seed),
+            checkpoint=key["checkpoint"],
+            suite=suite,
+            task=key["task"],
+            level=key["level"],
+            variant=key["variant"],
             metric=metric,
             score=float(scores.mean()),
             setup=Setup("supplied", "episodes"),
-            protocol_id=key.pop("protocol_id") or UNSTATED_PROTOCOL,
+            protocol_id=key["protocol_id"] or UNSTATED_PROTOCOL,
             suite_tasks=paper.tasks(suite) or tuple(sorted(t for s, t in seen if s == suite)),
             episodes=Episodes(
-                indices[rows], scores, successes[rows], clipped[rows], *measures[rows].T
+                indices=indices[rows],
+                scores=scores,
+                successes=successes[rows],
+                clipped=clipped[rows],
+                distances=distances[rows],
+                collisions=collisions[rows],
             ),
-            **key,
         )
 
 
-def _described_cells(run: Run) -> Iterator[Cell]:
+def _cells_of_run(run: Run) -> Iterator[Cell]:
+    """Yield a run's cells, with the set-up, training and marks that its `run.json` tells."""
     protocols = {protocol.id: protocol for protocol in run.info.protocols}
     setups = {protocol.id: _setup(protocol, run.info) for protocol in protocols.values()}
     conditions = {protocol.id: _conditions(protocol) for protocol in protocols.values()}
-    altered = [f"Altered: the episodes of {run.folder} were edited after scoring"] * run.altered
     agents = {
         (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, task): agent
         for agent in run.info.agents
@@ -148,6 +165,9 @@ def _described_cells(run: Run) -> Iterator[Cell]:
                 f"{run.folder} has episodes of {cell.method} on {cell.task} at {cell.level} that "
                 "its run.json does not list. Restore both files, or score again."
             )
+        notes = [f"Off-protocol: {reason.rstrip('.')}" for reason in protocol.off_protocol]
+        if run.altered:
+            notes.append(f"Altered: the episodes of {run.folder} were edited after scoring")
         marks = {
             OFF_PROTOCOL: protocol.off_protocol,
             GUESSED_TASK: agent.task_guessed,
@@ -165,7 +185,7 @@ def _described_cells(run: Run) -> Iterator[Cell]:
             trained_on=agent.trained_on or "",
             train_frames=agent.train_frames,
             trained_with=_trained_with(agent),
-            notes=(*(f"Off-protocol: {r.rstrip('.')}" for r in protocol.off_protocol), *altered),
+            notes=tuple(notes),
             marks=frozenset(mark for mark, applies in marks.items() if applies),
         )
 
@@ -180,8 +200,10 @@ def _trained_with(agent: AgentInfo) -> tuple[str, ...]:
 def _conditions(protocol: ProtocolInfo) -> Conditions:
     parts = protocol.parts
     physics = ["task_version", "horizon", "action_repeat", "options", "simulators"]
-    physics += ["factors"] * any(parts.get("variants") or ())  # an arm, or a road
-    physics += ["environment"] * ("environment" in parts)  # a wrapped task's model and code
+    if any(parts.get("variants") or ()):  # an arm, or a road
+        physics.append("factors")
+    if "environment" in parts:  # a wrapped task's model and code
+        physics.append("environment")
     return Conditions(
         physics=short_id([parts.get(name) for name in physics]),
         view=(parts.get("camera"), parts.get("image_size"), protocol.track),
@@ -211,12 +233,18 @@ def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
 
 
 def _assets(parts: Mapping[str, Any]) -> str:
-    pack, videos = (parts.get("assets") or {}).get("pack"), parts.get("videos")
-    footage = videos and f"{'DAVIS' if videos['is_davis'] else 'videos'} {videos['sha256'][:6]}"
-    return ", ".join(filter(None, [pack, footage]))
+    """Return the names of the asset pack and the footage that a protocol draws on."""
+    names = []
+    if pack := (parts.get("assets") or {}).get("pack"):
+        names.append(pack)
+    if videos := parts.get("videos"):
+        kind = "DAVIS" if videos["is_davis"] else "videos"
+        names.append(f"{kind} {videos['sha256'][:6]}")
+    return ", ".join(names)
 
 
 def _words(part: Any) -> str:
+    """Write a protocol's part as text. A mapping gives its `name`, and then each key and value."""
     if isinstance(part, dict):
         named = sorted(part.items(), key=lambda item: (item[0] != "name", item[0]))
         return ", ".join(_words(v) if k == "name" else f"{k} {_words(v)}" for k, v in named)
@@ -232,58 +260,74 @@ def _test(cell: Cell) -> tuple[str, ...]:
 
 
 def _merged(pieces: Iterable[tuple[Path, Cell]]) -> Evidence:
+    """Join the pieces of each cell, which may come from several runs or tables."""
     groups = defaultdict(list)
     for path, cell in pieces:
         groups[*_test(cell), cell.suite, cell.task, cell.level, cell.variant].append((path, cell))
-    cells, repeated = [], 0
+    cells = []
+    repeated = 0
     for group in groups.values():
-        cell = group[0][1]
-        parts = [piece.episodes for _, piece in group if piece.episodes]
-        if len(parts) == 1 and np.diff(parts[0].indices).all():
-            cells.append(cell)
-            continue
-        columns = [np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Episodes)]
-        indices, scores = columns[:2]
-        _, first, inverse = np.unique(indices, return_index=True, return_inverse=True)
-        if (differing := indices[scores != scores[first][inverse]]).size:
-            raise InputError(
-                f"Episode {differing[0]} of {cell.method} on {cell.task} at {cell.level} has two "
-                f"different scores in {' and '.join(sorted({str(p) for p, _ in group}))}. "
-                "Leave one out."
-            )
-        repeated += len(indices) - len(first)
-        episodes = Episodes(*(column[first] for column in columns))
-        marks = frozenset().union(*(piece.marks for _, piece in group))
-        score = float(episodes.scores.mean())
-        own_notes = tuple({note: None for _, piece in group for note in piece.notes})
-        cells.append(replace(cell, score=score, episodes=episodes, marks=marks, notes=own_notes))
+        cell, repeats = _join_pieces(group)
+        cells.append(cell)
+        repeated += repeats
     notes = [f"{repeated} episodes were given twice, and count once."] if repeated else []
     return Evidence(cells, notes)
+
+
+def _join_pieces(pieces: Sequence[tuple[Path, Cell]]) -> tuple[Cell, int]:
+    """Return one cell that has each episode once, and the number of repeats that were dropped."""
+    cells = [cell for _, cell in pieces]
+    cell = cells[0]
+    parts = [piece.episodes for piece in cells if piece.episodes]
+    if len(parts) == 1 and np.diff(parts[0].indices).all():  # one piece, without repeats
+        return cell, 0
+    columns = {
+        field.name: np.concatenate([getattr(part, field.name) for part in parts])
+        for field in fields(Episodes)
+    }
+    indices, scores = columns["indices"], columns["scores"]
+    _, first, inverse = np.unique(indices, return_index=True, return_inverse=True)
+    differing = indices[scores != scores[first][inverse]]
+    if differing.size:
+        raise InputError(
+            f"Episode {differing[0]} of {cell.method} on {cell.task} at {cell.level} has two "
+            f"different scores in {' and '.join(sorted({str(path) for path, _ in pieces}))}. "
+            "Leave one out."
+        )
+    episodes = Episodes(**{name: column[first] for name, column in columns.items()})
+    joined = replace(
+        cell,
+        score=float(episodes.scores.mean()),
+        episodes=episodes,
+        marks=frozenset(mark for piece in cells for mark in piece.marks),
+        notes=tuple(dict.fromkeys(note for piece in cells for note in piece.notes)),
+    )
+    return joined, len(indices) - len(first)
 
 
 def _short_of_episodes(
     cells: Sequence[Cell], protocols: dict[str, ProtocolInfo]
 ) -> set[tuple[str, ...]]:
-    full_variants: Counter[tuple[str, ...]] = Counter()
-    for cell in cells:
-        wanted = protocols[cell.protocol_id].parts.get("episodes")
-        full = cell.episodes is not None and len(cell.episodes.indices) == wanted
-        full_variants[_test(cell)] += full
-    return {
-        test
-        for test, count in full_variants.items()
-        if count != len(protocols[test[-1]].parts.get("variants") or [""])
-    }
+    """Return the tests that lack some of their protocol's variants or episodes."""
+    short = set()
+    for test, variants in grouped(cells, _test).items():
+        parts = protocols[variants[0].protocol_id].parts
+        wanted = parts.get("episodes")
+        full = [cell for cell in variants if cell.episodes and len(cell.episodes.indices) == wanted]
+        if len(full) != len(parts.get("variants") or [""]):
+            short.add(test)
+    return short
 
 
 def unstarted_tests(cells: Sequence[Cell], runs: Sequence[Run]) -> set[tuple[str, ...]]:
-    """The methods, suites, tasks and levels at which some planned agent has no episode."""
+    """Return each method, suite, task and level at which a planned agent has no episode."""
     started = {(c.method, c.seed, c.checkpoint, c.suite, c.task, c.level) for c in cells}
-    return {
-        (agent.agent, *test)
-        for run in runs
-        for test in {(p.suite, p.task, p.level) for p in run.info.protocols}
-        for agent in run.info.agents
-        if test[1] in agent.tasks
-        and (agent.agent, _seed_text(agent.train_seed), agent.checkpoint, *test) not in started
-    }
+    unstarted: set[tuple[str, ...]] = set()
+    for run in runs:
+        planned = {(p.suite, p.task, p.level) for p in run.info.protocols}
+        for agent in run.info.agents:
+            identity = agent.agent, _seed_text(agent.train_seed), agent.checkpoint
+            for suite, task, level in planned:
+                if task in agent.tasks and (*identity, suite, task, level) not in started:
+                    unstarted.add((agent.agent, suite, task, level))
+    return unstarted

@@ -23,78 +23,81 @@ _DASHES = str.maketrans("\u2010\u2013\u2014\u2212", "----")
 
 
 def _plain(text: str) -> str:
-    """Without what keyboards and autocorrect add: wide letters, dashes, a full stop."""
+    """Remove what keyboards and autocorrect add: wide letters, typographic dashes, a full stop."""
     return unicodedata.normalize("NFKC", text).translate(_DASHES).removesuffix(".")
 
 
 class _Conflict(Exception):
-    pass
+    """A task's name starts with another suite than the one that is given beside it."""
 
 
 class Spellings:
-    """The name that `vigen.make` or the paper has, and otherwise the first spelling met."""
+    """Map a spelling to the name that `vigen.make` or the paper has, or else to the first met."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         columns = ("suite", "task", "level", "variant")
-        self._names = {(c, fold(name)): name for c in columns for name in paper.names(c)}
-        self._names |= {("variant", word): "" for word in _NO_VARIANT} | {
-            ("level", "train"): "train"
+        self._names = {
+            (column, fold(name)): name for column in columns for name in paper.names(column)
         }
+        self._names |= {("variant", word): "" for word in _NO_VARIANT}
+        self._names["level", "train"] = "train"
         self._algorithms = {fold(name): name for name in paper.ALGORITHMS}
         self._methods: dict[str, str] = {}
-        self.suite, self.task, self.level = (
-            cache(self._suite),
-            cache(self._task),
-            cache(self._level),
-        )
+        self.suite = cache(self._suite)
+        self.task = cache(self._task)
+        self.level = cache(self._level)
 
     def _suite(self, text: str) -> str:
         with suppress(InputError):
             return self.catalog.find_suite(_plain(text))
-        return self._other("suite", text)
+        return self._published_or_first("suite", text)
 
     def _task(self, text: str, suite: str) -> tuple[str, str]:
-        """The suite and the task. `suite` may be empty, and `text` may start with one."""
+        """Return the suite and the task. `suite` may be empty, and `text` may start with one."""
         prefix, _, short = text.rpartition("/")
-        suite = suite and self.suite(suite)
+        if suite:
+            suite = self.suite(suite)
         if suite and prefix and self.suite(prefix) != suite:
             with suppress(InputError):  # any other prefix is only a folder's name, or the like
                 self.catalog.find_suite(_plain(prefix))
                 raise _Conflict(f"the task {text} is not in the suite {suite}. Correct either.")
-        suite = suite or (prefix and self.suite(prefix))
+        if prefix and not suite:
+            suite = self.suite(prefix)
         if task := known_task(self.catalog, _plain(short), suite or None):
             return task.suite, task.name
-        return suite, self._other("task", short)
+        return suite, self._published_or_first("task", short)
 
     def _level(self, text: str, suite: str) -> str:
         with suppress(InputError):  # a suite that we lack has no levels either
             if level := level_named(self.catalog.find_suite(suite), _plain(text)):
                 return level
-        return self._other("level", text)
+        return self._published_or_first("level", text)
 
     def task_of(self, row: Row) -> tuple[str, str]:
-        """The row's suite and task."""
+        """Return the row's suite and task."""
         try:
             return self.task(row.text("task"), row["suite"])
         except _Conflict as conflict:
             raise row.error(str(conflict)) from None
 
     def variant(self, text: str) -> str:
-        return self._other("variant", text)
+        return self._published_or_first("variant", text)
 
     def is_in_two_suites(self, task: str) -> bool:
         return sum(each.name == task for each in self.catalog.all_tasks()) > 1
 
     def unknown_task(self, suite: str, task: str) -> str | None:
-        """Words for a task that one of our suites lacks."""
+        """Return a note if the suite is one of ours and lacks the task."""
         own = [each.name for each in self.catalog.all_tasks() if each.suite == suite]
         if not own or task in own:
             return None
-        hint = f"; did you mean '{near}'?" if (near := names.nearest(task, own)) else ""
+        nearest = names.nearest(task, own)
+        hint = f"; did you mean '{nearest}'?" if nearest else ""
         return f"Unknown task: {suite} has no '{task}', so it is in no mean{hint}"
 
-    def _other(self, column: str, text: str) -> str:
+    def _published_or_first(self, column: str, text: str) -> str:
+        """Return the paper's name for `text`, or else its first spelling in this column."""
         key = fold(_plain(text))
         bare = key.removeprefix(_UPSTREAM_PREFIXES.get(column, ""))
         if bare and (column, bare) in self._names:
@@ -111,6 +114,7 @@ class Spellings:
         return self._methods.setdefault(key, text)
 
     def seed(self, row: Row) -> str:
+        """Return the row's seed: a number, or a label such as `run3` or `b`, but not `mean`."""
         try:
             return str(row.integer("seed"))
         except InputError:

@@ -1,4 +1,4 @@
-"""A user's own table of scores, in the columns of `published/scores.csv`."""
+"""Read a user's own table of scores, in the columns of `published/scores.csv`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -42,6 +42,10 @@ _METRICS: dict[str, Metric] = {
 
 
 def read_score_table(path: Path) -> Table:
+    """Read a table of per-seed scores or of cited means.
+
+    Raise MissingColumnsError if the file is a table of another kind.
+    """
     try:
         table = read_table(path, _REQUIRED, _OPTIONAL, _ALIASES)
     except MissingColumnsError as no_values:
@@ -59,10 +63,11 @@ def read_score_table(path: Path) -> Table:
 
 
 def evidence_of_score_tables(tables: Sequence[Table], catalog: Catalog) -> Evidence:
+    """Return a cell for each row. A row that is given twice counts once, if its scores agree."""
     spellings = Spellings(catalog)
     read = [(row, _cell(row, spellings)) for table in tables for row in table]
-    for of_table in grouped(read, lambda pair: pair[0].table).values():
-        _check_unit_of_success(of_table)
+    for rows_of_table in grouped(read, lambda pair: pair[0].table).values():
+        _check_unit_of_success(rows_of_table)
     cells = []
     for (row, cell), *repeats in grouped(read, lambda pair: _identity(pair[1])).values():
         for other_row, other in repeats:
@@ -74,7 +79,7 @@ def evidence_of_score_tables(tables: Sequence[Table], catalog: Catalog) -> Evide
         cells.append(cell)
     repeated = len(read) - len(cells)
     notes = [f"{repeated} scores were given twice, and count once."] if repeated else []
-    return Evidence(with_known_tasks(list(_with_coverage(cells)), spellings), notes)
+    return Evidence(with_known_tasks(list(_mark_missing_variants(cells)), spellings), notes)
 
 
 def _check_unit_of_success(read: Sequence[tuple[Row, Cell]]) -> None:
@@ -91,23 +96,28 @@ def _check_unit_of_success(read: Sequence[tuple[Row, Cell]]) -> None:
 
 
 def _cell(row: Row, spellings: Spellings) -> Cell:
-    row.text("suite")
+    row.text("suite")  # raises if it is empty
     suite, task = spellings.task_of(row)
     metric = _METRICS.get(fold(row["metric"])) if row["metric"] else paper.metric(suite)
     if not metric:
         raise row.error(
             f"'metric' is '{row['metric']}'. Write return, success_percent or success_fraction."
         )
-    cited, is_percent = _is_cited(row), metric == "success_percent"
-    row = _with_deviation_apart(row) if cited else row
+    cited = _is_cited(row)
+    if cited:
+        row = _with_deviation_apart(row)
+    is_percent = metric == "success_percent"
     score = row.number("value" if "value" in row.cells else "mean", percent=is_percent)
     unit = 100 if fold(row["metric"]) == _FRACTION else 1
     score *= unit
-    if metric == "success_percent" and not 0 <= score <= 100:
+    if is_percent and not 0 <= score <= 100:
         raise row.error(f"a success_percent of {score:g} is not between 0 and 100.")
     if abs(score) > _LARGEST_SCORE:
         raise row.error(f"{score:g} is too large for a score. Correct it, or delete the line.")
     low, high = ranges.possible(suite, [task], metric)
+    notes: tuple[str, ...] = ()
+    if not low <= score <= high:
+        notes = (f"Impossible: some scores lie outside {suite}'s {low:g} to {high:g}",)
     cell = Cell(
         method=spellings.method(row.text("algorithm")),
         seed="" if cited else spellings.seed(row),
@@ -120,20 +130,22 @@ def _cell(row: Row, spellings: Spellings) -> Cell:
         setup=Setup("supplied", row["protocol"]),
         protocol_id=row["protocol"] or UNSTATED_PROTOCOL,
         suite_tasks=(),
-        notes=()
-        if low <= score <= high
-        else (f"Impossible: some scores lie outside {suite}'s {low:g} to {high:g}",),
+        notes=notes,
     )
-    if not cited:
-        return cell
-    deviation = row.optional_number("std", percent=is_percent)
-    deviation = deviation and deviation * unit
+    return _as_cited(cell, row, unit) if cited else cell
+
+
+def _as_cited(cell: Cell, row: Row, unit: int) -> Cell:
+    """Add the row's source, deviation and number of seeds. `unit` scales the deviation."""
+    deviation = row.optional_number("std", percent=cell.metric == "success_percent")
+    if deviation is not None:
+        deviation *= unit
     seeds = row.optional_integer("seeds")
     if not 0 <= (deviation or 0) <= _LARGEST_SCORE or (seeds is not None and seeds < 1):
         raise row.error("a deviation is 0 or more, and 'seeds' 1 or more. Correct it.")
     # Two papers can disagree by far more than their deviations, so their rows never share an id.
     source = " ".join(row["source"].split())
-    test = short_id([source, row["protocol"], suite, task, cell.level])
+    test = short_id([source, row["protocol"], cell.suite, cell.task, cell.level])
     setup = Setup("cited", source)
     return replace(cell, setup=setup, protocol_id=test, deviation=deviation, cited_seeds=seeds)
 
@@ -145,6 +157,7 @@ def _is_cited(row: Row) -> bool:
 
 
 def _with_deviation_apart(row: Row) -> Row:
+    """Return the row with its mean under `value`. Of `12 ± 3`, the 3 goes under `std`."""
     column = "mean" if row["mean"] or "value" not in row.table.columns else "value"
     mean, *deviation = (
         part.strip("$ ") for part in _PLUS_MINUS.split(row.text(column), maxsplit=1)
@@ -155,18 +168,25 @@ def _with_deviation_apart(row: Row) -> Row:
     return replace(row, cells={**row.cells, **cells})
 
 
-def _identity(c: Cell) -> tuple[str, ...]:
-    return c.method, c.protocol_id, c.metric, c.suite, c.level, c.task, c.seed, c.variant
+def _method_at_level(cell: Cell) -> tuple[str, ...]:
+    return cell.method, cell.protocol_id, cell.metric, cell.suite, cell.level
+
+
+def _identity(cell: Cell) -> tuple[str, ...]:
+    return *_method_at_level(cell), cell.task, cell.seed, cell.variant
 
 
 def with_known_tasks(cells: Sequence[Cell], spellings: Spellings) -> list[Cell]:
     """Say which tasks make each suite's score, and mark those that one of our suites lacks."""
-    ours, tasks = {task.suite for task in spellings.catalog.all_tasks()}, {}
+    catalog = spellings.catalog
+    our_suites = {task.suite for task in catalog.all_tasks()}
+    tasks = {}
     for suite, members in grouped(cells, lambda cell: cell.suite).items():
-        standard = (
-            [task.name for task in spellings.catalog.default_tasks(suite)] if suite in ours else []
-        )
-        tasks[suite] = tuple(sorted(standard or paper.tasks(suite) or {c.task for c in members}))
+        standard = []
+        if suite in our_suites:
+            standard = [task.name for task in catalog.default_tasks(suite)]
+        present = {cell.task for cell in members}
+        tasks[suite] = tuple(sorted(standard or paper.tasks(suite) or present))
 
     def marked(cell: Cell) -> Cell:
         cell = replace(cell, suite_tasks=tasks[cell.suite])
@@ -177,9 +197,9 @@ def with_known_tasks(cells: Sequence[Cell], spellings: Spellings) -> list[Cell]:
     return list(map(marked, cells))
 
 
-def _with_coverage(cells: Sequence[Cell]) -> Iterable[Cell]:
-    """Mark the seeds that lack a variant."""
-    for level in grouped(cells, lambda cell: _identity(cell)[:5]).values():
+def _mark_missing_variants(cells: Sequence[Cell]) -> Iterable[Cell]:
+    """Yield the cells, with those of a seed that lacks a variant marked as incomplete."""
+    for level in grouped(cells, _method_at_level).values():
         variants = {cell.variant for cell in level}
         for seed in grouped(level, lambda cell: (cell.task, cell.seed)).values():
             marks = frozenset([INCOMPLETE] if len(seed) < len(variants) else [])
