@@ -1,4 +1,4 @@
-"""What results need to know of the tasks. The caller passes it in, since imports run one way."""
+"""Results need to know this much of the tasks. The caller passes it in, as imports run one way."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +8,7 @@ from vigen.errors import InputError
 
 
 class Catalog(Protocol):
-    """The module `vigen.tasks.registry` is one. Its tasks are `TaskSpec`s."""
+    """A catalog finds suites and `TaskSpec`s by name. The module `vigen.tasks.registry` is one."""
 
     def find_suite(self, name: str) -> str: ...
 
@@ -20,7 +20,7 @@ class Catalog(Protocol):
 
 
 def known_task(catalog: Catalog, name: str, suite: str | None = None) -> Any | None:
-    """The task that `vigen.make` would build, or None for one that is not installed here."""
+    """Return the task that `vigen.make` would build, or None if it is not installed here."""
     with suppress(InputError):
         return catalog.find_task(name, suite)
     return None

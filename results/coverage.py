@@ -54,8 +54,9 @@ _SEEDS_OF_TRUTH = 100_000
 def coverage(
     population: str, statistic: str, method: IntervalMethod, seeds: int, trials: int
 ) -> float:
-    """The share of simulated studies whose interval holds the population's value."""
-    random, draw = np.random.default_rng(0), POPULATIONS[population]
+    """Return the share of simulated studies whose interval holds the population's value."""
+    random = np.random.default_rng(0)
+    draw = POPULATIONS[population]
     estimate, interval = STATISTICS[statistic]
     truth = estimate(statistics.independent_tasks(list(draw(random, _SEEDS_OF_TRUTH))))
     studies = (statistics.independent_tasks(list(draw(random, seeds))) for _ in range(trials))

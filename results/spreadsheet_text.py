@@ -12,11 +12,12 @@ _NUMERAL = re.compile(r"[\d.]+(e\d+)?", re.IGNORECASE)  # such as the name 007 o
 
 
 def unguard(text: str) -> str:
+    """Remove the apostrophe that `csv_text` puts before a cell, if it has one."""
     return text[1:] if text.startswith("'") and _needs_guard(text[1:], numerals=True) else text
 
 
 def csv_text(rows: Iterable[Sequence[object]], *, guard_numerals: bool = False) -> str:
-    """Floats keep full precision and None is an empty cell.
+    """Return the rows as CSV. Floats keep full precision, and None is an empty cell.
 
     Use `guard_numerals` for a file that must read back after a spreadsheet has saved it.
     """

@@ -1,4 +1,4 @@
-"""Numbers as people type them, with a decimal point or a decimal comma."""
+"""Parse numbers as people type them, with a decimal point or a decimal comma."""
 
 import math
 import re
@@ -7,6 +7,8 @@ from collections.abc import Callable
 # With no other evidence, 1.234 is a fraction, but 1,234 could still be either.
 PROBABLY_POINT = "probably ."
 
+# A pattern for each decimal mark: a sign; digits, which may be grouped in threes, or none before a
+# fraction; the fraction; and an exponent.
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d+)?",
@@ -18,7 +20,10 @@ _PLAIN_SIGNS = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u
 
 
 def parse(text: str, decimal_mark: Callable[[], str | None]) -> float:
-    """Raise ValueError with the end of a sentence. `decimal_mark` is asked only when in doubt."""
+    """Return the number in `text`. `decimal_mark` is asked only if it can be read in two ways.
+
+    The message of a ValueError is the end of a sentence that the caller begins.
+    """
     readings = _readings(text)
     if not readings:
         raise ValueError("which is not a number. Write one such as 12.5, or delete the line.")
@@ -34,13 +39,14 @@ def parse(text: str, decimal_mark: Callable[[], str | None]) -> float:
 
 
 def evident_mark(text: str) -> str | None:
-    """The decimal mark of a number that can be read in one way only."""
+    """Return the decimal mark of a number that can be read in one way only."""
     text = text.partition("±")[0].strip()
     readings = _readings(text.removesuffix("%")) if "." in text or "," in text else {}
     return next(iter(readings)) if len(readings) == 1 else None
 
 
 def _readings(text: str) -> dict[str, float]:
+    """Return the number that `text` would be under each decimal mark that fits it."""
     text = text.translate(_PLAIN_SIGNS).strip()
     readings = {
         mark: float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(",", "."))

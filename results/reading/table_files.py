@@ -1,4 +1,4 @@
-"""The cells of a CSV or XLSX file, line by line, within the limits on a table's size."""
+"""Read the cells of a CSV or XLSX file, line by line, within the limits on a table's size."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vigen import limits
 from vigen.errors import InputError
@@ -20,23 +20,34 @@ _DELIMITERS = ",;\t|"
 _ZIP_MAGIC = b"PK\x03\x04"
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
-# openpyxl makes an object for each cell of these.
+# This finds merged and linked ranges, for each cell of which openpyxl makes an object.
 _SPANNED = re.compile(rb"<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?ref=[\"']([^\"'<>]*)")
 _SPLIT_IT = "Check the path, or split the table."
 
 Content = str | float  # of a cell; only a workbook has typed numbers
-Lines = Iterator[tuple[int, Sequence[Content]]]
+Lines = Iterator[tuple[int, Sequence[Content]]]  # each line's number and cells
 
 
-def readings(path: Path) -> list[tuple[str, str, Lines]]:
-    """Each way to read the file, as (sheet, delimiter, lines)."""
+class Reading(NamedTuple):
+    """A reading is one way to take a file: a workbook's sheet, or text with one delimiter."""
+
+    sheet: str  # empty for text
+    delimiter: str  # empty for a workbook
+    lines: Lines
+
+
+def readings(path: Path) -> list[Reading]:
+    """Return each way to read the file."""
     content = _content_of(path)
     if content.startswith(_ZIP_MAGIC):
         return _sheets(path, content)
     if content.startswith(_OLD_EXCEL_MAGIC):
         raise InputError(f"{path} is an old or encrypted Excel file. Save it as XLSX or CSV.")
     content = _text(path, content).encode()  # a StringIO would take four bytes a letter, each time
-    return [("", delimiter, _csv_lines(path, content, delimiter)) for delimiter in _DELIMITERS]
+    return [
+        Reading(sheet="", delimiter=delimiter, lines=_csv_lines(path, content, delimiter))
+        for delimiter in _DELIMITERS
+    ]
 
 
 def text_of(path: Path) -> str:
@@ -58,19 +69,22 @@ def _content_of(path: Path) -> bytes:
 
 
 def _bounded_content(path: Path) -> bytes:
-    """Read in pieces, since a pipe does not state its size."""
+    """Return the file's bytes, checking the limits as they come, since a pipe states no size."""
     pieces: list[bytes] = []
-    size, stated, feeds, returns = 0, path.stat().st_size, 0, 0
+    stated_size = path.stat().st_size
+    size = line_feeds = carriage_returns = 0
     with path.open("rb") as file:
         while piece := file.read(limits.MEGABYTE):
             pieces.append(piece)
             size += len(piece)
-            if (least := max(size, stated)) > limits.TABLE_BYTES:
+            least = max(size, stated_size)
+            if least > limits.TABLE_BYTES:
                 raise InputError(f"{path} is {limits.over(least, limits.TABLE_BYTES)}. {_SPLIT_IT}")
             if pieces[0].startswith(_ZIP_MAGIC):
                 continue
-            feeds, returns = feeds + piece.count(b"\n"), returns + piece.count(b"\r")
-            if max(feeds, returns) > limits.TABLE_ROWS + 1:  # and the header
+            line_feeds += piece.count(b"\n")
+            carriage_returns += piece.count(b"\r")
+            if max(line_feeds, carriage_returns) > limits.TABLE_ROWS + 1:  # and the header
                 raise InputError(
                     f"{path} is over the limit of {limits.TABLE_ROWS:,} rows. {_SPLIT_IT}"
                 )
@@ -103,7 +117,7 @@ def _text_lines(content: bytes) -> Iterator[str]:
         yield line
 
 
-def _sheets(path: Path, content: bytes) -> list[tuple[str, str, Lines]]:
+def _sheets(path: Path, content: bytes) -> list[Reading]:
     import openpyxl  # slow to import, and most tables are CSV
 
     try:
@@ -111,7 +125,10 @@ def _sheets(path: Path, content: bytes) -> list[tuple[str, str, Lines]]:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             workbook = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
         visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-        return [(sheet.title, "", _lines_of(_filled_rows(sheet))) for sheet in visible]
+        return [
+            Reading(sheet=sheet.title, delimiter="", lines=_lines_of(_filled_rows(sheet)))
+            for sheet in visible
+        ]
     except InputError:
         raise
     except Exception:  # openpyxl lets every error of zipfile and of its XML parser through
@@ -119,6 +136,7 @@ def _sheets(path: Path, content: bytes) -> list[tuple[str, str, Lines]]:
 
 
 def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
+    """Raise InputError if the workbook would take too much memory to open."""
     from openpyxl.worksheet.cell_range import CellRange
 
     size = sum(member.file_size for member in archive.infolist())
@@ -136,7 +154,10 @@ def _check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
 
 
 def _filled_rows(sheet: Any) -> dict[int, dict[int, Content]]:
-    """By row and column. The sheet's own rows would reach to its furthest formatted cell."""
+    """Return the cells that are not empty, by row and column.
+
+    The sheet's own rows would reach to its furthest formatted cell.
+    """
     # A name merged down several rows stands for each of them.
     merged = {
         (row, area.min_col): sheet.cell(area.min_row, area.min_col)
@@ -158,6 +179,7 @@ def _lines_of(rows: dict[int, dict[int, Content]]) -> Lines:
 def _content(cell: Any) -> Content:
     if isinstance(cell.value, bool) or not isinstance(cell.value, int | float):
         return "" if cell.value is None else unguard(_tidied(str(cell.value)).strip())
+    # A percent sign that is not quoted or escaped shows the stored fraction times 100.
     if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
         return f"{cell.value * 100:.12e}%"
     return float(cell.value)

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from vigen.errors import InputError
 from vigen.names import fold
 from vigen.results.reading import numerals
-from vigen.results.reading.table_files import Content, readings
+from vigen.results.reading.table_files import Content, Reading, readings
 
 _ROWS_ABOVE_HEADER = 200
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
 
 
 class MissingColumnsError(InputError):
-    """The file may be a table of another kind."""
+    """The file lacks a required column, so it may be a table of another kind."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +37,13 @@ class Row:
         return InputError(f"{self.table.path}, line {self.line}: {problem}")
 
     def text(self, column: str) -> str:
+        """Return the column's text. Raise InputError if it is empty."""
         if not self[column]:
             raise self.error(f"'{column}' is empty. Fill it in, or delete the line.")
         return self[column]
 
     def number(self, column: str, *, percent: bool = False) -> float:
-        """With `percent`, `45%` reads as 45."""
+        """Return the column's number. With `percent`, `45%` reads as 45."""
         cell = self.cells.get(column)
         if isinstance(cell, float) and math.isfinite(cell):
             return cell
@@ -87,12 +89,18 @@ class Table:
 
     @cached_property
     def decimal_mark(self) -> str | None:
-        """The mark that the table's unambiguous numbers agree on."""
+        """Return the mark that the table's unambiguous numbers agree on, or None if in doubt."""
         cells = (row.cells.get(column) for row in self.rows for column in self._known)
         marks = {numerals.evident_mark(cell) for cell in cells if isinstance(cell, str)} - {None}
         if marks:
             return marks.pop() if len(marks) == 1 else None
         return None if self._delimiter == ";" else numerals.PROBABLY_POINT
+
+
+class _Header(NamedTuple):
+    reading: Reading  # whose lines go on below the header
+    cells: Sequence[Content]
+    columns: list[str]
 
 
 def read_table(
@@ -107,30 +115,16 @@ def read_table(
     """
     known = {fold(column): column for column in (*required, *optional)}
     other_names = {fold(alias): column for alias, column in (aliases or {}).items()}
-    found, nearest = [], list(required)
-    for sheet, delimiter, lines in readings(path):
-        for _, cells in islice(lines, _ROWS_ABOVE_HEADER):
-            columns = _columns(cells, known, other_names)
-            missing = [column for column in required if column not in columns]
-            nearest = min(nearest, missing, key=len)
-            if not missing:
-                found.append((sheet, delimiter, columns, cells, lines))
-                break
-    if not found:
-        raise MissingColumnsError(
-            f"{path} has no column {', '.join(map(repr, nearest))}. "
-            f"It needs a header line with: {', '.join(required)}."
-        )
-    if len(sheets := dict.fromkeys(sheet for sheet, *_ in found)) > 1:
-        raise InputError(f"{path} has a table on each of the sheets {', '.join(sheets)}. Keep one.")
-    _, delimiter, columns, header, lines = max(found, key=lambda reading: len(reading[2]))
+    header = _find_header(path, required, known, other_names)
+    columns = header.columns
+    delimiter = header.reading.delimiter
     for column in known.values():
         if columns.count(column) > 1:
             raise InputError(f"{path} has two columns for '{column}'. Delete or rename one.")
     table = Table(path, delimiter, columns, set(known.values()))
     width = max(index for index, column in enumerate(columns, start=1) if column)
-    for line, cells in lines:
-        if cells == header or _is_blank_or_comment(cells):
+    for line, cells in header.reading.lines:
+        if cells == header.cells or _is_blank_or_comment(cells):
             continue
         row = Row(table, line, dict(zip(columns, cells, strict=False)))
         # A workbook cannot shift its cells, so what stands beside its table is a remark.
@@ -142,9 +136,35 @@ def read_table(
     return table
 
 
+def _find_header(
+    path: Path, required: Sequence[str], known: Mapping[str, str], aliases: Mapping[str, str]
+) -> _Header:
+    """Return the first line that has the required columns, split by the delimiter giving most."""
+    found = []
+    fewest_missing = list(required)
+    for reading in readings(path):
+        for _, cells in islice(reading.lines, _ROWS_ABOVE_HEADER):
+            columns = _columns(cells, known, aliases)
+            missing = [column for column in required if column not in columns]
+            fewest_missing = min(fewest_missing, missing, key=len)
+            if not missing:
+                found.append(_Header(reading, cells, columns))
+                break
+    if not found:
+        raise MissingColumnsError(
+            f"{path} has no column {', '.join(map(repr, fewest_missing))}. "
+            f"It needs a header line with: {', '.join(required)}."
+        )
+    sheets = dict.fromkeys(header.reading.sheet for header in found)
+    if len(sheets) > 1:
+        raise InputError(f"{path} has a table on each of the sheets {', '.join(sheets)}. Keep one.")
+    return max(found, key=lambda header: len(header.columns))
+
+
 def _columns(
     cells: Sequence[Content], known: Mapping[str, str], aliases: Mapping[str, str]
 ) -> list[str]:
+    """Return a line's cells as headings: the known by canonical name, the others as written."""
     headings = [fold(str(cell).strip("#:* ")) for cell in cells]
     present = {known[heading] for heading in headings if heading in known}
     names = {alias: to for alias, to in aliases.items() if to not in present} | dict(known)

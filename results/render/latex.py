@@ -42,6 +42,7 @@ def latex_text(text: str) -> str:
 
 
 def latex_prose(text: str) -> str:
+    """Escape our own sentences, and cite the papers that they name."""
     return _CITED.sub(lambda found: _CITATIONS[found[0]], latex_text(text))
 
 

@@ -37,7 +37,7 @@ def write_files(
 
 
 def page_environment(folder: Path) -> jinja2.Environment:
-    """For the HTML templates in `folder`, in which users' text stays text."""
+    """Return a Jinja environment for the HTML templates in `folder`. It escapes users' text."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folder),
         autoescape=True,

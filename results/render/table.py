@@ -30,7 +30,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Table:
-    """The caption and the fields after it are for LaTeX, where a table floats."""
+    """A table can be written in each format.
+
+    The caption and the fields after it are for LaTeX, where a table floats.
+    """
 
     headings: Sequence[str]
     rows: Sequence[Sequence[str | Entry]]
@@ -70,13 +73,18 @@ class Table:
         return f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody>\n</table>"
 
     def to_latex(self) -> str:
-        """More rows than a page holds go on in further floats, which a two-column class allows."""
+        """Return a float. Rows that a page cannot hold go on in further floats.
+
+        Unlike a long table, that works in a two-column class.
+        """
         starts = range(0, len(self.rows) or 1, _MOST_LATEX_ROWS)
         return "".join(self._latex_float(start) for start in starts)
 
     @property
     def _entries(self) -> list[list[Entry]]:
-        return [[c if isinstance(c, Entry) else Entry(c) for c in row] for row in self.rows]
+        return [
+            [cell if isinstance(cell, Entry) else Entry(cell) for cell in row] for row in self.rows
+        ]
 
     @property
     def _numeric_columns(self) -> list[bool]:
@@ -84,7 +92,9 @@ class Table:
         return [all(is_numeric(row[k].text) for row in rows) for k in range(len(self.headings))]
 
     def _latex_float(self, start: int) -> str:
-        kind, placement = ("table*", "tbp") if self.is_wide else ("table", "htbp")
+        """Return the float that holds the rows from number `start` on."""
+        kind = "table*" if self.is_wide else "table"
+        placement = "tbp" if self.is_wide else "htbp"
         caption = "The table before, continued." if start else latex_prose(self.caption)
         lines = [
             r"% \usepackage{booktabs,graphicx}",

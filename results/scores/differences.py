@@ -34,8 +34,13 @@ def difference_of(a: Score, b: Score) -> Difference:
         return Difference(_verdict_without_interval(a, b))
     low, high = _cut_to_what_is_possible(interval, a, b)
     over = a.varies_over if a.varies_over == b.varies_over else SEEDS_AND_EPISODES
+    verdict: Verdict = "tie"
+    if low > 0:
+        verdict = "a"
+    elif high < 0:
+        verdict = "b"
     return Difference(
-        verdict="a" if low > 0 else "b" if high < 0 else "tie",
+        verdict=verdict,
         interval=(low, high),
         interval_over=PAIRED_EPISODES if paired else over,
         probability_of_improvement=_probability_of_improvement(a, b, paired),
@@ -60,12 +65,18 @@ def _cut_to_what_is_possible(interval: Interval, a: Score, b: Score) -> Interval
     if a.first.metric == "success_percent" and high - low < 1e-9:
         # Episodes that all agree do not make two rates of success certain.
         low, high = statistics.difference_interval(a.mean, a.interval, b.mean, b.interval)
-    span, difference = a.possible[1] - a.possible[0], a.mean - b.mean
-    return (max(low, -span), min(high, span)) if abs(difference) <= span else (low, high)
+    least, most = a.possible
+    span = most - least
+    if abs(a.mean - b.mean) <= span:
+        return max(low, -span), min(high, span)
+    return low, high
 
 
 def _paired_episodes(a: Score, b: Score) -> Sample | None:
-    """Under one protocol, episode k starts alike for both agents."""
+    """Return each episode's difference, if two lone checkpoints played the same episodes.
+
+    Under one protocol, episode k starts alike for both agents.
+    """
 
     def episodes(score: Score) -> list[tuple[str, str, bytes]]:
         cells = score.cells
@@ -81,6 +92,7 @@ def _paired_episodes(a: Score, b: Score) -> Sample | None:
 
 
 def _probability_of_improvement(a: Score, b: Score, paired: Sample | None) -> float | None:
+    """Return the chance that a beats b: in an episode if they are paired, or else by seed."""
     if paired:
         return statistics.mean([Stratum((np.sign(s.values) + 1) / 2, s.weights) for s in paired])
     if a.varies_over == b.varies_over == OVER_EPISODES:

@@ -1,4 +1,4 @@
-"""What doing nothing, or anything, earns: the measured `zero` and `random` runs."""
+"""A floor is what an agent earns without looking: the score of the `zero` or `random` agent."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -17,7 +17,7 @@ AGENTS = ("zero", "random")
 
 
 class Floors:
-    """The shipped floors, those measured on first need, and those among `cells`."""
+    """This looks up floors among the shipped ones, those measured on first need, and `cells`."""
 
     def __init__(self, cells: Sequence[Cell] = ()) -> None:
         usable = [
@@ -31,10 +31,17 @@ class Floors:
     def at(
         self, suite: str, level: str, tasks: Sequence[str], variants: Sequence[str]
     ) -> list[Score]:
-        """Each floor that covers exactly these tasks and variants, under the level's protocol."""
-        keys = [(suite, task, variant) for task in tasks for variant in variants]
-        found = ([self._on_protocol(agent, *key, level) for key in keys] for agent in AGENTS)
-        return [Score(tuple(filter(None, cells))) for cells in found if cells and all(cells)]
+        """Return each floor that has all these tasks and variants, under the level's protocol."""
+        scores = []
+        for agent in AGENTS:
+            cells = [
+                self._on_protocol(agent, suite, task, variant, level)
+                for task in tasks
+                for variant in variants
+            ]
+            if cells and all(cells):
+                scores.append(Score(tuple(filter(None, cells))))
+        return scores
 
     def has_protocol(self, protocol_id: str) -> bool:
         return protocol_id in self._protocol_ids
@@ -44,7 +51,7 @@ class Floors:
         return all(self._under(agent, cell) for agent in AGENTS)
 
     def highest_under(self, score: Score) -> float | None:
-        """The better of both floors on the score's own test, if both were measured there."""
+        """Return the better of both floors on the score's own test, if both were measured there."""
         means = []
         for agent in AGENTS:
             tests = {(cell.task, cell.variant): cell for cell in score.cells}
@@ -57,6 +64,7 @@ class Floors:
         return max(means)
 
     def _under(self, agent: str, cell: Cell) -> Cell | None:
+        """Return the score of the floor `agent` on the cell's test, if it is known."""
         key = agent, cell.suite, cell.task, cell.variant
         floors = self._cells.get(key, [])
         if cell.conditions:
@@ -71,14 +79,16 @@ class Floors:
             return max((f for f in alike if any(merit(f))), key=merit, default=None)
         if cell.episodes:  # they came without their run.json, so only the id tells their test
             return next((f for f in floors if f.protocol_id == cell.protocol_id), None)
+        if own := self._on_protocol(*key, cell.level):
+            return own
+        # A level without variants changes only pixels, so the floor at `train` holds there too.
         pixels_only = not any(paper.variants(cell.suite, cell.level))
-        own = self._on_protocol(*key, cell.level)
-        return own or (self._on_protocol(*key, "train") if pixels_only else None)
+        return self._on_protocol(*key, "train") if pixels_only else None
 
     def _on_protocol(
         self, agent: str, suite: str, task: str, variant: str, level: str
     ) -> Cell | None:
-        """Under the task's newest version."""
+        """Return the floor that followed the protocol, under the task's newest version."""
         floors = self._cells.get((agent, suite, task, variant), [])
         return max(
             (floor for floor in floors if floor.level == level and OFF_PROTOCOL not in floor.marks),
@@ -88,7 +98,7 @@ class Floors:
 
 
 def _episodes(cell: Cell) -> object:
-    return cell.conditions and cell.conditions.episodes
+    return cell.conditions.episodes if cell.conditions else None
 
 
 def measured_folder() -> Path:

@@ -40,6 +40,7 @@ def unlearnt_tasks(score: Score, cells: Sequence[Cell], floors: Floors) -> list[
 
 
 def is_clearly_above(score: Score, floor: float) -> bool:
+    """Tell whether a score is above the floor beyond doubt, and by a margin that matters."""
     if score.interval and score.interval[0] <= floor:
         return False
     highest = score.possible[1]

@@ -1,4 +1,4 @@
-"""Scores between a task's floor and its maximum, and their aggregates (Agarwal et al., 2021)."""
+"""Scale scores between a task's floor and maximum, and aggregate them (Agarwal et al., 2021)."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ Estimate = tuple[float, Interval | None]
 
 @dataclass(frozen=True)
 class Normalised:
-    """One method's scores: 0 is the floor, and 1 the most that is possible."""
+    """These are one method's scores, where 0 is the floor and 1 the most that is possible."""
 
     label: str
     source: str
@@ -37,11 +37,12 @@ class Normalised:
         return statistics.interquartile_mean(self.sample), _at_most_one(interval)
 
     def share_above(self, threshold: float) -> Estimate:
+        """Return the share of runs that score above `threshold`: a point of its profile."""
         above = [Stratum((s.values > threshold).astype(float), s.weights) for s in self.sample]
         return statistics.mean(above), _as_share(statistics.mean_interval(above))
 
     def improvement_over(self, other: "Normalised") -> Estimate:
-        """The chance that one of its seeds beats one of the other's, on a random task and level."""
+        """Return the chance that one of its seeds beats one of `other`'s, on a random test."""
         wins = [
             (np.sign(ours.values[:, None] - theirs.values[None]) + 1) / 2 @ ours.weights
             for ours, theirs in zip(self.sample, other.sample, strict=True)
@@ -50,19 +51,25 @@ class Normalised:
         sides = [
             Stratum(task.mean(axis=axis)[:, None], np.ones(1)) for axis in (1, 0) for task in wins
         ]
-        chance, both = sum(task.mean() for task in wins), statistics.mean_interval(sides)
+        chance = sum(task.mean() for task in wins)
+        # Each side's mean is the chance, so this interval is centred on twice the chance.
+        both = statistics.mean_interval(sides)
         if not both:
             return chance, None
         # Few seeds can all agree by chance, so it is never narrower than for their pairs alone.
         pairs = statistics.percent_interval(100 * chance, sum(task.size for task in wins))
-        low, high = min(both[0] - chance, pairs[0] / 100), max(both[1] - chance, pairs[1] / 100)
+        low = min(both[0] - chance, pairs[0] / 100)
+        high = max(both[1] - chance, pairs[1] / 100)
         return chance, _as_share((low, high))
 
 
 def normalise(
     evidence: Evidence, floors: Floors, order: Sequence[str] = ()
 ) -> tuple[list[Normalised], list[str]]:
-    """Each method of one suite, on the tasks and levels that all share; and notes."""
+    """Return each method's scores on the tasks and levels that all share, and notes on them.
+
+    `evidence` holds one suite.
+    """
     metric = paper.metric(evidence.cells[0].suite, evidence.cells[0].metric)
     usable = [
         cell
@@ -74,26 +81,29 @@ def normalise(
     ]
     if any(cell.raised_to_zero for cell in usable):
         usable = list(map(paper.as_published, usable))
-    cells, notes = one_checkpoint_a_seed(usable)
+    cells, grouping_notes = one_checkpoint_a_seed(usable)
     methods = grouped(
         sorted(cells, key=partial(_place, order)), lambda c: (Score((c,)).label, c.setup.source)
     )
     tests = [{(cell.task, cell.level) for cell in own} for own in methods.values()]
-    if not (shared := sorted(set.intersection(*tests)) if tests else []):
+    shared = sorted(set.intersection(*tests)) if tests else []
+    if not shared:
         raise InputError(
             "No task and level has a score for each seed of every method. Choose with --methods."
         )
-    tasks, levels = (", ".join(dict.fromkeys(names)) for names in zip(*shared, strict=True))
-    notes = [
-        f"On {tasks}, at {levels}. Scores run from 0 at a task's floor to 1 at its maximum.",
-        *["Cited scores have no seeds, and are left out."]
-        * any(cell.setup.source == "cited" for cell in evidence.cells),
-        *Evidence(cells, evidence.notes).all_notes,
-        *notes,
-    ]
+    tasks = ", ".join(dict.fromkeys(task for task, _ in shared))
+    levels = ", ".join(dict.fromkeys(level for _, level in shared))
+    notes = [f"On {tasks}, at {levels}. Scores run from 0 at a task's floor to 1 at its maximum."]
+    if any(cell.setup.source == "cited" for cell in evidence.cells):
+        notes.append("Cited scores have no seeds, and are left out.")
+    notes += Evidence(cells, evidence.notes).all_notes
+    notes += grouping_notes
     marks = {(cell.method, mark) for cell in cells for mark in cell.marks}
     notes += [f"{method}: {mark}." for method, mark in sorted(marks)]
-    found = [Normalised(*key, _sample(own, shared, floors)) for key, own in methods.items()]
+    found = [
+        Normalised(label, source, _sample(own, shared, floors))
+        for (label, source), own in methods.items()
+    ]
     return found, notes
 
 
@@ -118,7 +128,10 @@ def _sample(cells: Sequence[Cell], tests: Sequence[tuple[str, str]], floors: Flo
 
 
 def _by_seed(score: Score, floors: Floors) -> dict[str, float]:
-    first, floor, most = score.first, floors.highest_under(score), score.possible[1]
+    """Return each seed's normalised score on one task and level."""
+    first = score.first
+    floor = floors.highest_under(score)
+    _, most = score.possible
     where = f"{first.task} at {first.level}"
     if len({cell.protocol_id for cell in score.cells}) > 1:
         raise InputError(f"{first.method} has {where} under two protocols. Leave one source out.")
@@ -133,8 +146,8 @@ def _by_seed(score: Score, floors: Floors) -> dict[str, float]:
 
 
 def _at_most_one(interval: Interval | None) -> Interval | None:
-    return interval and (interval[0], min(interval[1], 1.0))
+    return (interval[0], min(interval[1], 1.0)) if interval else None
 
 
 def _as_share(interval: Interval | None) -> Interval | None:
-    return interval and (max(interval[0], 0.0), min(interval[1], 1.0))
+    return (max(interval[0], 0.0), min(interval[1], 1.0)) if interval else None

@@ -33,14 +33,17 @@ _PAPER_PLACES = {fold(name): place for place, name in enumerate(paper.ALGORITHMS
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """Every task weighs the same, as does every seed of a task and every variant of a seed."""
+    """A score pools one method's cells at one level.
+
+    Every task weighs the same, as does every seed of a task and every variant of a seed.
+    """
 
     cells: tuple[Cell, ...]
     interval_method: IntervalMethod = "t"
 
     @property
     def first(self) -> Cell:
-        """For what all the cells share: method, suite, level, metric, set-up and kind."""
+        """Return a cell to ask for what all share: method, suite, level, metric, set-up, kind."""
         return self.cells[0]
 
     @property
@@ -55,6 +58,7 @@ class Score:
 
     @cached_property
     def seed_scores(self) -> dict[str, dict[str, float]]:
+        """Return the mean over the variants, by task and then by training seed."""
         return {
             task: {seed: fmean(cell.score for cell in cells) for seed, cells in seeds.items()}
             for task, seeds in self.by_task_and_seed.items()
@@ -91,7 +95,7 @@ class Score:
 
     @property
     def seed_counts(self) -> tuple[int, int]:
-        """The fewest and the most training seeds of a task."""
+        """Return the fewest and the most training seeds that a task has."""
         counts = [len(seeds) for seeds in self.seed_scores.values()]
         return min(counts), max(counts)
 
@@ -101,7 +105,7 @@ class Score:
 
     @property
     def seeds(self) -> int | None:
-        """Of the task that has the fewest. A cited score may not say."""
+        """Return the fewest training seeds of a task, or None if a citation does not say."""
         if not self.is_cited:
             return self.seed_counts[0]
         stated = [cell.cited_seeds for cell in self.cells]
@@ -109,14 +113,16 @@ class Score:
 
     @property
     def seed_means(self) -> tuple[float, ...]:
-        """Each seed's mean over the tasks, if all have the same seeds."""
+        """Return each seed's mean over the tasks, or nothing if the tasks have other seeds."""
         tasks = list(self.seed_scores.values())
-        seeds = tasks[0] if all(task.keys() == tasks[0].keys() for task in tasks) else {}
+        seeds = tasks[0].keys()
+        if any(task.keys() != seeds for task in tasks):
+            return ()
         return tuple(fmean(task[seed] for task in tasks) for seed in seeds)
 
     @property
     def deviation(self) -> float | None:
-        """The sample's standard deviation over seeds, or the one that is cited."""
+        """Return the sample standard deviation over seeds, or the one that is cited."""
         if self.is_cited:
             return self.first.deviation if len(self.cells) == 1 else None
         return stdev(self.seed_means) if len(self.seed_means) > 1 else None
@@ -136,7 +142,7 @@ class Score:
         return self.mean_of("successes")
 
     def mean_of(self, measure: Literal["successes", "distances", "collisions"]) -> float | None:
-        """Weighted as the score is. None unless every episode has it."""
+        """Return a measure's mean, weighted as the score is, or None if an episode lacks it."""
         if self.first.episodes is None:
             return None
         rate = fmean(
@@ -161,9 +167,8 @@ class Score:
     def interval(self) -> Interval | None:
         if self._counts_successes and self.varies_over == OVER_EPISODES:
             return statistics.success_interval(self.sample)
-        return self._feasible(
-            self.mean, statistics.mean_interval(self.sample, self.interval_method)
-        )
+        interval = statistics.mean_interval(self.sample, self.interval_method)
+        return self._feasible(self.mean, interval)
 
     @property
     def interval_over(self) -> str | None:
@@ -182,10 +187,12 @@ class Score:
 
     @property
     def possible(self) -> Interval:
-        """The least and the most that it could be."""
+        """Return the least and the most that the score could be."""
         tasks = (cell.task for cell in self.cells)
         low, high = ranges.possible(self.first.suite, tasks, self.first.metric)
-        return 0.0 if self.first.raised_to_zero else low, high
+        if self.first.raised_to_zero:
+            low = 0.0
+        return low, high
 
     @property
     def _counts_successes(self) -> bool:
@@ -193,6 +200,7 @@ class Score:
         return counted and self.interval_method == "t"
 
     def _feasible(self, estimate: float, interval: Interval | None) -> Interval | None:
+        """Cut an interval to the possible scores. One of a rate of success may first widen."""
         if interval and self._counts_successes:  # seeds that agree leave the episodes' own doubt
             low, high = statistics.percent_interval(estimate, self.episode_count)
             interval = min(interval[0], low), max(interval[1], high)
@@ -222,14 +230,17 @@ class Score:
             if cell.episodes
         ]
         return [
-            Stratum(np.array([e.scores for e, _ in alike]).T, np.array([w for _, w in alike]))
+            Stratum(
+                values=np.array([episodes.scores for episodes, _ in alike]).T,
+                weights=np.array([weight for _, weight in alike]),
+            )
             for alike in grouped(columns, lambda column: column[0].indices.tobytes()).values()
         ]
 
 
 @dataclass(frozen=True)
 class LevelScores:
-    """One method at one level: each task, and the tasks together."""
+    """These are one method's scores at one level: on each task, and on the tasks together."""
 
     tasks: list[Score]
     overall: Score  # with one task, that task's score
@@ -238,18 +249,19 @@ class LevelScores:
 def level_scores(
     evidence: Evidence, interval_method: IntervalMethod = "t"
 ) -> tuple[list[LevelScores], list[str]]:
-    """The scores in the order of a table, and notes on what was kept apart."""
+    """Return the scores in the order of a table, and notes on what was kept apart."""
     cells, notes = one_checkpoint_a_seed(evidence.cells)
 
-    def test(c: Cell) -> tuple:
-        alone = c.task if c.marks & {GUESSED_TASK, UNKNOWN_TASK} else ""
+    def test(cell: Cell) -> tuple:
+        # A guessed or unknown task forms a group of its own, and so enters no aggregate.
+        alone = cell.task if cell.marks & {GUESSED_TASK, UNKNOWN_TASK} else ""
         return (
-            c.suite,
-            level_order(c.level),
-            c.setup,
-            c.metric,
-            method_order(c.method),
-            c.kind,
+            cell.suite,
+            level_order(cell.level),
+            cell.setup,
+            cell.metric,
+            method_order(cell.method),
+            cell.kind,
             alone,
         )
 
@@ -274,16 +286,25 @@ def level_scores(
 
 
 def method_order(method: str) -> tuple[int, str]:
+    """Return a key that sorts the paper's algorithms first, in its order, and then by name."""
     return _PAPER_PLACES.get(fold(method), len(_PAPER_PLACES)), method
 
 
 def one_checkpoint_a_seed(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
-    """Steps of one training run are not seeds, nor are copies of a file, or unlike networks."""
+    """Return cells in which a method's seeds are independent runs, and notes on what was changed.
 
-    def test(cell: Cell) -> tuple[str, ...]:
-        return cell.method, cell.setup.source, cell.suite, cell.task, cell.level, cell.protocol_id
+    Steps of one training run are not seeds, nor are copies of a file, or unlike networks. Copies
+    are dropped, and the others get names of their own.
+    """
+    cells, training_notes = _separate_unlike_training(cells)
+    kept, seed_notes = _separate_shared_seeds(cells)
+    return kept, training_notes + seed_notes
 
-    kept, notes = [], []
+
+def _separate_unlike_training(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
+    """Rename a method's checkpoints where their networks or their training levels differ."""
+    kept: list[Cell] = []
+    notes = []
     for alike in grouped(cells, lambda cell: (cell.method, cell.suite, cell.task)).values():
         if len({cell.network for cell in alike} - {""}) > 1:
             notes.append(
@@ -298,7 +319,17 @@ def one_checkpoint_a_seed(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]
             )
             alike = [replace(c, method=f"{c.method} [on {c.trained_on or '?'}]") for c in alike]
         kept += alike
-    cells, kept = kept, []
+    return kept, notes
+
+
+def _separate_shared_seeds(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
+    """Drop copies of a checkpoint, and rename checkpoints that share a seed or have none."""
+
+    def test(cell: Cell) -> tuple[str, ...]:
+        return cell.method, cell.setup.source, cell.suite, cell.task, cell.level, cell.protocol_id
+
+    kept: list[Cell] = []
+    notes = []
     for group in grouped(cells, test).values():
         method = group[0].method
         seed_of: dict[str, str] = {}

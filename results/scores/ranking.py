@@ -21,7 +21,10 @@ _ORIGINAL_ASSETS = ("", "paper")
 
 
 def rank(floors: Mapping[Score, float | None]) -> dict[Score, Standing]:
-    """Return the standing of each score that stands out. Only one above its floor can."""
+    """Return the standing of each score that is best or tied with the best.
+
+    `floors` holds every score, with its floor. Only a score above its floor can have a standing.
+    """
     entrants = [
         score
         for score in floors
@@ -55,6 +58,7 @@ def contests(scores: Iterable[Score]) -> list[list[Score]]:
 
 
 def compete(a: Score, b: Score) -> bool:
+    """Tell whether two scores took the same test on the same terms."""
     return len(contests([a, b])) == 1
 
 

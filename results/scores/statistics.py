@@ -1,4 +1,4 @@
-"""Means, interquartile means and their 95% intervals, as pure functions of a sample."""
+"""Compute means, interquartile means and their 95% intervals, as pure functions of a sample."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ IntervalMethod = Literal["t", "percentile"]
 
 @dataclass(frozen=True, eq=False)
 class Stratum:
-    """Independent draws (seeds or episodes) in rows; what each draw was scored on in columns."""
+    """A stratum has independent draws (seeds or episodes) in rows, and their tests in columns."""
 
     values: np.ndarray
     weights: np.ndarray  # of the columns; they sum to 1 over a whole sample
@@ -32,7 +32,7 @@ _Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def independent_tasks(scores: Sequence[Sequence[float] | np.ndarray]) -> Sample:
-    """A sample from each task's scores, one a training seed."""
+    """Return a sample made of each task's scores, one for each training seed."""
     weight = np.array([1 / len(scores)])
     return [Stratum(np.asarray(task, float).reshape(-1, 1), weight) for task in scores]
 
@@ -54,6 +54,7 @@ def interquartile_mean(sample: Sample) -> float:
 
 
 def mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | None:
+    """Return the 95% interval of the mean, or None if there are too few draws."""
     if fewest_draws(sample) < MIN_DRAWS:
         return None
     if method == "percentile":
@@ -66,7 +67,7 @@ def mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | No
 def welch_interval(sample: Sample) -> Interval | None:
     """Return Welch's interval of a difference of means.
 
-    Those of the smaller side alone would let two seeds tie with anything.
+    The degrees of freedom of the smaller side alone would let two seeds tie with anything.
     """
     if fewest_draws(sample) < MIN_DRAWS:
         return None
@@ -79,6 +80,7 @@ def welch_interval(sample: Sample) -> Interval | None:
 
 
 def interquartile_mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | None:
+    """Return a bootstrap 95% interval of the IQM, or None if there are too few draws."""
     draws = fewest_draws(sample)
     if draws < MIN_DRAWS:
         return None
@@ -96,8 +98,9 @@ def interquartile_mean_interval(sample: Sample, method: IntervalMethod = "t") ->
 
 
 def percent_interval(percent: float, trials: float) -> Interval:
-    """Clopper and Pearson's, for a rate of success. It holds at 0 and 100 too."""
-    tail, successes = (1 - CONFIDENCE) / 2, trials * min(max(percent / 100, 0), 1)
+    """Return the Clopper-Pearson interval of a rate of success. It holds at 0 and 100 too."""
+    tail = (1 - CONFIDENCE) / 2
+    successes = trials * min(max(percent / 100, 0), 1)
     failures = trials - successes
     low = scipy.special.betaincinv(successes, failures + 1, tail) if successes > 1e-9 else 0
     high = scipy.special.betaincinv(successes + 1, failures, 1 - tail) if failures > 1e-9 else 1
@@ -105,17 +108,21 @@ def percent_interval(percent: float, trials: float) -> Interval:
 
 
 def success_interval(sample: Sample) -> Interval | None:
-    """Korn and Graubard's, for scores of 0 or 100. Those that vary together count as fewer."""
+    """Return the Korn-Graubard interval of scores that are 0 or 100.
+
+    Scores that vary together count as fewer trials.
+    """
     if fewest_draws(sample) < MIN_DRAWS:
         return None
-    rate, trials = mean(sample), float(_values(sample).size)
+    rate = mean(sample)
+    trials = float(_values(sample).size)
     if variance := sum(_contributions(s).var() / len(s.values) for s in sample):
         trials = min(trials, rate * (100 - rate) / variance)
     return percent_interval(rate, trials)
 
 
 def difference_interval(a: float, around_a: Interval, b: float, around_b: Interval) -> Interval:
-    """Newcombe's interval of a - b, from those of two independent estimates."""
+    """Return Newcombe's interval of a - b, from the intervals of two independent estimates."""
     below = math.hypot(a - around_a[0], around_b[1] - b)
     above = math.hypot(around_a[1] - a, b - around_b[0])
     return a - b - below, a - b + above
@@ -138,20 +145,22 @@ def within(interval: Interval | None, ends: Interval, sample: Sample) -> Interva
 
 
 def independent_difference(first: Sample, second: Sample) -> Sample:
-    """A sample whose mean is that of `first` less that of `second`."""
+    """Return a sample whose mean is that of `first` less that of `second`."""
     return [*first, *(Stratum(-stratum.values, stratum.weights) for stratum in second)]
 
 
 def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> float:
-    """The chance that a draw of `first` beats a draw of `second`; a tie counts half."""
+    """Return the chance that a draw of `first` beats a draw of `second`. A tie counts half."""
     return float(np.sign(first[:, None] - second[None, :]).mean() + 1) / 2
 
 
 def _contributions(stratum: Stratum) -> np.ndarray:
+    """Return each draw's weighted sum, whose mean is the stratum's share of the sample's."""
     return (stratum.values * stratum.weights).sum(axis=1)
 
 
 def _values(sample: Sample) -> np.ndarray:
+    """Return all of the sample's values as a matrix of one row."""
     return np.concatenate([stratum.values.ravel() for stratum in sample])[None]
 
 
@@ -160,11 +169,12 @@ def _value_weights(sample: Sample) -> np.ndarray:
 
 
 def _interquartile_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of each row. With equal weights this is `scipy.stats.trim_mean(row, 0.25)`."""
+    """Return each row's IQM. With equal weights it is `scipy.stats.trim_mean(row, 0.25)`."""
     return _trimmed_mean(values, weights, (len(weights) // 4) / len(weights))
 
 
 def _trimmed_mean(values: np.ndarray, weights: np.ndarray, trimmed: float) -> np.ndarray:
+    """Return each row's weighted mean, without the share `trimmed` of the weight at each end."""
     if (weights == weights[0]).all():  # the usual case, and much faster
         above = weights.cumsum().clip(trimmed, 1 - trimmed)
         kept = np.diff(above, prepend=trimmed)
@@ -176,6 +186,7 @@ def _trimmed_mean(values: np.ndarray, weights: np.ndarray, trimmed: float) -> np
 
 
 def _bootstrap(sample: Sample, statistic: _Statistic) -> np.ndarray:
+    """Return the statistic of each resample. The draws of each stratum are resampled apart."""
     picks = _picks(tuple(len(stratum.values) for stratum in sample))
     resampled = [s.values[p].reshape(RESAMPLES, -1) for s, p in zip(sample, picks, strict=True)]
     return statistic(np.hstack(resampled), _value_weights(sample))

@@ -92,7 +92,8 @@ def score_table(
     With `only`, the rows are those of its cells. The others still give floors and `train` scores.
     """
     levels, notes = level_scores(evidence, interval_method)
-    scores, lone_tasks = [], set()
+    scores = []
+    lone_tasks = set()
     for level in levels:
         scores += level.tasks
         if len(level.tasks) > 1:
@@ -110,7 +111,8 @@ def score_table(
 
 def as_frame(rows: Sequence[ScoreRow]) -> pd.DataFrame:
     frame = pd.DataFrame([row.columns() for row in rows], columns=COLUMNS)
-    frame["tasks"], frame["marks"] = frame["tasks"].map("; ".join), frame["marks"].map("; ".join)
+    for column in ("tasks", "marks"):
+        frame[column] = frame[column].map("; ".join)
     types = {each.name: each.type for each in fields(ScoreRow)}
     whole_numbers = {name: "Int64" for name in COLUMNS if types[name] == int | None}
     numbers = {name: "float64" for name in COLUMNS if types[name] == float | None}
@@ -148,16 +150,19 @@ def _share_kept(score: Score, floors: Floors, at_train: Sequence[Score]) -> floa
     if len(at_train) != 1 or at_train[0] is score or score.first.kind == FLOOR:
         return None
     [train] = at_train
-    floor, train_floor = floors.highest_under(score), floors.highest_under(train)
+    floor = floors.highest_under(score)
+    train_floor = floors.highest_under(train)
     if floor is None or train_floor is None or INCOMPLETE in train.marks | score.marks:
         return None
-    if (train.interval[0] if train.interval else train.mean) <= train_floor:
+    train_low = train.interval[0] if train.interval else train.mean
+    if train_low <= train_floor:
         return None
     return (score.mean - floor) / (train.mean - train_floor)
 
 
 def _row(score: Score, *, floor: float | None, standing: Standing, kept: float | None) -> ScoreRow:
-    first, cells = score.first, score.cells
+    first = score.first
+    cells = score.cells
     ci_low, ci_high = score.interval or (None, None)
     iqm_low, iqm_high = score.iqm_interval or (None, None)
     return ScoreRow(

@@ -1,4 +1,4 @@
-"""The difference between two methods, on each test that both have taken."""
+"""Compare two methods on each test that both have taken."""
 
 import html
 import json
@@ -124,21 +124,26 @@ class Comparison:
 
 
 def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Comparison:
-    """Each side holds one method."""
-    a, b = _own_method(a), _own_method(b)
+    """Return the difference a - b on each test. Each side holds one method."""
+    a = _own_method(a)
+    b = _own_method(b)
     if any(cell.raised_to_zero for cell in a.cells + b.cells):
-        a, b = (Evidence(list(map(paper.as_published, side.cells)), side.notes) for side in (a, b))
-    (levels_a, notes_a), (levels_b, notes_b) = level_scores(a), level_scores(b)
-    label_a, label_b = _label(levels_a), _label(levels_b)
-    rows, left_out = [], []
+        a = _as_published(a)
+        b = _as_published(b)
+    levels_a, notes_a = level_scores(a)
+    levels_b, notes_b = level_scores(b)
+    label_a = _label(levels_a)
+    label_b = _label(levels_b)
+    rows = []
+    left_out = []
     for level_a in levels_a:
         for level_b in levels_b:
             pairs = [(x, y) for x in level_a.tasks for y in level_b.tasks if _test(x) == _test(y)]
             alike = [(x, y) for x, y in pairs if across_protocols or _are_comparable(x, y)]
             left_out += [x for x, y in pairs if (x, y) not in alike]
             if len(alike) > 1:
-                first, second = (_together(side) for side in zip(*alike, strict=True))
-                alike.append((first, second))
+                tasks_a, tasks_b = zip(*alike, strict=True)
+                alike.append((_together(tasks_a), _together(tasks_b)))
             rows += [_row(*pair) for pair in alike]
     if left_out and not rows:
         raise InputError(
@@ -148,9 +153,8 @@ def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Compari
     if not rows:
         raise InputError(f"{label_a} and {label_b} have no task and level in common.")
     notes = [*a.all_notes, *b.all_notes, *notes_a, *notes_b, *_notes(rows)]
-    if any(row.suite in paper.CLIPPED_SUITES for row in rows) and any(
-        cell.raised_to_zero for cell in a.cells
-    ):
+    shows_clipped_suite = any(row.suite in paper.CLIPPED_SUITES for row in rows)
+    if shows_clipped_suite and any(cell.raised_to_zero for cell in a.cells):
         notes.append(paper.RAISED_TO_ZERO_NOTE)
     if left_out:
         tests = dict.fromkeys(f"{score.task} at {score.first.level}" for score in left_out)
@@ -163,6 +167,10 @@ def _own_method(side: Evidence) -> Evidence:
     cells = [cell for cell in side.cells if cell.kind != FLOOR] or side.cells
     by_seed = [cell for cell in cells if cell.setup.source != "cited"]
     return Evidence(by_seed or cells, side.notes)
+
+
+def _as_published(side: Evidence) -> Evidence:
+    return Evidence([paper.as_published(cell) for cell in side.cells], side.notes)
 
 
 def _label(levels: list[LevelScores]) -> str:
@@ -189,9 +197,12 @@ def _together(scores: tuple[Score, ...]) -> Score:
 
 
 def _row(a: Score, b: Score) -> ComparisonRow:
-    difference, same_protocol = difference_of(a, b), have_same_protocol(a, b)
+    difference = difference_of(a, b)
+    same_protocol = have_same_protocol(a, b)
     ci_low, ci_high = difference.interval or (None, None)
-    marks = a.marks | b.marks | (set() if same_protocol else {OTHER_PROTOCOL})
+    marks = a.marks | b.marks
+    if not same_protocol:
+        marks |= {OTHER_PROTOCOL}
     return ComparisonRow(
         suite=a.first.suite,
         level=a.first.level,
@@ -211,28 +222,28 @@ def _row(a: Score, b: Score) -> ComparisonRow:
 
 
 def _notes(rows: list[ComparisonRow]) -> list[str]:
+    """Return the sentences that explain the verdicts and marks of these rows."""
     marks = {mark for row in rows for mark in row.marks}
-    notes = {
-        "A tie means that the interval includes 0: these scores cannot tell the two apart.": any(
-            row.verdict == "tie" and row.ci_over for row in rows
-        ),
-        "A cited score has no seeds. It is tied with those within one standard deviation.": any(
-            row.verdict == "tie" and not row.ci_over for row in rows
-        ),
-        "A side with one training seed is judged over its episodes. The verdict is about that "
-        "checkpoint, not its method.": any("episodes" in (row.ci_over or "") for row in rows),
-        "No verdict: an interval takes two training seeds on every task.": any(
-            row.verdict == "unknown" for row in rows
-        ),
-        "Other protocol: the difference may come from the test, not the method.": (
-            OTHER_PROTOCOL in marks
-        ),
-        "The tables state no protocol, so they are taken to share one.": any(
-            row.protocol_id == UNSTATED_PROTOCOL for row in rows
-        ),
-        "Each row is a test of its own: one in twenty true ties may read as a win.": len(rows) > 4,
-    }
-    return [
-        *(note for note, applies in notes.items() if applies),
-        *(note for mark, note in MARK_NOTES.items() if mark in marks),
-    ]
+    notes = []
+    if any(row.verdict == "tie" and row.ci_over for row in rows):
+        notes.append(
+            "A tie means that the interval includes 0: these scores cannot tell the two apart."
+        )
+    if any(row.verdict == "tie" and not row.ci_over for row in rows):
+        notes.append(
+            "A cited score has no seeds. It is tied with those within one standard deviation."
+        )
+    if any("episodes" in (row.ci_over or "") for row in rows):
+        notes.append(
+            "A side with one training seed is judged over its episodes. The verdict is about that "
+            "checkpoint, not its method."
+        )
+    if any(row.verdict == "unknown" for row in rows):
+        notes.append("No verdict: an interval takes two training seeds on every task.")
+    if OTHER_PROTOCOL in marks:
+        notes.append("Other protocol: the difference may come from the test, not the method.")
+    if any(row.protocol_id == UNSTATED_PROTOCOL for row in rows):
+        notes.append("The tables state no protocol, so they are taken to share one.")
+    if len(rows) > 4:
+        notes.append("Each row is a test of its own: one in twenty true ties may read as a win.")
+    return notes + [note for mark, note in MARK_NOTES.items() if mark in marks]

@@ -61,7 +61,7 @@ class PaperTable:
     def to_latex(self) -> str:
         """Return a float, a paragraph for your text, and one for an appendix."""
         origins = dict.fromkeys(wording.origin(line.first) for line in self._lines)
-        letters = (
+        letters = (  # a to z, then aa, ab and so on
             "".join(each) for n in (1, 2, 3) for each in product(string.ascii_lowercase, repeat=n)
         )
         keys = dict(zip(origins, letters, strict=False))
@@ -118,6 +118,7 @@ class PaperTable:
         return as_frame(self.grid.rows)
 
     def to_format(self, name: str) -> str:
+        """Return the table as `text`, `markdown`, `latex`, `csv` or `html`."""
         writers = {
             "text": self.to_text,
             "markdown": self.to_markdown,
@@ -130,7 +131,8 @@ class PaperTable:
     def save(self, path: str | Path, format: str | None = None) -> list[Path]:
         """Write the table in the format of the file's ending. LaTeX gets `vigen.bib` beside it."""
         path = Path(path).expanduser()
-        if not (format := format or FORMATS.get(path.suffix.lower())):
+        format = format or FORMATS.get(path.suffix.lower())
+        if not format:
             raise InputError(
                 f"--out takes a file that ends in {', '.join(FORMATS)}. Or give --format."
             )
@@ -212,5 +214,7 @@ class PaperTable:
 
 def _source(line: Line) -> str:
     setup = line.first.setup
-    detail = setup.assets if setup.source == "measured" else setup.assets or setup.description
+    detail = setup.assets
+    if not detail and setup.source != "measured":  # a measured set-up is left to the appendix
+        detail = setup.description
     return f"{setup.source}, {detail}" if detail else setup.source

@@ -24,11 +24,12 @@ class Line:
 
     @property
     def first(self) -> Cell:
+        """Return a cell to ask for what the line's scores share, such as their set-up."""
         return next(iter(self.scores.values())).score.first
 
     @property
     def marks(self) -> list[str]:
-        """The columns show which tasks it lacks, so it is partial only for its variants."""
+        """Return the marks of its single tasks. The columns already show which tasks it lacks."""
         of_tasks = (row for column, row in self.scores.items() if column != AVERAGE)
         return sorted({mark for row in of_tasks for mark in row.marks})
 
@@ -40,6 +41,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Block:
+    """A block holds the lines under one subheading."""
+
     title: str  # its level, or its task where the levels are the columns
     lines: list[Line]
 
@@ -52,6 +55,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Grid:
+    """A grid holds all the scores of a paper's table, before they are laid out for a format."""
+
     suite: str
     metric: Metric
     tasks: list[str]
@@ -98,7 +103,7 @@ class Grid:
 
 
 def _at_last_level(line: Line, rows: list[ScoreRow]) -> ScoreRow:
-    """Published rows lack `train`, so the order of the methods is that at the last level."""
+    """Return the row that decides the line's place. Published rows lack the first, `train`."""
     return max(line.scores.values(), key=rows.index)
 
 
@@ -109,9 +114,13 @@ def grid_of(
     tasks: Sequence[str] = (),
     methods: Sequence[str] = (),
 ) -> Grid:
-    """`evidence` holds one suite. `tasks` and `methods` give an order, where the user chose one."""
+    """Arrange one suite's scores, with a block for each of `levels`.
+
+    `tasks` and `methods` give an order, where the user chose one.
+    """
     shown = [cell for cell in evidence.cells if methods or cell.kind != FLOOR] or evidence.cells
-    suite, metrics = shown[0].suite, {cell.metric for cell in shown}
+    suite = shown[0].suite
+    metrics = {cell.metric for cell in shown}
     metric = shown[0].metric if len(metrics) == 1 else paper.metric(suite)
     cells, notes = one_checkpoint_a_seed([cell for cell in shown if cell.metric == metric])
     if len(metrics) > 1:
@@ -121,7 +130,9 @@ def grid_of(
         notes.append(paper.RAISED_TO_ZERO_NOTE)
     tasks = list(tasks) or _own_tasks(cells)
     cells = [cell for cell in cells if cell.task in tasks]
-    by_level = {at: _pool([c for c in cells if c.level == at], methods) for at in levels}
+    by_level = {
+        level: _pool([cell for cell in cells if cell.level == level], methods) for level in levels
+    }
     if empty := [level for level, pooled in by_level.items() if not pooled]:
         raise InputError(f"No score at {empty[0]} is of {', '.join(tasks)}. Choose other --tasks.")
     averaged = _averaged_tasks(tasks, [each for pooled in by_level.values() for each in pooled])
@@ -140,10 +151,11 @@ def _pool(cells: Sequence[Cell], methods: Sequence[str]) -> list[_ScoresByTask]:
     """Return each method's scores at one level, in the order of the table."""
 
     def place(cell: Cell) -> tuple:
-        chosen = [k for k, name in enumerate(methods) if cell.method.startswith(name)]
-        exact = [k for k in chosen if methods[k] == cell.method] or chosen
+        # Pooling may have added to a method's name, so a name that starts it counts too.
+        starting = [k for k, name in enumerate(methods) if cell.method.startswith(name)]
+        positions = [k for k in starting if methods[k] == cell.method] or starting
         source = _SOURCE_ORDER.index(cell.setup.source), cell.setup
-        return tuple(exact[:1]), source, method_order(cell.method), cell.kind
+        return tuple(positions[:1]), source, method_order(cell.method), cell.kind
 
     pooled = []
     for _, group in sorted(grouped(cells, place).items()):

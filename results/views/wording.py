@@ -43,7 +43,8 @@ def origin(cell: Cell) -> str:
 
 def caption(grid: Grid, spread: str, *, best: str = "Bold", tied: str = "italics") -> str:
     """Return at most three sentences: what the numbers are, their marks, and the floor."""
-    rows, levels = grid.rows, _listed(grid.levels)
+    rows = grid.rows
+    levels = _listed(grid.levels)
     task = f" {grid.tasks[0]}" if len(grid.tasks) == 1 else ""
     subject = f"Mean {METRIC_LABELS[grid.metric]} on {suite_title(grid.suite)}{task} at {levels}"
     sentences = [f"{subject}{_spread_words(rows, spread)}."]
@@ -60,7 +61,8 @@ def caption(grid: Grid, spread: str, *, best: str = "Bold", tied: str = "italics
 def protocol(grid: Grid) -> list[str]:
     """Return the sentences that a reader of the table must have."""
     measured = [row for row in grid.rows if row.source == "measured" and len(row.tasks) == 1]
-    sentences = [_how_scored(measured), *training(grid.rows)] if measured else training(grid.rows)
+    sentences = [_how_scored(measured)] if measured else []
+    sentences += training(grid.rows)
     if len({row.source for row in grid.rows}) > 1:
         sentences.append(
             "The sources ran different code, so a small difference may be due to the test."
@@ -113,6 +115,7 @@ def appendix(grid: Grid) -> list[str]:
 
 
 def _spread_words(rows: Sequence[ScoreRow], spread: str) -> str:
+    """Return the caption's clause on what follows each mean, such as a deviation."""
     seeded = [row.score for row in rows if row.source != "cited"]
     seeds = _range(count for score in seeded for count in score.seed_counts if count > 1)
     has_lone_seeds = any(score.seed_counts[0] == 1 for score in seeded)
@@ -171,11 +174,13 @@ def _assets(setup: Setup) -> str:
 
 
 def _range(numbers: Iterable[int]) -> str:
+    """Write the numbers' range as `3 to 5`, or as one number if they are all alike."""
     found = sorted(set(numbers))
     ends = found if len(found) < 2 else [found[0], found[-1]]
     return " to ".join(f"{end:,}" for end in ends)
 
 
 def _listed(words: Iterable[str]) -> str:
+    """Write the distinct words as `a, b and c`."""
     *others, last = dict.fromkeys(words) or [""]
     return f"{', '.join(others)} and {last}" if others else last
