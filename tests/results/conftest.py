@@ -1,3 +1,5 @@
+"""These fixtures write runs with invented scores, so that no test here needs a simulator."""
+
 import csv
 import hashlib
 import itertools
@@ -41,7 +43,11 @@ def invented_run(
     network=None,
     success=lambda index: index % 2 == 0,
 ):
-    """The `run.json` fields and the episodes of a run with invented scores."""
+    """Return the `run.json` fields and the episodes of a run with invented scores.
+
+    `score` is given an episode's `seed`, `episode`, `task`, `level` and `variant`, and gives its
+    return. `weights` is hashed to name the checkpoints, so runs with the same text share one.
+    """
     protocols = []
     for task, level in itertools.product(tasks, levels):
         uses_pack = level not in ("train", "cross-embodiment")
@@ -53,28 +59,52 @@ def invented_run(
             "renderer": "gl",
             "simulators": {"mujoco": mujoco},
             "assets": {"pack": pack, "sha256": "0" * 64} if uses_pack else None,
-        } | ({"options": options} if options else {})
+        }
+        if options:
+            parts["options"] = options
         parts |= parts_changed or {}
-        names = {"suite": suite, "task": task, "level": level}
         protocols.append(
-            {"id": short_id(parts), **names, "parts": parts, "off_protocol": list(off_protocol)}
+            {
+                "id": short_id(parts),
+                "suite": suite,
+                "task": task,
+                "level": level,
+                "parts": parts,
+                "off_protocol": list(off_protocol),
+            }
         )
-    agents, rows = [], []
+    agents = []
+    rows = []
     for task, seed in itertools.product(tasks, seeds):
         sha256 = hashlib.sha256((weights or f"{agent} {task} {seed}").encode()).hexdigest()
         identity = {"agent": agent, "train_seed": seed, "checkpoint": sha256[:12]}
         agents.append(
-            {**identity, "sha256": sha256, "kind": kind, "tasks": [task], "task_guessed": guessed}
-            | {"network": network}
+            {
+                **identity,
+                "sha256": sha256,
+                "kind": kind,
+                "tasks": [task],
+                "task_guessed": guessed,
+                "network": network,
+            }
         )
         for protocol in (p for p in protocols if p["task"] == task):
             for variant, index in itertools.product(protocol["parts"]["variants"], range(episodes)):
                 where = {"task": task, "level": protocol["level"], "variant": variant}
                 value = score(SimpleNamespace(seed=seed, episode=index, **where))
                 rows.append(
-                    {**identity, **where, "suite": suite, "episode": index, "return": value}
-                    | {"success": success(index), "length": 500, "scene": index, "clipped": 0}
-                    | {"protocol_id": protocol["id"]}
+                    {
+                        **identity,
+                        **where,
+                        "suite": suite,
+                        "episode": index,
+                        "return": value,
+                        "success": success(index),
+                        "length": 500,
+                        "scene": index,
+                        "clipped": 0,
+                        "protocol_id": protocol["id"],
+                    }
                 )
     info = {"suite": suite, "suite_tasks": suite_tasks, "protocols": protocols, "agents": agents}
     return info, rows
@@ -94,6 +124,7 @@ def invent():
 
 @pytest.fixture
 def make_run(tmp_path):
+    """Return a function that writes an `invented_run`, with the episodes that `keep` slices."""
     numbers = itertools.count(1)
 
     def make(*arguments, folder=None, keep=slice(None), complete=True, **options):
@@ -109,14 +140,21 @@ def make_run(tmp_path):
 
 @pytest.fixture
 def full_run(make_run):
-    """Makes runs with the protocol's episodes, which a leaderboard takes."""
+    """Return a `make_run` whose runs have the protocol's episodes, as a leaderboard requires."""
     return partial(make_run, episodes=100)
 
 
 @pytest.fixture
 def with_floors(make_run):
-    """`zero` earns 3, 30 and 240 on the three tasks, 6 less with another arm; `random` half."""
+    """Store floors: `zero` earns 3, 30 and 240 on the tasks, or 6 less with another arm.
+
+    `random` earns half as much.
+    """
     earns = dict(zip(TASKS, (3, 30, 240), strict=True))
+
+    def zero_return(episode):
+        return earns[episode.task] - 6 if episode.variant else earns[episode.task]
+
     for name, share in {"zero": 1, "random": 0.5}.items():
         make_run(
             name,
@@ -125,12 +163,17 @@ def with_floors(make_run):
             seeds=[None],
             weights=name,
             levels=["train", "easy", "medium", "hard", "cross-embodiment"],
-            score=lambda e, share=share: share * (earns[e.task] - 6 * bool(e.variant)),
+            score=lambda e, share=share: share * zero_return(e),
         )
 
 
 @pytest.fixture
 def cli(capsys):
+    """Return a function that runs a command, checks its status, and gives its output as one line.
+
+    That is the standard output after a success, and the standard error otherwise.
+    """
+
     def call(*arguments, status=0):
         actual = main([str(argument) for argument in arguments])
         output = capsys.readouterr()

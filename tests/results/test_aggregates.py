@@ -1,4 +1,4 @@
-"""Scores between floor and maximum, against values worked out by hand."""
+"""Normalised scores and their aggregates match values that were worked out separately."""
 
 from pathlib import Path
 
@@ -11,6 +11,8 @@ FLOORS = {"door": 3, "lift": 30, "two-arm-peg-in-hole": 240}
 
 @pytest.fixture
 def figure(make_run, cli, read_csv):
+    """Return a function that draws a figure of the methods A and B, and gives its CSV's rows."""
+
     def earning(*shares):
         return lambda e: FLOORS[e.task] + shares[e.seed - 1] * (500 - FLOORS[e.task])
 
@@ -41,7 +43,9 @@ def test_a_profile_is_the_share_of_runs_above_each_score(figure):
 
 def test_the_probability_of_improvement_is_that_of_the_first_method(figure):
     [(other, _, _, chance, low, high)] = figure("improvement")
-    assert other == "B" and float(low) < float(chance) == pytest.approx(7 / 9) and float(high) <= 1
+    assert other == "B"
+    assert float(chance) == pytest.approx(7 / 9)
+    assert float(low) < float(chance) and float(high) <= 1
     assert float(figure("improvement", "--methods", "B", "A")[0][3]) == pytest.approx(2 / 9)
 
 

@@ -22,8 +22,9 @@ TEST = {"suite": "robosuite", "level": "hard"}
 
 
 def random_runs(full_run, seed):
-    """Methods near the floor, near the published best, or far above it, under either pack."""
-    random, runs = np.random.default_rng(seed), {}
+    """Return runs near the floor, near the published best or far above it, under either pack."""
+    random = np.random.default_rng(seed)
+    runs = {}
     for name in ["A", "B", "C", "D"]:
         centre = random.choice([10, 140, 150, 160, 300])
         by_seed = centre + random.normal(0, random.choice([0.5, 4]), 5)
@@ -38,6 +39,7 @@ def random_runs(full_run, seed):
 
 
 def cells_of_page():
+    """Return the floor at `hard` on the leaderboard's page, and each method's cell there."""
     page = BeautifulSoup(Path("page.html").read_text(), "html.parser")
     table = page.select_one("table")
     floor = table.select_one("tfoot [data-level=hard]").text

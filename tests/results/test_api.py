@@ -1,4 +1,4 @@
-"""The functions behind the commands, as a notebook uses them."""
+"""These test the functions behind the commands, as a notebook uses them."""
 
 import json
 import subprocess

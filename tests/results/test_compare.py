@@ -1,3 +1,5 @@
+"""These test the differences, intervals and verdicts of `vigen compare`."""
+
 from pathlib import Path
 
 import pytest

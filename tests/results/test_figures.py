@@ -1,3 +1,5 @@
+"""`vigen figure` redraws the paper's figures, and sets a user's scores beside the published."""
+
 import csv
 import io
 import shutil
@@ -71,8 +73,13 @@ def test_the_carried_tables_are_the_authors(root, shared):
 
 def test_figure_9_reads_as_in_the_paper():
     assert [(bar["algorithm"], round(float(bar["mean"]), 1)) for bar in bars(9)] == [
-        *[("SGQN", 102.6), ("PIE-G", 103.0), ("SRM", 102.1), ("SVEA", 97.9)],
-        *[("DrQ-v2", 76.5), ("CURL", 85.4), ("DrQ", 91.4)],
+        ("SGQN", 102.6),
+        ("PIE-G", 103.0),
+        ("SRM", 102.1),
+        ("SVEA", 97.9),
+        ("DrQ-v2", 76.5),
+        ("CURL", 85.4),
+        ("DrQ", 91.4),
     ]
 
 
@@ -91,7 +98,8 @@ assert main(["figure", "all"]) == 0
 assert not {"torch", "mujoco", "robosuite", "numba"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-    numbers, suffixes = (3, 4, 6, 7, 8, 9, 18, 19, 20), ("png", "pdf", "tex", "csv")
+    numbers = (3, 4, 6, 7, 8, 9, 18, 19, 20)
+    suffixes = ("png", "pdf", "tex", "csv")
     expected = {f"figure-{number}.{suffix}" for number in numbers for suffix in suffixes}
     assert {path.name for path in Path("figures").iterdir()} == expected
     pixels = Image.open("figures/figure-9.png").convert("RGB")
@@ -210,10 +218,8 @@ def test_agents_of_one_suite_give_its_figures_and_the_published_rest(monkeypatch
     monkeypatch.setattr("vigen.results.figures.bar_drawing.draw_bars", undrawn)
     cli("figure", "all", "--agents", "checkpoints")
     tables = {path.stem: "mine" in path.read_text() for path in Path("figures").glob("*.csv")}
-    assert len(tables) == 9 and {name for name in tables if tables[name]} == {
-        "figure-9",
-        "figure-19",
-    }
+    assert len(tables) == 9
+    assert {name for name, has_mine in tables.items() if has_mine} == {"figure-9", "figure-19"}
     assert "robosuite/door" in cli("figure", 6, "--agents", "checkpoints", status=2)
 
 

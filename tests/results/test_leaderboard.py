@@ -1,3 +1,5 @@
+"""These test submitting to a leaderboard, and checking it against its records."""
+
 import json
 import shutil
 import subprocess
@@ -24,9 +26,10 @@ def submit(cli):
 
 @pytest.fixture
 def check(cli):
-    return lambda path=BOARD, status=0: cli(
-        "leaderboard", "--check", "--leaderboard", path, status=status
-    )
+    def call(path=BOARD, status=0):
+        return cli("leaderboard", "--check", "--leaderboard", path, status=status)
+
+    return call
 
 
 def snapshot():
@@ -74,8 +77,11 @@ import sys, time
 from vigen.benchmark.cli import main
 from vigen.results.leaderboard import board, submission
 write = board.board_csv
-board.board_csv = lambda entries: time.sleep(0.3) or write(entries)
-print(flush=True)
+def write_slowly(entries):
+    time.sleep(0.3)
+    return write(entries)
+board.board_csv = write_slowly
+print(flush=True)  # both processes wait here, and then start together
 input()
 sys.exit(main(["submit", sys.argv[1], "--name", sys.argv[2], "--leaderboard", "board.csv"]))
 """

@@ -1,3 +1,5 @@
+"""These test the leaderboard's web page, in a browser where one is installed."""
+
 import html
 import json
 import os
@@ -13,7 +15,7 @@ from bs4 import BeautifulSoup
 from vigen.results.leaderboard.page import PICTURES
 from vigen.tasks import registry
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 NAMES = ["=1+1", "<b>x</b>", "a_b & 50%", '"><img src=x>']
 BOARD = ["--leaderboard", "board.csv"]
 # Uses the page as a reader would, in a frame of each width, and leaves what it saw in the document.
@@ -65,11 +67,12 @@ function read(frame) {
 
 @pytest.fixture
 def board(full_run, cli):
-    """The paper's rows, a floor, and methods with awkward names. One link was edited by hand."""
+    """Submit the paper's rows, floors and awkward names, and then edit one link in the file."""
     cli("submit", "published", *BOARD)
     for name in ("zero", "random"):
-        earns = {"score": lambda _: 3, "levels": ["train", "hard"]}
-        floor = full_run(name, kind="floor", seeds=[None], **earns)
+        floor = full_run(
+            name, kind="floor", seeds=[None], score=lambda _: 3, levels=["train", "hard"]
+        )
         cli("submit", floor, "--name", name, *BOARD)
     for name, base in zip(NAMES, [400, 90, 30, 4], strict=True):
         run = full_run(name, score=lambda e, base=base: base + 2 * e.seed)
@@ -86,12 +89,20 @@ def test_the_page_reads_at_a_desk_and_on_a_phone(tmp_path, board, cli):
     page = Path("results/leaderboard.html").read_text()
     (tmp_path / "used.html").write_text(READER.replace("PAGE", html.escape(page)))
     command = [
-        *(CHROMIUM, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
-        *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-        *(f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"),
-        (tmp_path / "used.html").as_uri(),
+        CHROMIUM,
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        "--dump-dom",
     ]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--no-sandbox")
+    command.append((tmp_path / "used.html").as_uri())
     document = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True)
     seen = json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', document.stdout)[1]))
     assert seen.keys() == {"1280", "390", "320"}
@@ -132,7 +143,9 @@ def test_links_can_be_added_later_and_the_records_word_on_training_stands(full_r
     (run / "run.json").write_text(json.dumps(info))
     submit = "submit", run, "--name", "A", *BOARD
     assert "state randomized" in cli(*submit, "--trained-on", "train", status=2)
-    cli(*submit), cli(*submit, "--code-url", "https://a"), cli(*submit, "--paper-url", "https://b")
+    cli(*submit)
+    cli(*submit, "--code-url", "https://a")
+    cli(*submit, "--paper-url", "https://b")
     about = ("trained_on", "train_frames", "code_url", "paper_url")
     rows = [[row[column] for column in about] for row in read_csv("board.csv")]
     assert rows == [["randomized", "9", "https://a", "https://b"]] * 4

@@ -1,4 +1,4 @@
-"""Training curves from other tools' logs, as those tools write them."""
+"""Training curves are drawn from other tools' logs, as those tools write them."""
 
 import json
 import shutil
@@ -24,6 +24,11 @@ def write(name, text):
 
 @pytest.fixture
 def curves(cli):
+    """Return a function that draws Figure 5 from logs, and gives each curve's means by frame.
+
+    A curve's key is its algorithm, task, level and number of seeds.
+    """
+
     def read(*arguments):
         cli("figure", 5, "--runs", *arguments)
         points = pd.read_csv("figures/figure-5.csv").groupby(
@@ -95,7 +100,8 @@ def test_dmc_gbs_steps_become_frames_and_its_test_curve_gets_its_level(curves):
 
 
 def test_each_run_of_a_wandb_export_is_a_seed_and_a_manifest_names_several_methods(curves):
-    write("exports/w.csv", WANDB), write("exports/t.csv", TENSORBOARD)
+    write("exports/w.csv", WANDB)
+    write("exports/t.csv", TENSORBOARD)
     manifest = "Path;Method;Counts;Action repeat\nw.csv;A;frames;\nt.csv;B;Steps;2\n"
     assert curves(write("exports/logs.csv", manifest), "--task", "lift") == {
         ("A", "robosuite/lift", "train", 2): {0: 2, 50: 3.5},

@@ -1,3 +1,5 @@
+"""A run's files keep every name and number, through crashes and resumption."""
+
 import json
 import signal
 import subprocess

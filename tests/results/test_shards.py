@@ -1,3 +1,5 @@
+"""The shards of an evaluation merge into the whole, and a missing or doubled one is named."""
+
 import json
 import shutil
 
@@ -8,7 +10,7 @@ from vigen.results.records.runs import RunWriter, read_run
 
 @pytest.fixture
 def shards(invent, tmp_path):
-    """Of which the first has no episode of Lift, and the last only those of the peg."""
+    """Return five shards' folders. The first has no episode of Lift, the last only the peg's."""
     info, rows = invent(episodes=100)
     folders = [tmp_path / "parts" / str(index) for index in range(1, 6)]
     for index, folder in enumerate(folders):
@@ -34,7 +36,8 @@ def test_shards_give_the_table_and_the_rows_of_the_whole_run(shards, full_run, c
 
 def test_missing_shards_are_named(shards, cli, cli_json):
     assert all("incomplete" in row["marks"] for row in cli_json("report", shards[1])["rows"])
-    for given, words in ([shards[1]], "shards 1,3-5 of 5 are"), (shards[:4], "shard 5/5 is"):
+    cases = {"shards 1,3-5 of 5 are": [shards[1]], "shard 5/5 is": shards[:4]}
+    for words, given in cases.items():
         assert f"Incomplete: {words} missing" in cli("report", *given)
         assert f"Incomplete: {words} missing" in submit(cli, *given, status=2)
 

@@ -1,3 +1,5 @@
+"""The floors that ship with the package cover the figures, and follow the current protocols."""
+
 import pytest
 
 from vigen.benchmark import cli

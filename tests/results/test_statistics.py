@@ -1,3 +1,5 @@
+"""The statistics agree with SciPy's, and the intervals cover as often as they claim."""
+
 import numpy as np
 import pytest
 from hypothesis import given

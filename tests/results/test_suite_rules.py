@@ -1,4 +1,4 @@
-"""What differs between suites: clipped returns, tasks outside the default set, and options."""
+"""These test what differs between suites: clipped returns, further tasks, and options."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""`vigen table`, cited scores, and a short paper that holds their LaTeX and two figures."""
+"""These test `vigen table`, cited scores, and a short paper that includes their LaTeX."""
 
 import json
 import re
@@ -37,7 +37,7 @@ def table(cli, read_csv):
 
 
 def starred(cli, *arguments):
-    """The methods whose score on a table's one task is the best, or tied with it."""
+    """Return the methods whose score on a table's one task is the best, or tied with it."""
     return set(re.findall(r"(\w+) (?:measured|cited)[^*~±]*?[*~]\d", cli("table", *arguments)))
 
 
@@ -45,9 +45,8 @@ def starred(cli, *arguments):
 def test_own_and_published_rows_stand_together_above_the_floor(make_run, table):
     rows = table(make_run(levels=["easy", "hard"]), "published", "--level", "Hard", "easy")
     mine = rows["mine", "measured, builtin", "hard"]
-    assert [float(mine[c]) for c in ("door", "average", "door_std", "average_std")] == [
-        *(121.5, 121.5, 10, 10)
-    ]
+    assert float(mine["door"]) == float(mine["average"]) == 121.5
+    assert float(mine["door_std"]) == float(mine["average_std"]) == 10
     assert float(rows["SGQN", "published", "easy"]["average"]) == pytest.approx(257.53, abs=0.01)
     floor = rows["floor", "measured", "hard"]
     assert [float(floor[c]) for c in ("door", "lift", "average")] == [3, 30, 91]
@@ -226,7 +225,8 @@ def test_a_run_beside_the_shipped_floors_gets_its_own_table(make_run, table):
 
 def test_a_level_of_2023_stands_beside_the_published_scores(make_run, table, cli, read_csv):
     run = make_run(levels=["hard-2023"], pack="paper")
-    then, now = table(run, "published"), table("published", "--suite=robosuite", "--level=hard")
+    then = table(run, "published")
+    now = table("published", "--suite=robosuite", "--level=hard")
     assert (
         then["SGQN", "published", "hard-2023"]["door"] == now["SGQN", "published", "hard"]["door"]
     )

@@ -1,3 +1,5 @@
+"""A table reads the same however it was saved, and what is ambiguous is refused."""
+
 from contextlib import suppress
 from pathlib import Path
 
@@ -105,10 +107,16 @@ def test_what_is_ambiguous_or_broken_is_named(content, message):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from([",.", ";,", "\t."]))
+@given(
+    st.floats(allow_nan=False, allow_infinity=False),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ".")]),
+)
 def test_any_number_reads_back(number, marks):
+    delimiter, decimal_mark = marks
     lines = [["name", "train_seed", "value"], ["a", "1", "0.5"], ["a", "2", repr(number)]]
-    text = "\n".join(marks[0].join(cell.replace(".", marks[1]) for cell in line) for line in lines)
+    text = "\n".join(
+        delimiter.join(cell.replace(".", decimal_mark) for cell in line) for line in lines
+    )
     assert read(text)[1][2] == number
 
 

@@ -1,4 +1,4 @@
-"""Tables and leaderboards that once showed a wrong number which looked right."""
+"""These are cases in which a table or a leaderboard could show a wrong number that looks right."""
 
 import json
 from pathlib import Path
@@ -75,7 +75,8 @@ def test_a_task_is_one_in_every_reader(typed, make_floors, report, cli, cli_json
         table(f"{method}.csv", *(f"{method},dmc,{task},train,{s},{500 + s}" for s in (1, 2)))
         log = f"algorithm,task,seed,frame,return\n{method},{task},1,0,5\n{method},{task},1,9,7\n"
         Path(f"{method}-log.csv").write_text(log)
-    rows = own_rows(found := report("a.csv", "b.csv"), "a") + own_rows(found, "b")
+    found = report("a.csv", "b.csv")
+    rows = own_rows(found, "a") + own_rows(found, "b")
     assert [(row["task"], row["floor"]) for row in rows] == [("cartpole-swingup", 49)] * 2
     assert cli_json("compare", "a.csv", "b.csv")["rows"][-1]["difference"] == 0
     cli("figure", 5, "--runs", "a-log.csv", "b-log.csv")
