@@ -32,26 +32,36 @@ _STEP_FOLDER = re.compile(
 )
 _UNSET = ("", "none", "null", "~", "???")
 _RESOLVER_CALL = re.compile(r"\$\{[^{}]*:")  # such as ${oc.env:HOME} or ${eval:...}
-_MOST_SETTINGS = 10_000  # YAML's aliases can make a small file vast
-_MOST_DEPTH = 16
+_MAX_SETTINGS = 10_000  # YAML's aliases can make a small file vast
+_MAX_DEPTH = 16
 
 
 @dataclass(frozen=True)
 class Config:
+    """A config holds the settings in one file of a training run, all as text."""
+
     path: Path
     settings: dict[str, str]  # by dotted name, such as env.action_repeat
 
     def get(self, *spellings: str, groups: tuple[str, ...] = ()) -> str | None:
         """Return the setting of one of these names, at the top or else in one of `groups`."""
         folded = {fold(name): value for name, value in self.settings.items()}
-        places = (*spellings, *(f"{group}.{name}" for group in groups for name in spellings))
-        return next((folded[key] for key in map(fold, places) if key in folded), None)
+        in_groups = [f"{group}.{name}" for group in groups for name in spellings]
+        for name in [*spellings, *in_groups]:
+            if fold(name) in folded:
+                return folded[fold(name)]
+        return None
 
     def anywhere(self, *spellings: str) -> dict[str, str]:
         """Return the settings of these names at any depth, or only those at the top if any are."""
         wanted = set(map(fold, spellings))
-        found = {k: v for k, v in self.settings.items() if fold(k.rpartition(".")[2]) in wanted}
-        return {name: value for name, value in found.items() if "." not in name} or found
+        found = {
+            name: value
+            for name, value in self.settings.items()
+            if fold(name.rpartition(".")[2]) in wanted
+        }
+        at_top = {name: value for name, value in found.items() if "." not in name}
+        return at_top or found
 
 
 def step_in_folder(folder: Path) -> int | None:
@@ -77,11 +87,12 @@ def run_folders_of(file: Path) -> list[Path]:
 def configs_of(file: Path) -> list[Config]:
     """Return the configs of the run that holds a checkpoint or a log, the nearest first."""
     paths = (folder / name for folder in run_folders_of(file) for name in CONFIG_FILES)
-    return [Config(path, _settings(path)) for path in paths if path.is_file()]
+    return [Config(path, _read_settings(path)) for path in paths if path.is_file()]
 
 
-def _settings(path: Path) -> dict[str, str]:
-    document = _document(path)
+def _read_settings(path: Path) -> dict[str, str]:
+    """Return the settings that a config file sets, by their dotted names."""
+    document = _read_document(path)
     if not isinstance(document, dict):
         return {}
     arguments = document.pop("args", {})
@@ -90,15 +101,15 @@ def _settings(path: Path) -> dict[str, str]:
     if isinstance(arguments, dict):
         document |= arguments
     settings = {}
-    for number, (name, value) in enumerate(_flattened(document, ())):
-        if number == _MOST_SETTINGS:
-            raise InputError(f"{path} has over {_MOST_SETTINGS:,} settings. Move it away.")
+    for number, (name, value) in enumerate(_flatten(document, ())):
+        if number == _MAX_SETTINGS:
+            raise InputError(f"{path} has over {_MAX_SETTINGS:,} settings. Move it away.")
         settings[name] = value
-    resolved = _with_interpolations_resolved(settings)
+    resolved = _resolve_interpolations(settings)
     return {name: value for name, value in resolved.items() if value.casefold() not in _UNSET}
 
 
-def _document(path: Path) -> Any:
+def _read_document(path: Path) -> Any:
     try:
         if path.suffix != ".log" and (size := path.stat().st_size) > limits.YAML_BYTES:
             raise InputError(
@@ -112,29 +123,34 @@ def _document(path: Path) -> Any:
         if path.suffix == ".log":
             return None  # another tool's log
         mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else str(path)
         raise InputError(
-            f"{path}{f', line {mark.line + 1}' if mark else ''} is not YAML or JSON in UTF-8, and "
+            f"{where} is not YAML or JSON in UTF-8, and "
             "it may hold the run's task and action repeat. Mend it, or move it away."
         ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _flattened(value: Any, names: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-    """Yield each text by its dotted name. An item of a list is named by its place."""
+def _flatten(value: Any, names: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """Yield each value with its dotted name. An item of a list is named by its index."""
     if isinstance(value, str):
         yield ".".join(names), value.strip()
-    elif len(names) == _MOST_DEPTH:
+    elif len(names) == _MAX_DEPTH:
         yield ".".join(names), ""
     elif isinstance(value, dict) and value.keys() - {"desc"} == {"value"}:  # as W&B wraps each
-        yield from _flattened(value["value"], names)
+        yield from _flatten(value["value"], names)
     else:
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value or ()):
-            yield from _flattened(inner, (*names, str(key)))
+        children = value.items() if isinstance(value, dict) else enumerate(value or ())
+        for key, inner in children:
+            yield from _flatten(inner, (*names, str(key)))
 
 
-def _with_interpolations_resolved(settings: dict[str, str]) -> dict[str, str]:
-    """Hydra saves `${env.action_repeat}` as it was typed. One that calls a function stays so."""
+def _resolve_interpolations(settings: dict[str, str]) -> dict[str, str]:
+    """Fill in references such as `${env.action_repeat}`, which Hydra saves as they were typed.
+
+    A reference that calls a function is left as it is.
+    """
     references = [name for name, value in settings.items() if "${" in value]
     if not references:
         return settings

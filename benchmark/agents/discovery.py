@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from vigen.baselines.loading import hub
 from vigen.baselines.loading.load import is_named_agent
@@ -28,7 +29,7 @@ WEIGHTS_SUFFIXES = (
     ".h5",
     ".keras",
 )
-_FORMAT_OF = dict.fromkeys((".pth", ".pt2", ".ckpt"), ".pt")
+_FORMAT_OF = {".pth": ".pt", ".pt2": ".pt", ".ckpt": ".pt"}  # suffixes that count as one format
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
 _MANIFEST_COLUMNS = (
     "agent",
@@ -44,10 +45,16 @@ _MANIFEST_COLUMNS = (
     "cameras",
 )
 _MANIFEST_ALIASES = {
-    **dict.fromkeys(("checkpoint", "file", "checkpoint_path"), "path"),
-    **dict.fromkeys(("name", "method", "algorithm"), "agent"),
-    **dict.fromkeys(("seed", "training_seed"), "train_seed"),
-    **dict.fromkeys(("repeat", "frame_skip"), "action_repeat"),
+    "checkpoint": "path",
+    "file": "path",
+    "checkpoint_path": "path",
+    "name": "agent",
+    "method": "agent",
+    "algorithm": "agent",
+    "seed": "train_seed",
+    "training_seed": "train_seed",
+    "repeat": "action_repeat",
+    "frame_skip": "action_repeat",
     "task_name": "task",
 }
 # A count after a word for steps, or one too large for a seed. Seeds are matched to skip them.
@@ -55,19 +62,37 @@ _STEP = re.compile(
     r"seed[-_= ]?\d+|(?:(?:step|frame|epoch|iter)s?[-_= ]?|(?=\d{4}|\d+[km](?![a-z])|\d+_steps))"
     r"(?P<count>\d+)(?P<unit>[km](?![a-z]))?"
 )
+_STEP_UNITS = {"k": 1e3, "m": 1e6}
+# What may differ between the names of one run's checkpoints, beside the step.
 _STAGE_WORDS = re.compile(r"final|latest|last|best|steps|snapshot|checkpoint|ckpt|model|[-_. ]")
 
 
 @dataclass(frozen=True)
 class AgentSource:
-    source: str | Path
-    value: str  # of --agent or --weights, that led here
-    manifest: CheckpointMetadata | None = None
-    weights: Path | None = None
+    """A source names one agent, which has not been opened yet."""
+
+    source: str | Path  # a checkpoint, or a name such as `random` or `file.py:factory`
+    value: str  # the value of --agent or --weights that led to it
+    manifest: CheckpointMetadata | None = None  # what its row states, if a manifest lists it
+    weights: Path | None = None  # for a factory
+
+
+class _Run(NamedTuple):
+    """A run is known by the parts of the path that all of its checkpoints share."""
+
+    folder: Path
+    name: str
+
+
+class _Progress(NamedTuple):
+    """The progress of training orders the checkpoints of one run."""
+
+    stage: int  # 1 for a file named "final", -1 for one named "best", and otherwise 0
+    step: float
 
 
 def with_weights(factory: AgentSource, values: Iterable[str | Path]) -> list[AgentSource]:
-    """The factory once for each file of the values of `--weights`."""
+    """Return a copy of the factory for each file that the values of `--weights` name."""
     return [
         replace(factory, value=str(value), weights=file)
         for value in values
@@ -76,25 +101,30 @@ def with_weights(factory: AgentSource, values: Iterable[str | Path]) -> list[Age
 
 
 def _weights_files(value: Path) -> list[Path]:
-    files = list(map(Path, _sources(value, WEIGHTS_SUFFIXES)))
+    files = list(map(Path, _find_sources(value, WEIGHTS_SUFFIXES)))
     if missing := [file for file in files if not file.is_file()]:
         raise InputError(f"There are no weights {missing[0]}. Check the path.")
     return files
 
 
 def expand(value: str | Path, *, every_step: bool = False) -> list[AgentSource]:
+    """Return the agents that one value of `--agent` stands for.
+
+    Of a training run's checkpoints only the last is taken, unless `every_step` is set.
+    """
     if not str(value).strip():
         raise InputError("An agent's name is empty. Give a checkpoint, random or zero.")
     path = hub.local_path(value)
     if path.suffix.casefold() in MANIFEST_SUFFIXES and path.is_file():
         return [replace(found, value=str(value)) for found in _read_manifest(path, every_step)]
-    sources = _sources(value, every_step=every_step)
+    sources = _find_sources(value, every_step=every_step)
     return [AgentSource(source, str(value)) for source in sources]
 
 
-def _sources(
+def _find_sources(
     value: str | Path, suffixes: Sequence[str] = CHECKPOINT_SUFFIXES, *, every_step: bool = False
 ) -> list[str | Path]:
+    """Return the files that a path, folder or glob names. An agent's name is returned as it is."""
     if isinstance(value, str) and is_named_agent(value):
         return [value]
     path = hub.local_path(value)
@@ -119,29 +149,37 @@ def _sources(
 
 
 def _matched_checkpoints(match: Path, asked_suffix: str, suffixes: Sequence[str]) -> Iterable[Path]:
+    """Return the checkpoints in one match of a glob, whose own suffix is accepted too."""
     if match.is_dir():
         return _checkpoints_in(match, suffixes)
-    return (
-        [match] if match.suffix.casefold() in (*suffixes, asked_suffix.casefold() or None) else []
-    )
+    suffix = match.suffix.casefold()
+    if suffix in suffixes or (suffix and suffix == asked_suffix.casefold()):
+        return [match]
+    return []
 
 
 def _checkpoints_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    """Those of one format. Files of a second are more likely exports or logs than more seeds."""
+    """Return a folder's checkpoints of one format: the first of `suffixes` that it holds.
+
+    Files of a second format are more likely to be exports or logs than further seeds.
+    """
     found = [file for file in _files_under(folder) if file.suffix.casefold() in suffixes]
     formats = grouped(
         found, lambda file: _FORMAT_OF.get(file.suffix.casefold(), file.suffix.casefold())
     )
-    first, *others = sorted(formats, key=suffixes.index) or [""]
+    if not formats:
+        return []
+    first, *others = sorted(formats, key=suffixes.index)
     if others:
         note(
             f"{without_home(folder)}: taking its {first} files, and not its {', '.join(others)}. "
             f"For those, give a glob such as '{without_home(folder)}/**/*{others[0]}'."
         )
-    return formats.get(first, [])
+    return formats[first]
 
 
 def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield the files at any depth, except hidden ones. `above` holds the folders being visited."""
     if folder.resolve() in above:
         return  # a link back up the tree
     # DMC-GB writes its test results as .pt files, beside the folder of its checkpoints.
@@ -157,25 +195,30 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
 
 def step_of(file: Path) -> float:
     """Return the step that a checkpoint's path states. Without one, it is the end of its run."""
-    return _run_and_step(file, numbered=False)[1][1]
+    _, progress = _run_and_step(file, numbered=False)
+    return progress.step
 
 
 def _last_steps(files: Collection[Path]) -> Iterator[Path]:
-    """Of files whose paths differ only in a step, yield the last."""
+    """Yield the last checkpoint of each run: of the files whose paths differ only in a step."""
     # Beside model_1499.pt, model_0.pt is a step too. Alone, it may be a seed.
-    with_steps = {
-        _run_and_step(file, numbered=False)[0] for file in files if step_of(file) < math.inf
-    }
+    runs_with_steps = set()
+    for file in files:
+        run, progress = _run_and_step(file, numbered=False)
+        if progress.step < math.inf:
+            runs_with_steps.add(run)
+
     runs = defaultdict(list)
     for file in files:
-        run, step = _run_and_step(file, numbered=True)
-        if run not in with_steps:
-            run, step = _run_and_step(file, numbered=False)
-        runs[run].append((step, file))
-    for (folder, _), steps in runs.items():
-        *earlier, last = (file for _, file in sorted(steps))
+        run, progress = _run_and_step(file, numbered=True)
+        if run not in runs_with_steps:
+            run, progress = _run_and_step(file, numbered=False)
+        runs[run].append((progress, file))
+
+    for run, checkpoints in runs.items():
+        *earlier, last = (file for _, file in sorted(checkpoints))
         if earlier:
-            left_out = ", ".join(str(file.relative_to(folder)) for file in earlier)
+            left_out = ", ".join(str(file.relative_to(run.folder)) for file in earlier)
             note(
                 f"{without_home(last)}: taken as the last step of one training run. Left out: "
                 f"{left_out}. To score those, name each, or give --all-checkpoints."
@@ -183,26 +226,34 @@ def _last_steps(files: Collection[Path]) -> Iterator[Path]:
         yield last
 
 
-def _run_and_step(file: Path, *, numbered: bool) -> tuple[tuple[Path, str], tuple[int, float]]:
-    """Return what a run's files share, and what orders them.
+def _run_and_step(file: Path, *, numbered: bool) -> tuple[_Run, _Progress]:
+    """Read from a checkpoint's path which run it belongs to, and how far that had trained.
 
     With `numbered`, any number that ends the name is a step, however small.
     """
-    folder, name = file.parent, file.stem.casefold()
-    step = math.inf  # a file with no count is rewritten to the end
-    if (folders_step := step_in_folder(folder)) is not None:
-        folder, step = folder.parent, folders_step
+    folder = file.parent
+    name = file.stem.casefold()
+    step = math.inf  # a file with no step in its path is overwritten until the run ends
+    if (folder_step := step_in_folder(folder)) is not None:
+        folder = folder.parent
+        step = folder_step
     if name.isdecimal() and folder.name == "model":
         name = f"step{name}"
     elif numbered and not re.search(r"seed[-_= ]?\d+$", name):
         name = re.sub(r"(\d+)$", r"step\1", name)
     if counts := [found for found in _STEP.finditer(name) if found["count"]]:
-        step = int(counts[-1]["count"]) * {"k": 1e3, "m": 1e6}.get(counts[-1]["unit"], 1)
-        name = _STEP.sub(lambda found: "" if found["count"] else found[0], name)
-    return (folder, _STAGE_WORDS.sub("", name)), (("final" in name) - ("best" in name), step)
+        step = int(counts[-1]["count"]) * _STEP_UNITS.get(counts[-1]["unit"], 1)
+        name = _STEP.sub(lambda found: "" if found["count"] else found[0], name)  # seeds stay
+    stage = 0
+    if "final" in name:
+        stage += 1
+    if "best" in name:
+        stage -= 1
+    return _Run(folder, _STAGE_WORDS.sub("", name)), _Progress(stage, step)
 
 
 def _read_manifest(path: Path, every_step: bool) -> Iterator[AgentSource]:
+    """Yield the agents that a table lists, each with what its row states."""
     table = read_table(path, ["path"], _MANIFEST_COLUMNS, _MANIFEST_ALIASES)
     if not table.rows:
         raise InputError(f"The manifest {path} lists no checkpoint. Add a line for each.")
@@ -219,39 +270,42 @@ def _read_manifest(path: Path, every_step: bool) -> Iterator[AgentSource]:
             f"{without_home(path)}, line {row.line}",
             name=row["agent"] or None,
             task=task or None,
-            train_seed=_at_least(row, "train_seed", 0),
-            action_repeat=_at_least(row, "action_repeat", 1),
-            image_size=_at_least(row, "image_size", 1),
+            train_seed=_read_integer(row, "train_seed", 0),
+            action_repeat=_read_integer(row, "action_repeat", 1),
+            image_size=_read_integer(row, "image_size", 1),
             orientation=row["orientation"] or None,
-            frame_stack=_at_least(row, "frame_stack", 1),
+            frame_stack=_read_integer(row, "frame_stack", 1),
             modalities=row["modalities"] or None,
             cameras=row["cameras"] or None,
         )
-        listed = _beside(path, row.text("path"))
+        listed = _listed_source(path, row.text("path"))
+        weights: Sequence[Path | None] = [None]
         try:
-            sources = _sources(listed, every_step=every_step)
-            weights = (
-                _weights_files(_from_folder_of(path, row["weights"])) if row["weights"] else [None]
-            )
+            sources = _find_sources(listed, every_step=every_step)
+            if row["weights"]:
+                weights = _weights_files(_listed_path(path, row["weights"]))
         except InputError as error:
             raise row.error(str(error)) from None
-        yield from (AgentSource(source, "", stated, file) for source in sources for file in weights)
+        for source in sources:
+            for file in weights:
+                yield AgentSource(source, value="", manifest=stated, weights=file)
 
 
-def _at_least(row: Row, column: str, least: int) -> int | None:
+def _read_integer(row: Row, column: str, least: int) -> int | None:
     value = row.optional_integer(column)
     if value is not None and not least <= value < 2**63:
         raise row.error(f"'{column}' is {value}. Write a whole number from {least} up.")
     return value
 
 
-def _beside(manifest: Path, listed: str) -> str | Path:
-    """A manifest's paths start from its own folder, and may have been typed on Windows."""
+def _listed_source(manifest: Path, listed: str) -> str | Path:
+    """Return the agent's name, factory or path that a cell of a manifest stands for."""
     if is_named_agent(listed) and ".py:" not in listed:
         return listed
-    path = _from_folder_of(manifest, listed)
+    path = _listed_path(manifest, listed)
     return str(path) if ".py:" in listed else path
 
 
-def _from_folder_of(manifest: Path, listed: str) -> Path:
+def _listed_path(manifest: Path, listed: str) -> Path:
+    """Resolve a path from a manifest's own folder. It may have been typed on Windows."""
     return manifest.parent / hub.local_path(listed.replace("\\", "/"))

@@ -28,16 +28,19 @@ from vigen.tasks.spec import TaskSpec
 
 
 class Trial(NamedTuple):
-    actions: list[np.ndarray]  # on fixed observations; none if it raised
-    files: list[Path]
-    batched: bool
-    rows_mix: bool  # in a batch
-    options: Any
+    """A trial is what one short run of an agent's code showed."""
+
+    actions: list[np.ndarray]  # on fixed observations; empty if the agent raised an error
+    files: list[Path]  # the user's own files that it used
+    batched: bool  # it has an `act_batch`
+    rows_mix: bool  # in a batch, one row's action depends on the other rows
+    options: Any  # its `vigen_options`, not yet checked
 
 
 def describe_apart(source: str | Path, request: EvaluationRequest) -> AgentSpec:
-    """As `describe_agent`, with any of the agent's code run in another process."""
-    choices, timeout = request.loading_choices, request.timeout
+    """Describe an agent as `describe_agent` does, but run any code of its in another process."""
+    choices = request.loading_choices
+    timeout = request.timeout
     if isinstance(source, Path) and file_runs_code(source, choices):
         agent = called_apart(partial(describe_agent, source, choices), f"Loading {source}", timeout)
         return replace(agent, timeout=timeout)
@@ -50,19 +53,26 @@ def describe_apart(source: str | Path, request: EvaluationRequest) -> AgentSpec:
         return agent
     try:
         with naming(source):
-            return replace(agent, options=_checked(declared_options(agent)))
+            return replace(agent, options=_checked_options(declared_options(agent)))
     except AgentCrash as crash:
         return replace(agent, failure=f"on import, it {crash}")
 
 
-def fingerprint(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: str) -> AgentSpec:
-    """A factory's hash on this task. Also finds whether it runs, batches and repeats itself."""
+def fingerprint(
+    agent: AgentSpec, task: TaskSpec, observation_space: spaces.Space, device: str
+) -> AgentSpec:
+    """Try a factory twice on a task, and return its description with its hash on that task.
+
+    The description also says whether the agent runs, acts in batches and repeats itself.
+    """
     if agent.failure:
         return agent
-    label, run = without_home(agent.label), partial(trial, agent, task, seen, device)
+    label = without_home(agent.label)
+    run = partial(trial, agent, task, observation_space, device)
     try:
         with ThreadPoolExecutor(2) as threads:
-            first, second = (each.result() for each in [threads.submit(run), threads.submit(run)])
+            futures = [threads.submit(run), threads.submit(run)]
+            first, second = [future.result() for future in futures]
     except AgentCrash as crash:
         return replace(agent, failure=f"in a trial before episode 0, it {crash}")
     repeatable = are_alike(first.actions, second.actions, tolerance=0)
@@ -71,23 +81,34 @@ def fingerprint(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: st
             f"{label} acts differently each time from the same seed, so its scores on {task.name} "
             "are marked unrepeatable. Draw from the global generators of Python, NumPy or torch."
         )
-    batched = first.batched and not (repeatable and first.rows_mix)
-    if first.batched and not batched:
+    batched = first.batched
+    # The rows of an unrepeatable agent differ anyway, so that proves nothing about its batches.
+    if batched and repeatable and first.rows_mix:
+        batched = False
         note_mixing_rows(label)
     with naming(agent.source):
-        options = _checked(first.options) or agent.options
+        options = _checked_options(first.options) or agent.options
     # A file that only one trial read, such as a temporary one, is not the agent's.
     agent = agent.reading(sorted({*first.files} & {*second.files}))
     actions = first.actions if repeatable else None
     return replace(agent, batched=batched, options=options, repeatable=repeatable, trial=actions)
 
 
-def trial(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: str = "cpu") -> Trial:
+def trial(
+    agent: AgentSpec, task: TaskSpec, observation_space: spaces.Space, device: str = "cpu"
+) -> Trial:
+    """Build the agent in another process, and let it act on fixed observations."""
     hosted: Any = load_described(
-        agent, seen, task.action_space(), device, task=task.id, ignored_folders=own_folders()
+        agent,
+        observation_space,
+        task.action_space(),
+        device,
+        task=task.id,
+        ignored_folders=own_folders(),
     )
     try:
-        actions, mixes = [], False
+        actions = []
+        mixes = False
         try:
             actions = hosted.trial_actions()
             mixes = hosted.offers_batches and hosted.batch_rows_mix(BATCH_SIZE)
@@ -95,25 +116,32 @@ def trial(agent: AgentSpec, task: TaskSpec, seen: spaces.Space, device: str = "c
             raise
         except AgentFailure:  # the evaluation reports it, with episode and step
             pass
-        return Trial(actions, hosted.files(), hosted.offers_batches, mixes, hosted.options)
+        return Trial(
+            actions=actions,
+            files=hosted.files(),
+            batched=hosted.offers_batches,
+            rows_mix=mixes,
+            options=hosted.options,
+        )
     finally:
         with suppress(AgentFailure):
             hosted.close()
 
 
-def can_batch(agent: Any, seen: spaces.Space) -> bool:
-    """Tell whether an object of this process has an `act_batch` whose rows keep to themselves."""
+def can_batch(agent: Any, observation_space: spaces.Space) -> bool:
+    """Tell whether an object of this process has an `act_batch` whose rows are independent."""
     if not hasattr(agent, "act_batch"):
         return False
 
     def first_action(batch: Any) -> np.ndarray:
         twin = copy.deepcopy(agent)  # so that the trial leaves nothing in the agent itself
         with agent_randomness(0, 0):
-            getattr(twin, "reset", lambda: None)()
+            if hasattr(twin, "reset"):
+                twin.reset()
             return as_numbers(twin.act_batch(batch))[:1]
 
     try:
-        is_safe = not rows_mix(first_action, seen, BATCH_SIZE)
+        is_safe = not rows_mix(first_action, observation_space, BATCH_SIZE)
     except Exception:  # it cannot be copied, or it fails. One at a time, its fault will show
         return False
     if not is_safe:
@@ -128,7 +156,9 @@ def note_mixing_rows(label: str) -> None:
     )
 
 
-def _checked(options: Any) -> dict[str, Any]:
-    if not isinstance(options or {}, dict):
+def _checked_options(options: Any) -> dict[str, Any]:
+    if not options:
+        return {}
+    if not isinstance(options, dict):
         raise InputError(f"its vigen_options are {options!r}. Write a dict of evaluate's keywords.")
-    return options or {}
+    return options

@@ -1,4 +1,4 @@
-"""What is said about a checkpoint outside its file: by a run's config, or by its path."""
+"""Read what is stated about a checkpoint outside its file: in a run's config, or in its path."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,22 +14,37 @@ from vigen.benchmark.messages import note, without_home
 from vigen.errors import InputError
 from vigen.names import fold, resolve
 
+# The fields of `CheckpointMetadata` that an agent's `vigen_options` cannot set.
 _NOT_OPTIONS = ("origin", "orientation", "agent_class", "unclear")
 _REPEAT_NAMES = ("action_repeat", "action_repeats", "num_action_repeat", "frame_skip")
 _TASK_GROUPS = ("env", "environment", "task", "suite")  # under which a config may describe its task
 # Words with which TD-MPC2, Meta-World and dm_control name tasks that begin or end like ours.
 _OTHER_SUITES = ("mw", "metaworld", "myo", "ms", "maniskill")
 _TASK_VARIANTS = (
-    *("backwards", "backward", "front", "back", "sparse", "three", "two", "spin", "twirl"),
-    *("open", "close", "lock", "unlock", "cube"),
+    "backwards",
+    "backward",
+    "front",
+    "back",
+    "sparse",
+    "three",
+    "two",
+    "spin",
+    "twirl",
+    "open",
+    "close",
+    "lock",
+    "unlock",
+    "cube",
 )
-_FOLDERS_WITH_TASKS = 3
+_FOLDERS_WITH_TASKS = 3  # how many folders above a file are searched for a task's name
 SEED_IN_NAME = re.compile(r"(?<![a-z])seed[-_= ]?(\d{1,10})(?!\d)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class CheckpointMetadata:
-    origin: str
+    """This class holds what one source states about an agent. None means that it does not say."""
+
+    origin: str  # the source, as messages name it
     name: str | None = None
     task: str | None = None
     train_seed: int | None = None
@@ -60,13 +75,15 @@ def metadata_of_options(options: Mapping[str, Any], whose: str) -> CheckpointMet
             f"The vigen_options of {whose}: {problem['loc'][0]} is {problem['input']!r}. "
             f"{problem['msg']}."
         ) from None
-    for name in ("action_repeat", "image_size", "train_seed"):
-        if (value := getattr(stated, name)) is not None and value < (name != "train_seed"):
+    for name, minimum in {"action_repeat": 1, "image_size": 1, "train_seed": 0}.items():
+        value = getattr(stated, name)
+        if value is not None and value < minimum:
             raise InputError(f"The vigen_options of {whose}: {name} is {value}. Raise it.")
     return stated
 
 
 def metadata_of_path(checkpoint: Path) -> CheckpointMetadata:
+    """Read the training seed from the file's name, or from one of the two folders above it."""
     for part in (checkpoint.stem, *reversed(checkpoint.parent.parts[-2:])):
         if found := SEED_IN_NAME.search(part):
             return CheckpointMetadata("its path", train_seed=int(found[1]))
@@ -74,7 +91,7 @@ def metadata_of_path(checkpoint: Path) -> CheckpointMetadata:
 
 
 def task_in_path(file: Path, spellings: Mapping[str, str]) -> str | None:
-    """The task that the file's name, or else its nearest folder, spells among its words."""
+    """Return the task that is named in the file's name, or else in its nearest folder."""
     known = {fold(spelling): task for spelling, task in spellings.items()}
     for part in (file.stem, *reversed(file.parent.parts[-_FOLDERS_WITH_TASKS:])):
         words = re.findall(r"[^\W_]+", part)
@@ -91,16 +108,14 @@ def task_in_path(file: Path, spellings: Mapping[str, str]) -> str | None:
 
 
 def _names_another_task(words: Sequence[str], start: int, end: int) -> bool:
-    """Tell whether the words about a task's name make it another's, as in cheetah-run-backwards."""
-    before, after = (
-        "".join(words[start - 1 : start]) if start else "",
-        "".join(words[end : end + 1]),
-    )
+    """Tell whether a word beside a task's name makes it another's, as in cheetah-run-backwards."""
+    before = words[start - 1] if start > 0 else ""
+    after = words[end] if end < len(words) else ""
     return before.casefold() in _OTHER_SUITES or after.casefold() in _TASK_VARIANTS
 
 
 def name_without_seed(checkpoint: Path) -> str:
-    """A method's name for a file that gives none: the nearest name that is more than a seed."""
+    """Name a method after the nearest part of its file's path that is more than a seed."""
     for part in (checkpoint.stem, *reversed(checkpoint.parent.parts)):
         if name := SEED_IN_NAME.sub("", part).strip("-_., /"):
             return name
@@ -108,20 +123,22 @@ def name_without_seed(checkpoint: Path) -> str:
 
 
 def without_seeds(checkpoint: Path) -> Path:
-    """The path, less each seed that it names."""
+    """Return the path without its suffix, and without any seed that it names."""
     parts = (SEED_IN_NAME.sub("", part).strip("-_., ") for part in checkpoint.parent.parts)
     return Path(*parts, SEED_IN_NAME.sub("", checkpoint.stem).strip("-_., "))
 
 
 def metadata_of_configs(checkpoint: Path) -> list[CheckpointMetadata]:
-    return [_metadata(config) for config in configs_of(checkpoint)]
+    return [_metadata_of_config(config) for config in configs_of(checkpoint)]
 
 
-def _metadata(config: Config) -> CheckpointMetadata:
-    origin, unclear = without_home(config.path), {}
+def _metadata_of_config(config: Config) -> CheckpointMetadata:
+    origin = without_home(config.path)
+    unclear: dict[str, str] = {}
 
-    def whole(field: str, stated: Mapping[str, str]) -> int | None:
-        numbers = {_whole_number(text) for text in stated.values()}
+    def read_count(field: str, stated: Mapping[str, str]) -> int | None:
+        """Return the positive number that the settings agree on, or mark the field unclear."""
+        numbers = {_parse_whole_number(text) for text in stated.values()}
         if len(numbers) == 1 and all(numbers):
             return numbers.pop()
         if numbers:
@@ -131,7 +148,7 @@ def _metadata(config: Config) -> CheckpointMetadata:
         return None
 
     seed = config.get("seed")
-    if seed is not None and _whole_number(seed) is None:  # such as -1; it changes no score
+    if seed is not None and _parse_whole_number(seed) is None:  # such as -1; it changes no score
         note(f"{origin}: passing over the seed '{seed}', which is no seed.")
     task = config.get("task_name", "task", groups=_TASK_GROUPS)
     if task and (domain := config.get("domain_name", groups=_TASK_GROUPS)):
@@ -140,14 +157,14 @@ def _metadata(config: Config) -> CheckpointMetadata:
     return CheckpointMetadata(
         origin,
         task=task,
-        train_seed=_whole_number(seed or ""),
-        action_repeat=whole("action_repeat", config.anywhere(*_REPEAT_NAMES)),
-        image_size=whole("image_size", {"image_size": size} if size else {}),
+        train_seed=_parse_whole_number(seed or ""),
+        action_repeat=read_count("action_repeat", config.anywhere(*_REPEAT_NAMES)),
+        image_size=read_count("image_size", {"image_size": size} if size else {}),
         agent_class=config.settings.get("agent._target_"),
         unclear=unclear,
     )
 
 
-def _whole_number(text: str) -> int | None:
+def _parse_whole_number(text: str) -> int | None:
     digits = re.fullmatch(r"\+?(\d{1,18})(\.0*)?", text)
     return int(digits[1]) if digits else None

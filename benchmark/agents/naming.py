@@ -16,7 +16,7 @@ from vigen.files import short_id
 from vigen.results.grouping import grouped
 from vigen.results.render.text import one_line
 
-_MOST_SETTINGS_IN_A_NAME = 3
+_MAX_SETTINGS_IN_NAME = 3
 # Words in the names of settings that say where or when a run was made, and change no agent.
 _BOOKKEEPING = re.compile(
     r"(^|[._-])(seeds?|dir|folder|path|root|out|output|id|uuid|device|cuda|gpus?|workers|threads|"
@@ -24,11 +24,12 @@ _BOOKKEEPING = re.compile(
     r"host|hostname|port|tags?|group|notes?|comment|experiment|(exp|run|job)_?name)([._-]|$)",
     re.IGNORECASE,
 )
+# A date, a time or a run's number in the name of a folder.
 _RUN_MARK = re.compile(r"\d{4}[.-]\d\d[.-]\d\d|\d\d-\d\d-\d\d|^\d{6}_|^(run[-_]?)?\d+$")
 
 
-def without_repeats(entries: list[Entry]) -> list[Entry]:
-    """A copy of a file is not another seed."""
+def drop_duplicates(entries: list[Entry]) -> list[Entry]:
+    """Keep one entry for each agent, so that a copy of a file does not count as another seed."""
     kept: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
         key = (entry.name, entry.agent.sha256, entry.task, entry.action_repeat, entry.view)
@@ -46,17 +47,21 @@ def without_repeats(entries: list[Entry]) -> list[Entry]:
     return list(kept.values())
 
 
-def told_apart(entries: list[Entry]) -> list[Entry]:
+def separate_methods(entries: list[Entry]) -> list[Entry]:
     """Rename the agents that share a name but cannot be seeds of one method."""
-    return _by_folder(_by_network(_by_settings(_by_value(entries))))
+    entries = _separate_by_value(entries)
+    entries = _separate_by_settings(entries)
+    entries = _separate_by_network(entries)
+    return _separate_by_folder(entries)
 
 
-def _by_settings(entries: list[Entry]) -> list[Entry]:
-    """Runs of one task whose settings differ are an ablation. Each is named by those settings."""
+def _separate_by_settings(entries: list[Entry]) -> list[Entry]:
+    """Rename the runs of an ablation after the training settings in which they differ."""
     renamed: dict[Entry, Entry] = {}
     for (name, _), named in grouped(entries, lambda e: (e.name, e.task.suite)).items():
-        of_each_task = grouped(named, lambda entry: entry.task).values()
-        differing = list({key: None for same in of_each_task for key in _differing_settings(same)})
+        differing: list[str] = []
+        for of_task in grouped(named, lambda entry: entry.task).values():
+            differing += [key for key in _differing_settings(of_task) if key not in differing]
         if not differing:
             continue
         spellings: dict[float | str, str] = {}  # the first of each value's, so that names agree
@@ -67,8 +72,8 @@ def _by_settings(entries: list[Entry]) -> list[Entry]:
                 if key in entry.settings
             }
             stated = (f"{key}={value}" for key, value in values.items())
-            label = ", ".join(islice(stated, _MOST_SETTINGS_IN_A_NAME)) or "no config"
-            if len(differing) > _MOST_SETTINGS_IN_A_NAME:
+            label = ", ".join(islice(stated, _MAX_SETTINGS_IN_NAME)) or "no config"
+            if len(differing) > _MAX_SETTINGS_IN_NAME:
                 label += f", {short_id(values)[:6]}"
             renamed[entry] = replace(entry, name=f"{name} [{one_line(label)}]")
         note(
@@ -79,9 +84,12 @@ def _by_settings(entries: list[Entry]) -> list[Entry]:
 
 
 def _differing_settings(entries: Sequence[Entry]) -> list[str]:
-    """Return the settings that tell these runs apart, but for copies of others or of the seed."""
-    differing: dict[tuple[str | None, ...], str] = {}
-    keys = {key: None for entry in entries for key in entry.settings}
+    """Return the names of the settings in which these runs differ.
+
+    Settings that only repeat the seed or another setting are left out, and so is bookkeeping.
+    """
+    differing: dict[tuple[str | None, ...], str] = {}  # by the values that the runs have for it
+    keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     for key in sorted(keys, key=lambda key: key.count(".")):
         stating = [entry for entry in entries if key in entry.settings]
         values = {_as_number(entry.settings[key]) for entry in stating}
@@ -94,15 +102,15 @@ def _differing_settings(entries: Sequence[Entry]) -> list[str]:
 
 
 def _as_number(text: str) -> float | str:
-    """`1e-4` and `0.0001` are one value."""
+    """Parse a setting if it is a number, so that `1e-4` and `0.0001` are one value."""
     try:
         return float(text) if math.isfinite(float(text)) else text
     except ValueError:
         return text
 
 
-def _by_folder(entries: list[Entry]) -> list[Entry]:
-    """Files that only their paths name are seeds only if those differ in no more than the run."""
+def _separate_by_folder(entries: list[Entry]) -> list[Entry]:
+    """Rename agents that only their paths name, if their folders differ in more than the run."""
     renamed: dict[Entry, Entry] = {}
     guessed = [entry for entry in entries if entry.named_by_path and entry.train_seed is not None]
     for (name, _), pooled in grouped(guessed, lambda e: (e.name, e.task)).items():
@@ -111,7 +119,12 @@ def _by_folder(entries: list[Entry]) -> list[Entry]:
             continue
         for place, members in places.items():
             own = [part for part in place if not all(part in other for other in places)]
-            label = "/".join(own) or (place[-1] if place else ".")
+            if own:
+                label = "/".join(own)
+            elif place:
+                label = place[-1]
+            else:
+                label = "."
             renamed |= {entry: replace(entry, name=f"{name} [{label}]") for entry in members}
         note(
             f"The files of {name} lie in folders of different names, so they are scored apart. To "
@@ -122,12 +135,16 @@ def _by_folder(entries: list[Entry]) -> list[Entry]:
 
 def _method_folders(entry: Entry) -> tuple[str, ...]:
     """Return the folders above an agent's file, without any seed, date, time or run number."""
-    parts = (_RUN_MARK.sub("", part) for part in without_seeds(entry.agent.location).parent.parts)
-    return tuple(filter(None, (part.strip("-_., ") for part in parts)))
+    folders = without_seeds(entry.agent.location).parent.parts
+    names = [_RUN_MARK.sub("", folder).strip("-_., ") for folder in folders]
+    return tuple(name for name in names if name)
 
 
-def _by_value(entries: list[Entry]) -> list[Entry]:
-    """Two values that hold the same seed of one algorithm are two methods, named by their paths."""
+def _separate_by_value(entries: list[Entry]) -> list[Entry]:
+    """Rename agents after their values of `--agent`, where two values hold the same seed.
+
+    With `--agent base/ mine/`, seed 1 of SVEA in both folders means two variants of SVEA.
+    """
     seeds = grouped(entries, lambda entry: (entry.name, entry.task, entry.train_seed))
     clashing = {name for (name, _, _), same in seeds.items() if len({e.value for e in same}) > 1}
     paths = {e.value: Path(e.value).expanduser().absolute() for e in entries if e.name in clashing}
@@ -140,27 +157,35 @@ def _by_value(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _by_network(entries: list[Entry]) -> list[Entry]:
-    """Unlike networks on one task are two methods. A name from a path proves less, on any task."""
+def _separate_by_network(entries: list[Entry]) -> list[Entry]:
+    """Rename agents that share a name but have different architectures on one task.
+
+    A name that comes from a path is weaker evidence, so those agents must agree across tasks too.
+    """
     renamed: dict[Entry, Entry] = {}
     for (name, _), named in grouped(entries, lambda e: (e.name, e.task.suite)).items():
         alike = grouped(named, lambda entry: None if entry.named_by_path else entry.task)
         if all(len({entry.agent.network for entry in same}) == 1 for same in alike.values()):
             continue
         networks = grouped(named, lambda entry: entry.agent.network)
-        labels = _labels(list(networks.values()))
+        labels = _network_labels(list(networks.values()))
         for label, members in zip(labels, networks.values(), strict=True):
             renamed |= {entry: replace(entry, name=f"{name} [{label}]") for entry in members}
         note(f"{name} has different networks, which are scored apart: {', '.join(labels)}.")
     return [renamed.get(entry, entry) for entry in entries]
 
 
-def _labels(groups: Sequence[Sequence[Entry]]) -> list[str]:
-    """For each group, a folder that all of it and no other lies in; or else its network's hash."""
-    parts = [[without_seeds(entry.agent.location).parts for entry in group] for group in groups]
+def _network_labels(groups: Sequence[Sequence[Entry]]) -> list[str]:
+    """Label each group by a folder that only it lies in, or else by its network's hash."""
+    paths = [[without_seeds(entry.agent.location).parts for entry in group] for group in groups]
     labels = []
-    for group, own in zip(groups, parts, strict=True):
-        others = {part for paths in parts if paths is not own for path in paths for part in path}
-        shared = [p for p in own[0] if p not in others and all(p in path for path in own)]
-        labels.append(shared[0] if shared else f"network {(group[0].agent.network or 'none')[:6]}")
+    for group, own in zip(groups, paths, strict=True):
+        of_others = {part for other in paths if other is not own for path in other for part in path}
+        shared = [part for part in own[0] if all(part in path for path in own)]
+        distinctive = [part for part in shared if part not in of_others]
+        if distinctive:
+            labels.append(distinctive[0])
+        else:
+            network = group[0].agent.network or "none"
+            labels.append(f"network {network[:6]}")
     return labels

@@ -1,4 +1,8 @@
-"""Settle an agent's name, seed, tasks and inputs from what is said of it, and say from where."""
+"""Settle an agent's name, seed, tasks and inputs, and tell the user where each came from.
+
+Flags win over a manifest, that over the agent itself, that over its run's config, and that over
+its path.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,13 +12,13 @@ from typing import Any
 from vigen import names
 from vigen.baselines.agents import BOTTOM_UP, AgentSpec
 from vigen.baselines.loading.load import REFERENCE_PREFIX
-from vigen.benchmark.agents import metadata as stated
+from vigen.benchmark.agents import metadata
 from vigen.benchmark.agents.configs import configs_of
 from vigen.benchmark.agents.discovery import AgentSource
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.agents.metadata import CheckpointMetadata
-from vigen.benchmark.agents.task_fit import fitting_tasks, own_task_of
-from vigen.benchmark.agents.trials import tried
+from vigen.benchmark.agents.task_fit import find_stated_task, fitting_tasks
+from vigen.benchmark.agents.trials import try_entries
 from vigen.benchmark.messages import note, without_home
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import load_level
@@ -28,85 +32,107 @@ _DRQV2_QUADRUPED_CAMERA = "y"
 
 
 class ResolvedMetadata:
-    """The first source that states a field wins. `report` tells the user which were taken."""
+    """This class looks up facts in several sources, of which the first to state one wins.
 
-    def __init__(self, stated: list[CheckpointMetadata]) -> None:
-        self._stated = stated
-        self.origins: dict[str, str] = {}
-        self._taken: dict[str, dict[str, None]] = {}
+    It remembers each fact that was taken or assumed, so that `report` can tell the user.
+    """
+
+    def __init__(self, sources: list[CheckpointMetadata]) -> None:
+        self._sources = sources
+        self.origins: dict[str, str] = {}  # of each field that was taken
+        self._facts: dict[str, list[str]] = {}  # for the report, by origin
 
     def take(self, field: str) -> Any:
-        for source in self._stated:
+        """Return the first value that is stated for a field, or None, and add it to the report."""
+        for source in self._sources:
             if getattr(source, field) is not None:
                 break
-            if field in (source.unclear or ()):
-                raise InputError((source.unclear or {})[field])
-        made = [
-            (c.origin, getattr(c, field)) for c in self._stated if getattr(c, field) is not None
-        ]
-        if not made:
+            if source.unclear and field in source.unclear:
+                raise InputError(source.unclear[field])
+        stating = [source for source in self._sources if getattr(source, field) is not None]
+        if not stating:
             return None
-        self.origins[field], value = made[0]
-        others = [f"{origin} says {other}" for origin, other in made[1:] if other != value]
-        contrary = f" (although {others[0]})" if others and field == "action_repeat" else ""
+        origin = stating[0].origin
+        value = getattr(stating[0], field)
+        self.origins[field] = origin
+
         words = " ".join(map(str, value)) if isinstance(value, list | tuple) else value
-        self.add(f"from {self.origins[field]}", f"{field.replace('_', ' ')} {words}{contrary}")
+        fact = f"{field.replace('_', ' ')} {words}"
+        if field == "action_repeat":
+            contrary = [source for source in stating if source.action_repeat != value]
+            if contrary:
+                fact += f" (although {contrary[0].origin} says {contrary[0].action_repeat})"
+        self.add(f"from {origin}", fact)
         return value
 
     def peek(self, field: str) -> Any:
-        """The first value stated, which is not reported."""
-        return next((getattr(c, field) for c in self._stated if getattr(c, field)), None)
+        """Return the first value that is stated for a field, and leave it out of the report."""
+        for source in self._sources:
+            if value := getattr(source, field):
+                return value
+        return None
 
     def is_flagged(self, field: str) -> bool:
-        return any(getattr(c, field) and c.origin.startswith("--") for c in self._stated)
+        """Tell whether a command-line flag states the field."""
+        flags = [source for source in self._sources if source.origin.startswith("--")]
+        return any(getattr(flag, field) for flag in flags)
 
     def add(self, origin: str, fact: str) -> None:
-        self._taken.setdefault(origin, {})[fact] = None
+        """Add a fact to the report, once."""
+        facts = self._facts.setdefault(origin, [])
+        if fact not in facts:
+            facts.append(fact)
 
     def report(self) -> str:
-        return "; ".join(f"{', '.join(facts)} {origin}" for origin, facts in self._taken.items())
+        """Return a line such as "task door, train seed 1 from the checkpoint; ... assumed"."""
+        return "; ".join(f"{', '.join(facts)} {origin}" for origin, facts in self._facts.items())
 
 
 def resolve_entries(
     candidate: AgentSource, agent: AgentSpec, tasks: Sequence[TaskSpec], request: EvaluationRequest
 ) -> list[Entry]:
-    """An agent that states its needs only once it is built is resolved a second time."""
-    entries, report = _resolved(candidate, agent, tasks, request)
-    if (options := entries[0].agent.options) != agent.options:
-        entries, report = _resolved(candidate, replace(agent, options=options), tasks, request)
+    """Return an entry for each of `tasks` that the agent is for, and print what was settled."""
+    entries, report = _resolve(candidate, agent, tasks, request)
+    options = entries[0].agent.options
+    if options != agent.options:  # it stated its needs only once it was built for its trial
+        entries, report = _resolve(candidate, replace(agent, options=options), tasks, request)
     if report:
         note(report)
     return entries
 
 
-def _resolved(
+def _resolve(
     candidate: AgentSource, agent: AgentSpec, tasks: Sequence[TaskSpec], request: EvaluationRequest
 ) -> tuple[list[Entry], str | None]:
-    """The entries, and a line on where their facts came from."""
+    """Return the entries, and a line that says where their facts came from."""
     label = without_home(candidate.weights or candidate.source)
-    facts = ResolvedMetadata(list(_metadata(candidate, agent, request)))
-    own_task, train_seed = facts.take("task"), facts.take("train_seed")
+    is_foreign = _is_foreign(agent)
+    facts = ResolvedMetadata(list(_metadata_sources(candidate, agent, request)))
+    own_task = facts.take("task")
+    train_seed = facts.take("train_seed")
     action_repeat = facts.take("action_repeat")
-    image_size = _image_size(label, agent, facts)
-    is_foreign = agent.kind == "checkpoint" and not agent.task
+    image_size = _resolve_image_size(label, agent, facts)
     agent = agent.oriented(facts.take("orientation"))
     if is_foreign and agent.given_orientation == BOTTOM_UP and "orientation" not in facts.origins:
         facts.add("assumed", "bottom-up frames as in RL-ViGen (else give --orientation upright)")
     for assumption in agent.assumed:
         facts.add("assumed", assumption)
-    seen = {name: facts.take(name) for name in vars(Sensors())}
+    stated_sensors = {name: facts.take(name) for name in vars(Sensors())}
     adapts = agent.kind == "code" and bool(facts.take("adapt"))
+
     if own_task:
-        tasks = [own_task_of(candidate, own_task, facts.origins["task"], agent, tasks)]
+        tasks = [find_stated_task(candidate, own_task, facts.origins["task"], agent, tasks)]
     elif not (request.tasks or agent.action_size):
         tasks = registry.default_tasks(request.suite)
     tasks = fitting_tasks(label, agent, tasks, is_stated=bool(own_task))
     if not request.tasks:
         tasks = [task for task in tasks if task.is_guessed] or tasks
+
     is_trained = agent.kind in ("checkpoint", "reference") or bool(agent.weights)
-    guessed = is_trained and not own_task and not (request.tasks and len(tasks) == 1)
+    task_guessed = False
     if is_trained and not own_task:
-        how = "guessed from its shapes (name one with --task)" if guessed else "from --task"
+        task_guessed = not (request.tasks and len(tasks) == 1)
+        how = "guessed from its shapes (name one with --task)" if task_guessed else "from --task"
         facts.add(how, f"task {' or '.join(task.name for task in tasks)}")
     if is_trained and not action_repeat:
         repeats = dict.fromkeys(
@@ -115,37 +141,46 @@ def _resolved(
             for task in tasks
         )
         facts.add("assumed", f"action repeat {' or '.join(repeats)}")
-    is_others = is_foreign or bool(agent.pickled_class)
-    options = {task: _options(agent, task, request, facts, is_others) for task in tasks}
-    name = facts.peek("name") or _name(agent)
-    agent = replace(agent, train_seed=train_seed) if agent.weights else agent
+
+    options = {task: _resolve_task_options(agent, task, request, facts) for task in tasks}
+    name = facts.peek("name") or _default_name(agent)
+    if agent.weights:
+        agent = replace(agent, train_seed=train_seed)
     entries = [
         Entry(
-            name,
-            train_seed,
-            agent,
-            task,
-            guessed,
-            _checked_repeat(label, action_repeat, task),
-            image_size or task.image_size,
-            candidate.value,
+            name=name,
+            train_seed=train_seed,
+            agent=agent,
+            task=task,
+            task_guessed=task_guessed,
+            action_repeat=_checked_repeat(label, action_repeat, task),
+            image_size=image_size or task.image_size,
+            value=candidate.value,
             repeat_stated=bool(action_repeat),
             named_by_path=is_foreign and not (agent.algorithm or facts.peek("name")),
-            sensors=_sensors(label, agent, task, seen),
+            sensors=_resolve_sensors(label, agent, task, stated_sensors),
             adapts=adapts,
             options=options[task],
             settings={} if candidate.manifest else _training_settings(agent),
         )
         for task in tasks
     ]
-    entries = tried(entries, request)
+    entries = try_entries(entries, request)
     if not (is_trained or candidate.manifest or agent.options):
         return entries, None
     return entries, f"{label}: {name}, {entries[0].checkpoint}; {facts.report()}."
 
 
-def _sensors(label: str, agent: AgentSpec, task: TaskSpec, seen: dict[str, Any]) -> Sensors:
-    sensors = Sensors.of(task, **seen)
+def _is_foreign(agent: AgentSpec) -> bool:
+    """Tell whether the agent is another tool's checkpoint. Ours always state their task."""
+    return agent.kind == "checkpoint" and not agent.task
+
+
+def _resolve_sensors(
+    label: str, agent: AgentSpec, task: TaskSpec, stated: dict[str, Any]
+) -> Sensors:
+    """Return the sensors that were stated, which a checkpoint's network must be able to take."""
+    sensors = Sensors.of(task, **stated)
     if agent.kind not in ("code", "floor"):
         own = Sensors.of(task, **agent.options)
         # A file does not say which camera it saw, so a lone other one can be stated.
@@ -157,23 +192,22 @@ def _sensors(label: str, agent: AgentSpec, task: TaskSpec, seen: dict[str, Any])
     return sensors
 
 
-def _options(
-    agent: AgentSpec,
-    task: TaskSpec,
-    request: EvaluationRequest,
-    facts: ResolvedMetadata,
-    is_another_tools: bool,
+def _resolve_task_options(
+    agent: AgentSpec, task: TaskSpec, request: EvaluationRequest, facts: ResolvedMetadata
 ) -> dict[str, str]:
-    """Return the task's options. Another tool's file states no camera or action scaling."""
-    options, given = dict(request.options), set(map(names.fold, request.options))
-    is_original = _ORIGINAL_DRQV2 in (facts.peek("agent_class"), agent.pickled_class)
-    has_camera = "camera" in given or facts.peek("cameras")
-    for name, choices in task.options if is_another_tools else ():
-        if name == "camera" and is_original and "quadruped" in task.name and not has_camera:
-            options[name] = _DRQV2_QUADRUPED_CAMERA
-            facts.add("as the original DrQ-v2 trains it", f"--option camera={options[name]}")
-        elif name not in given:
-            facts.add("assumed", f"--option {name}={choices[0]}")
+    """Return the task's options that differ from the protocol's."""
+    options = dict(request.options)
+    # Another tool's file states no camera or action scaling, so each choice is reported.
+    if _is_foreign(agent) or agent.pickled_class:
+        given = set(map(names.fold, request.options))
+        is_original = _ORIGINAL_DRQV2 in (facts.peek("agent_class"), agent.pickled_class)
+        has_camera = "camera" in given or facts.peek("cameras")
+        for name, choices in task.options:
+            if name == "camera" and is_original and "quadruped" in task.name and not has_camera:
+                options[name] = _DRQV2_QUADRUPED_CAMERA
+                facts.add("as the original DrQ-v2 trains it", f"--option camera={options[name]}")
+            elif name not in given:
+                facts.add("assumed", f"--option {name}={choices[0]}")
     return task.changed_options(options)
 
 
@@ -181,45 +215,64 @@ def _training_settings(agent: AgentSpec) -> dict[str, str]:
     """Return what our own checkpoint, or else the run's config, says of the agent's training."""
     if agent.task:
         return {name: str(value) for name, value in agent.settings.items()}
-    file = agent.weights or (agent.path if agent.kind == "checkpoint" else None)
-    configs = reversed(configs_of(file)) if file else ()
-    return {name: value for config in configs for name, value in config.settings.items()}
+    settings: dict[str, str] = {}
+    if file := _file_of_another_tool(agent):
+        for config in reversed(configs_of(file)):  # so that the nearest config wins
+            settings |= config.settings
+    return settings
 
 
-def _metadata(
+def _file_of_another_tool(agent: AgentSpec) -> Path | None:
+    """Return the agent's weights or checkpoint, unless that is one of ours."""
+    if agent.task:
+        return None
+    if agent.weights:
+        return agent.weights
+    return agent.path if agent.kind == "checkpoint" else None
+
+
+def _metadata_sources(
     candidate: AgentSource, agent: AgentSpec, request: EvaluationRequest
 ) -> Iterator[CheckpointMetadata]:
+    """Yield what each source states about the agent, in order of precedence."""
     flags = ["action_repeat", "orientation", "image_size", "adapt", *vars(Sensors())]
     is_shipped = agent.kind == "floor" or agent.source.startswith(REFERENCE_PREFIX)
-    for flag in flags if is_shipped else [*flags, "name", "train_seed"]:
+    if not is_shipped:
+        flags += ["name", "train_seed"]
+    for flag in flags:
         yield CheckpointMetadata(f"--{flag.replace('_', '-')}", **{flag: getattr(request, flag)})
     if candidate.manifest:
         yield candidate.manifest
     if agent.kind == "code":
-        yield stated.metadata_of_options(agent.options, without_home(agent.source))
+        yield metadata.metadata_of_options(agent.options, without_home(agent.source))
     else:
-        own = agent.task, agent.train_seed, agent.action_repeat
-        yield CheckpointMetadata("the checkpoint", None, *own, **agent.options)
-    is_foreign = agent.kind == "checkpoint" and not agent.task
-    if not agent.task and (file := agent.weights or (agent.path if is_foreign else None)):
-        yield from stated.metadata_of_configs(file)
-        yield stated.metadata_of_path(file)
+        yield CheckpointMetadata(
+            "the checkpoint",
+            task=agent.task,
+            train_seed=agent.train_seed,
+            action_repeat=agent.action_repeat,
+            **agent.options,
+        )
+    if file := _file_of_another_tool(agent):
+        yield from metadata.metadata_of_configs(file)
+        yield metadata.metadata_of_path(file)
         # The first release took no task from a path, and its formats keep to that.
         if agent.weights or file.suffix.casefold() in (".safetensors", ".onnx", ".zip"):
             tasks = registry.tasks_of(request.suite)
-            spellings = {name: t.name for t in tasks for name in (t.name, *t.aliases)}
-            yield CheckpointMetadata("its path", task=stated.task_in_path(file, spellings))
+            spellings = {name: task.name for task in tasks for name in (task.name, *task.aliases)}
+            yield CheckpointMetadata("its path", task=metadata.task_in_path(file, spellings))
 
 
-def _name(agent: AgentSpec) -> str:
+def _default_name(agent: AgentSpec) -> str:
     if agent.source.startswith(REFERENCE_PREFIX):
         return agent.source
     if agent.kind == "code":
         return Path(agent.source).name
-    return agent.algorithm or stated.name_without_seed(Path(agent.source))
+    return agent.algorithm or metadata.name_without_seed(Path(agent.source))
 
 
-def _image_size(label: str, agent: AgentSpec, facts: ResolvedMetadata) -> int | None:
+def _resolve_image_size(label: str, agent: AgentSpec, facts: ResolvedMetadata) -> int | None:
+    """Return the image size that the network implies or a source states, or None if neither."""
     if len(agent.image_sizes) == 1 and not facts.is_flagged("image_size"):
         return agent.image_sizes[0]
     size = facts.take("image_size")
@@ -235,6 +288,7 @@ def _image_size(label: str, agent: AgentSpec, facts: ResolvedMetadata) -> int | 
 
 
 def _checked_repeat(label: str, repeat: int | None, task: TaskSpec) -> int:
+    """Return the stated action repeat, which must fit in an episode, or else the task's."""
     if repeat and repeat > task.horizon:
         raise InputError(
             f"Action repeat {repeat} for {label} exceeds the {task.horizon} steps of {task.id}. "

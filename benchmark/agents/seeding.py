@@ -8,6 +8,7 @@ import numpy as np
 
 
 def agent_seed(seed: int, episode: int) -> int:
+    """Return the seed of an agent's random numbers in one episode of an evaluation."""
     return int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])
 
 

@@ -1,4 +1,4 @@
-"""Which of the asked tasks an agent is for, by what is stated of it and by its shapes."""
+"""Decide which of the asked tasks an agent is for, by its metadata and by its shapes."""
 
 from collections.abc import Sequence
 
@@ -16,21 +16,25 @@ class OtherTask(InputError):
     """The agent is sound, but not for the tasks asked."""
 
 
-def own_task_of(
+def find_stated_task(
     candidate: AgentSource, name: str, origin: str, agent: AgentSpec, asked: Sequence[TaskSpec]
 ) -> TaskSpec:
-    label, suite = without_home(candidate.weights or candidate.source), asked[0].suite
-    typed = bool(candidate.manifest and candidate.manifest.task)
+    """Return the task that `origin` states for the agent, which must be among those asked."""
+    label = without_home(candidate.weights or candidate.source)
+    suite = asked[0].suite
+    from_manifest = bool(candidate.manifest and candidate.manifest.task)
     try:
         task = registry.find_task(name, suite)
     except InputError as error:
         elsewhere = _suite_with_task(name, suite)
         advice = f"It belongs to --suite {elsewhere}." if elsewhere else error
-        overrule = "" if typed or agent.task else " A manifest can overrule the config."
-        # A manifest is typed, so an unknown name there is a slip unless it names another suite.
-        raise (InputError if typed and not elsewhere else OtherTask)(
-            f"{label} is for '{name}' ({origin}), which is no task of {suite}. {advice}{overrule}"
-        ) from None
+        message = f"{label} is for '{name}' ({origin}), which is no task of {suite}. {advice}"
+        if not (from_manifest or agent.task):
+            message += " A manifest can overrule the config."
+        # A person wrote the manifest, so a name that no suite has is a typo and stops the run.
+        if from_manifest and not elsewhere:
+            raise InputError(message) from None
+        raise OtherTask(message) from None
     if agent.task and agent.task not in (name, task.id, task.name):
         raise InputError(f"{label} was trained on {agent.task}, but {origin} says {name}.")
     if task not in asked:
@@ -49,31 +53,41 @@ def _suite_with_task(name: str, other_than: str) -> str | None:
 def fitting_tasks(
     label: str, agent: AgentSpec, tasks: Sequence[TaskSpec], *, is_stated: bool
 ) -> list[TaskSpec]:
+    """Return the tasks whose observations and actions have the agent's shapes.
+
+    If none has, the agent is at fault where its task `is_stated`, and else it is for another task.
+    """
     if agent.action_size is None:
         return list(tasks)
     size = agent.image_sizes[0]
-    found = _shapes(observation_space_of(size, agent.joint_size), agent.action_size)
+    found = _describe_shapes(observation_space_of(size, agent.joint_size), agent.action_size)
 
     def expected(task: TaskSpec) -> str:
-        return _shapes(task.observation_space(size), task.action_size)
+        return _describe_shapes(task.observation_space(size), task.action_size)
 
     def fits(task: TaskSpec) -> bool:
-        """An agent with options picks what it needs from any task's observation."""
-        return task.action_size == agent.action_size if agent.options else expected(task) == found
+        if agent.options:  # it picks what it needs from any task's observation
+            return task.action_size == agent.action_size
+        return expected(task) == found
 
     if fitting := list(filter(fits, tasks)):
         return fitting
     others = [task.id for task in registry.all_tasks() if fits(task)]
     wanted = "; ".join(f"{task.id} expects {expected(task)}" for task in tasks)
     fix = f"Tasks that fit: {', '.join(others)}." if others else "No task has those shapes."
-    raise (InputError if is_stated else OtherTask)(f"{label} has {found}, but {wanted}. {fix}")
+    message = f"{label} has {found}, but {wanted}. {fix}"
+    if is_stated:
+        raise InputError(message)
+    raise OtherTask(message)
 
 
-def _shapes(observations: spaces.Space, action_size: int) -> str:
+def _describe_shapes(observations: spaces.Space, action_size: int) -> str:
+    """Return words such as "7 actions from 9x84x84 pixels"."""
     parts = (
         observations.spaces if isinstance(observations, spaces.Dict) else {"pixels": observations}
     )
     seen = " and ".join(
-        f"{'x'.join(map(str, parts[name].shape or ()))} {name}" for name in sorted(parts)[::-1]
+        f"{'x'.join(map(str, parts[name].shape or ()))} {name}"
+        for name in sorted(parts, reverse=True)
     )
     return f"{action_size} actions from {seen}"

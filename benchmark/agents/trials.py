@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gymnasium import spaces
 
+from vigen.baselines.agents import AgentSpec
 from vigen.baselines.hosted_agent import are_alike
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.agents.fingerprint import fingerprint
@@ -17,23 +18,17 @@ from vigen.tasks import registry
 from vigen.tasks.sensors import Sensors
 
 
-def tried(entries: list[Entry], request: EvaluationRequest) -> list[Entry]:
-    """With the model's names of cameras, and a factory's hash. A guess that fails is dropped."""
-    kept, refusals = [], []
+def try_entries(entries: list[Entry], request: EvaluationRequest) -> list[Entry]:
+    """Return the entries with their cameras named as in the model, and with each factory's hash.
+
+    An entry that fails is dropped if its task was only a guess.
+    """
+    kept = []
+    refusals = []
     for entry in entries:
-        task, agent = entry.task, entry.agent
-        space, sensors = observed_by(entry)
+        space, sensors = find_observation(entry)
         try:
-            if agent.kind == "code" and agent.runs_code:
-                # A factory may need its GPU, or be unrepeatable only there.
-                with scoring_slots(request.for_this_machine(), 1, 1) as [slot]:
-                    agent = fingerprint(agent, task, space, slot.device)
-            if agent.trial and (shape := agent.trial[0].shape) != (task.action_size,):
-                wrong = f"{without_home(agent.label)} returns shape {shape}"
-                wrong += f", and {task.id} takes {task.action_size} actions"
-                if entry.task_guessed:
-                    raise InputError(f"{wrong}.")
-                note(f"{wrong}, so it will be stopped there. Name its own tasks with --task.")
+            agent = _try_agent(entry, space, request)
         except InputError as refusal:
             if not entry.task_guessed:
                 raise
@@ -45,23 +40,44 @@ def tried(entries: list[Entry], request: EvaluationRequest) -> list[Entry]:
     return kept
 
 
-def observed_by(entry: Entry) -> tuple[spaces.Space, Sensors]:
+def _try_agent(entry: Entry, space: spaces.Space, request: EvaluationRequest) -> AgentSpec:
+    """Return the agent's description after a trial of its code, and check its actions' shape."""
+    task, agent = entry.task, entry.agent
+    if agent.kind == "code" and agent.runs_code:
+        # A factory may need its GPU, or be unrepeatable only there.
+        with scoring_slots(request.for_this_machine(), 1, 1) as [slot]:
+            agent = fingerprint(agent, task, space, slot.device)
+    if agent.trial and agent.trial[0].shape != (task.action_size,):
+        problem = (
+            f"{without_home(agent.label)} returns shape {agent.trial[0].shape}, "
+            f"and {task.id} takes {task.action_size} actions"
+        )
+        if entry.task_guessed:
+            raise InputError(f"{problem}.")
+        note(f"{problem}, so it will be stopped there. Name its own tasks with --task.")
+    return agent
+
+
+def find_observation(entry: Entry) -> tuple[spaces.Space, Sensors]:
     """Return the entry's observation space, and its sensors under the model's own names."""
     task, sensors = entry.task, entry.sensors
     if not sensors.needs_model:
         return sensors.space(task.checked_image_size(entry.image_size), task.joint_size), sensors
     options = sensors.changed() | entry.options
     with registry.make(task.id, pixels=False, image_size=entry.image_size, **options) as env:
-        space, named = env.observation_space, env.get_wrapper_attr("sensors")
-    return space, named
+        space = env.observation_space
+        named_sensors = env.get_wrapper_attr("sensors")
+    return space, named_sensors
 
 
 def note_unused_weights(entries: Sequence[Entry]) -> None:
+    """Warn of a factory that acts the same with each file of `--weights`, so may load none."""
     tried = (entry for entry in entries if entry.agent.weights and entry.agent.trial)
-    for first, *others in grouped(tried, lambda entry: (entry.agent.source, entry.task)).values():
-        if others and all(
-            are_alike(first.agent.trial or [], e.agent.trial or [], 0) for e in others
-        ):
+    by_factory = grouped(tried, lambda entry: (entry.agent.source, entry.task))
+    for first, *others in by_factory.values():
+        actions = first.agent.trial or []
+        alike = (are_alike(actions, other.agent.trial or [], tolerance=0) for other in others)
+        if others and all(alike):
             note(
                 f"Warning: in a trial on {first.task.name}, {without_home(first.agent.source)} "
                 f"acts alike with all {1 + len(others)} files. Check that it loads its `weights`."
