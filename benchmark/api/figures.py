@@ -54,31 +54,32 @@ def figure(
     """Return a Matplotlib figure, which shows itself in a notebook.
 
     Args:
-        number: That of the paper's figure, or `intervals`, `profiles` or `improvement`.
-        runs: Sources, as for `vigen.scores`. Training curves take logs.
-        style: `paper` sizes it for print, without a title or notes.
-        width: In a paper: `column`, `page`, or inches.
+        number: The figure's number in the paper, or the name of an aggregate: `intervals`,
+            `profiles` or `improvement`.
+        runs: Your own scores, as for `vigen.scores`. For training curves, give training logs.
+        style: `screen`, or `paper`, which sizes the figure for print, without a title or notes.
+        width: The figure's width in a paper: `column`, `page`, or a number of inches.
         methods: Keeps only these methods, in this order.
-        task: Keeps only these tasks. For a log, it says which task that is of.
+        task: Keeps only these tasks. For a log that names no task, it states the task.
         per_task: Adds a panel for each task.
         suite: Chooses the suite of an aggregate.
-        level: Chooses the levels of an aggregate. For a log, it says which level that is of.
+        level: Chooses the levels of an aggregate. For a log that names none, it states the level.
         out: A folder that also gets the PNG, PDF, LaTeX and CSV.
-        name: The method of a log that does not say.
-        seed: The seed of a log that does not say.
-        counts: What a log's steps are.
-        action_repeat: The frames of each step of a log.
-        column: The column of a log's returns.
-        step_column: The column of a log's steps.
-        credit: Whose published curve a log is, or `ours`.
+        name: The method's name, for a log that does not state it.
+        seed: The training seed, for a log that does not state it.
+        counts: Whether a log's steps count `frames`, or `steps` of the agent.
+        action_repeat: The number of frames in each step, for a log that counts the agent's steps.
+        column: The name of the column that holds a log's returns.
+        step_column: The name of the column that holds a log's steps.
+        credit: The source to cite if a log is a published curve, or `ours` if it is your own.
     """
     key = str(number)
-    check_choice(
-        "The figure", key, [*map(str, sorted([*BAR_FIGURES, *CURVE_FIGURES])), *AGGREGATES]
-    )
+    numbers = sorted([*BAR_FIGURES, *CURVE_FIGURES])
+    check_choice("The figure", key, [*map(str, numbers), *AGGREGATES])
     check_choice("counts", counts, ["frames", "steps"])
     check_positive(action_repeat=action_repeat)
-    look, sources = figure_style(style, width), listed(runs)
+    look = figure_style(style, width)
+    sources = listed(runs)
     about_logs = {
         "name": name,
         "seed": seed,
@@ -97,12 +98,14 @@ def figure(
     elif int(key) in CURVE_FIGURES:
         from vigen.benchmark.logs.reading import LogMetadata  # it imports the agents' loaders
 
-        if max(len(listed(task)), len(listed(level))) > 1:
+        tasks = listed(task)
+        levels = listed(level)
+        if len(tasks) > 1 or len(levels) > 1:
             raise InputError("--task and --level say what logs lack. For several, use a manifest.")
         flags = LogMetadata(
             algorithm=name,
-            task=next(iter(listed(task)), None),
-            level=next(iter(listed(level)), None),
+            task=tasks[0] if tasks else None,
+            level=levels[0] if levels else None,
             seed=None if seed is None else str(seed),
             counts=counts,
             action_repeat=action_repeat,
@@ -122,7 +125,15 @@ def figure(
 def check_flags(
     key: str, *, suite: object, level: object, per_task: bool, about_logs: Mapping[str, object]
 ) -> None:
-    """Refuse each flag that this kind of figure would ignore."""
+    """Refuse each flag that this kind of figure would ignore.
+
+    Args:
+        key: The figure's number as text, or the name of an aggregate.
+        suite: The value of `--suite`, which only aggregates take.
+        level: The value of `--level`, which aggregates and training curves take.
+        per_task: The value of `--per-task`, which only bar figures take.
+        about_logs: The flags that describe a log, by name, which only training curves take.
+    """
     is_curves = key in map(str, CURVE_FIGURES)
     for flag, value in about_logs.items():
         if value is not None and not is_curves:
@@ -141,6 +152,16 @@ def draw_bar_figures(
     tasks: Sequence[str],
     per_task: bool,
 ) -> list[Drawing]:
+    """Return a drawing of each bar figure, with the user's scores beside the published ones.
+
+    Args:
+        figures: The paper's figures to draw.
+        sources: The user's own scores, if any.
+        look: The style and width.
+        methods: The methods to keep, in order. Empty keeps all.
+        tasks: The tasks to keep, which needs a single figure. Empty keeps all.
+        per_task: Whether to add a panel for each task.
+    """
     evidence = load_own_scores(figures, sources)
     if tasks and (len(figures) > 1 or figures[0].suite not in registry.suites()):
         raise InputError("--task takes one figure, of a suite that vigen has.")
@@ -162,7 +183,12 @@ def draw_bar_figures(
 
 
 def load_own_scores(figures: Sequence[BarFigure], sources: Sequence[ScoreSource]) -> Evidence:
-    """Read the sources, of which some score must belong on one of the figures."""
+    """Read the user's scores, and refuse them if none belongs on any of the figures.
+
+    Args:
+        figures: The paper's figures that will be drawn.
+        sources: Runs or tables of scores, as for `vigen.scores`.
+    """
     if not sources:
         return Evidence()
     evidence = load_evidence(sources, registry)
@@ -178,6 +204,13 @@ def load_own_scores(figures: Sequence[BarFigure], sources: Sequence[ScoreSource]
 
 
 def write_drawing(folder: Path, key: int | str, drawing: Drawing) -> None:
+    """Write a drawing's files as `figure-KEY.png` and so on, and print their paths.
+
+    Args:
+        folder: Where to write them.
+        key: The figure's number, or the name of an aggregate.
+        drawing: The figure and the contents of its files.
+    """
     named = {f"figure-{key}.{suffix}": content for suffix, content in drawing.files.items()}
     print("Wrote", *write_files(folder, named))
 
@@ -189,6 +222,7 @@ def _draw_logs(
     methods: Sequence[str],
     look: FigureStyle,
 ) -> Drawing:
+    """Draw training curves from logs, or from runs that scored every checkpoint."""
     from vigen.benchmark.logs.checkpoints import curves_of_runs, is_scored_run
     from vigen.benchmark.logs.reading import read_logs
 
@@ -211,5 +245,6 @@ def _draw_logs(
 
 
 def _resolve_methods(given: Sequence[str], known: Iterable[str]) -> list[str]:
+    """Return the methods that the user named, once each and spelled as in `known`."""
     known = list(known)
     return list(dict.fromkeys(names.resolve(name, known, "method") for name in given))

@@ -15,12 +15,12 @@ from vigen.tasks.arguments import find_level
 from vigen.tasks.registry import find_task, make
 from vigen.tasks.render import DEFAULT_RENDERER
 
-_USUAL_EPISODES = 25
+_DEFAULT_EPISODES = 25
 
 
 @dataclass(frozen=True, repr=False)
 class Recording:
-    """This is what `vigen.record` returns."""
+    """`vigen.record` returns this: where the episodes were written, and how they went."""
 
     path: Path
     returns: list[float]
@@ -53,26 +53,27 @@ def record(
     carla: str | None = None,
     renderer: str = DEFAULT_RENDERER,
 ) -> Recording:
-    """Record episodes of an expert or an agent, and return their place and their returns.
+    """Record episodes of an expert or an agent, and return their path and their returns.
 
     Args:
-        task: Such as `adroit/door`.
-        expert: One that reads the state: a DAPG `.npz`, `file.py:function`, or `scripted`.
+        task: The task's id, such as `adroit/door`. Replayed episodes state their own.
+        expert: A policy that reads the state: a DAPG `.npz`, `file.py:function`, or `scripted`.
         agent: In place of an expert, any agent that `vigen.evaluate` takes from a file.
         replay: In place of either, a folder of recorded episodes to draw again at `level`.
-        level: The scene. By default it is `train`.
-        cameras: The main one first. By default there is only the task's own.
+        level: The level to record in. The default is `train`.
+        cameras: The cameras to record, the main one first. The default is the task's own.
         modalities: What is stored beside the pixels: depth, segmentation, proprio, eef or state.
         format: `npz`, which `vigen.train` reads, `minari` or `robomimic`.
-        episodes: How many to record. By default there are 25, or all that are replayed.
+        episodes: How many episodes to record. The default is 25, or all that are replayed.
         steps: Cuts each episode to so many actions.
-        noise: The deviation of Gaussian noise on each action.
+        noise: The standard deviation of Gaussian noise that is added to each action.
         noise_steps: For how many steps each draw of the noise lasts.
-        action_repeat: By default it is the task's, or 1 for an Adroit expert.
-        image_size: By default it is the task's.
-        out: The folder that gets a folder for the task.
+        action_repeat: Control steps for each action. The default is the task's, or 1 for an
+            Adroit expert.
+        image_size: The side of a frame in pixels. The default is the task's.
+        out: The folder in which a folder for the task is made.
         carla: A running CARLA server, as `HOST:PORT`.
-        renderer: What draws the frames.
+        renderer: The renderer that draws the frames, as for `vigen.make`.
     """
     if [expert, agent, replay].count(None) != 2:
         raise InputError("Give an expert or an agent, or episodes to replay.")
@@ -81,6 +82,7 @@ def record(
     check_choice("format", format, datasets.FORMATS)
     check_positive(episodes=episodes, steps=steps, noise_steps=noise_steps)
     check_positive(action_repeat=action_repeat, image_size=image_size)
+
     files: list[Path] = []
     if replay:
         if steps or noise or action_repeat or carla:
@@ -92,17 +94,27 @@ def record(
     spec = find_task(task)
     if replay and spec.needs_server:
         raise InputError(f"{spec.id} does not repeat exactly, so it cannot be replayed.")
-    scene = find_level(spec.suite, level, None, None, None)
-    repeat, size = action_repeat or spec.action_repeat_at(scene), image_size or spec.image_size
-    wanted = Wanted(spec.id, repeat, size, spec.action_size, spec.joint_size)
+
+    scene = find_level(spec.suite, level, factor=None, intensity=None)
+    wanted = Wanted(
+        task=spec.id,
+        action_repeat=action_repeat or spec.action_repeat_at(scene),
+        image_size=image_size or spec.image_size,
+        action_size=spec.action_size,
+        joint_size=spec.joint_size,
+    )
     if expert and not action_repeat:
         wanted = replace(wanted, action_repeat=wanted.recorded_repeat)
-    options: dict[str, Any] = {"action_repeat": wanted.action_repeat, "image_size": size}
+    options: dict[str, Any] = {
+        "action_repeat": wanted.action_repeat,
+        "image_size": wanted.image_size,
+    }
     if carla:
         options["carla"] = carla
     if cameras or modalities:
         options |= {"cameras": listed(cameras), "modalities": ["rgb", *listed(modalities)]}
-    place = datasets.destination(as_path(out), wanted, format)
+    destination = datasets.destination(as_path(out), wanted, format)
+
     with make(spec.id, scene, renderer=renderer, **options) as env:
         if replay:
             originals = {file: read_trajectory(file, wanted) for file in files}
@@ -112,24 +124,27 @@ def record(
                 player = recording.pixel_agent(str(agent), wanted, env)
             else:
                 player = recording.StateExpert(str(expert), spec, env)
-            count, added = episodes or _USUAL_EPISODES, recording.Noise(noise, noise_steps)
+            count = episodes or _DEFAULT_EPISODES
+            action_noise = recording.Noise(noise, noise_steps)
             recorded = recording.record(
-                player, env, spec, scene.name, count, noise=added, most_steps=steps
+                player, env, spec, scene.name, count, noise=action_noise, most_steps=steps
             )
-    # They are written last, so that a failure leaves no partial set.
-    datasets.write_dataset(place, [episode for episode, _ in recorded], wanted, format)
+
+    # The episodes are written last, so that a failure leaves no partial set.
+    datasets.write_dataset(destination, [episode for episode, _ in recorded], wanted, format)
     outcomes = [outcome for _, outcome in recorded]
     has_successes = outcomes[0].success is not None
     return Recording(
-        place,
+        destination,
         returns=[outcome.total_reward for outcome in outcomes],
         successes=sum(bool(outcome.success) for outcome in outcomes) if has_successes else None,
     )
 
 
 def _files_to_replay(source: Path, task: str | None) -> list[Path]:
+    """Return the episodes in a file or folder, which must share one task and action repeat."""
     files = [source] if source.is_file() else sorted(source.rglob("[!.]*.npz"))
-    setups = {file: recorded_setup(file) for file in files}
+    setups = {file: recorded_setup(file) for file in files}  # each is (task, action repeat)
     if task:
         setups = {file: own for file, own in setups.items() if own[0] == find_task(task).id}
     if not setups:

@@ -17,12 +17,12 @@ from vigen.results.records.runs import read_run
 from vigen.results.sources.loading import PUBLISHED, distinct, run_folders
 from vigen.tasks import registry
 
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 
 
 @dataclass(frozen=True, repr=False)
 class Submission:
-    """This is what `vigen.submit` returns."""
+    """`vigen.submit` returns this: the rows that it added, and how many were there already."""
 
     leaderboard: Path
     added: list[LeaderboardRow]
@@ -52,13 +52,13 @@ def submit(
         *runs: Runs or folders of runs, or the word `published` alone.
         name: The method's name on the leaderboard.
         agent: Which agents of the runs are this method, where they hold several.
-        leaderboard: Its CSV file. By default that is `results/leaderboard.csv`.
-        replace: Replaces this name's rows of the same protocols.
+        leaderboard: The leaderboard's CSV file. The default is `results/leaderboard.csv`.
+        replace: Replaces the rows that this name already has under the same protocols.
         paper_url: A link to the method's paper.
         code_url: A link to its code.
         weights_url: A link to its weights.
-        trained_on: The level, such as `train`, where the checkpoints do not say.
-        train_frames: Those of a seed, where the checkpoints do not say.
+        trained_on: The level that it trained on, such as `train`, if the checkpoints do not say.
+        train_frames: How many frames each seed trained for, if the checkpoints do not say.
     """
     check_positive(train_frames=train_frames)
     if not runs or not all(isinstance(run, str | Path) for run in runs):
@@ -71,18 +71,22 @@ def submit(
         "train_frames": train_frames,
     }
     if runs == (PUBLISHED,):
-        records, entries = [], published_entries()
+        records = []
+        entries = published_entries()
     else:
         name = _checked_name(name)
         folders = [folder for path in runs for folder in run_folders(as_path(path))]
         records = [read_run(folder) for folder in distinct(folders)]
         found = sorted({each.agent for run in records for each in run.info.agents})
-        entries = measured_entries(records, _choose_agents(found, listed(agent)), name, registry)
+        agents = _choose_agents(found, listed(agent))
+        entries = measured_entries(records, agents, name, registry)
         entries = [with_stated(entry, stated) for entry in entries]
         for column, value in stated.items():
-            if value and (own := {getattr(entry, column) for entry in entries} - {value}):
+            if not value:
+                continue
+            if other := {getattr(entry, column) for entry in entries} - {value}:
                 flag = column.replace("_", "-")
-                raise InputError(f"The checkpoints state {own.pop()} for --{flag}. Leave it out.")
+                raise InputError(f"The checkpoints state {other.pop()} for --{flag}. Leave it out.")
     path = as_path(leaderboard) if leaderboard else DEFAULT_PATH
     start_from = None if leaderboard else SHIPPED_PATH
     added = submission.submit(
@@ -100,12 +104,15 @@ def _checked_link(typed: str | None) -> str:
 
 def _checked_name(typed: str | None) -> str:
     name = unicodedata.normalize("NFC", " ".join((typed or "").split()))
-    if not (name and name.isprintable() and len(name) <= _LONGEST_NAME):
-        raise InputError(f"Give the method a --name of 1 to {_LONGEST_NAME} printable characters.")
+    if not (name and name.isprintable() and len(name) <= _MAX_NAME_LENGTH):
+        raise InputError(
+            f"Give the method a --name of 1 to {_MAX_NAME_LENGTH} printable characters."
+        )
     return name
 
 
 def _choose_agents(found: list[str], wanted: list[str]) -> list[str]:
+    """Return the runs' agents that are this method: those named, or else the only one."""
     if not wanted and len(found) > 1:
         raise InputError(
             f"The runs hold several agents: {', '.join(found)}. "

@@ -42,7 +42,8 @@ def scores(
         level: Keeps only these levels.
         methods: Keeps only these methods.
         tasks: Keeps only these tasks. `all` is then the mean over them.
-        interval: `t` holds at few seeds. `percentile` is the plain bootstrap of other papers.
+        interval: How the 95% intervals are computed. `t` keeps its coverage with few seeds, and
+            `percentile` is the plain bootstrap that other papers use.
     """
     check_choice("interval", interval, ["t", "percentile"])
     everything = load_evidence(sources, registry)
@@ -68,16 +69,18 @@ def table(
     """Return the table of a paper, which has `to_latex()` and shows itself in a notebook.
 
     Args:
-        *sources: As for `vigen.scores`.
-        suite: Is needed where your own scores are of several suites.
-        level: The levels, in order. By default they are those of your own scores.
-        methods: The methods, in order.
-        tasks: The tasks, in order. By default they are those of your own scores.
-        spread: The standard deviation over seeds, or the 95% interval.
-        columns: What the columns are. By default they are the tasks, or one task's levels.
-        digits: After the point. By default there are none where scores run into the hundreds.
-        width: Of the LaTeX float. By default it is whichever fits.
-        label: Of the LaTeX float. By default it is `tab:SUITE-LEVELS`.
+        *sources: Runs or tables of scores, as for `vigen.scores`.
+        suite: The suite to show. It is needed if your own scores come from several.
+        level: The levels to show, in order. The default is the levels of your own scores.
+        methods: The methods to show, in order. The default is all of them.
+        tasks: The tasks to show, in order. The default is the tasks of your own scores.
+        spread: What stands beside each mean: `std`, the standard deviation over seeds, or
+            `interval`, the 95% interval.
+        columns: Whether the columns are `tasks` or `levels`. The default is the tasks, or the
+            levels if there is only one task.
+        digits: The number of decimals. By default, scores that run into the hundreds have none.
+        width: The width of the LaTeX float, `column` or `page`. The default is whichever fits.
+        label: The label of the LaTeX float. The default is `tab:SUITE-LEVELS`.
     """
     check_choice("spread", spread, ["std", "interval"])
     check_choice("columns", columns, ["tasks", "levels"])
@@ -104,23 +107,27 @@ def compare(
 
     Args:
         a: A source that holds one method, or a method's name in `runs`.
-        b: The same, for the other method.
-        runs: Where names are looked up. By default that is the published scores.
+        b: The other method, given in either way.
+        runs: The runs or tables in which names are looked up. The default is the published scores.
         suite: Keeps only this suite.
         level: Keeps only this level.
-        across_protocols: Also compares scores that a table would rank apart.
+        across_protocols: Also compares scores from different protocols, which tables rank apart.
     """
     pool = load_evidence(listed(runs) or [PUBLISHED], registry)
-    sides = [_one_method(side, pool, names_first=bool(listed(runs))) for side in (a, b)]
-    levels = [{cell.level for cell in side.cells} for side in sides]
-    for side, own_levels in zip(sides, levels, strict=True):
-        side.cells += paper.twins_at(set.union(*levels) - own_levels, side.cells)
+    sides = [_load_method(side, pool, names_first=bool(listed(runs))) for side in (a, b)]
+    all_levels = {cell.level for side in sides for cell in side.cells}
+    for side in sides:
+        missing_levels = all_levels - {cell.level for cell in side.cells}
+        side.cells += paper.twins_at(missing_levels, side.cells)
         side.cells = narrowed(side.cells, registry, suite=suite, level=level)
     return comparison.compare(sides[0], sides[1], across_protocols)
 
 
-def _one_method(given: ScoreSource, pool: Evidence, *, names_first: bool) -> Evidence:
-    """Return a method of `pool` by its name, or else what the source holds."""
+def _load_method(given: ScoreSource, pool: Evidence, *, names_first: bool) -> Evidence:
+    """Return the scores of a method of `pool` by its name, or else those that the source holds.
+
+    With `names_first`, a method's name wins over a file of the same name.
+    """
     if isinstance(given, pd.DataFrame | Path):
         return load_evidence([given], registry)
     cells, notes = one_checkpoint_a_seed(pool.cells)

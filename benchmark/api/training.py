@@ -45,12 +45,46 @@ def train(
 ) -> list[TrainingRun]:
     """Train each algorithm on each task and seed, or resume that, and return the runs.
 
-    The arguments are `vigen-train`'s flags, and `set` maps the names of settings to their values.
-    `sweep` maps them to several values, each of which is trained.
     Each run has a `name`, `task`, `seed` and `folder`, in which `final.pt` is its checkpoint.
+
+    Args:
+        algo: The algorithms: a shipped one such as `svea`, a plug-in's name, or `file.py:Class`.
+        task: The tasks, such as `robosuite/door`.
+        seed: The training seeds. The default is 1.
+        level: The level to train on, such as `randomized`. The default is `train`.
+        profile: The settings to start from: `paper`, the default, or `small`, for one CPU core.
+        frames: How many control steps to train for. The default is the profile's.
+        demos: A folder of episodes from `vigen.record`. Adroit needs them.
+        overlays: A folder of images to blend in, such as Places365. The default is generated ones.
+        resnet: PIE-G's ResNet-18, as a model on the Hugging Face hub or a file.
+        compile: Uses `torch.compile`, with CUDA graphs on a GPU.
+        set: Any other settings, as a mapping from their names to their values.
+        sweep: A mapping from names of settings to several values. Each combination is trained.
+        keep_every: Also keeps a checkpoint at each multiple of so many frames.
+        config: A YAML file of settings. The other arguments win over it.
+        name: The method's name beside its scores. The default is the algorithm's.
+        out: The folder that holds the runs. The default is `runs/train`.
+        device: `cpu`, `cuda` or `cuda:N`. The default is the GPUs, if there are any.
+        workers: How many runs train at a time. The default is all of them.
+        replay_memory: Gigabytes of memory for each run's replay buffer. A larger buffer is
+            mapped from disk.
+        no_video: Does not film the evaluations during training.
+        tensorboard: Also writes TensorBoard's event files.
+        wandb: Also logs to Weights & Biases.
+        eval_level: Test levels that the training curves follow too.
+        dry_run: Prints the settings and an estimate of the time, and trains nothing.
+        scheduler: The address of a Dask scheduler, on whose workers the runs train.
+        carla: Running CARLA servers, as `HOST:PORT`, one for each worker.
+        carla_root: CARLA's folder, from which servers are started. The default is `$CARLA_ROOT`.
     """
     check_positive(keep_every=keep_every)
-    about = {"algo": listed(algo), "task": listed(task), "seed": listed(seed)}
+    given = {
+        "algo": listed(algo),
+        "task": listed(task),
+        "seed": listed(seed),
+        "profile": profile,
+        "name": name,
+    }
     settings = flagged_settings(
         set,
         level=level,
@@ -60,9 +94,7 @@ def train(
         resnet=resnet,
         compile=compile,
     )
-    stated, settings = merged_with_config(
-        as_path(config) if config else None, about | {"profile": profile, "name": name}, settings
-    )
+    stated, settings = merged_with_config(as_path(config) if config else None, given, settings)
     if not stated.get("algo") or not stated.get("task"):
         raise InputError("Give --algo and --task, as in: --algo svea --task robosuite/door")
     request = TrainingRequest(
@@ -82,11 +114,17 @@ def train(
     )
     runs = plan(request)
     machine = Machine(
-        device, workers, replay_memory, listed(carla), str(carla_root) if carla_root else None
+        device=device,
+        workers=workers,
+        replay_gigabytes=replay_memory,
+        carla=listed(carla),
+        carla_root=str(carla_root) if carla_root else None,
     )
     if dry_run:
-        kinds = {(run.name, run.task): run for run in reversed(runs)}
-        print(*(run.document_text() for run in reversed(kinds.values())), sep="---\n", end="")
+        # The seeds share their settings, so only the first of each method and task is shown.
+        first_seeds = {(run.name, run.task): run for run in reversed(runs)}
+        documents = [run.document_text() for run in reversed(first_seeds.values())]
+        print("---\n".join(documents), end="")
     if scheduler is None or dry_run:
         study.run_study(runs, machine, dry_run=dry_run)
     else:

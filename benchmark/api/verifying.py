@@ -43,8 +43,31 @@ def verify(
 ) -> verification.Verification:
     """Play a sample of a run's episodes again. The result has a `verdict`, and `passed`.
 
-    `records` is a run, or a method on the leaderboard. `episodes` and `seed` are those of the
-    sample. The other arguments are as for `vigen.evaluate`, and must be as the run had them.
+    The arguments from `level` to `python` must be as the run had them.
+
+    Args:
+        records: A run's folder, or the name of a method on the leaderboard.
+        agent: The agents, as for `vigen.evaluate`. They are matched to episodes by their hashes.
+        episodes: The size of the sample. The default is 2 for each checkpoint, task and level,
+            and at least 10.
+        seed: The seed that draws the sample. The default is a new one each time.
+        leaderboard: The CSV file in which a method's name is looked up. The default is
+            `results/leaderboard.csv`, or else vigen's own.
+        level: The YAML files of the run's own levels, and the levels whose factors it ran alone.
+        factor: The factors that the run played alone.
+        intensity: The intensities that the run played.
+        videos: The folder of DAVIS or other footage, for dcs levels.
+        weights: Files, folders or globs of weights, for an agent that is a factory.
+        code: The fork, or the method's file, whose classes play the checkpoint.
+        trust_code: Loads files that can run code, such as TorchScript.
+        weights_key: Which of a file's sets of weights to load, such as `ema_state_dict`.
+        black_start: Pads an SB3 agent's first stack of frames with black, as `VecFrameStack` does.
+        skip_checks: Plays an agent even if it fails a check.
+        python: The interpreter under which a factory runs.
+        timeout: The seconds that one call of an agent's code may take.
+        workers: The number of processes. The default is as many as cores and memory allow.
+        device: Where the agents run: `cpu`, `cuda` or `cuda:N`.
+        carla: Running CARLA servers, as `HOST:PORT`, one for each worker.
     """
     runs, agent_names = _read_records(str(records), leaderboard)
     request = EvaluationRequest(
