@@ -1,4 +1,8 @@
-"""The command line. Each command is a module with `add_arguments(add)` and `run(args)`."""
+"""The command line. Each command is a module with `add_arguments(add)` and `run(args)`.
+
+`COMMANDS` lists them, and `main` imports only the one that is run. Read `flags.py` first, which
+says how flags are declared, and then a short command such as `table.py`.
+"""
 
 import argparse
 import io
@@ -34,7 +38,9 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 0 when done, 2 for bad input and 1 for a failed run."""
-    argv = [*(sys.argv[1:] if argv is None else argv)]  # `list` here may be the command
+    if argv is None:
+        argv = sys.argv[1:]
+    argv = [*argv]  # not list(argv): once it is imported, the command `list` hides the built-in
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name must not crash an ASCII terminal
             stream.reconfigure(errors="backslashreplace")
@@ -69,8 +75,10 @@ def _fail(message: str, status: int = 1) -> int:
 
 
 def eval_main() -> int:
+    """Run the program `vigen-eval`."""
     return main(["eval", *sys.argv[1:]])
 
 
 def train_main() -> int:
+    """Run the program `vigen-train`."""
     return main(["train", *sys.argv[1:]])

@@ -47,7 +47,9 @@ def _files_by_suite_and_level(suites: list[str] | None) -> _Needs:
 
     return {
         suite: {
-            name: {f for t in registry.tasks_of(suite) for f in level.pack_files(t.scene)}
+            name: {
+                file for task in registry.tasks_of(suite) for file in level.pack_files(task.scene)
+            }
             for name, level in levels_of(suite).items()
         }
         for suite in map(registry.find_suite, suites or registry.suites())
@@ -55,14 +57,16 @@ def _files_by_suite_and_level(suites: list[str] | None) -> _Needs:
 
 
 def _absent_from_partial_copy(source: str, files: list[str], needs: _Needs) -> set[str]:
-    """The files to do without. A folder may be the cache of a machine that runs only some levels;
-    one that serves no level is a mistake, which `fetch` reports."""
+    """Return the files to do without, because neither the cache nor the folder `source` has them.
+
+    The folder may be the cache of a machine that runs only some levels. One that serves no level
+    is a mistake, so then nothing is left out, and `fetch` reports it.
+    """
     from vigen.difficulty_presets import paper_pack
 
     held = {file for file in files if Path(source, file).is_file()}
-    if not any(
-        wanted and wanted <= held for levels in needs.values() for wanted in levels.values()
-    ):
+    of_each_level = [wanted for levels in needs.values() for wanted in levels.values() if wanted]
+    if not any(wanted <= held for wanted in of_each_level):
         return set()
     return set(paper_pack.missing(files)) - held
 

@@ -36,13 +36,14 @@ def run(args: argparse.Namespace) -> None:
     request = request_of(args, suite=args.suite or "", levels=levels, checks_logs=False)
     look = figure_style(args.style, args.width)
     with redirect_stdout(sys.stderr):  # an agent's code may print
-        first, *others = subjects = find_agents(request)
-        if others:
+        subjects = find_agents(request)
+        if len(subjects) > 1:
             sweep = diagnose_several(request, [subject.entry for subject in subjects], look)
             as_json = json.dumps({"folder": str(sweep.folder), "rows": sweep.rows}, indent=2)
             text = as_json if args.json else sweep.to_text()
         else:
-            text = (_as_json if args.json else _as_text)(diagnose(request, first, look))
+            diagnosis = diagnose(request, subjects[0], look)
+            text = _as_json(diagnosis) if args.json else _as_text(diagnosis)
     print(text)
 
 
@@ -65,7 +66,7 @@ def _as_json(diagnosis: "Diagnosis") -> str:
     from vigen.benchmark.diagnosis.tables import records
 
     findings = diagnosis.findings
-    best_fix = findings.input_check and findings.input_check.best_fix
+    best_fix = findings.input_check.best_fix if findings.input_check else None
     summary = {
         "report": str(diagnosis.folder / REPORT_FILE),
         "verdict": list(map(str, diagnosis.statements)),

@@ -9,7 +9,7 @@ from vigen.benchmark.cli.flags import Flags
 from vigen.benchmark.doctor.run import Finding, examine
 from vigen.errors import RunError
 
-_WIDTH = 100
+_WIDTH = 100  # characters
 
 
 def add_arguments(add: Flags) -> None:
@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     for finding in examine(args.suite, args.carla, args.carla_root):
         findings.append(finding)
         if not args.json:
-            print(_paragraph(finding), flush=True)
+            print(_format_finding(finding), flush=True)
     if args.json:
         print(json.dumps({"checks": list(map(asdict, findings))}, indent=2))
     else:
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _paragraph(finding: Finding) -> str:
+def _format_finding(finding: Finding) -> str:
     start = f"{finding.status:<8}{finding.check:<13} "
     return textwrap.fill(
         finding.detail,

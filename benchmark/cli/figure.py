@@ -21,7 +21,7 @@ from vigen.tasks.spec import TaskSpec
 
 _ALL = "all"
 _NUMBERS = sorted([*BAR_FIGURES, *CURVE_FIGURES])
-_PASSED_ON = ("episodes", "workers", "assets", "renderer", "device")
+_SCORING_FLAGS = ("episodes", "workers", "assets", "renderer", "device")
 _SERVER_FLAGS = ("carla", "carla_root")
 _LOG_FLAGS = ("name", "counts", "action_repeat", "column", "step_column", "credit")
 _PAPER_SEEDS = (1, 2, 3, 4, 5)
@@ -32,26 +32,26 @@ def add_arguments(add: Flags) -> None:
     add("figure N", f"{', '.join(figures)}, or all the bar figures: all", choices=[*figures, _ALL])
     add("--runs RUN_OR_TABLE...", "finished scores to add; for training curves, logs", default=[])
     add("--per-task", "add a panel for each task")
-    add("--out DIR", type=Path, default=Path("figures"))
+    add("--out DIR", "the folder for the figure's files", type=Path, default=Path("figures"))
     add.shared("--style", "--width", "--suite", "--level", "--methods")
     logs = add.group("for what a training log does not say; see also --task, --level, --seed")
-    logs("--name NAME", "the method's")
+    logs("--name NAME", "the method's name")
     logs("--counts frames|steps", "what its steps are", choices=["frames", "steps"])
     logs("--action-repeat N", "frames per step", type=positive)
-    logs("--column NAME", "that of the returns")
-    logs("--step-column NAME", "that of the steps")
+    logs("--column NAME", "the column that holds the returns")
+    logs("--step-column NAME", "the column that holds the steps")
     logs("--credit WHOSE", "whose published curve it is, or 'ours'")
     scoring = add.group("to run the figure's experiment, as vigen-eval would")
-    scoring("--agents A...", default=[])
-    scoring("--episodes N", "off-protocol", type=int)
-    scoring("--assets builtin|paper", "(default: paper)")
+    scoring("--agents A...", "the agents to score, as for vigen-eval's --agent", default=[])
+    scoring("--episodes N", "episodes for each task, level and variant; off-protocol", type=int)
+    scoring("--assets builtin|paper", "the textures and clips to use (default: paper)")
     scoring.shared("--workers", "--renderer", "--device", "--carla", "--carla-root", default=None)
     training = add.group("to train its agents first, as vigen-train would")
-    training("--train", "into runs/train; it resumes")
+    training("--train", "train into runs/train, or resume there")
     training("--dry-run", "print the runs and their time")
-    training("--algo A...", "(default: the paper's)")
-    training("--task T...", "also without --train (default: the figure's)")
-    training("--seed N...", "(default: 1 to 5)", type=int)
+    training("--algo A...", "the algorithms to train (default: the paper's)")
+    training("--task T...", "the tasks, also without --train (default: the figure's)")
+    training("--seed N...", "the training seeds (default: 1 to 5)", type=int)
     add_settings(training, level_flag="--train-level")
 
 
@@ -69,15 +69,19 @@ def run(args: argparse.Namespace) -> int:
         per_task=args.per_task,
         about_logs={name: getattr(args, name) for name in _LOG_FLAGS},
     )
-    bar_figures = [f for number, f in BAR_FIGURES.items() if args.figure in (_ALL, str(number))]
+    bar_figures = [
+        bars for number, bars in BAR_FIGURES.items() if args.figure in (_ALL, str(number))
+    ]
     if bar_figures and (args.agents or args.train):
         figures.load_own_scores(bar_figures, args.runs)
+
     if args.train:
         _train(args)
     if args.dry_run:
         return 0
     if args.agents:
         args.runs += _score_agents(bar_figures, args)
+
     if args.figure == _ALL:
         drawings = figures.draw_bar_figures(
             bar_figures, args.runs, look, args.methods or (), args.task or (), args.per_task
@@ -96,7 +100,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_experiment_flags(args: argparse.Namespace) -> None:
-    unused = [name for name in (*_PASSED_ON, *_SERVER_FLAGS) if getattr(args, name) is not None]
+    """Refuse the flags of training and scoring where nothing would use them."""
+    unused = [name for name in (*_SCORING_FLAGS, *_SERVER_FLAGS) if getattr(args, name) is not None]
     if unused and not (args.agents or args.train):
         flag = unused[0].replace("_", "-")
         raise InputError(f"--{flag} applies to an experiment. Add --agents, or drop it.")
@@ -107,13 +112,15 @@ def _check_experiment_flags(args: argparse.Namespace) -> None:
         raise InputError(f"Figure {args.figure} shows training curves. Give own logs with --runs.")
     if args.train:
         return
-    if any((args.dry_run, args.algo, args.seed and not is_curves, args.profile, _settings(args))):
+    settings = _training_settings(args)
+    has_training_seeds = args.seed and not is_curves  # for curves, --seed describes a log
+    if args.dry_run or args.algo or has_training_seeds or args.profile or settings:
         raise InputError("A flag of training is given. Add --train (TRAIN=1 for make), or drop it.")
     if len(args.seed or ()) > 1:
         raise InputError("Here --seed says what a log lacks. For several, use a manifest.")
 
 
-def _settings(args: argparse.Namespace) -> dict[str, Any]:
+def _training_settings(args: argparse.Namespace) -> dict[str, Any]:
     return flagged_settings(
         parse_settings(args.set),
         level=args.train_level,
@@ -126,7 +133,7 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _train(args: argparse.Namespace) -> None:
-    """Then the checkpoints join `args.agents`, or for curves their logs join `args.runs`."""
+    """Train the figure's agents, and add them to `args.agents`, or their logs to `args.runs`."""
     from vigen.baselines.algorithms.registry import algorithms_of
     from vigen.benchmark.training.planning import TrainingRequest, plan
     from vigen.benchmark.training.runs import FINAL_FILE
@@ -136,15 +143,24 @@ def _train(args: argparse.Namespace) -> None:
 
     runs = []
     for task in _training_tasks(args):
-        algorithms, seeds = args.algo or algorithms_of(task.suite), args.seed or _PAPER_SEEDS
-        settings = _settings(args) | ({"renderer": args.renderer} if args.renderer else {})
-        runs += plan(
-            TrainingRequest(algorithms, [task.id], seeds, args.profile or "paper", settings)
+        algorithms = args.algo or algorithms_of(task.suite)
+        settings = _training_settings(args)
+        if args.renderer:
+            settings["renderer"] = args.renderer
+        request = TrainingRequest(
+            algorithms=algorithms,
+            tasks=[task.id],
+            seeds=args.seed or _PAPER_SEEDS,
+            profile=args.profile or "paper",
+            settings=settings,
         )
+        runs += plan(request)
     runs.sort(key=lambda run: run.seed)
-    machine = Machine(args.device, args.workers, None, args.carla or (), args.carla_root)
+    machine = Machine(
+        device=args.device, workers=args.workers, carla=args.carla or (), carla_root=args.carla_root
+    )
     if not args.dry_run:
-        write_files(args.out, {})
+        write_files(args.out, {})  # find an unusable folder before hours of training
     run_study(runs, machine, estimate=True, dry_run=args.dry_run)
     if int(args.figure) in CURVE_FIGURES:
         args.runs += [str(run.folder) for run in runs]
@@ -153,6 +169,7 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _training_tasks(args: argparse.Namespace) -> list[TaskSpec]:
+    """Return the tasks of `--task`, or else the default tasks of the figure's suite."""
     number = None if args.figure == _ALL else int(args.figure)
     if number in CURVE_FIGURES:
         if not args.task and number not in CURVE_SUITES:
@@ -170,13 +187,14 @@ def _training_tasks(args: argparse.Namespace) -> list[TaskSpec]:
 
 
 def _score_agents(figures: list[BarFigure], args: argparse.Namespace) -> list[str]:
-    """Return the runs' folders. Among several figures, those of the agents' own suites are run."""
+    """Score the agents for each figure whose suite they are for, and return the runs' folders."""
     from vigen.benchmark.agents.task_fit import OtherTask
     from vigen.results.render.output import write_files
 
     # `all` runs CARLA's figures only if it is given a server.
-    driving = args.figure != _ALL or args.carla or args.carla_root
-    figures = [f for f in figures if f.suite in (suites() if driving else local_suites())]
+    with_carla = args.figure != _ALL or args.carla or args.carla_root
+    runnable_suites = suites() if with_carla else local_suites()
+    figures = [figure for figure in figures if figure.suite in runnable_suites]
     if not figures:
         numbers = [str(f.number) for f in BAR_FIGURES.values() if f.suite in suites()]
         raise InputError(
@@ -184,10 +202,11 @@ def _score_agents(figures: list[BarFigure], args: argparse.Namespace) -> list[st
             f"Figures {', '.join(numbers)}; for others, give a table of scores with --runs."
         )
     write_files(args.out, {})  # find an unusable folder before hours of scoring
-    folders, refusals = [], []
+    folders = []
+    refusals = []
     for figure in figures:
         try:
-            folders.append(str(_score(figure, args)))
+            folders.append(str(_run_experiment(figure, args)))
         except OtherTask as refusal:
             refusals.append(refusal)
             log.info(f"Figure {figure.number}: no agent is for {figure.suite}.")
@@ -196,14 +215,17 @@ def _score_agents(figures: list[BarFigure], args: argparse.Namespace) -> list[st
     return folders
 
 
-def _score(figure: BarFigure, args: argparse.Namespace) -> Path:
+def _run_experiment(figure: BarFigure, args: argparse.Namespace) -> Path:
+    """Score the agents on one figure's suite and levels, and return the run's folder."""
     from vigen.benchmark.evaluation.run import EvaluationRequest, run_evaluation
 
     local = figure.suite in local_suites()
-    flags = _PASSED_ON if local else (*_PASSED_ON, *_SERVER_FLAGS)
+    flags = _SCORING_FLAGS if local else (*_SCORING_FLAGS, *_SERVER_FLAGS)
     chosen = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
     options = {"assets": "paper" if local else "builtin", "command": args.argv} | chosen
-    request = EvaluationRequest(args.agents, figure.suite, figure.levels, args.task, **options)
+    request = EvaluationRequest(
+        agents=args.agents, suite=figure.suite, levels=figure.levels, tasks=args.task, **options
+    )
     folder = run_evaluation(request)
     print(f"Episodes: {folder}")
     return folder

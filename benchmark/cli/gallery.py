@@ -17,7 +17,7 @@ from vigen.tasks.spec import TaskSpec
 if TYPE_CHECKING:
     from vigen.difficulty_presets.schema import Level
 
-    Plan = list[tuple[TaskSpec, list[Level]]]
+    Plan = list[tuple[TaskSpec, list[Level]]]  # the tasks of one sheet, each with its levels
 
 _OVERVIEW_LEVELS = ("train", "easy", "medium", "hard")
 _MAX_SCALE = 8
@@ -26,16 +26,16 @@ _MAX_SCALE = 8
 def add_arguments(add: Flags) -> None:
     several = partial(add, default=[])
     several("--suite S...", "a sheet for each (default: one overview, with a task of each suite)")
-    several("--task T...", "(default: the tasks of the suite's score)")
+    several("--task T...", "the tasks to show (default: the tasks of the suite's score)")
     several("--level L...", "names or YAML files (default: all; in the overview, train to hard)")
     several("--factor F...", "show each alone, such as light")
     several("--intensity X...", "show each strength; 1 is the level's own", type=float)
     several("--episode K...", "a row for each; they differ in scene (default: 0)", type=int)
     kinds = "gif", "mp4", "none"
     add("--animation gif|mp4|none", "only MP4 keeps every colour", choices=kinds, default="gif")
-    add("--steps N", "to animate", type=int, default=20)
+    add("--steps N", "how many steps to animate", type=int, default=20)
     add("--scale N", "enlarge each pixel N times", type=int, default=1)
-    add("--out DIR", type=Path, default=Path("gallery"))
+    add("--out DIR", "the folder for the sheets and animations", type=Path, default=Path("gallery"))
     add.shared("--renderer", "--assets")
 
 
@@ -45,13 +45,17 @@ def run(args: argparse.Namespace) -> int:
     from vigen.tasks.identity import describe
 
     _check_flags(args)
-    renderer, assets = find_renderer(args.renderer), find_pack(args.assets)
+    renderer = find_renderer(args.renderer)
+    assets = find_pack(args.assets)
     plans = _suite_plans(args) if args.suite or args.task else {"overview": _overview_plan(args)}
-    for task, levels in (row for plan in plans.values() for row in plan):
-        for level in levels:
-            describe(task, level, renderer, assets)  # fail before anything is drawn
+    for plan in plans.values():
+        for task, levels in plan:
+            for level in levels:
+                describe(task, level, renderer, assets)  # fail before anything is drawn
+
     args.out.mkdir(parents=True, exist_ok=True)
-    episodes, steps = args.episode or [0], 0 if args.animation == "none" else args.steps
+    episodes = args.episode or [0]
+    steps = 0 if args.animation == "none" else args.steps
     for name, plan in plans.items():
         rows = [
             row
@@ -59,7 +63,8 @@ def run(args: argparse.Namespace) -> int:
             for row in film_rows(task, levels, episodes, steps, renderer=renderer, assets=assets)
         ]
         sheet = Sheet(rows, f"{assets} assets, {renderer} renderer", args.scale)
-        for suffix, encode in ("png", sheet.png), ("gif", sheet.gif), ("mp4", sheet.mp4):
+        encoders = {"png": sheet.png, "gif": sheet.gif, "mp4": sheet.mp4}
+        for suffix, encode in encoders.items():
             if suffix in ("png", args.animation):
                 path = args.out / f"{name}.{suffix}"
                 write_atomically(path, encode())
@@ -79,6 +84,7 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 
 def _suite_plans(args: argparse.Namespace) -> "dict[str, Plan]":
+    """Plan a sheet for each suite that `--suite` or `--task` names."""
     from vigen.difficulty_presets.loader import levels_of
 
     if not args.task:
@@ -88,13 +94,13 @@ def _suite_plans(args: argparse.Namespace) -> "dict[str, Plan]":
         tasks = [registry.find_task(name, suite) for suite in suites for name in args.task]
     plans: dict[str, Plan] = {}
     for task in dict.fromkeys(tasks):
-        levels = _levels(args, task.suite, list(levels_of(task.suite)))
+        levels = _choose_levels(args, task.suite, list(levels_of(task.suite)))
         plans.setdefault(task.suite, []).append((task, levels))
     return plans
 
 
 def _overview_plan(args: argparse.Namespace) -> "Plan":
-    """A suite that lacks a level or factor is left out, unless all do."""
+    """Plan one sheet with a task of each suite, less those that lack an asked level or factor."""
     from vigen.difficulty_presets.loader import levels_of
 
     plan: Plan = []
@@ -102,7 +108,7 @@ def _overview_plan(args: argparse.Namespace) -> "Plan":
     for suite in registry.local_suites():
         usual = [name for name in _OVERVIEW_LEVELS if name in levels_of(suite)]
         try:
-            plan.append((registry.default_tasks(suite)[0], _levels(args, suite, usual)))
+            plan.append((registry.default_tasks(suite)[0], _choose_levels(args, suite, usual)))
         except InputError as error:
             problems[suite] = error
     if not plan:
@@ -112,7 +118,8 @@ def _overview_plan(args: argparse.Namespace) -> "Plan":
     return plan
 
 
-def _levels(args: argparse.Namespace, suite: str, usual: list[str]) -> "list[Level]":
+def _choose_levels(args: argparse.Namespace, suite: str, usual: list[str]) -> "list[Level]":
+    """Return the levels asked for, or else `usual`. Factors alone are shown beside `train`."""
     from vigen.difficulty_presets.factors import select_levels
 
     if not (args.level or args.factor or args.intensity):

@@ -12,7 +12,7 @@ def add_arguments(add: Flags) -> None:
     add("--check", "recompute every row; exit with 1 if one differs")
     page = Path("results/leaderboard.html")
     add("--html FILE", f"write one whole page (default: {page})", type=Path, nargs="?", const=page)
-    add("--manual URL", "of the manual's site, for the page to link to")
+    add("--manual URL", "the manual's address, for the page to link to")
     add("--level L", "show this level's rankings, with intervals")
     add("--task T", "show this task's rankings; 'all' is the mean over a suite")
     add.shared("--suite", "--leaderboard")

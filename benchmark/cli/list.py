@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ _LEGEND = (
     "Steps are the agent's, an episode; each lasts `repeat` control steps.\n"
     "Episodes are for each task, level and variant. An option's first choice is the protocol's."
 )
-_OUTSIDE_MARK = "*"
+_OUTSIDE_MARK = "*"  # beside a task that is not in its suite's score
 
 
 def add_arguments(add: Flags) -> None:
@@ -30,28 +31,29 @@ def add_arguments(add: Flags) -> None:
 def run(args: argparse.Namespace) -> int:
     every_suite = [*registry.suites(), *registry.SUITES_BY_NAME]
     names = dict.fromkeys(map(registry.find_suite, args.suite or every_suite))
-    suites = [_suite(name) for name in names]
+    suites = [_describe_suite(name) for name in names]
     if args.json:
         print(json.dumps({"suites": suites}, indent=2))
         return 0
     for suite in suites:
-        print("\n\n".join(_paragraphs(suite)), end="\n\n")
+        print("\n\n".join(_format_suite(suite)), end="\n\n")
     print(_LEGEND)
     return 0
 
 
-def _suite(name: str) -> dict[str, Any]:
+def _describe_suite(name: str) -> dict[str, Any]:
+    """Return what `--json` prints of a suite. The text is made from the same data."""
     tasks = registry.tasks_of(name)
     agents = sorted(path.stem for path in REFERENCE_FOLDER.glob(f"{name}-*.pt"))
     return {
         "name": name,
-        "tasks": [_task(spec) for spec in tasks],
-        "levels": [_level(level, tasks) for level in levels_of(name).values()],
+        "tasks": [_describe_task(spec) for spec in tasks],
+        "levels": [_describe_level(level, tasks) for level in levels_of(name).values()],
         "reference_agents": [REFERENCE_PREFIX + agent for agent in agents],
     }
 
 
-def _task(spec: TaskSpec) -> dict[str, Any]:
+def _describe_task(spec: TaskSpec) -> dict[str, Any]:
     space = spec.observation_space()
     parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {"pixels": space}
     return {
@@ -68,7 +70,7 @@ def _task(spec: TaskSpec) -> dict[str, Any]:
     }
 
 
-def _level(level: Level, tasks: Sequence[TaskSpec]) -> dict[str, Any]:
+def _describe_level(level: Level, tasks: Sequence[TaskSpec]) -> dict[str, Any]:
     return {
         "name": level.name,
         "version": level.version,
@@ -81,13 +83,13 @@ def _level(level: Level, tasks: Sequence[TaskSpec]) -> dict[str, Any]:
     }
 
 
-def _paragraphs(suite: dict[str, Any]) -> Iterator[str]:
+def _format_suite(suite: dict[str, Any]) -> Iterator[str]:
     yield f"== {suite['name']} =="
-    tasks = _table([_task_row(task) for task in suite["tasks"]])
+    tasks = _format_table([_task_row(task) for task in suite["tasks"]])
     if not all(task["in_default_set"] for task in suite["tasks"]):
         tasks += f"\n{_OUTSIDE_MARK} Not in the suite's score. Ask for it with --task."
     yield tasks
-    yield _table([_level_row(level) for level in suite["levels"]])
+    yield _format_table([_level_row(level) for level in suite["levels"]])
     if suite["reference_agents"]:
         yield "Reference agents:\n" + "\n".join(f"  {name}" for name in suite["reference_agents"])
 
@@ -99,7 +101,7 @@ def _task_row(task: dict[str, Any]) -> dict[str, str]:
         "observation": ", ".join(f"{key} {shape}" for key, shape in shapes.items()),
         "actions": str(task["action"][0]),
         "repeat": str(task["action_repeat"]),
-        "steps": str(-(-task["horizon"] // task["action_repeat"])),
+        "steps": str(math.ceil(task["horizon"] / task["action_repeat"])),
         "options": " ".join(f"{key}={'|'.join(values)}" for key, values in task["options"].items()),
     }
 
@@ -118,6 +120,7 @@ def _level_row(level: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _table(rows: Sequence[dict[str, str]]) -> str:
+def _format_table(rows: Sequence[dict[str, str]]) -> str:
+    """Return the rows as a table for the terminal, without the columns that are empty."""
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
     return terminal_table(headings, [[row[heading] for heading in headings] for row in rows])

@@ -14,20 +14,24 @@ if TYPE_CHECKING:
 
 
 def add_scoring_flags(add: Flags) -> None:
+    """Add the flags that set up the task, the agent's inputs and the workers."""
     add("--option NAME=VALUE...", "another set-up of the task, such as camera=side")
-    add("--seed N", "of the evaluation (default: 0, the protocol's)", type=int)
+    add("--seed N", "the evaluation's seed (default: 0, the protocol's)", type=int)
     add("--action-repeat N", "frames per step (default: the agent's, or the protocol's)", type=int)
-    add("--image-size N", "pixels a side (default: the agent's, or 84)", type=int)
-    add("--frame-stack N", "frames an observation (default: the agent's, or 3)", type=int)
-    add("--orientation upright|bottom-up", "of the training frames (default: as for their kind)")
+    add("--image-size N", "a frame's side in pixels (default: the agent's, or 84)", type=int)
+    add("--frame-stack N", "frames in an observation (default: the agent's, or 3)", type=int)
+    add(
+        "--orientation upright|bottom-up",
+        "which way up the training frames were (default: as usual for the kind of file)",
+    )
     add_code_flags(add)
-    add("--modalities M...", "of rgb (default), depth, segmentation, proprio, eef, state")
-    add("--cameras C...", "the main one first (default: the task's own)")
+    add("--modalities M...", "any of rgb (default), depth, segmentation, proprio, eef, state")
+    add("--cameras C...", "the cameras, the main one first (default: the task's own)")
     add.shared("--workers", "--device", "--renderer", "--assets", "--carla", "--carla-root")
 
 
 def add_code_flags(add: Flags) -> None:
-    """Those that name the user's own code and data."""
+    """Add the flags that name the user's own code and data."""
     add("--videos DIR", "DAVIS or other footage, for dcs levels")
     add("--weights W...", "files, folders or globs for a factory; a file is a seed")
     add("--code PATH", "the fork, or the method's file, whose classes play the checkpoint")
@@ -36,19 +40,26 @@ def add_code_flags(add: Flags) -> None:
     add("--black-start", "an SB3 agent's first stack is padded with black, as by VecFrameStack")
     add("--skip-checks", "score an agent that fails a check, and mark its rows off-protocol")
     add("--python PATH", "run the factory under this interpreter")
-    add("--timeout SECONDS", "for one call of an agent's code", type=float, default=TIMEOUT_SECONDS)
+    add(
+        "--timeout SECONDS",
+        "the time limit for one call of an agent's code",
+        type=float,
+        default=TIMEOUT_SECONDS,
+    )
 
 
 def request_of(args: argparse.Namespace, **chosen: Any) -> "EvaluationRequest":
-    """From each flag that is one of its fields. `chosen` overrules them."""
+    """Return the request that the flags describe. `chosen` fields overrule the flags."""
     from vigen.benchmark.request import EvaluationRequest, request_fields
 
     flags = {name: value for name, value in vars(args).items() if value is not None}
-    flags |= {"options": _options(flags.get("option", ())), "command": args.argv}
-    return EvaluationRequest(**request_fields({"level": ()} | flags) | chosen)
+    flags["options"] = _parse_options(flags.get("option", ()))
+    flags["command"] = args.argv
+    fields = request_fields({"level": ()} | flags)
+    return EvaluationRequest(**(fields | chosen))
 
 
-def _options(words: Sequence[str]) -> dict[str, str]:
+def _parse_options(words: Sequence[str]) -> dict[str, str]:
     options: dict[str, str] = {}
     for word in words:
         name, _, value = word.partition("=")

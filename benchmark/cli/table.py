@@ -13,14 +13,31 @@ def add_arguments(add: Flags) -> None:
     add.shared("sources", "--suite", "--level", "--methods")
     add("--tasks T...", "the columns (default: those of your own rows)")
     formats = FORMATS.values()
-    add(f"--format {'|'.join(formats)}", "(default: by --out's ending, or text)", choices=formats)
+    add(
+        f"--format {'|'.join(formats)}",
+        "the table's format (default: by --out's ending, or text)",
+        choices=formats,
+    )
     add("--out FILE", "write it here, in place of printing it", type=Path)
-    add("--spread std|interval", "over seeds", choices=["std", "interval"], default="std")
+    add(
+        "--spread std|interval",
+        "the standard deviation over seeds, or the confidence interval",
+        choices=["std", "interval"],
+        default="std",
+    )
     columns = ["tasks", "levels"]
-    add("--columns tasks|levels", "(default: tasks, or one task's levels)", choices=columns)
-    add("--digits N", "after the point", type=int, choices=range(7))
-    add("--width column|page", "in LaTeX (default: whichever fits)", choices=["column", "page"])
-    add("--label LABEL", "in LaTeX (default: tab:SUITE-LEVELS)")
+    add(
+        "--columns tasks|levels",
+        "what the columns are (default: tasks, or one task's levels)",
+        choices=columns,
+    )
+    add("--digits N", "the number of decimals", type=int, choices=range(7))
+    add(
+        "--width column|page",
+        "the LaTeX float's width (default: whichever fits)",
+        choices=["column", "page"],
+    )
+    add("--label LABEL", "the LaTeX float's label (default: tab:SUITE-LEVELS)")
 
 
 def run(args: argparse.Namespace) -> int:

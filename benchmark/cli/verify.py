@@ -16,11 +16,15 @@ def add_arguments(add: Flags) -> None:
     add("records RUN", "a run, or a method on the leaderboard")
     add("--agent A...", "as for vigen-eval; episodes are matched by hash", required=True)
     add_code_flags(add)
-    add("--episodes N", "(default: 2 for each checkpoint, task and level; at least 10)", type=int)
-    add("--seed N", "of the sample (default: a new one)", type=int)
+    add(
+        "--episodes N",
+        "the sample's size (default: 2 for each checkpoint, task and level; at least 10)",
+        type=int,
+    )
+    add("--seed N", "the seed that draws the sample (default: a new one)", type=int)
     add("--level L...", "the files of the run's own levels, and levels that it took apart")
-    add("--factor F...", "as the run had it")
-    add("--intensity X...", "as the run had it", type=float)
+    add("--factor F...", "the factors that the run played alone")
+    add("--intensity X...", "the intensities that the run played", type=float)
     add.shared("--workers", "--device", "--carla", "--leaderboard", "--json")
 
 
@@ -34,4 +38,4 @@ def run(args: argparse.Namespace) -> int:
     print(json.dumps(as_json, indent=2) if args.json else found.to_text())
     if found.verdict == INCONCLUSIVE:
         return _INCONCLUSIVE_STATUS
-    return int(not found.passed)
+    return 0 if found.passed else 1
