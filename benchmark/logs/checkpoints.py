@@ -1,4 +1,4 @@
-"""A run of `vigen-eval --all-checkpoints` is read here as curves of score against frames."""
+"""Read a run of `vigen-eval --all-checkpoints` as curves of score against training frames."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,11 +15,12 @@ from vigen.tasks import registry
 
 
 def is_scored_run(path: Path) -> bool:
+    """Tell whether the path is a folder that `vigen-eval` wrote, and so not a training log."""
     return (path / INFO_FILE).is_file()
 
 
 def curves_of_runs(folders: Sequence[Path]) -> tuple[Logs, list[str]]:
-    """Return each checkpoint's mean return, by method, task, level and seed; and notes."""
+    """Return the checkpoints' mean scores by curve, seed and frame, and notes for the figure."""
     evidence = load_evidence(folders, registry)
     cells = [cell for cell in evidence.cells if cell.train_frames is not None]
     if not cells:
@@ -32,10 +33,13 @@ def curves_of_runs(folders: Sequence[Path]) -> tuple[Logs, list[str]]:
     for name, of_curve in grouped(cells, curve).items():
         if len({cell.protocol_id for cell in of_curve}) > 1:
             raise InputError(f"{name.algorithm} has {name.task} under two protocols. Give one run.")
-        for (seed, frame), point in grouped(of_curve, lambda c: (c.seed, c.train_frames)).items():
+        points = grouped(of_curve, lambda cell: (cell.seed, cell.train_frames))
+        for (seed, frame), point in points.items():
             if len({cell.checkpoint for cell in point}) > 1:
                 raise InputError(f"{name.algorithm} has seed {seed} twice. Give each run a --name.")
-            logs.setdefault(name, {}).setdefault(seed, {})[frame or 0] = Score(tuple(point)).mean
+            by_frame = logs.setdefault(name, {}).setdefault(seed, {})
+            by_frame[frame or 0] = Score(tuple(point)).mean
+
     marks = {mark for cell in cells for mark in cell.marks}
     notes = [f"{note}." for note in dict.fromkeys(note for cell in cells for note in cell.notes)]
     notes += [note for mark, note in MARK_NOTES.items() if mark in marks]

@@ -1,4 +1,4 @@
-"""The points in one log, by the layout of the tool that wrote it."""
+"""Read the points of one log, in the layout of whichever tool wrote it."""
 
 import json
 import math
@@ -14,68 +14,72 @@ from vigen.results.reading.table_files import text_of
 from vigen.results.reading.table_reader import MissingColumnsError, Row, Table, read_table
 from vigen.results.sources.spellings import HEADING_ALIASES, Spellings
 
-FRAMES, STEPS = "frames", "steps"
-TEST_LEVEL = "test"  # whichever a run's config names
+# What a log's x axis counts: control steps of the simulator, or actions of the agent.
+FRAMES = "frames"
+STEPS = "steps"
+TEST_LEVEL = "test"  # stands for whichever test level the run's config names
 LOG_FILES = ("curve.csv", "eval.csv", "eval.log")
 _DRQV2_COLUMNS = ["algorithm", "task", "seed", "frame", "return", "hour"]
 _DRQV2_CREDIT = "Yarats et al., DrQ-v2, ICLR 2022"
-_NAMING = ("algorithm", "suite", "task", "level", "seed")
-_RETURNS = ("episode_reward", "reward", "value", "episode_return", "mean_reward")
-_ALIASES = HEADING_ALIASES | dict.fromkeys(_RETURNS, "return")
-_STEPS = dict.fromkeys(
+_NAME_COLUMNS = ("algorithm", "suite", "task", "level", "seed")
+_RETURN_HEADINGS = ("episode_reward", "reward", "value", "episode_return", "mean_reward")
+_ALIASES = HEADING_ALIASES | dict.fromkeys(_RETURN_HEADINGS, "return")
+_STEP_ALIASES = dict.fromkeys(
     ("steps", "global_step", "_step", "timesteps", "time/total_timesteps"), "step"
 )
-_FRAMES = dict.fromkeys(("frames", "eval/frame", "train/frame"), "frame")
+_FRAME_ALIASES = dict.fromkeys(("frames", "eval/frame", "train/frame"), "frame")
+# W&B exports a column "RUN - METRIC" for each run, beside its minimum, maximum and step.
 _WANDB_COLUMN = re.compile(r"(?P<run>.+) - (?P<metric>.+)(?<!__MIN)(?<!__MAX)(?<!_step)")
 _WANDB_GROUP = re.compile(r"[\w./]+: (?P<name>.+)")  # as in "algo: SVEA"
-_CLOCK = re.compile(r"wall.?time|total.?time|elapsed|^seconds$", re.IGNORECASE)
+_CLOCK_HEADING = re.compile(r"wall.?time|total.?time|elapsed|^seconds$", re.IGNORECASE)
 _NAMES_A_RETURN = re.compile(r"reward|return|score|rew_mean", re.IGNORECASE)
 _RETURN_AT_A_LEVEL = re.compile(r"(?:.*/)?episode_reward_(?P<level>.+)")
 
 
 @dataclass
 class Series:
-    """The points of one seed. The names are empty where the file does not give them."""
+    """A series holds the points of one seed. A name is empty where the file does not give it."""
 
     algorithm: str = ""
     task: str = ""
     level: str = ""
     seed: str = ""
     counts: str = ""  # FRAMES or STEPS
-    credit: str = ""
+    credit: str = ""  # whose published curve it is
     run: str = ""  # W&B's name, in a file that holds several
-    points: dict[int, float] = field(default_factory=dict)
+    points: dict[int, float] = field(default_factory=dict)  # the return at each step
 
 
 def read_log(
     path: Path, spellings: Spellings, column: str | None, step_column: str | None = None
 ) -> list[Series]:
-    """Read a log. The two columns are those of its returns and steps, where they are unusual."""
+    """Read a log. `column` and `step_column` name its returns and steps, where they are unusual."""
     if path.suffix.lower() in (".log", ".jsonl"):
-        series = _json_log(path, column, step_column)
+        series = _read_json_log(path, column, step_column)
     else:
-        series = _table_log(path, spellings, column, step_column)
+        series = _read_table_log(path, spellings, column, step_column)
     if named := _RETURN_AT_A_LEVEL.fullmatch(column or ""):
         for each in series:
             each.level = TEST_LEVEL if named["level"] == "test_env" else named["level"]
     return series
 
 
-def _table_log(
+def _read_table_log(
     path: Path, spellings: Spellings, column: str | None, step_column: str | None
 ) -> list[Series]:
+    """Read a table with a row for each evaluation, or else an export from W&B."""
     chosen = column or "return"
     aliases = HEADING_ALIASES if column else _ALIASES
     if not step_column:
-        aliases = aliases | _STEPS | _FRAMES
+        aliases = aliases | _STEP_ALIASES | _FRAME_ALIASES
     axes = [step_column] if step_column else ["frame", "step"]
-    for x in axes:
+    for axis in axes:
         with suppress(MissingColumnsError):
-            table = read_table(path, [x, chosen], _NAMING, aliases)
-            return _long(table, x, chosen, spellings, may_have_gaps=bool(column))
-    for x in axes:
+            table = read_table(path, [axis, chosen], _NAME_COLUMNS, aliases)
+            return _read_long_table(table, axis, chosen, spellings, may_have_gaps=bool(column))
+    for axis in axes:
         with suppress(MissingColumnsError):
-            if series := _wandb(read_table(path, [x], (), aliases), x, column):
+            if series := _read_wandb_export(read_table(path, [axis], (), aliases), axis, column):
                 return series
     steps = f"'{step_column}'" if step_column else "of frames or steps"
     raise InputError(
@@ -84,29 +88,40 @@ def _table_log(
     )
 
 
-def _long(
-    table: Table, x: str, column: str, spellings: Spellings, *, may_have_gaps: bool
+def _read_long_table(
+    table: Table, axis: str, column: str, spellings: Spellings, *, may_have_gaps: bool
 ) -> list[Series]:
-    """A row for each evaluation: ours, DrQ-v2's, RL-ViGen's, TD-MPC2's and TensorBoard's."""
+    """Read a table with a row for each evaluation, whose steps are in the column `axis`.
+
+    Our own logs have this layout, as do DrQ-v2's, RL-ViGen's, TD-MPC2's and TensorBoard's.
+    """
     found: dict[tuple[str, ...], Series] = {}
-    is_drqv2s = set(_DRQV2_COLUMNS) <= set(table.columns)
+    has_drqv2_layout = set(_DRQV2_COLUMNS) <= set(table.columns)
+    counts = FRAMES if axis == "frame" else ""
     for row in table:
         if may_have_gaps and not row[column]:  # as where SB3 logs another metric
             continue
-        method, _, task, level, seed = (n in table.columns and row[n] for n in _NAMING)
-        for name in {"algorithm", "task", "seed"}.intersection(table.columns):
-            row.text(name)
+        # `Row.text` refuses an empty cell, which only the level's column may have.
+        method = row.text("algorithm") if "algorithm" in table.columns else ""
+        task = row.text("task") if "task" in table.columns else ""
+        seed = row.text("seed") if "seed" in table.columns else ""
+        level = row["level"] if "level" in table.columns else ""
         if task and (row["suite"] or "/" in task):
             task = "/".join(spellings.task_of(row))
-        key = method or "", task or "", level or "", spellings.seed(row) if seed else ""
-        credit = _DRQV2_CREDIT if is_drqv2s and method == "DrQ-v2" else ""
-        series = found.setdefault(key, Series(*key, FRAMES if x == "frame" else "", credit))
-        _add(series, row, x, row.number(column))
+        if seed:
+            seed = spellings.seed(row)
+        key = (method, task, level, seed)
+        if key not in found:
+            credit = _DRQV2_CREDIT if has_drqv2_layout and method == "DrQ-v2" else ""
+            found[key] = Series(
+                algorithm=method, task=task, level=level, seed=seed, counts=counts, credit=credit
+            )
+        _add_point(found[key], row, axis, row.number(column))
     return list(found.values())
 
 
-def _wandb(table: Table, x: str, column: str | None) -> list[Series]:
-    """A column for each run and metric, with gaps where another run logged."""
+def _read_wandb_export(table: Table, axis: str, column: str | None) -> list[Series]:
+    """Read a table with a column for each run and metric, and gaps where another run logged."""
     columns = list(filter(None, map(_WANDB_COLUMN.fullmatch, table.columns)))
     metrics = list(dict.fromkeys(each["metric"] for each in columns))
     if len(metrics) > 1 and not column:
@@ -125,10 +140,12 @@ def _wandb(table: Table, x: str, column: str | None) -> list[Series]:
     methods = _methods_of_runs([each["run"] for each in columns])
     found = []
     for each, method in zip(columns, methods, strict=True):
-        found.append(Series(method, counts=FRAMES if x == "frame" else "", run=each["run"]))
+        series = Series(algorithm=method, counts=FRAMES if axis == "frame" else "", run=each["run"])
+        heading = each.group()
         for row in table:
-            if (value := row.optional_number(each[0])) is not None:
-                _add(found[-1], row, x, value)
+            if (value := row.optional_number(heading)) is not None:
+                _add_point(series, row, axis, value)
+        found.append(series)
     return found
 
 
@@ -139,29 +156,33 @@ def _methods_of_runs(runs: list[str]) -> list[str]:
         return [group["name"] for group in groups if group]
     without_seed = [SEED_IN_NAME.sub("", run).strip("-_., /") for run in runs]
     name_their_seeds = all(map(SEED_IN_NAME.search, runs))
-    return without_seed if name_their_seeds and len(set(without_seed)) > 1 else [""] * len(runs)
+    if name_their_seeds and len(set(without_seed)) > 1:
+        return without_seed
+    return [""] * len(runs)
 
 
-def _add(series: Series, row: Row, x: str, value: float) -> None:
-    step = row.integer(x)
-    if _is_resumed(series, step, is_timed=any(map(_CLOCK.search, row.table.columns))):
+def _add_point(series: Series, row: Row, axis: str, value: float) -> None:
+    step = row.integer(axis)
+    # A program's log has a clock. A table without one may be typed by hand, in any order.
+    has_clock = any(map(_CLOCK_HEADING.search, row.table.columns))
+    if has_clock and _is_resumed(series, step):
         _drop_from(series, step)
     if series.points.setdefault(step, value) != value:
-        raise row.error(f"this seed has another return at {x} {step}. Keep one.")
+        raise row.error(f"this seed has another return at {axis} {step}. Keep one.")
 
 
-def _is_resumed(series: Series, step: int, *, is_timed: bool) -> bool:
-    """Steps that go back mean a resume in a program's log. A typed table has any order."""
-    return is_timed and bool(series.points) and step <= next(reversed(series.points))
+def _is_resumed(series: Series, step: int) -> bool:
+    """Tell whether the step goes back, as it does where a run resumed from a checkpoint."""
+    return bool(series.points) and step <= next(reversed(series.points))
 
 
 def _drop_from(series: Series, step: int) -> None:
-    """A resumed run abandons what it had logged after its checkpoint."""
+    """Drop the points from `step` on, which a run abandoned when it resumed."""
     series.points = {at: value for at, value in series.points.items() if at < step}
 
 
-def _json_log(path: Path, column: str | None, step_column: str | None) -> list[Series]:
-    """A line of JSON for each record. DMC-GB's has the training scene and one test level."""
+def _read_json_log(path: Path, column: str | None, step_column: str | None) -> list[Series]:
+    """Read a log with a line of JSON for each record. DMC-GB's has a training and a test curve."""
     counts = "" if step_column else STEPS
     if column:
         found = {column: Series(counts=counts if path.name == "eval.log" else "")}
@@ -178,10 +199,11 @@ def _json_log(path: Path, column: str | None, step_column: str | None) -> list[S
             record = json.loads(line)
             keys |= dict.fromkeys(record)
             for key in found.keys() & record.keys():
-                step, value = int(record[step_column or "step"]), float(record[key])
+                step = int(record[step_column or "step"])
+                value = float(record[key])
                 if not math.isfinite(value):
                     raise ValueError
-                if _is_resumed(found[key], step, is_timed=True):
+                if _is_resumed(found[key], step):
                     _drop_from(found[key], step)
                 found[key].points[step] = value
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):

@@ -31,7 +31,10 @@ _OWN = "ours"  # as a credit, for a log that only looks published
 
 @dataclass(frozen=True)
 class LogMetadata:
-    """What the user says of a log. Flags fill a file's gaps, and a manifest overrules the file."""
+    """This class holds what the user states about a log, in flags or in a row of a manifest.
+
+    Flags only fill a file's gaps, while a manifest overrules the file.
+    """
 
     algorithm: str | None = None
     task: str | None = None
@@ -44,47 +47,67 @@ class LogMetadata:
     credit: str | None = None
 
 
+@dataclass(frozen=True)
+class _Log:
+    """A log is one file as it was read, with what its row states if a manifest lists it."""
+
+    file: Path
+    listed: LogMetadata
+    series: list[Series]
+
+
 def read_logs(paths: Sequence[Path], flags: LogMetadata) -> tuple[Logs, list[str]]:
-    """The points, and notes for the figure. A path is a log, a folder of logs, or a manifest."""
-    spellings, remarks = Spellings(registry), {}
-    logs: dict[CurveName, dict[str, dict[int, float]]] = defaultdict(dict)
-    read = [
-        (file, listed, _read_points(file, listed, flags, spellings))
+    """Return the points by curve, seed and frame, and notes for the figure.
+
+    Each path is a log, a folder of logs, or a manifest that lists logs.
+    """
+    spellings = Spellings(registry)
+    logs = [
+        _Log(file, listed, _read_points(file, listed, flags, spellings))
         for file, listed in _distinct_files(paths)
     ]
-    _check_flags(flags, read, spellings)
-    any_looks_published = any(series.credit for _, _, found in read for series in found)
-    for file, listed, found in read:
-        said: dict[str, None] = {}
-        has_test_curve = any(series.level == TEST_LEVEL for series in found)
-        for series in found:
-            # Beside a published log, --credit is about that one and not the user's own.
-            is_meant = series.credit or not any_looks_published
-            own_flags = flags if is_meant else replace(flags, credit=None)
-            series = _settled(series, file, listed, own_flags, said, has_test_curve=has_test_curve)
-            suite, task = spellings.task(series.task, "")
-            if "/" not in series.task and spellings.is_in_two_suites(task):
-                remarks[
-                    f"'{series.task}' is taken as {suite}/{task}. To change that, name its suite."
-                ] = 0
-            level = spellings.level(series.level or TRAINING_LEVEL, suite)
-            task, method = "/".join(filter(None, [suite, task])), spellings.method(series.algorithm)
-            points = logs[CurveName(task, level, method, series.credit)].setdefault(series.seed, {})
-            if any(points.setdefault(k, value) != value for k, value in series.points.items()):
-                raise InputError(
-                    f"{file} and another log differ on seed {series.seed} of {method} on {task}. "
-                    "Keep one, or give each its method and seed in a manifest."
-                )
-        if said:
-            note(f"{without_home(file)}: {'; '.join(said)}.")
-    if not logs:
+    _check_flags(flags, logs, spellings)
+    any_looks_published = any(series.credit for log in logs for series in log.series)
+
+    curves: dict[CurveName, dict[str, dict[int, float]]] = defaultdict(dict)
+    figure_notes: list[str] = []
+    for log in logs:
+        report: list[str] = []
+        for series in log.series:
+            own_flags = flags
+            if any_looks_published and not series.credit:
+                # Beside a published log, --credit is about that one and not the user's own.
+                own_flags = replace(flags, credit=None)
+            series = _complete_series(series, log, own_flags, report)
+            name = _name_curve(series, spellings, figure_notes)
+            points = curves[name].setdefault(series.seed, {})
+            for frame, value in series.points.items():
+                if points.setdefault(frame, value) != value:
+                    raise InputError(
+                        f"{log.file} and another log differ on seed {series.seed} of "
+                        f"{name.algorithm} on {name.task}. "
+                        "Keep one, or give each its method and seed in a manifest."
+                    )
+        if report:
+            note(f"{without_home(log.file)}: {'; '.join(dict.fromkeys(report))}.")
+    if not curves:
         raise InputError("The logs have no rows yet. Wait for the first evaluation.")
-    return logs, list(remarks)
+    return curves, list(dict.fromkeys(figure_notes))
+
+
+def _name_curve(series: Series, spellings: Spellings, notes: list[str]) -> CurveName:
+    """Return the series' names in our own spelling. A guess of its suite is added to `notes`."""
+    suite, task = spellings.task(series.task, "")
+    if "/" not in series.task and spellings.is_in_two_suites(task):
+        notes.append(f"'{series.task}' is taken as {suite}/{task}. To change that, name its suite.")
+    level = spellings.level(series.level or TRAINING_LEVEL, suite)
+    task_id = "/".join(filter(None, [suite, task]))
+    return CurveName(task_id, level, spellings.method(series.algorithm), series.credit)
 
 
 def _distinct_files(paths: Sequence[Path]) -> list[tuple[Path, LogMetadata]]:
     """Return each log once for each row that a manifest has for it, or else once."""
-    found = [(file, listed) for path in paths for file, listed in _files(path)]
+    found = [(file, listed) for path in paths for file, listed in _find_logs(path)]
     described = {file.resolve() for file, listed in found if listed != LogMetadata()}
     distinct = {
         (file.resolve(), listed): (file, listed)
@@ -97,60 +120,69 @@ def _distinct_files(paths: Sequence[Path]) -> list[tuple[Path, LogMetadata]]:
 def _read_points(
     file: Path, listed: LogMetadata, flags: LogMetadata, spellings: Spellings
 ) -> list[Series]:
-    column, step_column = listed.column or flags.column, listed.step_column or flags.step_column
+    column = listed.column or flags.column
+    step_column = listed.step_column or flags.step_column
     return [series for series in read_log(file, spellings, column, step_column) if series.points]
 
 
-def _check_flags(
-    flags: LogMetadata, read: Sequence[tuple[Path, LogMetadata, list[Series]]], spellings: Spellings
-) -> None:
+def _check_flags(flags: LogMetadata, logs: Sequence[_Log], spellings: Spellings) -> None:
     """Refuse a flag that fills no log's gap, and that a log contradicts."""
-    logs = [(file, listed, series) for file, listed, found in read for series in found]
     for name, flag in _FLAGS.items():
         given = getattr(flags, name)
-        stated = [(file, getattr(row, name) or getattr(series, name)) for file, row, series in logs]
-        if given is None or any(own in ("", TEST_LEVEL) for _, own in stated):
+        if given is None:
+            continue
+        stated = [
+            (log.file, getattr(log.listed, name) or getattr(series, name))
+            for log in logs
+            for series in log.series
+        ]
+        if any(own in ("", TEST_LEVEL) for _, own in stated):  # the flag fills that gap
             continue
         for file, own in stated:
-            if _plain(name, own, spellings) != _plain(name, given, spellings):
+            if _normalise(name, own, spellings) != _normalise(name, given, spellings):
                 raise InputError(
                     f"{flag} is {given}, but {file} has {own}. Drop the flag, or overrule the file "
                     "in a manifest."
                 )
 
 
-def _plain(name: str, value: str, spellings: Spellings) -> object:
+def _normalise(name: str, value: str, spellings: Spellings) -> object:
+    """Return a form of the value in which two spellings of one name are equal."""
     return spellings.task(value, "") if name == "task" else names.fold(value)
 
 
-def _settled(
-    series: Series,
-    file: Path,
-    listed: LogMetadata,
-    flags: LogMetadata,
-    said: dict[str, None],
-    *,
-    has_test_curve: bool,
-) -> Series:
-    """With every name, and its points by frame."""
-    config = _of_config(file) if not (series.algorithm and series.task and series.seed) else {}
+def _complete_series(series: Series, log: _Log, flags: LogMetadata, report: list[str]) -> Series:
+    """Return the series with every name filled in, and with its points by frame.
+
+    Each fact that does not come from the file itself is added to `report`, with its origin.
+    """
+    file = log.file
+    listed = log.listed
+    is_named = series.algorithm and series.task and series.seed
+    config = {} if is_named else _facts_of_config(file)
+    of_path = _facts_of_path(file)
+    if series.run:  # the file holds several runs, so its path can only name their task
+        of_path = {"task": of_path.get("task", "")}
+    # The first origin that states a fact wins. The one without a name is the file itself.
     origins = {
         "the manifest": vars(listed),
         "": vars(series),
         "a flag": vars(flags),
         "its config": config,
-        "its run's name": _of_path(Path("/", series.run.replace("/", " ") + ".csv")),
-        "its path": _of_path(file) if not series.run else {"task": _of_path(file).get("task")},
+        "its run's name": _facts_of_path(Path("/", series.run.replace("/", " ") + ".csv")),
+        "its path": of_path,
     }
 
     def take(name: str) -> str:
-        origin = next((origin for origin in origins if origins[origin].get(name)), "")
-        value = str(origins[origin].get(name) or "")
-        if origin:
-            said[f"{name.replace('_', ' ')} {value} from {origin}"] = None
-        return value
+        for origin, facts in origins.items():
+            if value := facts.get(name):
+                if origin:
+                    report.append(f"{name.replace('_', ' ')} {value} from {origin}")
+                return str(value)
+        return ""
 
-    task, counts = take("task"), take("counts")
+    task = take("task")
+    counts = take("counts")
     if not task:
         raise InputError(f"{file} does not say which task it is of. Give --task.")
     if not counts:
@@ -159,24 +191,26 @@ def _settled(
             "or --counts steps with --action-repeat."
         )
     if counts == FRAMES and (listed.action_repeat or flags.action_repeat):
-        said["an action repeat is not needed, since it counts frames"] = None
+        report.append("an action repeat is not needed, since it counts frames")
     repeat = take("action_repeat") if counts == STEPS else "1"
     if not repeat:
         raise InputError(f"{file} counts steps of the agent. Give its --action-repeat.")
-    if not (algorithm := take("algorithm")):
-        said[f"shown as '{_UNNAMED}' (else give --name)"] = None
-    if not (seed := take("seed")):
-        said["a seed of its own"] = None
-    stated_level = listed.level or flags.level
+    algorithm = take("algorithm")
+    if not algorithm:
+        report.append(f"shown as '{_UNNAMED}' (else give --name)")
+    seed = take("seed")
+    if not seed:
+        report.append("a seed of its own")
+
     if series.level == TEST_LEVEL:
-        level = stated_level or config.get("level", TEST_LEVEL)
-    elif has_test_curve:
+        level = listed.level or flags.level or config.get("level", TEST_LEVEL)
+    elif any(other.level == TEST_LEVEL for other in log.series):
         level = series.level  # a stated level is that of the test, beside this training curve
     else:
         level = listed.level or series.level or flags.level or ""
     credit = listed.credit or flags.credit or series.credit
-    if credit == series.credit != "":
-        said[f"taken as published by {credit} (else give --credit {_OWN})"] = None
+    if credit and credit == series.credit:
+        report.append(f"taken as published by {credit} (else give --credit {_OWN})")
     return replace(
         series,
         algorithm=algorithm or _UNNAMED,
@@ -184,11 +218,12 @@ def _settled(
         level=level,
         seed=seed or f"{file.resolve()} {series.run}",
         credit="" if names.fold(credit) == _OWN else credit,
-        points={x * int(repeat): value for x, value in series.points.items()},
+        points={step * int(repeat): value for step, value in series.points.items()},
     )
 
 
-def _of_config(file: Path) -> dict[str, str]:
+def _facts_of_config(file: Path) -> dict[str, str]:
+    """Return what the configs of a log's run state. The nearest config wins."""
     known: dict[str, object] = {}
     for config, found in zip(configs_of(file), metadata.metadata_of_configs(file), strict=True):
         stated = {
@@ -210,9 +245,13 @@ def _test_level_of(config: Config) -> str | None:
     return mode and f"gb-{mode}"
 
 
-def _of_path(file: Path) -> dict[str, str]:
-    """DMC-GB keeps a log in TASK/ALGORITHM/SEED, and Hydra names a folder by its overrides."""
-    file, tasks = file.absolute(), registry.all_tasks()
+def _facts_of_path(file: Path) -> dict[str, str]:
+    """Return the task, seed and algorithm that a log's path states.
+
+    DMC-GB keeps a log in TASK/ALGORITHM/SEED, and Hydra names a folder by its overrides.
+    """
+    file = file.absolute()
+    tasks = registry.all_tasks()
     spellings = {name: task.name for task in tasks for name in (task.name, *task.aliases)}
     found = {
         "task": metadata.task_in_path(file, spellings),
@@ -223,7 +262,8 @@ def _of_path(file: Path) -> dict[str, str]:
     return {name: str(value) for name, value in found.items() if value is not None}
 
 
-def _files(path: Path) -> Iterator[tuple[Path, LogMetadata]]:
+def _find_logs(path: Path) -> Iterator[tuple[Path, LogMetadata]]:
+    """Yield the logs that a path stands for, each with what a manifest states about it."""
     if path.is_dir():
         yield from ((file, LogMetadata()) for file in _logs_under(path))
         return
@@ -232,14 +272,16 @@ def _files(path: Path) -> Iterator[tuple[Path, LogMetadata]]:
         manifest = read_table(
             path, ["path"], [field.name for field in fields(LogMetadata)], aliases
         )
-    except MissingColumnsError:
+    except MissingColumnsError:  # it lists no paths, so it is a log itself
         yield path, LogMetadata()
         return
     for row in manifest:
         repeat = row.optional_integer("action_repeat")
         if repeat is not None and repeat < 1:
             raise row.error(f"'action_repeat' is {repeat}. Write a whole number from 1 up.")
-        counts = row["counts"] and names.resolve(row["counts"], (FRAMES, STEPS), "value of counts")
+        counts = row["counts"]
+        if counts:
+            counts = names.resolve(counts, (FRAMES, STEPS), "value of counts")
         stated = LogMetadata(
             algorithm=row["algorithm"],
             task=row["task"],
@@ -252,14 +294,15 @@ def _files(path: Path) -> Iterator[tuple[Path, LogMetadata]]:
             credit=row["credit"],
         )
         listed = path.parent / Path(row.text("path").replace("\\", "/")).expanduser()
-        yield from (
-            (file, stated) for file in (_logs_under(listed) if listed.is_dir() else [listed])
-        )
+        files = _logs_under(listed) if listed.is_dir() else [listed]
+        for file in files:
+            yield file, stated
 
 
 def _logs_under(folder: Path) -> list[Path]:
+    """Return one log for each run under the folder: the first of `LOG_FILES` that it has."""
     # RL-ViGen's and DMC-GB's runs may hold several kinds, and one run is one seed.
-    logs = {file.parent: file for name in LOG_FILES[::-1] for file in folder.rglob(name)}
+    logs = {file.parent: file for name in reversed(LOG_FILES) for file in folder.rglob(name)}
     if not logs:
         raise InputError(f"{folder} holds no {' or '.join(LOG_FILES)}. Name the logs' own files.")
     return sorted(logs.values())
