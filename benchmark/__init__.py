@@ -1,1 +1,6 @@
-"""The protocol, the evaluation loop and the command line."""
+"""The harness that trains agents, scores them by the protocol, and serves the command line.
+
+Each command in `cli/` parses its flags and calls a function, most of which are in `api/`. To
+follow an evaluation, read `request.py`, then `agents/`, which finds the agents, and `evaluation/`,
+which plays their episodes. `training/` holds the training loop.
+"""

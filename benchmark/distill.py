@@ -33,14 +33,14 @@ _FIRST_START_SEED = 1_000_000
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are Lift's."""
+    """This class holds the settings of one distillation. The defaults are those of Lift."""
 
     seed: int = 1
     renderer: str = DEFAULT_RENDERER
     rounds: int = 8
-    episodes: int = 30  # a round
-    steps: int = 60  # an episode; the expert needs about 30
-    updates: int = 600  # a round
+    episodes: int = 30  # in each round
+    steps: int = 60  # in each episode; the expert needs about 30
+    updates: int = 600  # in each round
     batch_size: int = 64
     learning_rate: float = 1e-3
     action_noise: float = 0.15  # widens the states visited
@@ -63,7 +63,7 @@ RECIPES = {
     ),
 }
 _AUGMENTED_UPDATES = 2  # times as many, since the frames are harder to read
-# A second pass from a checkpoint, in which longer and noisier episodes teach the twin to balance.
+# A second pass from a checkpoint. Longer and noisier episodes teach the augmented agent to balance.
 _REFINEMENTS: dict[str, dict[str, Any]] = {
     "dmc/cartpole-swingup": {
         "rounds": 4,
@@ -77,12 +77,14 @@ _REFINEMENTS: dict[str, dict[str, Any]] = {
 
 
 class Example(NamedTuple):
+    """An example is an observation, labelled with the expert's action."""
+
     inputs: list[np.ndarray]  # pixels, then joints if the task has them
     action: np.ndarray
 
 
 def recipe(task: str, augment: bool = False, refine: bool = False) -> Settings:
-    """The settings of the shipped agent of `task`, or of its augmented twin."""
+    """Return the settings that made the shipped agent of `task`, or its augmented version."""
     settings = RECIPES[task]
     if augment:
         settings = replace(settings, augment=True, updates=_AUGMENTED_UPDATES * settings.updates)
@@ -96,7 +98,10 @@ def distill(
     expert_file: Path | None = None,
     start: Path | None = None,
 ) -> None:
-    """`start` is a checkpoint of an earlier pass, to go on from."""
+    """Train a pixel policy to imitate the task's expert, and save it as the checkpoint `out`.
+
+    `start` is the checkpoint of an earlier pass, to go on from.
+    """
     spec = registry.find_task(task)
     expert = find_expert(spec, expert_file)
     method: dict[str, Any] = {"method": "DAgger from a scripted expert"}
@@ -120,15 +125,15 @@ def distill(
     with registry.make(spec.id, renderer=settings.renderer) as env:
         env.reset(seed=_FIRST_START_SEED + settings.seed)
         for number in range(settings.rounds):
-            expert_share = max(0.0, 1 - number / 2)
+            expert_share = max(0.0, 1 - number / 2)  # from the third round, the policy acts alone
             played = [
-                _collect(env, expert, policy, expert_share, settings, random, examples)
+                _collect_episode(env, expert, policy, expert_share, settings, random, examples)
                 for _ in range(settings.episodes)
             ]
             # A low loss proves little; what counts is how the policy does in closed loop.
-            print(f"round {number + 1}: {_summary(played, expert_share)}", flush=True)
+            print(f"round {number + 1}: {_summarise_round(played, expert_share)}", flush=True)
             for _ in range(settings.updates):
-                inputs, labels = _batch(examples, settings, patterns, random)
+                inputs, labels = _sample_batch(examples, settings, patterns, random)
                 optimizer.zero_grad()
                 functional.smooth_l1_loss(policy(*inputs), labels, beta=0.1).backward()
                 optimizer.step()
@@ -146,6 +151,7 @@ def distill(
 
 
 def find_expert(spec: TaskSpec, expert_file: Path | None = None) -> Expert:
+    """Return the task's scripted expert, or for Adroit the DAPG expert in `expert_file`."""
     if spec.suite != "adroit":
         if spec.id not in EXPERTS:
             raise InputError(f"{spec.id} has no expert. Choose from {', '.join(EXPERTS)}.")
@@ -178,7 +184,7 @@ def _load_earlier_pass(
     return content["notes"]
 
 
-def _collect(
+def _collect_episode(
     env: Any,
     expert: Expert,
     policy: Policy,
@@ -187,7 +193,7 @@ def _collect(
     random: np.random.Generator,
     examples: list[Example],
 ) -> tuple[float, bool | None]:
-    """The return and success of one episode, whose observations join `examples`."""
+    """Play one episode, add its steps to `examples`, and return its return and its success."""
     observation, info = env.reset()
     noise = settings.action_noise * random.uniform()
     total = 0.0
@@ -198,14 +204,15 @@ def _collect(
         if random.uniform() >= expert_share:
             with torch.no_grad():
                 action = policy(*(torch.from_numpy(part)[None] for part in inputs))[0].numpy()
-        observation, reward, *ended, info = env.step(action + random.normal(0, noise, len(action)))
+        noisy_action = action + random.normal(0, noise, len(action))
+        observation, reward, terminated, truncated, info = env.step(noisy_action)
         total += reward
-        if any(ended):
+        if terminated or truncated:
             break
     return total, info.get("success")
 
 
-def _summary(played: list[tuple[float, bool | None]], expert_share: float) -> str:
+def _summarise_round(played: list[tuple[float, bool | None]], expert_share: float) -> str:
     returns, successes = zip(*played, strict=True)
     solved = "" if None in successes else f", solved {sum(successes)} of {len(played)}"
     return (
@@ -214,12 +221,13 @@ def _summary(played: list[tuple[float, bool | None]], expert_share: float) -> st
     )
 
 
-def _batch(
+def _sample_batch(
     examples: list[Example],
     settings: Settings,
     patterns: Patterns | None,
     random: np.random.Generator,
 ) -> tuple[list[Tensor], Tensor]:
+    """Return the augmented inputs of some random examples, and the expert's actions on them."""
     chosen = [examples[k] for k in random.integers(len(examples), size=settings.batch_size)]
     parts = zip(*(example.inputs for example in chosen), strict=True)
     pixels, *joints = (torch.from_numpy(np.stack(part)) for part in parts)
@@ -233,10 +241,12 @@ def _batch(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=RECIPES)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--seed", type=int, default=Settings.seed)
-    parser.add_argument("--renderer", choices=RENDERERS, default=Settings.renderer)
+    parser.add_argument("task", choices=RECIPES, help="the task whose expert is cloned")
+    parser.add_argument("--out", type=Path, required=True, help="the checkpoint to write")
+    parser.add_argument("--seed", type=int, default=Settings.seed, help="the training seed")
+    parser.add_argument(
+        "--renderer", choices=RENDERERS, default=Settings.renderer, help="what draws the frames"
+    )
     parser.add_argument("--augment", action="store_true", help="train on strongly changed frames")
     parser.add_argument("--expert", type=Path, metavar="FILE.npz", help="DAPG weights, for Adroit")
     parser.add_argument("--refine", type=Path, metavar="FILE.pt", help="go on from this checkpoint")

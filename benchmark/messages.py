@@ -1,4 +1,4 @@
-"""What a command tells the user while it works."""
+"""Tell the user what a command is doing while it works."""
 
 import logging
 import math
@@ -13,18 +13,21 @@ from vigen.results.render.text import one_line
 
 
 def note(text: str) -> None:
+    """Log a note for the user, on one line."""
     log.info(one_line(text))
 
 
 @contextmanager
 def each_note_once() -> Iterator[None]:
-    """For a command that runs several evaluations of the same agents."""
+    """Show each note only once, for a command that evaluates the same agents several times."""
     said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
-        before = len(said)
-        said.add(record.getMessage())
-        return len(said) > before
+        message = record.getMessage()
+        if message in said:
+            return False
+        said.add(message)
+        return True
 
     with _filtered(is_new):
         yield
@@ -34,7 +37,12 @@ def each_note_once() -> Iterator[None]:
 def held_notes() -> Iterator[list[str]]:
     """Collect the notes, and show none."""
     notes: list[str] = []
-    with _filtered(lambda record: bool(notes.append(record.getMessage()))):  # type: ignore[func-returns-value]
+
+    def hold(record: logging.LogRecord) -> bool:
+        notes.append(record.getMessage())
+        return False
+
+    with _filtered(hold):
         yield notes
 
 
@@ -50,15 +58,20 @@ def _filtered(is_shown: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
 def without_home(text: str | Path) -> str:
     """Shorten a path for messages and for records, which get published."""
     text = hub.as_address(str(text))
+    flag = ""
+    if text.startswith("--"):  # a word of a command, such as --out=/home/me/runs
+        name, equals, text = text.partition("=")
+        flag = name + equals
     for folder, short in ((Path.cwd(), ""), (Path.home(), "~" + os.sep)):
         prefix = str(folder) + os.sep
-        flag, equals, value = text.partition("=") if text.startswith("--") else ("", "", text)
-        if value.startswith(prefix):
-            text = flag + equals + (short + value.removeprefix(prefix) or ".")
-    return text.encode(errors="backslashreplace").decode()  # a file's name may not be UTF-8
+        if text.startswith(prefix):
+            text = (short + text.removeprefix(prefix)) or "."
+    # A file's name may not be UTF-8.
+    return (flag + text).encode(errors="backslashreplace").decode()
 
 
 def duration(seconds: float | None) -> str:
+    """Return a time in words, such as "2.5 h", in the largest unit of which it has two."""
     if seconds is None:
         return "not timed"
     for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):

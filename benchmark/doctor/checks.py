@@ -1,4 +1,7 @@
-"""The checks of `vigen doctor`. Each imports what it needs, since any package may be broken."""
+"""The checks of `vigen doctor`, each of which returns a status and a line of detail.
+
+Each imports what it needs, since any package may be broken.
+"""
 
 import hashlib
 import json
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
     Result = tuple[Status, str]
 
 DISTRIBUTION = "rl-vigen"
-# Hashes of `_frame` of each suite's first task at `hard`. Whatever changes pixels changes these.
+# Hashes of `_first_frame` of each suite's first task at `hard`. They change if any pixel does.
 EXPECTED_FRAMES = {
     "robosuite/door": "74a7c095d037",
     "dmc/walker-walk": "de7cc05e6fbd",
@@ -32,24 +35,26 @@ EXPECTED_FRAMES = {
     "adroit/door": "8188f13b018c",
 }
 _GL_TASK = "dmc/cartpole-swingup"
-_MOST_GL_ERROR = 5.0  # mean, of 255; drivers that draw the same scene differ by less
-_MOST_GPU_ERROR = 1e-3  # of an action
+_MAX_GL_ERROR = 5.0  # mean, of 255; drivers that draw the same scene differ by less
+_MAX_GPU_ERROR = 1e-3  # of an action
 _AGENT = "reference:robosuite-lift"
 _EXTRAS = ("carla", "dask", "distributed", "tensorboard")
 _GIGABYTE = 2**30
 
 
 def main() -> None:
-    serve(_run)
+    """Answer the requests of `run.py`, as its child process."""
+    serve(_run_check)
 
 
-def _run(request: tuple[str, str | None, str], _: object) -> "Result":
+def _run_check(request: tuple[str, str | None, str], _: object) -> "Result":
     name, argument, log = request
     with Path(log).open("ab") as file:  # simulators and drivers print
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     try:
-        return globals()[f"check_{name}"](*filter(None, [argument]))
+        check = globals()[f"check_{name}"]
+        return check(argument) if argument else check()
     except VigenError as error:
         return "failed", str(error)
     except Exception as error:
@@ -57,6 +62,7 @@ def _run(request: tuple[str, str | None, str], _: object) -> "Result":
 
 
 def check_vigen() -> "Result":
+    """Report vigen's version and commit, and where it is installed."""
     origin = json.loads(metadata.distribution(DISTRIBUTION).read_text("direct_url.json") or "{}")
     commit = origin.get("vcs_info", {}).get("commit_id", "")[:12]
     editable = "editable" if origin.get("dir_info", {}).get("editable") else ""
@@ -65,6 +71,7 @@ def check_vigen() -> "Result":
 
 
 def check_machine(settings: str = "") -> "Result":
+    """Report the platform and its free memory. `settings` lists the environment's variables."""
     from llvmlite.binding import get_host_cpu_name
 
     from vigen.benchmark.parallel import resources
@@ -80,9 +87,11 @@ def check_machine(settings: str = "") -> "Result":
 
 
 def check_packages() -> "Result":
+    """Check that each requirement is installed, in a version that vigen allows."""
     from packaging.requirements import Requirement
 
-    found, wrong = [], []
+    found = []
+    wrong = []
     for needed in map(Requirement, metadata.requires(DISTRIBUTION) or ()):
         # From Python 3.13 on, dm-control is needed although it cannot be declared.
         if needed.marker and not needed.marker.evaluate() and needed.name != "dm-control":
@@ -97,9 +106,11 @@ def check_packages() -> "Result":
 
 
 def check_extras() -> "Result":
+    """List the optional packages that are installed, and load each plug-in."""
     found = [f"{name}=={version}" for name in _EXTRAS if (version := installed_version(name))]
     groups = (group for group in metadata.entry_points().groups if group.startswith("vigen."))
-    for plugin in (p for group in sorted(groups) for p in metadata.entry_points(group=group)):
+    plugins = [plugin for group in sorted(groups) for plugin in metadata.entry_points(group=group)]
+    for plugin in plugins:
         try:
             plugin.load()
         except Exception as error:
@@ -109,6 +120,7 @@ def check_extras() -> "Result":
 
 
 def check_cache() -> "Result":
+    """Check that the cache's folder can be written to."""
     folder = cache_dir()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -123,6 +135,7 @@ def check_cache() -> "Result":
 
 
 def check_builtin_pack() -> "Result":
+    """Check that the shipped textures and clips are there, and report their hash."""
     from vigen.difficulty_presets import packs
 
     files = _pack_files()
@@ -130,6 +143,7 @@ def check_builtin_pack() -> "Result":
 
 
 def check_paper_pack() -> "Result":
+    """Verify the paper's textures and clips, as far as they have been downloaded."""
     from vigen.difficulty_presets import paper_pack
 
     files = _pack_files()
@@ -143,11 +157,12 @@ def check_paper_pack() -> "Result":
 
 
 def check_suite(suite: str) -> "Result":
+    """Run the suite's first task, and compare its pixels with the expected ones."""
     task = registry.default_tasks(suite)[0].id
     if task not in EXPECTED_FRAMES:  # another package's
-        _frame(task, "train")
+        _first_frame(task, "train")
         return "ok", f"{task} runs."
-    found = hashlib.sha256(_frame(task, "hard").tobytes()).hexdigest()[:12]
+    found = hashlib.sha256(_first_frame(task, "hard").tobytes()).hexdigest()[:12]
     if found == EXPECTED_FRAMES[task]:
         return "ok", f"{task} runs, and the portable renderer draws the expected pixels."
     return "warning", (
@@ -157,12 +172,14 @@ def check_suite(suite: str) -> "Result":
 
 
 def check_agents() -> "Result":
-    if not np.isfinite(_action("cpu")).all():
+    """Check that a reference agent loads and acts."""
+    if not np.isfinite(_reference_action("cpu")).all():
         return "failed", f"{_AGENT} returns NaN. Reinstall torch."
     return "ok", f"{_AGENT} loads and acts."
 
 
 def check_gpu() -> "Result":
+    """Check that a reference agent acts on the GPU as it does on the CPU."""
     import torch
 
     build = f"torch {torch.__version__}, CUDA {torch.version.cuda or 'none'}"
@@ -174,27 +191,31 @@ def check_gpu() -> "Result":
             )
         return "absent", f"{build}. Only --device cuda needs a GPU."
     names = ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
-    error = np.abs(_action("cuda") - _action("cpu")).max()
-    status: Status = "ok" if error <= _MOST_GPU_ERROR else "warning"
+    error = np.abs(_reference_action("cuda") - _reference_action("cpu")).max()
+    status: Status = "ok" if error <= _MAX_GPU_ERROR else "warning"
     return status, f"{names}; {build}. Actions differ from the CPU's by {error:.1g}."
 
 
 def check_opengl() -> "Result":
+    """Check that OpenGL draws nearly the same frame as the portable renderer."""
     from vigen.tasks.render import describe_renderer
 
     try:
         driver = describe_renderer("gl")
     except RunError as error:
         return "absent", f"Only --renderer gl needs it. {error}"
-    frames = [_frame(_GL_TASK, "train", renderer).astype(int) for renderer in ("gl", "portable")]
+    frames = [
+        _first_frame(_GL_TASK, "train", renderer).astype(int) for renderer in ("gl", "portable")
+    ]
     difference = np.abs(frames[0] - frames[1]).mean()
     facts = f"{driver}. Its pixels differ from the portable renderer's by {difference:.2f} of 255."
-    if difference > _MOST_GL_ERROR:
+    if difference > _MAX_GL_ERROR:
         return "warning", f"{facts} That is another picture: use --renderer portable."
     return "ok", facts
 
 
 def check_carla_install(root: str | None = None) -> "Result":
+    """Check CARLA's client, and its server's folder if `root` names one."""
     from vigen.tasks.carla.servers import SCRIPT, find_servers
     from vigen.tasks.carla.versions import RELEASE, check_client
 
@@ -209,6 +230,7 @@ def check_carla_install(root: str | None = None) -> "Result":
 
 
 def check_carla_server(address: str) -> "Result":
+    """Check that a running CARLA server answers, and has every town that a level needs."""
     from vigen.difficulty_presets.loader import levels_of
     from vigen.tasks.carla.levels import road_of
     from vigen.tasks.carla.link import Link, Unreachable
@@ -229,14 +251,19 @@ def check_carla_server(address: str) -> "Result":
 
 
 def _pack_files() -> list[str]:
+    """Return the textures and clips that the shipped levels use."""
     from vigen.difficulty_presets.loader import levels_of
 
-    uses = ((t, level) for t in registry.all_tasks() for level in levels_of(t.suite).values())
-    return sorted({f for t, level in uses if not level.custom for f in level.pack_files(t.scene)})
+    files: set[str] = set()
+    for task in registry.all_tasks():
+        for level in levels_of(task.suite).values():
+            if not level.custom:
+                files.update(level.pack_files(task.scene))
+    return sorted(files)
 
 
-def _frame(task: str, level: str, renderer: str = "portable") -> np.ndarray:
-    """The first of an episode, which must also be able to go on."""
+def _first_frame(task: str, level: str, renderer: str = "portable") -> np.ndarray:
+    """Return the first frame of a fixed episode, and check that the episode can take a step."""
     with registry.make(task, level, renderer=renderer) as env:
         env.reset(seed=0, options={"episode": 6})
         frame = np.asarray(env.unwrapped.render())
@@ -244,7 +271,8 @@ def _frame(task: str, level: str, renderer: str = "portable") -> np.ndarray:
     return frame
 
 
-def _action(device: str) -> np.ndarray:
+def _reference_action(device: str) -> np.ndarray:
+    """Return a reference agent's action on a fixed observation of noise."""
     from vigen.baselines.loading.load import load_agent
 
     agent = load_agent(_AGENT, device=device)

@@ -17,15 +17,24 @@ from vigen.tasks.carla.logs import log_tail
 
 Status = Literal["ok", "absent", "warning", "failed"]
 
-CHECK_SECONDS = 600  # the first to draw compiles the renderer
-_VARIABLES = (
-    *("VIGEN_CACHE", "VIGEN_CARLA_TIMEOUT", "CARLA_ROOT", "MUJOCO_GL", "PYOPENGL_PLATFORM"),
-    *("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "NUMBA_CACHE_DIR", "NUMBA_DISABLE_JIT"),
+CHECK_SECONDS = 600  # the first check that draws also compiles the renderer
+_ENVIRONMENT_VARIABLES = (
+    "VIGEN_CACHE",
+    "VIGEN_CARLA_TIMEOUT",
+    "CARLA_ROOT",
+    "MUJOCO_GL",
+    "PYOPENGL_PLATFORM",
+    "CUDA_VISIBLE_DEVICES",
+    "OMP_NUM_THREADS",
+    "NUMBA_CACHE_DIR",
+    "NUMBA_DISABLE_JIT",
 )
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A finding is the outcome of one check."""
+
     check: str
     status: Status
     detail: str
@@ -34,7 +43,7 @@ class Finding:
 @dataclass(frozen=True)
 class _Check:
     name: str
-    function: str  # of `checks`
+    function: str  # in `checks.py`, without its prefix `check_`
     argument: str | None = None
     at_worst: Status = "failed"  # a warning, for what scoring can do without
 
@@ -42,7 +51,7 @@ class _Check:
 def examine(
     suites: Sequence[str], servers: Sequence[str], carla_root: str | None
 ) -> Iterator[Finding]:
-    """Downloads nothing, and contacts only `servers`."""
+    """Run the checks and yield each finding. They download nothing, and contact only `servers`."""
     asked = dict.fromkeys(map(registry.find_suite, suites or registry.suites()))
     local = [suite for suite in asked if not registry.tasks_of(suite)[0].needs_server]
     addresses = dict.fromkeys(str(Address.parse(server)) for server in servers)
@@ -50,12 +59,14 @@ def examine(
         raise InputError(
             "Give --carla for a running server or --carla-root for a folder, not both."
         )
-    root = None if addresses else carla_root or os.environ.get("CARLA_ROOT")
-    settings = (f"{name}={os.environ[name]}" for name in _VARIABLES if name in os.environ)
+    settings = (
+        f"{name}={os.environ[name]}" for name in _ENVIRONMENT_VARIABLES if name in os.environ
+    )
     checks = [
         _Check("vigen", "vigen"),
         _Check("machine", "machine", " ".join(settings)),  # the child has other thread counts
-        *(_Check(name, name) for name in ("packages", "extras")),
+        _Check("packages", "packages"),
+        _Check("extras", "extras"),
         _Check("cache", "cache", at_worst="warning"),
         _Check("builtin pack", "builtin_pack"),
         _Check("paper pack", "paper_pack", at_worst="warning"),
@@ -63,15 +74,18 @@ def examine(
         _Check("agents", "agents"),
         _Check("gpu", "gpu", at_worst="warning"),
         _Check("opengl", "opengl", at_worst="warning"),
-        *(_Check("carla", "carla_server", address) for address in addresses),
-        *([] if addresses else [_Check("carla", "carla_install", root or None)]),
     ]
-    while checks:
+    if addresses:
+        checks += [_Check("carla", "carla_server", address) for address in addresses]
+    else:
+        root = carla_root or os.environ.get("CARLA_ROOT")
+        checks.append(_Check("carla", "carla_install", root or None))
+    while checks:  # after a crash, a new child takes the rest
         yield from _run_until_a_crash(checks)
 
 
 def _run_until_a_crash(checks: list[_Check]) -> Iterator[Finding]:
-    """Takes each check that it has reported on off the list."""
+    """Run checks in one child until it crashes or hangs, and remove each from `checks`."""
     answers: queue.SimpleQueue[tuple[Status, str] | Failure] = queue.SimpleQueue()
     child = Child(f"{__package__}.checks", sys.path, answers.put)
     with tempfile.NamedTemporaryFile() as log:
