@@ -9,10 +9,14 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View, gl_context, native
 from vigen.tasks.render.scene import OPAQUE, SceneView
 
+# With these flags, MuJoCo draws each geom in a flat colour that encodes its number plus one.
 _NUMBERING = [mujoco.mjtRndFlag.mjRND_SEGMENT.value, mujoco.mjtRndFlag.mjRND_IDCOLOR.value]
+_CULL_FACE = mujoco.mjtRndFlag.mjRND_CULL_FACE
 
 
 class GLRenderer:
+    """A `Renderer` whose pixels depend on the machine's OpenGL driver."""
+
     def __init__(self, model: mujoco.MjModel, view: View) -> None:
         self._model = model
         self._scene = SceneView(model, view)
@@ -28,7 +32,7 @@ class GLRenderer:
             ) from None
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         self._depth = np.empty((view.height, view.width), np.float32)
-        self._rows: np.ndarray | None = None
+        self._rows: np.ndarray | None = None  # each pixel's geom, once `shapes` has drawn them
         self._free = weakref.finalize(self, _free, self._context)
         self._free.atexit = False
 
@@ -44,23 +48,27 @@ class GLRenderer:
         return self._draw(scene)
 
     def depth(self) -> np.ndarray:
-        return self._scene.metres(np.where(self.shapes()[0] < 0, 0, self._depth[::-1]))
+        rows, _ = self.shapes()  # whose pass also reads the depth buffer
+        return self._scene.metres(np.where(rows < 0, 0, self._depth[::-1]))
 
     def shapes(self) -> tuple[np.ndarray, np.ndarray]:
         scene = self._scene.scene
         geoms = native.records(scene.geoms, native.GEOM)[: scene.ngeom]
         if self._rows is None:  # a second pass draws each shape in the colour of its number
-            flags, kinds = scene.flags.copy(), geoms["type"].copy()
-            scene.flags[:], scene.flags[_NUMBERING] = 0, 1
-            scene.flags[mujoco.mjtRndFlag.mjRND_CULL_FACE] = flags[
-                mujoco.mjtRndFlag.mjRND_CULL_FACE
-            ]
-            geoms["type"][geoms["rgba"][:, 3] < OPAQUE] = mujoco.mjtGeom.mjGEOM_NONE
+            saved_flags = scene.flags.copy()
+            saved_types = geoms["type"].copy()
+            scene.flags[:] = 0
+            scene.flags[_NUMBERING] = 1
+            scene.flags[_CULL_FACE] = saved_flags[_CULL_FACE]
+            transparent = geoms["rgba"][:, 3] < OPAQUE
+            geoms["type"][transparent] = mujoco.mjtGeom.mjGEOM_NONE
             self._rows = self._draw(scene) @ np.array([1, 2**8, 2**16]) - 1
-            scene.flags[:], geoms["type"] = flags, kinds
+            scene.flags[:] = saved_flags
+            geoms["type"] = saved_types
         return self._rows, geoms
 
     def _draw(self, scene: mujoco.MjvScene) -> np.ndarray:
+        """Return an upright picture of the scene. The numbering pass also fills `self._depth`."""
         mujoco.mjr_render(self._viewport, scene, self._context)
         bottom_up = np.empty((*self._depth.shape, 3), np.uint8)
         depth = self._depth if scene.flags[_NUMBERING].all() else None
@@ -76,15 +84,19 @@ class GLRenderer:
 
 
 def _keep_in_sight(plane: mujoco.MjvGeom, eye: np.ndarray) -> None:
-    """MuJoCo skips a plane whose third axis points away from the camera, so lean that axis over.
+    """Make MuJoCo draw a plane that the camera sees from below.
 
-    No vertex has a third coordinate, and the normal follows from the other two axes.
+    MuJoCo skips a plane whose third axis points away from the camera, so lean that axis over. The
+    picture is unchanged: no vertex has a third coordinate, and the normal follows from the other
+    two axes.
     """
-    axis, offset = plane.mat[:, 2], eye - plane.pos
+    axis = plane.mat[:, 2]
+    offset = eye - plane.pos
     depth = -offset @ axis
     aside = offset + depth * axis
     axis += 2 * depth * aside / max(aside @ aside, 1e-12)
-    plane.size[:2] += plane.size[:2] == 0  # an endless plane would now get a horizon's haze
+    half_sizes = plane.size[:2]
+    half_sizes[half_sizes == 0] = 1  # an endless plane would now get a horizon's haze
 
 
 def _free(context: mujoco.MjrContext) -> None:

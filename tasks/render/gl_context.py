@@ -23,10 +23,12 @@ _PROBE_SECONDS = 120
 
 
 def backend() -> str:
+    """Return the name of the back end that works here, as `MUJOCO_GL` spells it."""
     return _working_backend()[0]
 
 
 def driver() -> str:
+    """Return the name and version that the OpenGL driver reports."""
     return _working_backend()[1]
 
 
@@ -36,6 +38,7 @@ def make_current() -> None:
 
 
 def new_context(width: int, height: int) -> Any:
+    """Return a new OpenGL context of the back end that works here."""
     variables = _variables(backend())
     if not variables.items() <= os.environ.items():
         # PyOpenGL keeps the first platform that it was asked for, even one that does not work.
@@ -54,12 +57,16 @@ def _context() -> Any:
 
 
 def _variables(backend: str) -> dict[str, str]:
+    """Return the environment variables that point PyOpenGL at a back end."""
     return {"PYOPENGL_PLATFORM": backend if backend in ("egl", "osmesa") else ""}
 
 
 @cache
 def _working_backend() -> tuple[str, str]:
-    """Try each in a process of its own: a failed one can crash, and PyOpenGL loads only one."""
+    """Return the first back end that works, and its driver. The one in `MUJOCO_GL` is tried first.
+
+    Each is tried in a process of its own: a failed one can crash, and PyOpenGL loads only one.
+    """
     asked = os.environ.get("MUJOCO_GL", "").strip().lower()
     first = [asked] if asked in ("egl", "osmesa", "cgl", "glfw") else []
     candidates = list(dict.fromkeys([*first, *_BACKENDS]))

@@ -37,8 +37,14 @@ CAMERA = np.dtype(  # mjvGLCamera
 
 
 def records(structs: Any, dtype: np.dtype) -> np.ndarray:
-    """Valid for as long as the scene that holds `structs`."""
-    first, second = (structs[k].pos.ctypes.data for k in range(2))
+    """Return a scene's geoms, lights or cameras as an array that shares their memory.
+
+    The array is valid for as long as the scene that holds `structs`.
+    """
+    # The bindings do not give a structure's address, but they do give that of its `pos`.
+    first = structs[0].pos.ctypes.data
+    second = structs[1].pos.ctypes.data
     assert second - first == dtype.itemsize, "MuJoCo's structures have changed"
     memory: Any = ctypes.c_char * (len(structs) * dtype.itemsize)
-    return np.frombuffer(memory.from_address(first - dict(dtype.fields or {})["pos"][1]), dtype)
+    pos_offset = dict(dtype.fields or {})["pos"][1]
+    return np.frombuffer(memory.from_address(first - pos_offset), dtype)

@@ -7,11 +7,14 @@ from vigen.tasks.render import View, native
 
 _SPARE_GEOMS = 500  # for tendon segments and the like
 OPAQUE = 0.995  # the least alpha that MuJoCo draws without blending
-_VEIL_OPACITY = 0.3
-_PLANE, _DECOR = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtCatBit.mjCAT_DECOR)
+_VEIL_OPACITY = 0.3  # multiplies the alpha of a plane that is seen from below
+_PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
+_DECOR = int(mujoco.mjtCatBit.mjCAT_DECOR)  # geoms of this category cast no shadow
 
 
 class SceneView:
+    """MuJoCo's scene for one `View`, with that view's changes to planes. Both renderers draw it."""
+
     def __init__(self, model: mujoco.MjModel, view: View) -> None:
         self._model = model
         self.scene = mujoco.MjvScene(model, maxgeom=model.ngeom + model.nsite + _SPARE_GEOMS)
@@ -26,6 +29,7 @@ class SceneView:
         self.veils: list[mujoco.MjvGeom] = []  # the planes that the camera sees from below
 
     def update(self, data: mujoco.MjData, camera: int | None = None) -> mujoco.MjvScene:
+        """Refill the scene from the simulation's state, by default for the view's own camera."""
         self._camera.fixedcamid = self._own_camera if camera is None else camera
         # Endless planes are centred on the scene's camera, which would still be the last frame's.
         mujoco.mjv_updateCamera(self._model, data, self._camera, self.scene)
@@ -41,7 +45,7 @@ class SceneView:
         return self.scene
 
     def metres(self, depth: np.ndarray) -> np.ndarray:
-        """From a depth buffer, which falls from 1 at the near plane to 0 at the far one."""
+        """Convert a depth buffer, which is 1 at the near plane and 0 at the far one, to metres."""
         camera = self.scene.camera[0]
         near, far = camera.frustum_near, camera.frustum_far
         if camera.orthographic:
@@ -49,6 +53,7 @@ class SceneView:
         return near * far / (near + (far - near) * depth)
 
     def _veil_planes(self, eye: np.ndarray) -> None:
+        """Turn each plane that the camera is below into a translucent veil that faces down."""
         self.veils = []
         for geom in self.scene.geoms[: self.scene.ngeom]:
             if geom.category != mujoco.mjtCatBit.mjCAT_STATIC:
@@ -57,5 +62,6 @@ class SceneView:
                 # Swapping two axes turns its faces down, and leaves it lit from above.
                 geom.mat[:] = geom.mat[:, [1, 0, 2]]
                 geom.rgba[3] *= _VEIL_OPACITY
-                geom.transparent, geom.reflectance = True, 0
+                geom.transparent = True
+                geom.reflectance = 0
                 self.veils.append(geom)

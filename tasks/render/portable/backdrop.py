@@ -1,6 +1,7 @@
 """Start a layer with its static instances, which are kept while they and the view stand still.
 
-That changes speed, never pixels.
+With a fixed camera, the floor, the walls and the sky are rasterised once. Each later frame copies
+that layer and draws only the moving instances over it. That changes speed, never pixels.
 """
 
 from typing import Any, NamedTuple
@@ -17,14 +18,18 @@ from vigen.tasks.render.portable.packets import covered
 from vigen.tasks.render.portable.shapes import ATTRIBUTES, NORMAL
 from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer, Selection
 
-UNSEEN = -1
-_MOVING = -1
-_WORDS = INSTANCE.itemsize // 8
-_UPWARD = NORMAL.start + 2
+# Both stand in place of a last face.
+UNSEEN = -1  # no sample shows the mirror
+_MOVING = -1  # the view has moved since the last frame, so no layer is kept
+_WORDS = INSTANCE.itemsize // 8  # instances are compared as 64-bit words
+_UPWARD = NORMAL.start + 2  # the attribute that holds a normal's z
+# The last frame's view, and the kept layer's number of instances and last face.
 _STATE = np.dtype([("matrix", "f8", (4, 4)), ("instances", "i8"), ("last", "i8")])
 
 
 class Backdrop(NamedTuple):
+    """The static instances as one view last saw them, and what is needed to notice a change."""
+
     layer: Layer
     drawn: np.ndarray  # the words of each instance that is in the layer; 0 for the others
     state: np.ndarray  # one record
@@ -49,7 +54,7 @@ def last_face(kept: Backdrop) -> int:
 
 @stage
 def lay(layer: Layer, kept: Backdrop, selection: Selection, view: Any, work: Any) -> int:
-    """Returns the layer's last face."""
+    """Start `layer` with the selected static instances, and return its last face."""
     last = _update(kept, selection, view, work)
     if last == _MOVING:
         visibility.clear(layer, 0.0)
@@ -70,9 +75,15 @@ def lay_behind(
     packets: np.ndarray,
     mirror: int,
 ) -> int:
-    """The same where the packets show a mirror, blocking the rest. UNSEEN if they do not."""
+    """Start the mirror's layer as `lay` does, but only at the samples where the mirror shows.
+
+    `packets` are the fragments that the camera sees directly. All other samples get an infinite
+    depth, which blocks them as a stencil would. Return the last face, or UNSEEN if the mirror does
+    not show.
+    """
     last = _update(kept, selection, view, work)
-    shows, width = False, layer.depth.shape[1]
+    shows = False
+    width = layer.depth.shape[1]
     visibility.clear(layer, np.inf)
     for packet in packets:
         if packet.instance != mirror:
@@ -82,6 +93,7 @@ def lay_behind(
         shows |= tops != 0  # of a box, only the top face reflects
         for lane in range(WIDTH):
             at = (packet.y[lane] * width + packet.x[lane]) * SAMPLES
+            # The product is 0 for a fragment that is not of the top, which avoids a branch.
             through = covered(packet.samples[lane] * (tops >> lane & 1))
             if last == _MOVING:
                 _put(layer.depth, at, through, np.float32(0))
@@ -98,14 +110,20 @@ def lay_behind(
 
 @inlined
 def _put(array: np.ndarray, at: int, chosen: Lanes, value: Any) -> None:
+    """Write `value` to the `chosen` samples of the pixel that starts at `at`."""
     lanes.store(array, at, lanes.where(chosen, value, lanes.load(array, at, SAMPLES)))
 
 
 @stage
 def _update(kept: Backdrop, selection: Selection, view: Any, work: Any) -> int:
-    """Returns the kept layer's last face. While the view moves, to keep one would not pay."""
+    """Redraw the kept layer if the static instances have changed, and return its last face.
+
+    Return _MOVING if the view differs from the last frame's, since a layer that is used only once
+    is not worth keeping.
+    """
     _, instances, chosen = selection
-    state, moved = kept.state[0], False
+    state = kept.state[0]
+    moved = False
     for row in range(4):
         for column in range(4):
             moved |= state.matrix[row, column] != view.matrix[row, column]
@@ -115,7 +133,8 @@ def _update(kept: Backdrop, selection: Selection, view: Any, work: Any) -> int:
         return _MOVING
     changed = state.last == _MOVING or state.instances != len(instances)
     for number in range(len(instances)):
-        words, drawn = instances[number : number + 1].view(np.int64), kept.drawn[number]
+        words = instances[number : number + 1].view(np.int64)
+        drawn = kept.drawn[number]
         for k in range(_WORDS):
             word = words[k] if chosen[number] else 0
             changed |= drawn[k] != word

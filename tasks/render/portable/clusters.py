@@ -20,10 +20,10 @@ CLUSTER = np.dtype(
     [
         ("first_triangle", "i4"),
         ("triangle_count", "i4"),
-        ("first_batch", "i4"),
+        ("first_batch", "i4"),  # in `Clustered.corners`
         ("first_vertex", "i4"),
         ("vertex_count", "i4"),  # whole batches: the last vertex repeats
-        ("centre", "f4", 3),
+        ("centre", "f4", 3),  # of the bounding sphere
         ("radius", "f4"),
         ("axis", "f4", 3),  # every triangle's normal lies within a cone about this
         ("spread", "f4"),  # the sine of that cone's half-angle; above 1 if it is too wide to use
@@ -34,14 +34,19 @@ _FACING_WEIGHT = 1.5  # how far apart opposite normals count, in sizes of the pa
 
 
 class Clustered(NamedTuple):
-    triangles: np.ndarray  # the shape's, reordered
-    clusters: np.ndarray
-    vertices: np.ndarray  # (xyz, vertex): each cluster's distinct positions
-    corners: np.ndarray  # (batch, corner, xyz, lane): the triangles' positions again
-    twins: np.ndarray  # (triangle, corner): how many corners back its cluster first has its like
+    """One shape's clusters, and its triangles in the layout that each stage reads fastest."""
+
+    triangles: np.ndarray  # (triangle, corner, attribute), cluster by cluster; for shading
+    clusters: np.ndarray  # `CLUSTER` records
+    vertices: np.ndarray  # (xyz, vertex): each cluster's distinct positions; for its bounds
+    corners: np.ndarray  # (batch, corner, xyz, lane): the triangles' positions; for assembly
+    # (triangle, corner): how many corners back is the cluster's first with the same position and
+    # normal, or 0 if this is the first. Such twins are lit only once.
+    twins: np.ndarray
 
 
 def cluster(shape: np.ndarray) -> Clustered:
+    """Group a shape's triangles into clusters that lie close together and face a similar way."""
     corners = np.ascontiguousarray(shape[..., POSITION])
     keys = _centres_and_normals(corners)
     kept = np.flatnonzero(keys[:, 3:].any(axis=1))  # a triangle with no area has no normal
@@ -60,6 +65,7 @@ def cluster(shape: np.ndarray) -> Clustered:
 
 @kernel
 def _centres_and_normals(corners: np.ndarray) -> np.ndarray:
+    """Return the six keys by which each triangle is sorted: its centre, and its unit normal."""
     keys = np.empty((len(corners), 6))
     for triangle in range(len(corners)):
         a, b, c = corners[triangle]
@@ -70,8 +76,13 @@ def _centres_and_normals(corners: np.ndarray) -> np.ndarray:
 
 
 def _partition(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Halve along the widest of position and normal, until every part is small enough."""
-    order, starts, pending = np.arange(len(keys)), [0], [(0, len(keys))] if len(keys) else []
+    """Halve the triangles along their widest key, as a k-d tree does, until each part is a cluster.
+
+    Return the triangles' new order, and where each cluster starts in it, followed by the end.
+    """
+    order = np.arange(len(keys))
+    starts = [0]
+    pending = [(0, len(keys))] if len(keys) else []
     while pending:
         start, stop = pending.pop()
         if stop - start <= MAX_TRIANGLES:
@@ -79,6 +90,7 @@ def _partition(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             continue
         members = order[start:stop]
         members[:] = members[np.argsort(keys[members, _widest(keys, members)], kind="stable")]
+        # Split at a multiple of the clusters' size, so that all but the last are full.
         parts = math.ceil((stop - start) / MAX_TRIANGLES)
         middle = start + parts // 2 * MAX_TRIANGLES
         pending += [(middle, stop), (start, middle)]
@@ -87,7 +99,13 @@ def _partition(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _widest(keys: np.ndarray, members: np.ndarray) -> int:
-    size, best, widest = 0.0, 0.0, 0
+    """Return the column of `keys` in which the members are most spread out.
+
+    The spread of the normals is scaled by the patch's size, so that it compares with a length.
+    """
+    size = 0.0
+    greatest_width = 0.0
+    widest = 0
     for column in range(6):
         low = high = keys[members[0], column]
         for member in members:
@@ -97,19 +115,21 @@ def _widest(keys: np.ndarray, members: np.ndarray) -> int:
             size = max(size, width)
         else:
             width = (high - low) / 2 * _FACING_WEIGHT * size
-        if width > best:
-            best, widest = width, column
+        if width > greatest_width:
+            greatest_width, widest = width, column
     return widest
 
 
 @kernel
 def _share_vertices(triangles: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `vertices` and `twins` of `Clustered`, and give each cluster its vertices."""
     corners = triangles.reshape(-1, ATTRIBUTES)
     vertices = np.empty((3, len(corners) + BATCH * len(clusters)), np.float32)
     twins = np.zeros(len(corners), np.uint8)
     used = 0
     for patch in clusters:
-        first, patch.first_vertex = 3 * patch.first_triangle, used
+        first = 3 * patch.first_triangle
+        patch.first_vertex = used
         for k in range(first, first + 3 * patch.triangle_count):
             fresh = True
             for earlier in range(first, k):
@@ -120,7 +140,7 @@ def _share_vertices(triangles: np.ndarray, clusters: np.ndarray) -> tuple[np.nda
                         break
             for i in range(3):
                 vertices[i, used] = corners[k, i]
-            used += fresh
+            used += fresh  # without a branch: the next position overwrites a repeated one
         while used % BATCH:
             for i in range(3):
                 vertices[i, used] = vertices[i, used - 1]
@@ -131,12 +151,14 @@ def _share_vertices(triangles: np.ndarray, clusters: np.ndarray) -> tuple[np.nda
 
 @inlined
 def _alike(corners: np.ndarray, a: int, b: int, at: int) -> bool:
-    x, y = corners[a, at] == corners[b, at], corners[a, at + 1] == corners[b, at + 1]
-    return x and y and corners[a, at + 2] == corners[b, at + 2]
+    """Return whether corners `a` and `b` agree in the three attributes from `at` on."""
+    same_x, same_y = corners[a, at] == corners[b, at], corners[a, at + 1] == corners[b, at + 1]
+    return same_x and same_y and corners[a, at + 2] == corners[b, at + 2]
 
 
 @kernel
 def _bound(vertices: np.ndarray, keys: np.ndarray, clusters: np.ndarray) -> None:
+    """Set each cluster's bounding sphere and cone of normals, with a margin for rounding."""
     for patch in clusters:
         points = vertices[:, patch.first_vertex : patch.first_vertex + patch.vertex_count]
         normals = keys[patch.first_triangle : patch.first_triangle + patch.triangle_count, 3:]

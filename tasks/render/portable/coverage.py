@@ -1,7 +1,8 @@
-"""Whether a triangle on the screen covers a point, and its depth there.
+"""Test whether a triangle on the screen covers a point, and find its depth there.
 
-Either the triangles or the points are lanes. Coverage is exact: its products of whole subpixels
-fit a float64, and for a small triangle an int32.
+The test uses edge functions: each edge gives a value that is linear in the point, and negative
+outside that edge. Either the triangles or the points may be lanes. Coverage is exact: its products
+of whole subpixels fit a float64, and for a small triangle an int32.
 """
 
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ Bounds = tuple[Any, Any, Any, Any, Any]  # left, right, bottom, top, and the nea
 
 
 class ScreenTriangle(NamedTuple):
+    """The three corners of a projected triangle, or of one triangle in each lane."""
+
     x: tuple[Any, Any, Any]  # subpixels, counter-clockwise
     y: tuple[Any, Any, Any]
     depth: tuple[Any, Any, Any]
@@ -30,13 +33,14 @@ def bounds_of(triangle: ScreenTriangle) -> Bounds:
 
 @inlined
 def widened(bounds: Bounds, x: Any, y: Any, depth: Any) -> Bounds:
+    """Return the bounds, grown to hold one more point."""
     left, right, bottom, top, nearest = bounds
     return min(left, x), max(right, x), min(bottom, y), max(top, y), max(nearest, depth)
 
 
 @inlined
 def over_lanes(bounds: Bounds) -> Bounds:
-    """The one box that holds those of all lanes."""
+    """Return the one box that holds the boxes of all lanes."""
     left, right = np.int32(lanes.least(bounds[0])), np.int32(lanes.greatest(bounds[1]))
     bottom, top = np.int32(lanes.least(bounds[2])), np.int32(lanes.greatest(bounds[3]))
     return left, right, bottom, top, lanes.greatest(bounds[4])
@@ -44,6 +48,7 @@ def over_lanes(bounds: Bounds) -> Bounds:
 
 @inlined
 def twice_area(x: tuple[Any, Any, Any], y: tuple[Any, Any, Any]) -> Any:
+    """Return twice a triangle's signed area, which is positive if it runs counter-clockwise."""
     return wide(x[1] - x[0]) * (y[2] - y[0]) - wide(x[2] - x[0]) * (y[1] - y[0])
 
 
@@ -69,9 +74,9 @@ def edge_steps(triangle: ScreenTriangle, step: float) -> tuple[Any, Any]:
 
 @inlined
 def may_cover(triangle: ScreenTriangle, x: Any, y: Any) -> Any:
-    """Quicker than `covers`, and true wherever that is, for corners in either order.
+    """Return a quick estimate of `covers` that is true wherever that is, for either winding.
 
-    Rounding never reverses the order of two products.
+    It works in float32. That is safe because rounding never reverses the order of two products.
     """
     ax, bx, cx = _offsets(triangle.x, x)
     ay, by, cy = _offsets(triangle.y, y)
@@ -81,13 +86,14 @@ def may_cover(triangle: ScreenTriangle, x: Any, y: Any) -> Any:
 
 @inlined
 def _offsets(corners: tuple[Any, Any, Any], point: Any) -> tuple[Any, Any, Any]:
+    """Return one coordinate of the three corners, relative to the point and as float32."""
     a, b = lanes.cast(corners[0] - point, np.float32), lanes.cast(corners[1] - point, np.float32)
     return a, b, lanes.cast(corners[2] - point, np.float32)
 
 
 @inlined
 def depth_slopes(triangle: ScreenTriangle) -> tuple[Any, Any]:
-    """The change of depth for each subpixel in x and in y."""
+    """Return how much the depth changes over one subpixel in x, and over one in y."""
     (ax, bx, cx), (ay, by, cy), (a, b, c) = triangle
     inverse = 1 / twice_area(triangle.x, triangle.y)
     return (
@@ -103,7 +109,11 @@ def depth_at(triangle: ScreenTriangle, slopes: tuple[Any, Any], x: Any, y: Any) 
 
 @inlined
 def _edge_value(triangle: ScreenTriangle, start: int, end: int, x: Any, y: Any) -> Any:
-    """A point on a shared edge belongs to the triangle right of or above it."""
+    """Return the edge function of the edge from corner `start` to corner `end`, at a point.
+
+    A point exactly on an edge that two triangles share must be drawn once. It belongs to the
+    triangle right of or above it, and for the other the value is lowered from 0 to -1.
+    """
     dx, dy = triangle.x[end] - triangle.x[start], triangle.y[end] - triangle.y[start]
     owned = (dy < 0) | ((dy == 0) & (dx > 0))
     return dx * (y - triangle.y[start]) - dy * (x - triangle.x[start]) + owned - 1
@@ -111,5 +121,5 @@ def _edge_value(triangle: ScreenTriangle, start: int, end: int, x: Any, y: Any) 
 
 @inlined
 def wide(subpixels: Any) -> Any:
-    """As float64, be it lanes or one number."""
+    """Convert to float64, in a way that works on lanes and on a single number."""
     return subpixels * np.float64(1)

@@ -1,4 +1,4 @@
-"""Find each fragment's place in its triangle, and its texel, at the pixel's centre.
+"""Find each fragment's barycentric weights in its triangle, and its texel, at the pixel's centre.
 
 That centre often lies outside a small triangle. OpenGL then extrapolates, and so do we.
 """
@@ -28,25 +28,29 @@ def interpolate(
     mipmaps: Mipmaps,
     view: Any,
 ) -> None:
-    """Set each fragment's weights and texel."""
+    """Set each fragment's weights and texel. Without a texture, the texel is opaque white."""
     zero, one = lanes.cast(0, np.float64), lanes.cast(1, np.float64)
     white = one, one, one
     lines = coordinates = white, white, white
     last_instance, last_triangles = -1, lanes.numbers(WIDTH)
     for packet in packets:
-        instance, triangles = instances[packet.instance], lanes.row(packet.triangle, 0)
-        lanes.store(packet.texel, 3 * WIDTH, one)
+        instance = instances[packet.instance]
+        triangles = lanes.row(packet.triangle, 0)
+        lanes.store(packet.texel, 3 * WIDTH, one)  # alpha
         packet.black = instance.texture >= 0 and mipmaps.pyramids[instance.texture].black
         if packet.black:
             continue
+        # A large triangle fills many packets in a row, which share this set-up.
         if packet.instance != last_instance or lanes.bits(triangles != last_triangles):
             last_instance, last_triangles = packet.instance, triangles
             p, q, r = triangles_of(geometry, triangles, _POSITION)
             a = transformed(view.matrix, transformed(instance.to_world, p))
             b = transformed(view.matrix, transformed(instance.to_world, q))
             c = transformed(view.matrix, transformed(instance.to_world, r))
+            # The edge opposite each corner, as a line in homogeneous screen coordinates.
             lines = cross(b, c), cross(c, a), cross(a, b)
             if instance.mapping == MESH_UV:
+                # Attributes are read in threes and the UVs are the last two, so start one early.
                 p, q, r = triangles_of(geometry, triangles, _UV - 1)
                 coordinates = (p[1], p[2], zero), (q[1], q[2], zero), (r[1], r[2], zero)
             elif instance.mapping == OPACITY:
@@ -55,7 +59,8 @@ def interpolate(
                 matrix = instance.to_texture
                 coordinates = transformed(matrix, p), transformed(matrix, q), transformed(matrix, r)
         x, y = lanes.row(packet.x, 0), lanes.row(packet.y, 0)
-        weights, rgb = _weights(lines, x, y), white
+        weights = _weights(lines, x, y)
+        rgb = white
         lanes.set_rows(packet.weights, weights)
         if instance.mapping == OPACITY:
             lanes.store(packet.texel, 3 * WIDTH, mix(*coordinates, weights)[2])
@@ -67,7 +72,8 @@ def interpolate(
                 mix(*coordinates, _weights(lines, x + 1, y)),
                 mix(*coordinates, _weights(lines, x, y + 1)),
             )
-            at, pyramid = mix(*coordinates, weights), mipmaps.pyramids[instance.texture]
+            at = mix(*coordinates, weights)
+            pyramid = mipmaps.pyramids[instance.texture]
             if instance.mapping == CUBE:
                 rgb = sample_cube(mipmaps.texels, pyramid, at, block)
             else:
@@ -77,7 +83,11 @@ def interpolate(
 
 @inlined
 def _weights(lines: tuple[Vector, Vector, Vector], x: Lanes, y: Lanes) -> Vector:
-    """Perspective-correct, and right even for corners behind the camera (Olano and Greer, 1997)."""
+    """Return the barycentric weights at the centres of the pixels (x, y).
+
+    They are perspective-correct, and right even for corners behind the camera (Olano and Greer,
+    1997).
+    """
     centre = (x + 0.5, y + 0.5, 1.0)
     a, b, c = dot(lines[0], centre), dot(lines[1], centre), dot(lines[2], centre)
     return scaled((a, b, c), 1 / (a + b + c))

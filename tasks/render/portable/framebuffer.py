@@ -11,12 +11,13 @@ from vigen.tasks.render.portable.visibility import SAMPLES
 
 
 def new_framebuffer(width: int, height: int) -> np.ndarray:
-    """A word a sample, as a texel's."""
+    """Return a black framebuffer. Each sample is a word, with RGB from its lowest byte up."""
     return lanes.aligned((height, width, SAMPLES), np.int32)
 
 
 @stage
 def add(samples: np.ndarray, packets: np.ndarray) -> None:
+    """Add each fragment's colour to the samples that it covers, up to 255 in each channel."""
     for packet in packets:
         if not lanes.bits(lanes.row(packet.color, 0) != 0):
             continue
@@ -31,28 +32,31 @@ def add(samples: np.ndarray, packets: np.ndarray) -> None:
 
 @stage
 def add_image(samples: np.ndarray, image: np.ndarray) -> None:
+    """Add another framebuffer, which holds the mirror's image, sample by sample."""
     for at in range(0, samples.size, SAMPLES):
         _add_pixel(samples, at, lanes.load(image, at, SAMPLES))
 
 
 @inlined
 def _add_pixel(samples: np.ndarray, at: int, words: Lanes) -> None:
-    old, new = (
-        lanes.reinterpret(lanes.load(samples, at, SAMPLES), np.uint8),
-        lanes.reinterpret(words, np.uint8),
-    )
+    """Add four colours to the samples of the pixel that starts at `at`. Each byte stops at 255."""
+    old = lanes.reinterpret(lanes.load(samples, at, SAMPLES), np.uint8)
+    new = lanes.reinterpret(words, np.uint8)
     lanes.store(samples, at, lanes.reinterpret(old + min(new, 255 - old), np.int32))
 
 
 @stage
 def overlay(samples: np.ndarray, packets: np.ndarray, instances: np.ndarray) -> None:
+    """Blend each fragment over the samples that it covers: alpha * new + (1 - alpha) * old."""
     for packet in packets:
-        alpha, new = opacity(instances[packet.instance], packet), lanes.row(packet.color, 0)
+        alpha = opacity(instances[packet.instance], packet)
+        new = lanes.row(packet.color, 0)
         x, y = lanes.cast(lanes.row(packet.x, 0), np.int32), lanes.row(packet.y, 0)
         pixels = lanes.cast(y, np.int32) * samples.shape[1] + x
         for k in range(SAMPLES):
-            old, mixed = lanes.gather(samples, k, pixels * SAMPLES), lanes.cast(0, np.int32)
-            for shift in (0, 8, 16):
+            old = lanes.gather(samples, k, pixels * SAMPLES)
+            mixed = lanes.cast(0, np.int32)
+            for shift in (0, 8, 16):  # red, green and blue
                 total = (new >> shift & 255) * alpha + (old >> shift & 255) * (255 - alpha)
                 mixed |= (total + 127) // 255 << shift
             for lane in range(WIDTH):
@@ -75,4 +79,5 @@ def resolve(samples: np.ndarray, picture: np.ndarray) -> None:
 
 @inlined
 def _channels(samples: np.ndarray, at: int) -> Lanes:
+    """Unpack one sample into a lane for each of its bytes."""
     return lanes.cast(lanes.reinterpret(lanes.load(samples, at, 1), np.uint8), np.int32)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,13 @@ from vigen.tasks.scene_cache import cached
 
 # Shapes are numbered: these, then the model's planes, height fields and meshes.
 SPHERE, TOP_CAP, BOTTOM_CAP, TUBE, CYLINDER, BOX, SQUARE, SKY, HAZE, FIRST_PLANE = range(10)
-_LOADED = "triangles", "vertices", "corners"  # in lanes
-_ENDLESS_PLANE_CELLS = 200
-_SMOOTH_COSINE = 0.8  # without UVs, a vertex normal further from its face's gives way to that
+_ENDLESS_PLANE_CELLS = 200  # along each axis
+# In a mesh without UVs, the face's normal replaces a vertex normal whose cosine with it is lower.
+_SMOOTH_COSINE = 0.8
 
 
 class Geometry(NamedTuple):
-    """The first five are those of `Clustered`, for all shapes."""
+    """All shapes of a model. The first five arrays are those of `Clustered`, joined end to end."""
 
     triangles: np.ndarray
     clusters: np.ndarray
@@ -33,12 +33,21 @@ class Geometry(NamedTuple):
     corners: np.ndarray
     twins: np.ndarray
     first_cluster: np.ndarray  # by shape, and one more for the end
-    first_height_field: int
+    first_height_field: int  # the number of its shape
     first_mesh: int
 
 
-_KINDS = (3, "f4"), (1, CLUSTER), (2, "f4"), (4, "f4"), (2, "u1"), (1, "i8")  # axes and dtypes
-NO_GEOMETRY = Geometry._make([*(np.zeros((0,) * axes, kind) for axes, kind in _KINDS), 0, 0])
+# Empty, but with the types of a real one, so that the kernels can be compiled without a model.
+NO_GEOMETRY = Geometry(
+    triangles=np.zeros((0, 0, 0), np.float32),
+    clusters=np.zeros(0, CLUSTER),
+    vertices=np.zeros((0, 0), np.float32),
+    corners=np.zeros((0, 0, 0, 0), np.float32),
+    twins=np.zeros((0, 0), np.uint8),
+    first_cluster=np.zeros(0, np.int64),
+    first_height_field=0,
+    first_mesh=0,
+)
 
 
 @inlined
@@ -48,7 +57,10 @@ def clusters_of(geometry: Geometry, shape: int) -> range:
 
 @inlined
 def corners_of(geometry: Geometry, corners: Lanes, attribute: int) -> Vector:
-    """Three attributes in a row, of corners that are counted three to a triangle."""
+    """Return three attributes from `attribute` on, such as a position, for a corner in each lane.
+
+    Corner k of triangle t has the number 3 t + k.
+    """
     offsets = lanes.cast(corners, np.int64) * ATTRIBUTES
     return (
         lanes.cast(lanes.gather(geometry.triangles, attribute, offsets), np.float64),
@@ -61,6 +73,7 @@ def corners_of(geometry: Geometry, corners: Lanes, attribute: int) -> Vector:
 def triangles_of(
     geometry: Geometry, triangles: Lanes, attribute: int
 ) -> tuple[Vector, Vector, Vector]:
+    """Return those three attributes at all three corners, for a triangle in each lane."""
     return (
         corners_of(geometry, 3 * triangles, attribute),
         corners_of(geometry, 3 * triangles, attribute + ATTRIBUTES),
@@ -68,20 +81,25 @@ def triangles_of(
     )
 
 
-_latest: dict[bytes, Geometry] = {}
+_latest: dict[bytes, Geometry] = {}  # at most one, by its model's fingerprint
 
 
 def geometry_of(model: mujoco.MjModel) -> Geometry:
+    """Return a model's geometry. The latest is kept in memory, and any with meshes also on disk."""
     key = _fingerprint(model)
     if key not in _latest:
         _latest.clear()
         built = cached(lambda: _build(model), [key]) if model.nmesh else _build(model)
-        aligned: dict[str, Any] = {n: lanes.aligned_copy(getattr(built, n)) for n in _LOADED}
-        _latest[key] = built._replace(**aligned)
+        _latest[key] = built._replace(  # these three are read in lanes
+            triangles=lanes.aligned_copy(built.triangles),
+            vertices=lanes.aligned_copy(built.vertices),
+            corners=lanes.aligned_copy(built.corners),
+        )
     return _latest[key]
 
 
 def _fingerprint(model: mujoco.MjModel) -> bytes:
+    """Return a hash of everything in the model that decides its shapes."""
     meshes = [name for name in dir(model) if name.startswith(("mesh_", "hfield_"))]
     digest = hashlib.sha1(f"{model.vis.quality}{model.vis.map.haze}".encode())
     for array in [*(getattr(model, name) for name in meshes), *_plane_lines(model)]:
@@ -90,6 +108,7 @@ def _fingerprint(model: mujoco.MjModel) -> bytes:
 
 
 def _build(model: mujoco.MjModel) -> Geometry:
+    """Cluster each of the model's shapes, and join the results into one set of arrays."""
     parts = [cluster(shape) for shape in _shapes(model)]
     triangles = vertices = batches = 0
     for part in parts:
@@ -101,29 +120,31 @@ def _build(model: mujoco.MjModel) -> Geometry:
         vertices += part.vertices.shape[1]
     first_mesh = len(parts) - model.nmesh
     return Geometry(
-        np.concatenate([part.triangles for part in parts]),
-        np.concatenate([part.clusters for part in parts], dtype=parts[0].clusters.dtype),
-        np.concatenate([part.vertices for part in parts], axis=1),
-        np.concatenate([part.corners for part in parts]),
-        np.concatenate([part.twins for part in parts]),
-        np.cumsum([0] + [len(part.clusters) for part in parts]),
-        first_mesh - model.nhfield,
-        first_mesh,
+        triangles=np.concatenate([part.triangles for part in parts]),
+        clusters=np.concatenate([part.clusters for part in parts], dtype=parts[0].clusters.dtype),
+        vertices=np.concatenate([part.vertices for part in parts], axis=1),
+        corners=np.concatenate([part.corners for part in parts]),
+        twins=np.concatenate([part.twins for part in parts]),
+        first_cluster=np.cumsum([0] + [len(part.clusters) for part in parts]),
+        first_height_field=first_mesh - model.nhfield,
+        first_mesh=first_mesh,
     )
 
 
 def _shapes(model: mujoco.MjModel) -> Iterator[np.ndarray]:
+    """Yield the triangles of each shape, in the order in which shapes are numbered."""
     quality = model.vis.quality
     detail = quality.numslices, quality.numstacks
-    yield np.concatenate([shapes.dome(1, 0, *detail), shapes.dome(-1, 0, *detail)])
-    yield shapes.dome(1, 1, *detail)
-    yield shapes.dome(-1, -1, *detail)
-    yield shapes.tube(*detail)
-    yield shapes.cylinder(*detail)
-    yield shapes.box(quality.numquads)
-    yield shapes.plane(*[np.linspace(-1, 1, quality.numquads + 1)] * 2)
-    yield shapes.cylinder(quality.numslices, 1)[:, ::-1]
-    yield shapes.haze(model.vis.map.haze, quality.numslices)
+    yield np.concatenate([shapes.dome(1, 0, *detail), shapes.dome(-1, 0, *detail)])  # SPHERE
+    yield shapes.dome(1, 1, *detail)  # TOP_CAP
+    yield shapes.dome(-1, -1, *detail)  # BOTTOM_CAP
+    yield shapes.tube(*detail)  # TUBE
+    yield shapes.cylinder(*detail)  # CYLINDER
+    yield shapes.box(quality.numquads)  # BOX
+    steps = np.linspace(-1, 1, quality.numquads + 1)
+    yield shapes.plane(steps, steps)  # SQUARE
+    yield shapes.cylinder(quality.numslices, 1)[:, ::-1]  # SKY, wound to be seen from inside
+    yield shapes.haze(model.vis.map.haze, quality.numslices)  # HAZE
     lines = list(_plane_lines(model))
     yield from map(shapes.plane, lines[::2], lines[1::2])
     for field in map(model.hfield, range(model.nhfield)):
@@ -133,7 +154,7 @@ def _shapes(model: mujoco.MjModel) -> Iterator[np.ndarray]:
 
 
 def _plane_lines(model: mujoco.MjModel) -> Iterator[np.ndarray]:
-    """The grid lines along x and then y of each plane, in metres."""
+    """Yield two arrays for each plane: where its grid lines cross x, and then y, in metres."""
     reach = 1.05 * model.vis.map.zfar * model.stat.extent
     for geom in np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE):
         size, material = model.geom_size[geom], model.geom_matid[geom]
@@ -144,22 +165,27 @@ def _plane_lines(model: mujoco.MjModel) -> Iterator[np.ndarray]:
                 yield np.clip(step * np.arange(-cells, cells + 1), -half, half)
             else:  # endless: it follows the camera, in steps that keep its texture still
                 repeat = model.mat_texrepeat[material, axis] if material >= 0 else 0
-                half = reach + (
-                    2 / repeat if repeat > 0 else 2 * reach / (_ENDLESS_PLANE_CELLS - 2)
-                )
+                margin = 2 / repeat if repeat > 0 else 2 * reach / (_ENDLESS_PLANE_CELLS - 2)
+                half = reach + margin
                 yield np.linspace(-half, half, _ENDLESS_PLANE_CELLS + 1)
 
 
 def _mesh(model: mujoco.MjModel, mesh: int) -> np.ndarray:
+    """Return the triangles of one of the model's meshes, with their normals and any UVs."""
     faces = slice(model.mesh_faceadr[mesh], model.mesh_faceadr[mesh] + model.mesh_facenum[mesh])
     points = model.mesh_vert[model.mesh_vertadr[mesh] + model.mesh_face[faces]]
     normals = model.mesh_normal[model.mesh_normaladr[mesh] + model.mesh_facenormal[faces]]
-    flat = np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0])[:, None]
-    flat /= np.maximum(np.sqrt((flat * flat).sum(axis=2, keepdims=True)), 1e-30)
-    smooth = (normals * flat).sum(axis=2, keepdims=True) >= _SMOOTH_COSINE
+    face_normals = np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0])[:, None]
+    face_normals /= np.maximum(
+        np.sqrt((face_normals * face_normals).sum(axis=2, keepdims=True)), 1e-30
+    )
+    smooth = (normals * face_normals).sum(axis=2, keepdims=True) >= _SMOOTH_COSINE
     shape = np.zeros((len(points), 3, ATTRIBUTES), np.float32)
-    shape[..., shapes.POSITION], shape[..., shapes.NORMAL] = points, np.where(smooth, normals, flat)
-    if (first := model.mesh_texcoordadr[mesh]) >= 0:
+    shape[..., shapes.POSITION] = points
+    first_uv = model.mesh_texcoordadr[mesh]
+    if first_uv >= 0:
         shape[..., shapes.NORMAL] = normals
-        shape[..., shapes.UV] = model.mesh_texcoord[first + model.mesh_facetexcoord[faces]]
+        shape[..., shapes.UV] = model.mesh_texcoord[first_uv + model.mesh_facetexcoord[faces]]
+    else:
+        shape[..., shapes.NORMAL] = np.where(smooth, normals, face_normals)
     return shape

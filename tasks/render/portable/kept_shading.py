@@ -29,6 +29,8 @@ _STATE = np.dtype(
 
 
 class KeptShading(NamedTuple):
+    """A backdrop's shaded fragments, and the lights and textures under which they were shaded."""
+
     room: Fragments
     state: np.ndarray  # one record
 
@@ -41,20 +43,25 @@ def new_kept_shading(fragments: int, instances: int) -> KeptShading:
 
 @inlined
 def forget(kept: KeptShading) -> None:
+    """Mark the kept colours as stale, so that the backdrop is shaded again before they are used."""
     kept.state[0].packets = NOT_SHADED
 
 
 @stage
 def is_lit_as_before(
-    kept: KeptShading, lights: np.ndarray, switches: int, strength: float, texture_changes: int
+    kept: KeptShading, lights: np.ndarray, light_mask: int, strength: float, texture_changes: int
 ) -> bool:
-    """Compare the lights and textures with the last frame's. A change forgets the colours."""
-    state, words = kept.state[0], lights.view(np.int64)
+    """Return whether the lights and textures are as in the last frame, and note them for the next.
+
+    If they have changed, the kept colours are forgotten.
+    """
+    state = kept.state[0]
+    words = lights.view(np.int64)
     same = state.strength == strength and state.texture_changes == texture_changes
     state.strength, state.texture_changes = strength, texture_changes
     for light in range(MAX_LIGHTS):
         for k in range(_LIGHT_WORDS):
-            word = words[light * _LIGHT_WORDS + k] if switches >> light & 1 else 0
+            word = words[light * _LIGHT_WORDS + k] if light_mask >> light & 1 else 0
             same &= state.lights[light, k] == word
             state.lights[light, k] = word
     if not same:
@@ -66,16 +73,21 @@ def is_lit_as_before(
 def append_visible(
     kept: KeptShading, layer: Layer, last_kept: int, fresh: Fragments, room: Fragments
 ) -> Fragments:
-    """Return the `fresh` fragments, which begin `room`, and the kept ones that still show.
+    """Return the `fresh` fragments, which begin `room`, followed by the kept ones that still show.
 
-    The layer's faces up to `last_kept` are those that the kept fragments were made from.
+    The layer's faces up to `last_kept` are those that the kept fragments were made from. A kept
+    fragment loses the samples at which a later face, of a moving instance, now hides it.
     """
-    state, count, first_record = kept.state[0], len(fresh.packets), len(fresh.vertices)
+    state = kept.state[0]
+    count = len(fresh.packets)
+    first_record = len(fresh.vertices)
     vertices = room.vertices[first_record:].view(np.int32)
     lanes.copy(kept.room.vertices.view(np.int32), vertices, state.vertices * _VERTICES_WORDS)
     source, target = kept.room.packets.view(np.int32), room.packets.view(np.int32)
     for number in range(state.packets):
-        packet, copy, shows = kept.room.packets[number], room.packets[count], 0
+        packet = kept.room.packets[number]
+        copy = room.packets[count]
+        shows = 0
         for k in range(0, _PACKET_WORDS, WIDTH):
             words = lanes.load(source, number * _PACKET_WORDS + k, WIDTH)
             lanes.store(target, count * _PACKET_WORDS + k, words)
@@ -85,8 +97,9 @@ def append_visible(
             samples = packet.samples[lane] & lanes.bits((faces != NOTHING) & (faces <= last_kept))
             copy.samples[lane] = samples
             shows |= samples
+        # The kept vertices now follow the fresh ones.
         for corner in range(3):
             places = lanes.row(packet.corners, corner) + first_record * WIDTH
             lanes.store(copy.corners, corner * WIDTH, places)
-        count += shows != 0
+        count += shows != 0  # without a branch: the next packet overwrites one that is all hidden
     return Fragments(room.packets[:count], room.vertices[: first_record + state.vertices])

@@ -1,4 +1,7 @@
-"""OpenGL's fixed-function lighting: Blinn-Phong at each vertex, times the texture."""
+"""OpenGL's fixed-function lighting: Blinn-Phong at each vertex, times the texture.
+
+The vertices' colours are interpolated across each triangle (Gouraud shading).
+"""
 
 import math
 from typing import Any
@@ -15,31 +18,40 @@ from vigen.tasks.render.portable.shapes import NORMAL, POSITION
 from vigen.tasks.render.portable.vector import Vector, dot, minus, mix, plus, scaled, transformed
 
 MAX_LIGHTS = 8  # as in OpenGL; further ones are ignored
+# A light as the kernels read it. `cutoff` is the cosine of a spot's half-angle.
 LIGHT = np.dtype(
     [(name, "f8", 3) for name in ("position", "direction", "ambient", "diffuse", "specular")]
     + [("attenuation", "f8", 3), ("cutoff", "f8"), ("exponent", "f8"), ("spot", "i4"), ("on", "i4")]
 )
 _GLOOM = 0.3  # the ambient light of a scene that has no lights
-_RECORD = VERTICES.itemsize // 8  # in float64s, with the colours first
+_RECORD = VERTICES.itemsize // 8  # a record's size in float64s; its colours come first
 _POSITION, _NORMAL = POSITION.start, NORMAL.start
 
 
 @stage
 def read_lights(sources: np.ndarray, lights: np.ndarray) -> None:
+    """Fill `lights` from MuJoCo's `sources`. A scene with none gets one dim ambient light."""
     for k in range(MAX_LIGHTS):
         lights[k].on = k < max(len(sources), 1)
-    gloom = lights[0]
-    gloom.ambient[:], gloom.diffuse[:], gloom.specular[:], gloom.spot = _GLOOM, 0, 0, False
+    gloom = lights[0]  # the first source overwrites it, if there is one
+    gloom.ambient[:] = _GLOOM
+    gloom.diffuse[:] = 0
+    gloom.specular[:] = 0
+    gloom.spot = False
     gloom.direction[:] = 0
     for k in range(len(sources)):
         light, source = lights[k], sources[k]
         for i in range(3):
-            light.position[i], light.direction[i] = source.pos[i], source.dir[i]
-            light.ambient[i], light.diffuse[i] = source.ambient[i], source.diffuse[i]
-            light.specular[i], light.attenuation[i] = source.specular[i], source.attenuation[i]
-        # Rounding hides the library's last bit.
+            light.position[i] = source.pos[i]
+            light.direction[i] = source.dir[i]
+            light.ambient[i] = source.ambient[i]
+            light.diffuse[i] = source.diffuse[i]
+            light.specular[i] = source.specular[i]
+            light.attenuation[i] = source.attenuation[i]
+        # The last bit of a cosine depends on the maths library. Rounding to float32 hides it.
         light.cutoff = np.float32(math.cos(math.radians(np.float64(source.cutoff))))
-        light.exponent, light.spot = source.exponent, source.type == SPOT
+        light.exponent = source.exponent
+        light.spot = source.type == SPOT
 
 
 @stage
@@ -48,27 +60,30 @@ def illuminate(
     geometry: Geometry,
     instances: np.ndarray,
     lights: np.ndarray,
-    switches: int,
+    light_mask: int,
     eye: np.ndarray,
     strength: float,
     glow: bool,
 ) -> None:
-    """Set each fragment's colour, under the lights whose bits are set in `switches`.
+    """Set each fragment's colour, under the lights whose bits are set in `light_mask`.
 
-    A mirror's `strength` dims all but the highlights. Without `glow`, what shines by itself is
-    left out, for a pass that adds to an earlier one.
+    A mirror's `strength` dims all but the highlights. Without `glow`, emission and the unlit sky
+    are left out, for a pass that adds to an earlier one.
     """
     zero = lanes.cast(0, np.float64)
+    # Light each vertex once.
     for vertices in fragments.vertices:
         instance = instances[vertices.instance]
         red, green, blue = scaled(instance.rgba, strength)
-        color = zero + red, zero + green, zero + blue
+        color = zero + red, zero + green, zero + blue  # adding `zero` spreads them over the lanes
         if instance.lit:
             corners = lanes.row(vertices.corner, 0)
             point = corners_of(geometry, corners, _POSITION)
             normal = corners_of(geometry, corners, _NORMAL)
-            color = _vertex_color(instance, color, point, normal, lights, switches, eye, glow)
+            color = _vertex_color(instance, color, point, normal, lights, light_mask, eye, glow)
         lanes.set_rows(vertices.color, color)
+
+    # Interpolate the vertices' colours at each fragment, and multiply by its texel.
     colors = fragments.vertices.view(np.float64)
     a = b = c = (zero, zero, zero)
     last_instance, last_triangles = -1, lanes.numbers(WIDTH)
@@ -79,7 +94,8 @@ def illuminate(
             continue
         if packet.instance != last_instance or lanes.bits(triangles != last_triangles):
             last_instance, last_triangles = packet.instance, triangles
-            a, b = _corner_color(colors, packet, 0), _corner_color(colors, packet, 1)
+            a = _corner_color(colors, packet, 0)
+            b = _corner_color(colors, packet, 1)
             c = _corner_color(colors, packet, 2)
         weights, texel = packet.weights, packet.texel
         rgb = mix(a, b, c, (lanes.row(weights, 0), lanes.row(weights, 1), lanes.row(weights, 2)))
@@ -93,6 +109,10 @@ def illuminate(
 
 @inlined
 def _corner_color(colors: np.ndarray, packet: Any, corner: int) -> Vector:
+    """Return the lit colour at one corner of each fragment's triangle.
+
+    `colors` is the `VERTICES` records, viewed as one flat array.
+    """
     vertex = lanes.cast(lanes.row(packet.corners, corner), np.uint32)
     at = lanes.cast(vertex // WIDTH * _RECORD + (vertex & WIDTH - 1), np.int32)
     red, green = lanes.gather(colors, 0, at), lanes.gather(colors, WIDTH, at)
@@ -101,7 +121,7 @@ def _corner_color(colors: np.ndarray, packet: Any, corner: int) -> Vector:
 
 @inlined
 def opacity(instance: Any, packet: Any) -> Lanes:
-    """From 0 to 255."""
+    """Return each fragment's alpha, from 0 to 255."""
     return _byte(_clamped(instance.rgba[3]) * lanes.row(packet.texel, 3))
 
 
@@ -110,23 +130,34 @@ def _vertex_color(
     instance: Any,
     rgb: Vector,
     corner: Vector,
-    local: Vector,
+    local_normal: Vector,
     lights: np.ndarray,
-    switches: int,
+    light_mask: int,
     eye: np.ndarray,
     glow: bool,
 ) -> Vector:
-    point, turn = transformed(instance.to_world, corner), instance.normal_to_world
-    normal = _unit((dot(turn[0], local), dot(turn[1], local), dot(turn[2], local)))
+    """Return the colour of vertices by OpenGL's lighting equation, clamped to between 0 and 1.
+
+    The material's `rgb` multiplies the emitted, ambient and diffuse light, and the highlights are
+    added to that. `corner` and `local_normal` are in the instance's own coordinates.
+    """
+    point = transformed(instance.to_world, corner)
+    turn = instance.normal_to_world
+    normal = _unit(
+        (dot(turn[0], local_normal), dot(turn[1], local_normal), dot(turn[2], local_normal))
+    )
     to_eye = _unit(minus(eye, point))
     zero = lanes.cast(0, np.float64)
-    emitted = zero + instance.emission * glow
-    matte, gloss = (emitted, emitted, emitted), (zero, zero, zero)
+    emitted = zero + instance.emission * glow  # 0 without `glow`, and no branch
+    matte = emitted, emitted, emitted
+    gloss = zero, zero, zero
     for k in range(len(lights)):
-        if not (switches >> k & 1 and lights[k].on):
+        if not (light_mask >> k & 1 and lights[k].on):
             continue
         light = lights[k]
-        to_light, reach = scaled(light.direction, zero - 1), zero + 1
+        # A directional light arrives everywhere in full. A spot fades with angle and distance.
+        to_light = scaled(light.direction, zero - 1)
+        reach = zero + 1
         if light.spot:
             offset = minus(light.position, point)
             distance = np.sqrt(dot(offset, offset))
@@ -157,22 +188,29 @@ def _vertex_color(
 
 @inlined
 def _unit(a: Vector) -> Vector:
+    """Return vectors in lanes, scaled to length 1. A zero vector stays zero."""
     length = np.sqrt(dot(a, a))
     return scaled(a, lanes.where(length > 0, 1.0 / length, 0))
 
 
 @inlined
 def _power(base: Lanes, exponent: Any) -> Lanes:
-    """base ** exponent for a base up to 1, within a twentieth of one level in 255."""
+    """Return base ** exponent for a base up to 1, within a twentieth of one level in 255.
+
+    It is exp(exponent * log(base)) from two short series, since a library's `pow` differs from one
+    CPU to another.
+    """
     exponents = lanes.cast(exponent, np.float64)
     vanishes = (base <= 0) | ((1 - base) * exponents > 12)  # under e**-12
     power = lanes.cast(0, np.float64)
     if lanes.bits(~vanishes):
+        # Split the float into mantissa and power of two. The mantissa's log is 2 atanh(z).
         bits = lanes.reinterpret(base, np.int64)
         mantissa = lanes.reinterpret(bits & (2**52 - 1) | 1022 << 52, np.float64)  # from 0.5 to 1
         z = (mantissa - 1) / (mantissa + 1)
         z2 = z * z
         log = 2 * z * (1 + z2 * (1 / 3 + z2 * (1 / 5 + z2 * (1 / 7 + z2 / 9))))
+        # The series for exp needs a small argument: take a 32nd, and square five times.
         x = max((log + ((bits >> 52) - 1022) * 0.6931471805599453) * exponents, -32.0) / 32
         power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
         for _ in range(5):
@@ -187,4 +225,5 @@ def _clamped(value: Any) -> Any:
 
 @inlined
 def _byte(value: Lanes) -> Lanes:
+    """Convert values from 0 to 1 into the nearest levels from 0 to 255."""
     return lanes.cast(lanes.cast(_clamped(value), np.float32) * 255 + 0.5, np.int32)

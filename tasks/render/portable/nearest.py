@@ -8,7 +8,10 @@ from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer
 
 @leaf
 def read_nearest(layer: Layer, geom_of: np.ndarray, geoms: np.ndarray, depth: np.ndarray) -> None:
-    """Fill upright `geoms` and `depth`. `geom_of` is by instance, and ends with the sky's -1.
+    """Fill the upright images `geoms` and `depth` from a layer.
+
+    `geom_of` gives each instance's geom. Its last entry is the sky's -1, which also serves for
+    samples that show nothing.
 
     A pixel takes the geom of most of its samples, and their mean depth. On a flat face that is the
     depth at the pixel's centre, as OpenGL has it.
@@ -20,12 +23,17 @@ def read_nearest(layer: Layer, geom_of: np.ndarray, geoms: np.ndarray, depth: np
             most = 0
             for k in range(SAMPLES - 1):
                 geom = geom_of[-1 if seen[x, k] == NOTHING else layer.faces[seen[x, k], 0]]
-                count, total = 1, np.float64(depths[x, k])
+                count = 1
+                total = np.float64(depths[x, k])
                 for later in range(k + 1, SAMPLES):
                     face = seen[x, later]
                     if geom == geom_of[-1 if face == NOTHING else layer.faces[face, 0]]:
-                        count, total = count + 1, total + depths[x, later]
+                        count = count + 1
+                        total = total + depths[x, later]
                 if count > most:
-                    most, geoms[y, x], depth[y, x] = count, geom, total / count * (geom >= 0)
-                if 2 * most >= SAMPLES:
+                    most = count
+                    geoms[y, x] = geom
+                    # The product puts the sky at the far plane, depth 0, without a branch.
+                    depth[y, x] = total / count * (geom >= 0)
+                if 2 * most >= SAMPLES:  # no other geom can have more
                     break

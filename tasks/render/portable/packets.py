@@ -1,7 +1,8 @@
-"""Sort a layer's fragments into packets, which are shaded a lane a fragment.
+"""Sort a layer's fragments into packets, which are shaded with one fragment in each lane.
 
-A fragment is one triangle's share of one pixel. A packet's fragments are of one instance, and
-mostly of one triangle if that is large.
+A fragment is one triangle's share of one pixel. A packet's fragments are of one instance, so they
+share a material, and mostly of one triangle if that is large. This module fills in where each
+fragment is. Then `fragments` adds its weights and texel, and `lighting` its colour.
 """
 
 from typing import Any, NamedTuple
@@ -21,13 +22,13 @@ PACKET = np.dtype(
         ("x", "u2", WIDTH),
         ("y", "u2", WIDTH),
         ("triangle", "i4", WIDTH),
-        ("corners", "i4", (3, WIDTH)),  # of the triangle, among the `Vertices`
-        ("weights", "f4", (3, WIDTH)),  # of those
-        ("texel", "f4", (4, WIDTH)),
-        ("color", "i4", WIDTH),  # as a texel's word, under the lights of the pass in hand
-        ("samples", "u1", WIDTH),  # a bit for each that it covers; none in a spare lane
+        ("corners", "i4", (3, WIDTH)),  # the triangle's, as places in `Fragments.vertices`
+        ("weights", "f4", (3, WIDTH)),  # barycentric, of those corners
+        ("texel", "f4", (4, WIDTH)),  # the texture's RGBA, from 0 to 1
+        ("color", "i4", WIDTH),  # RGB from the lowest byte up, under the current pass's lights
+        ("samples", "u1", WIDTH),  # a bit for each sample that it covers; none in a spare lane
         ("instance", "i4"),
-        ("black", "?"),  # its texture is, so it has no weights
+        ("black", "?"),  # the texture is all black, so weights and lighting are skipped
         ("unused", "u1", 19),  # so that rows stay aligned
     ]
 )
@@ -35,21 +36,26 @@ PACKET = np.dtype(
 VERTICES = np.dtype(
     [("color", "f8", (3, WIDTH)), ("corner", "i4", WIDTH), ("instance", "i8"), ("unused", "u1", 24)]
 )
+# Neighbouring pixels of a row in which one face covers the same samples.
 _RUN = np.dtype([("face", "i4"), ("x", "u2"), ("y", "u2"), ("length", "u2"), ("samples", "u2")])
 _SAMPLE_BITS = 1 << np.arange(SAMPLES, dtype=np.int32)
-_RECENT = 256  # more than a cluster has corners
+_RECENT = 256  # slots in `Sorter.recent`: more than a cluster has corners
 
 
 class Fragments(NamedTuple):
-    packets: np.ndarray
-    vertices: np.ndarray  # as many to a record as there are lanes, and of one instance
+    """The visible fragments of a pass, and the vertices between which they are interpolated."""
+
+    packets: np.ndarray  # `PACKET` records
+    vertices: np.ndarray  # `VERTICES` records, each with `WIDTH` vertices of one instance
 
 
 class Sorter(NamedTuple):
-    runs: np.ndarray  # of fragments that are alike but for their column
+    """The working memory of `gather`."""
+
+    runs: np.ndarray  # `_RUN` records
     places: np.ndarray  # by face: its number of fragments, and then where the next one goes
     recent: np.ndarray  # by a corner's low bits: the corner that last had them, and its vertex
-    room: Fragments
+    room: Fragments  # where the result is written
 
 
 def new_fragments(fragments: int, instances: int) -> Fragments:
@@ -71,71 +77,95 @@ def new_sorter(fragments: int, instances: int, faces: int) -> Sorter:
 def gather(
     layer: Layer, skipped: int, last: int, width: int, geometry: Geometry, sorter: Sorter
 ) -> Fragments:
-    """Return the fragments of the faces after `skipped`, up to `last`, in the sorter's room."""
-    places, (packets, vertices) = sorter.places, sorter.room
+    """Return the fragments of the faces after `skipped`, up to `last`, in the sorter's room.
+
+    This is a counting sort by face. An instance's faces are consecutive, so it also sorts by
+    instance.
+    """
+    places = sorter.places
+    packets, vertices = sorter.room
+
+    # Count each face's fragments.
     places[skipped : last + 1] = 0
-    runs = _find_runs(layer.seen, skipped, width, sorter) if last > skipped else 0
-    total = listed = 0
-    current = -1
+    run_count = _find_runs(layer.seen, skipped, width, sorter) if last > skipped else 0
+
+    # Give each face its stretch of lanes, and fill in what all of its fragments share.
+    fragment_count = vertex_count = 0
+    current_instance = -1
     for face in range(np.uint64(skipped + 1), np.uint64(last + 1)):
-        instance, triangle, count = layer.faces[face, 0], layer.faces[face, 1], places[face]
+        instance, triangle = layer.faces[face, 0], layer.faces[face, 1]
+        count = places[face]
         if not count:
             continue
-        if instance != current:
-            total, listed = _close(sorter.room, total, listed)
+        if instance != current_instance:
+            fragment_count, vertex_count = _close(sorter.room, fragment_count, vertex_count)
             sorter.recent[0] = -1
-            current = instance
+            current_instance = instance
         twins = geometry.twins[np.uint64(triangle)]
         for k in range(3):  # for the passes that follow
             lanes.prefetch(geometry.triangles, (3 * triangle + k) * ATTRIBUTES)
             lanes.prefetch(geometry.triangles, (3 * triangle + k - twins[k]) * ATTRIBUTES)
-        a, listed = _vertex(sorter, instance, 3 * triangle - twins[0], listed)
-        b, listed = _vertex(sorter, instance, 3 * triangle + 1 - twins[1], listed)
-        c, listed = _vertex(sorter, instance, 3 * triangle + 2 - twins[2], listed)
-        for first in range(total & -WIDTH, total + count, WIDTH):
-            packet, ours = packets[_record(first)], lanes.numbers(WIDTH) >= total - first
+        a, vertex_count = _vertex(sorter, instance, 3 * triangle - twins[0], vertex_count)
+        b, vertex_count = _vertex(sorter, instance, 3 * triangle + 1 - twins[1], vertex_count)
+        c, vertex_count = _vertex(sorter, instance, 3 * triangle + 2 - twins[2], vertex_count)
+        # `& -WIDTH` rounds down to the start of a packet.
+        for first in range(fragment_count & -WIDTH, fragment_count + count, WIDTH):
+            packet = packets[_record(first)]
+            ours = (
+                lanes.numbers(WIDTH) >= fragment_count - first
+            )  # the next face overwrites any excess
             packet.instance = instance
             _put(packet.triangle, 0, ours, triangle)
             _put(packet.corners, 0, ours, a)
             _put(packet.corners, 1, ours, b)
             _put(packet.corners, 2, ours, c)
-        places[face] = total
-        total += count
-    total, listed = _close(sorter.room, total, listed)
-    for run in sorter.runs[:runs]:
+        places[face] = fragment_count
+        fragment_count += count
+    fragment_count, vertex_count = _close(sorter.room, fragment_count, vertex_count)
+
+    # Deal each run's pixels into the lanes of its face.
+    for run in sorter.runs[:run_count]:
         start = np.int64(places[np.uint64(run.face)])
         places[np.uint64(run.face)] += run.length
         for first in range(start & -WIDTH, start + run.length, WIDTH):
-            packet, steps = packets[_record(first)], lanes.numbers(WIDTH) + (first - start)
+            packet = packets[_record(first)]
+            steps = lanes.numbers(WIDTH) + (first - start)
             ours = (steps >= 0) & (steps < run.length)
             _put(packet.x, 0, ours, lanes.cast(steps + run.x, np.uint16))
             _put(packet.y, 0, ours, run.y)
             _put(packet.samples, 0, ours, run.samples)
-    return Fragments(packets[: total // WIDTH], vertices[: listed // WIDTH])
+    return Fragments(packets[: fragment_count // WIDTH], vertices[: vertex_count // WIDTH])
 
 
 @inlined
 def covered(samples: int) -> Lanes:
-    """A fragment's bits as a lane for each sample."""
+    """Unpack a fragment's mask of samples into four boolean lanes."""
     return lanes.load(_SAMPLE_BITS, 0, SAMPLES) & samples != 0
 
 
 @inlined
 def _find_runs(seen: np.ndarray, skipped: int, width: int, sorter: Sorter) -> int:
+    """List the runs of the faces after `skipped`, and return their number.
+
+    Each face's number of fragments is added to `sorter.places`.
+    """
     count = 0
     for y in range(len(seen)):
         x = 0
         while x < width:
             at = (y * seen.shape[1] + x) * SAMPLES
             faces = lanes.load(seen, at, SAMPLES)
-            pending, length = lanes.bits(faces > skipped), 1
+            pending = lanes.bits(faces > skipped)  # the samples that are not yet in a run
+            length = 1
             if not pending:
                 x += 1
                 continue
+            # Take in the following pixels that have the same four faces.
             while x + length < width and not lanes.bits(
                 lanes.load(seen, at + length * SAMPLES, SAMPLES) != faces
             ):
                 length += 1
+            # Each distinct face among the four makes a run.
             while pending:
                 run = sorter.runs[np.uint64(count)]
                 run.face = face = lanes.load(seen, at + trailing_zeros(pending), 1)[0]
@@ -149,21 +179,29 @@ def _find_runs(seen: np.ndarray, skipped: int, width: int, sorter: Sorter) -> in
 
 
 @inlined
-def _vertex(sorter: Sorter, instance: int, corner: int, listed: int) -> tuple[int, int]:
-    """List a corner unless it is listed. Returns its place, and how many there are now."""
-    recent, key = sorter.recent, np.uint64(corner & _RECENT - 1)
+def _vertex(sorter: Sorter, instance: int, corner: int, vertex_count: int) -> tuple[int, int]:
+    """List a corner as a vertex, unless it was just listed. Return its place and the new count."""
+    recent = sorter.recent
+    key = np.uint64(corner & (_RECENT - 1))
     fresh = recent[0, key] != corner
-    vertices = sorter.room.vertices[_record(listed)]
-    vertices.instance, vertices.corner[listed & WIDTH - 1] = instance, corner
-    recent[0, key], recent[1, key] = corner, listed if fresh else recent[1, key]
-    return recent[1, key], listed + fresh
+    # To avoid a branch, the corner is always written, and the count only moves on if it is fresh.
+    vertices = sorter.room.vertices[_record(vertex_count)]
+    vertices.instance = instance
+    vertices.corner[vertex_count & (WIDTH - 1)] = corner
+    recent[0, key], recent[1, key] = corner, (vertex_count if fresh else recent[1, key])
+    return recent[1, key], vertex_count + fresh
 
 
 @inlined
 def _close(room: Fragments, total: int, listed: int) -> tuple[int, int]:
-    """Make the rest of an instance's last packet and vertices spare."""
+    """Blank the unused lanes of an instance's last packet and last record of vertices.
+
+    Return the counts of fragments and vertices, rounded up so that the next instance starts a
+    record.
+    """
     if total % WIDTH:
-        packet, spare = room.packets[_record(total)], lanes.numbers(WIDTH) >= total % WIDTH
+        packet = room.packets[_record(total)]
+        spare = lanes.numbers(WIDTH) >= total % WIDTH
         _put(packet.x, 0, spare, 0)
         _put(packet.y, 0, spare, 0)
         _put(packet.samples, 0, spare, 0)
@@ -174,9 +212,11 @@ def _close(room: Fragments, total: int, listed: int) -> tuple[int, int]:
 
 @inlined
 def _record(place: int) -> Any:
+    """Return the index of the record that holds the fragment or vertex at `place`."""
     return np.uint64(place) // np.uint64(WIDTH)
 
 
 @inlined
 def _put(array: np.ndarray, row: int, chosen: Lanes, value: Any) -> None:
+    """Write `value` to the `chosen` lanes of a row, and leave the others as they are."""
     lanes.store(array, row * WIDTH, lanes.where(chosen, value, lanes.row(array, row)))

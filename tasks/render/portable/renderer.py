@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,78 +21,110 @@ from vigen.tasks.render.portable.visibility import SAMPLES
 from vigen.tasks.render.scene import SceneView
 
 
+class _Nearest(NamedTuple):
+    """The nearest opaque shape at each pixel of a frame."""
+
+    rows: np.ndarray  # (height, width): a row of `geoms`, or -1
+    geoms: np.ndarray
+    depth: np.ndarray  # (height, width), as in a depth buffer
+
+
 class PortableRenderer:
+    """A `Renderer` that needs no OpenGL.
+
+    A thread's renderers share their scratch memory, so read a frame's depth or shapes before
+    another renderer draws.
+    """
+
     def __init__(self, model: mujoco.MjModel, view: View) -> None:
         _check_features(model)
-        self._settings = model.stat, model.vis.map, model.vis.quality
+        # These are views of the model, so each frame reads their current values.
+        self._statistics = model.stat
+        self._ranges = model.vis.map
+        self._quality = model.vis.quality
         self._channels = model.tex_nchannel
-        self._size, self._coplanar_faces = (view.width, view.height), view.coplanar_faces
+        self._view = view
         self._scene = SceneView(model, view)
         self._cameras = native.records(self._scene.scene.camera, native.CAMERA)
         self._lights = native.records(self._scene.scene.lights, native.LIGHT)
         self._geometry = geometry_of(model)
         self._draw_list = DrawList(model, self._scene.scene, self._geometry)
         self._textures = TextureStore(model)
-        self._room = 0, 0  # for instances and faces
-        self._keeps_nearest = view.keeps_nearest
-        self._backdrops: dict[int | None, list[Backdrop]] = {}  # by camera
+        self._max_instances = 0
+        self._max_faces = 0
+        # By camera: what it sees directly, and what it sees in the mirror.
+        self._backdrops: dict[int | None, tuple[Backdrop, Backdrop]] = {}
         self._scratch: Scratch | None = None
-        self._nearest: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._nearest: _Nearest | None = None
         self._draw: Callable[..., None] | None = None
 
     def render(self, data: mujoco.MjData, camera: int | None = None) -> np.ndarray:
-        lights = self._lights[: min(self._scene.update(data, camera).nlight, MAX_LIGHTS)]
+        light_count = self._scene.update(data, camera).nlight
+        lights = self._lights[: min(light_count, MAX_LIGHTS)]
         instances, faces = self._draw_list.update(self._cameras)
         self._check(instances, lights)
         self._textures.prepare(instances["texture"])
-        if not self._backdrops or len(instances) > self._room[0] or faces > self._room[1]:
-            self._room, self._backdrops = (2 * len(instances), 2 * faces), {}
+
+        if not self._backdrops or len(instances) > self._max_instances or faces > self._max_faces:
+            # Twice the need, so that a scene that grows seldom has to allocate again.
+            self._max_instances = 2 * len(instances)
+            self._max_faces = 2 * faces
+            self._backdrops = {}
+        view = self._view
+        sizes = view.width, view.height, self._max_instances, self._max_faces
         if camera not in self._backdrops:
-            self._backdrops[camera] = [new_backdrop(*self._size, *self._room) for _ in range(2)]
-        self._scratch = scratch_for(*self._size, *self._room)
-        statistics, ranges, quality = self._settings
+            self._backdrops[camera] = new_backdrop(*sizes), new_backdrop(*sizes)
+        front, behind = self._backdrops[camera]
+        self._scratch = scratch_for(*sizes)
+
         scene = passes.Scene(
-            self._geometry,
-            self._textures.mipmaps,
-            self._textures.changes,
-            instances,
-            self._cameras,
-            lights,
-            statistics.extent * ranges.shadowclip,
-            ranges.shadowscale,
-            quality.shadowsize,
-            self._coplanar_faces,
-            self._keeps_nearest,
+            geometry=self._geometry,
+            mipmaps=self._textures.mipmaps,
+            texture_changes=self._textures.changes,
+            instances=instances,
+            cameras=self._cameras,
+            lights=lights,
+            shadow_reach=self._statistics.extent * self._ranges.shadowclip,
+            shadow_scale=self._ranges.shadowscale,
+            shadow_size=self._quality.shadowsize,
+            coplanar_faces=view.coplanar_faces,
+            keeps_nearest=view.keeps_nearest,
         )
-        picture = np.empty((*self._size[::-1], 3), np.uint8)
-        arguments: Any = scene, self._scratch.buffers, *self._backdrops[camera], picture
-        self._draw = self._draw or entry_point(passes.draw, *arguments)
+        picture = np.empty((view.height, view.width, 3), np.uint8)
+        arguments: Any = scene, self._scratch.buffers, front, behind, picture
+        if self._draw is None:
+            self._draw = entry_point(passes.draw, *arguments)
         self._draw(*arguments)
         self._nearest = None
         return picture
 
     def depth(self) -> np.ndarray:
-        return self._scene.metres(self._read_nearest()[2])
+        return self._scene.metres(self._read_nearest().depth)
 
     def shapes(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._read_nearest()[:2]
+        nearest = self._read_nearest()
+        return nearest.rows, nearest.geoms
 
-    def _read_nearest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _read_nearest(self) -> _Nearest:
         if self._nearest is None:
-            assert self._scratch and self._keeps_nearest
+            assert self._scratch and self._view.keeps_nearest
             geom_of, geoms = self._draw_list.geoms_of_instances()
-            rows, depth = (np.empty(self._size[::-1], kind) for kind in (np.int64, np.float32))
+            size = self._view.height, self._view.width
+            rows = np.empty(size, np.int64)
+            depth = np.empty(size, np.float32)
             read_nearest(self._scratch.buffers.front, geom_of, rows, depth)
-            self._nearest = rows, geoms, depth
+            self._nearest = _Nearest(rows, geoms, depth)
         return self._nearest
 
     def reload_texture(self, texture: int) -> None:
         self._textures.invalidate(texture)
 
     def close(self) -> None:
-        self._backdrops, self._scratch = {}, None
+        self._backdrops = {}
+        self._scratch = None
 
     def _check(self, instances: np.ndarray, lights: np.ndarray) -> None:
+        """Refuse a frame whose lights or transparent textures cannot be drawn."""
         for kind in lights["type"].tolist():
             if kind not in (native.SPOT, native.DIRECTIONAL):
                 raise unsupported(f"lights of type {mujoco.mjtLightType(kind).name}")
@@ -104,26 +136,44 @@ class PortableRenderer:
 
 
 def compile_in_a_fork() -> None:
-    """On a first run, so that the longest compilation goes on beside the rest of a start."""
-    if is_on_disk(passes.draw) or os.fork():
+    """Compile the renderer in a child process, unless its code is on disk already.
+
+    On a first run, the longest compilation then goes on beside the rest of the start.
+    """
+    if is_on_disk(passes.draw):
+        return
+    if os.fork() != 0:  # in the parent
         return
     try:
-        os.closerange(0, 2)  # a worker's pipes, whose end tells of its death
+        os.closerange(0, 2)  # holding a worker's pipes open would hide its death
         entry_point(passes.draw, *empty_arguments())
     finally:
         os._exit(0)
 
 
 def empty_arguments() -> tuple[Any, ...]:
-    """Of the types that `passes.draw` takes, made without any other kernel."""
-    mipmaps = Mipmaps(np.zeros(0, np.int32), np.zeros(0, PYRAMID))
-    records = (np.zeros(0, kind) for kind in (INSTANCE, native.CAMERA, native.LIGHT))
-    scene = passes.Scene._make([NO_GEOMETRY, mipmaps, 0, *records, 0.0, 0.0, 0, False, False])
-    backdrop, picture = new_backdrop(2, 2, 1, 1), np.zeros((2, 2, 3), np.uint8)
-    return scene, scratch_for(2, 2, 1, 1).buffers, backdrop, backdrop, picture
+    """Return arguments of the types that `passes.draw` takes, without running any other kernel."""
+    scene = passes.Scene(
+        geometry=NO_GEOMETRY,
+        mipmaps=Mipmaps(texels=np.zeros(0, np.int32), pyramids=np.zeros(0, PYRAMID)),
+        texture_changes=0,
+        instances=np.zeros(0, INSTANCE),
+        cameras=np.zeros(0, native.CAMERA),
+        lights=np.zeros(0, native.LIGHT),
+        shadow_reach=0.0,
+        shadow_scale=0.0,
+        shadow_size=0,
+        coplanar_faces=False,
+        keeps_nearest=False,
+    )
+    backdrop = new_backdrop(width=2, height=2, instances=1, faces=1)
+    scratch = scratch_for(width=2, height=2, instances=1, faces=1)
+    picture = np.zeros((2, 2, 3), np.uint8)
+    return scene, scratch.buffers, backdrop, backdrop, picture
 
 
 def _check_features(model: mujoco.MjModel) -> None:
+    """Refuse a model that uses a feature which this renderer lacks."""
     if model.nflex or model.nskin:
         raise unsupported("flexes or skins")
     if model.vis.quality.offsamples < SAMPLES:  # more are drawn as four, as Mesa does

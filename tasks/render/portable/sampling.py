@@ -1,6 +1,8 @@
 """Trilinear look-ups in 2D textures and cube maps, in lanes. Each returns RGB from 0 to 1.
 
-`block` holds the texture coordinates at a pixel, to its right and above it.
+A look-up blends bilinear samples from the two mipmap levels whose texels are nearest in size to the
+pixel. `at` is the texture coordinates to read. `block` holds the coordinates at the first pixel of
+its 2x2 block, to the right of that and above it, whose differences give the pixel's size.
 """
 
 from typing import Any
@@ -25,7 +27,10 @@ Block = tuple[Vector, Vector, Vector]
 
 @inlined
 def sample_flat(texels: np.ndarray, pyramid: Any, at: Vector, block: Block) -> Vector:
-    """The image repeats. Mesa filters these in eight bits, and cube maps in floating point."""
+    """Return the colour of a repeating 2D texture.
+
+    Mesa filters these in eight bits, and cube maps in floating point.
+    """
     detail = lanes.cast(256 * _detail(pyramid, block), np.int32)
     level, share = detail >> 8, detail & 255
     rgb = _flat_bilinear(texels, pyramid, level, at)
@@ -36,15 +41,21 @@ def sample_flat(texels: np.ndarray, pyramid: Any, at: Vector, block: Block) -> V
 
 @inlined
 def sample_cube(texels: np.ndarray, pyramid: Any, at: Vector, block: Block) -> Vector:
-    valid = (dot(at, at) > 0) & (dot(at, at) < np.inf)  # not so of a triangle seen edge-on
+    """Return the colour of a cube map in the direction `at`, filtered across the cube's edges."""
+    valid = (dot(at, at) > 0) & (dot(at, at) < np.inf)  # false for a triangle seen edge-on
     at = where(valid, at[0], 1.0), where(valid, at[1], 0.0), where(valid, at[2], 0.0)
     detail = _detail(pyramid, (_on_cube(block[0]), _on_cube(block[1]), _on_cube(block[2])))
-    face, finer, zero = _cube_face(at), np.floor(detail), lanes.cast(0, np.float64)
+    face = _cube_face(at)
+    finer = np.floor(detail)
+    zero = lanes.cast(0, np.float64)
     right, down, _ = _to_face(_on_cube(at), face)
     rgb = zero, zero, zero
+    # Read the finer level, and the next one too if any lane lies between the two.
     for step in range(2 if lanes.bits(detail > finer) else 1):
-        level, share = lanes.cast(finer, np.int32) + step, 1 - abs(finer + step - detail)
-        start, side = lanes.gather(pyramid.start, 0, level), max(pyramid.width >> level, 1)
+        level = lanes.cast(finer, np.int32) + step
+        share = 1 - abs(finer + step - detail)
+        start = lanes.gather(pyramid.start, 0, level)
+        side = max(pyramid.width >> level, 1)
         x, y = (right + 0.5) * side - 0.5, (down + 0.5) * side - 0.5
         left, top = np.floor(x), np.floor(y)
         a, b, c, d = _cube_taps(pyramid, side, face, left, top)
@@ -60,7 +71,7 @@ def sample_cube(texels: np.ndarray, pyramid: Any, at: Vector, block: Block) -> V
 
 @inlined
 def _detail(pyramid: Any, block: Block) -> Lanes:
-    """The level at which a texel is as large as a pixel."""
+    """Return the level of detail: the fractional level at which a texel is as large as a pixel."""
     across, up = _footprint(pyramid, block[0], block[1]), _footprint(pyramid, block[0], block[2])
     footprint = max(max(0.0, across), up)
     # A logarithm that is exact at powers of two and linear between them, as drivers take it.
@@ -70,6 +81,7 @@ def _detail(pyramid: Any, block: Block) -> Lanes:
 
 @inlined
 def _footprint(pyramid: Any, here: Vector, there: Vector) -> Lanes:
+    """Return the squared distance between two texture coordinates, in texels of level 0."""
     u, v, w = minus(there, here)
     texels = u * pyramid.width, v * pyramid.height, w * pyramid.width
     return dot(texels, texels)
@@ -85,11 +97,13 @@ def _flat_bilinear(texels: np.ndarray, pyramid: Any, level: Lanes, at: Vector) -
 
 @inlined
 def _cube_taps(pyramid: Any, side: Lanes, face: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
-    """The places of a square of four texels, from its first one's column and row."""
+    """Return the places in their level of the 2x2 texels whose first is at column x and row y."""
     a = b = c = d = side
     if not lanes.bits((min(x, y) < 0) | (max(x, y) >= side - 1)):
         a = _place(pyramid, side, face, lanes.cast(x, np.int32), lanes.cast(y, np.int32))
         return a, a + 1, a + side, a + side + 1
+    # Some lane is at a face's edge. Shifting the results along lets one inlined call serve all
+    # four.
     for tap in range(4):
         a, b, c, d = b, c, d, _cube_texel(pyramid, side, face, x + (tap & 1), y + (tap >> 1))
     return a, b, c, d
@@ -97,7 +111,7 @@ def _cube_taps(pyramid: Any, side: Lanes, face: Lanes, x: Lanes, y: Lanes) -> tu
 
 @inlined
 def _cube_texel(pyramid: Any, side: Lanes, face: Lanes, x: Lanes, y: Lanes) -> Lanes:
-    """A texel's place in its level. One beyond a face's edge lies on the next face."""
+    """Return a texel's place in its level. One beyond a face's edge lies on the next face."""
     column, row = lanes.cast(x, np.int32), lanes.cast(y, np.int32)
     beyond = (min(column, row) < 0) | (max(column, row) >= side)
     if lanes.bits(beyond):
@@ -111,6 +125,7 @@ def _cube_texel(pyramid: Any, side: Lanes, face: Lanes, x: Lanes, y: Lanes) -> L
 
 @inlined
 def _place(pyramid: Any, side: Lanes, face: Lanes, column: Lanes, row: Lanes) -> Lanes:
+    """Return a texel's place in its level, in which the faces follow one another."""
     if pyramid.faces > 1:
         row += face * side
     return row * side + column
@@ -118,14 +133,14 @@ def _place(pyramid: Any, side: Lanes, face: Lanes, column: Lanes, row: Lanes) ->
 
 @inlined
 def _on_cube(direction: Vector) -> Vector:
-    """Where a direction meets a cube of side 1."""
+    """Return the point at which a direction meets a cube of side 1 about the origin."""
     longest = max(max(abs(direction[0]), abs(direction[1])), abs(direction[2]))
     return scaled(direction, 0.5 / longest)
 
 
 @inlined
 def _cube_face(direction: Vector) -> Lanes:
-    """+x, -x, +y, -y, +z or -z."""
+    """Return the face that a direction points at: 0 to 5 for +x, -x, +y, -y, +z and -z."""
     x, y, z = abs(direction[0]), abs(direction[1]), abs(direction[2])
     along_z, along_y = (z >= x) & (z >= y), y >= x
     outward = where(along_z, direction[2], where(along_y, direction[1], direction[0]))
@@ -136,8 +151,9 @@ def _cube_face(direction: Vector) -> Lanes:
 
 @inlined
 def _to_face(v: Vector, face: Lanes) -> Vector:
-    """A vector in a face's own axes: right, down and outward, as OpenGL defines them."""
-    sign, along_x, along_z = where(face & 1 == 1, -1.0, 1.0), face < 2, face >= 4
+    """Return a vector in a face's own axes: right, down and outward, as OpenGL defines them."""
+    sign = where(face & 1 == 1, -1.0, 1.0)
+    along_x, along_z = face < 2, face >= 4
     return (
         where(along_x, -sign * v[2], where(along_z, sign * v[0], v[0])),
         where(along_x | along_z, -v[1], sign * v[2]),
@@ -147,5 +163,6 @@ def _to_face(v: Vector, face: Lanes) -> Vector:
 
 @inlined
 def _from_face(v: Any, face: Lanes) -> Vector:
+    """Return a vector in the cube's axes, from a face's own. This undoes `_to_face`."""
     x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
     return dot(v, _to_face(x, face)), dot(v, _to_face(y, face)), dot(v, _to_face(z, face))

@@ -22,25 +22,32 @@ _thread = threading.local()
 
 
 class Buffers(NamedTuple):
-    views: np.ndarray
-    lights: np.ndarray
+    """Every array that the passes work in. They allocate nothing themselves."""
+
+    views: np.ndarray  # the projections of the camera, the mirror and the current light
+    lights: np.ndarray  # `lighting.LIGHT` records
     chosen: np.ndarray  # by instance: whether to draw it now
-    order: np.ndarray  # of the transparent instances
-    work: np.ndarray  # one record
-    front: Layer
-    behind: Layer  # the mirror
-    glass: Layer  # one transparent instance
+    order: np.ndarray  # the transparent instances, in the order of blending
+    work: np.ndarray  # one `assembly.WORKSPACE` record
+    front: Layer  # the opaque faces that the camera sees directly
+    behind: Layer  # those that it sees in the mirror
+    glass: Layer  # one transparent instance at a time, or the coplanar faces
     sorter: Sorter
     receivers: Receivers
-    samples: np.ndarray
-    image: np.ndarray  # the mirror's own samples
+    samples: np.ndarray  # the framebuffer
+    image: np.ndarray  # a second one, for the mirror's image
 
 
 class Scratch:
-    """Sized for the worst case. Pages that are never written cost no memory."""
+    """The buffers for one size of picture, and how many instances and faces they have room for.
+
+    They are sized for the worst case. Pages that are never written cost no memory.
+    """
 
     def __init__(self, width: int, height: int, instances: int, faces: int) -> None:
-        self.size, self.instances, self.faces = (width, height), instances, faces
+        self.size = width, height
+        self.instances = instances
+        self.faces = faces
         fragments = SAMPLES * width * height
         self.buffers = Buffers(
             views=np.zeros(3, PROJECTION),
@@ -57,12 +64,17 @@ class Scratch:
             image=new_framebuffer(width, height),
         )
 
+    def fits(self, width: int, height: int, instances: int, faces: int) -> bool:
+        return self.size == (width, height) and self.instances >= instances and self.faces >= faces
+
 
 def scratch_for(width: int, height: int, instances: int, faces: int) -> Scratch:
-    """It is freed with the last renderer that holds it."""
+    """Return this thread's scratch memory, or new memory if that does not fit.
+
+    The thread holds it only weakly, so it is freed with the last renderer that uses it.
+    """
     kept: Scratch | None = _thread.scratch() if hasattr(_thread, "scratch") else None
-    fits = kept and kept.size == (width, height) and kept.instances >= instances
-    if not (kept and fits and kept.faces >= faces):
+    if kept is None or not kept.fits(width, height, instances, faces):
         kept = Scratch(width, height, instances, faces)
         _thread.scratch = weakref.ref(kept)
     return kept

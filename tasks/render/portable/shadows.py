@@ -1,8 +1,17 @@
 """Shadows, as OpenGL's shadow map gives them, without filling the map.
 
-A map has millions of texels and the fragments read a few thousand. So the fragments are sorted
-into a coarse grid in the light's view, and each triangle is tested against those that it may
-shade: an irregular z-buffer (Johnson et al., 2005).
+A map has millions of texels and the fragments read a few thousand. So the fragments are sorted into
+a coarse grid in the light's view, and each triangle is tested against those that it may shade: an
+irregular z-buffer (Johnson et al., 2005). For each light, `darken` runs these steps:
+
+1. `_place` projects each lit fragment to a point: the centre of the texel that it would read.
+2. `_sort` orders the points by the cells of the grid.
+3. `_cast` takes each cluster, finds the points behind its bounds (the candidates), and marks
+   those that one of its triangles covers.
+4. The fragments of the marked points are blackened.
+
+In this module, to shade a point is to put it in shadow. Depth is as the light sees it, and greater
+is nearer to the light.
 """
 
 from typing import Any, NamedTuple
@@ -32,11 +41,11 @@ from vigen.tasks.render.portable.geometry import Geometry, clusters_of, triangle
 from vigen.tasks.render.portable.shapes import POSITION
 from vigen.tasks.render.portable.vector import mix, row_times, transformed
 
-_TEXEL_BITS = 8
+_TEXEL_BITS = 8  # a texel of the map is 2**8 subpixels wide
 _GRID_BITS = 7  # the grid has 128 cells a row
 _TALL_BITS = 2  # a cell is four times as tall as wide, so that a cluster's few cells fill the lanes
-_MANY = 48  # candidates, from which they take the lanes in place of the triangles
-_SHADED = np.inf  # in place of a point's depth
+_MANY = 48  # with more candidates than this, the lanes hold candidates and not triangles
+_SHADED = np.inf  # replaces a shaded point's depth; nothing is nearer, so no later test passes
 _POSITION = POSITION.start
 # Casters are pushed away from the light, so that a surface does not shade itself. Both
 # amounts were fitted to OpenGL's frames.
@@ -50,33 +59,39 @@ class Points(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     depth: np.ndarray
-    source: np.ndarray  # where each came from
+    source: np.ndarray  # the index of its fragment; for a candidate, of its sorted point
 
 
 class Receivers(NamedTuple):
-    unsorted: Points  # by fragment; later the candidates, which one cluster may shade
-    points: Points  # by cell
-    first: np.ndarray  # by cell: its first point
+    """The working memory for the points on which a shadow may fall."""
+
+    unsorted: Points  # in the fragments' order; after the sort, reused for a cluster's candidates
+    points: Points  # sorted by cell
+    first: np.ndarray  # by cell: the index of its first point
 
 
 class _Grid(NamedTuple):
-    """It spans the points."""
+    """The box about all points, in subpixels, and the size of the cells that divide it."""
 
     left: np.int64
     right: np.int64
     bottom: np.int64
     top: np.int64
-    cell_bits: int  # from subpixels to cells
+    cell_bits: int  # a cell is 2**cell_bits subpixels wide
 
 
 def new_receivers(fragments: int) -> Receivers:
     def points() -> Points:
-        dtypes = np.int32, np.int32, np.float32, np.uint32
-        return Points(*(np.zeros(fragments + BATCH, dtype) for dtype in dtypes))
+        size = fragments + BATCH  # whole batches are read and written past the last point
+        return Points(
+            x=np.zeros(size, np.int32),
+            y=np.zeros(size, np.int32),
+            depth=np.zeros(size, np.float32),
+            source=np.zeros(size, np.uint32),
+        )
 
-    return Receivers(
-        points(), points(), np.zeros((1 << 2 * _GRID_BITS - _TALL_BITS) + 1, np.uint32)
-    )
+    cells = 1 << (2 * _GRID_BITS - _TALL_BITS)
+    return Receivers(unsorted=points(), points=points(), first=np.zeros(cells + 1, np.uint32))
 
 
 @stage
@@ -116,8 +131,12 @@ def _place(
     side: int,
     out: Points,
 ) -> int:
-    """List the fragments on which a shadow would show, and return their number."""
-    count, last_triangles = 0, lanes.cast(0, np.int32)
+    """Project the fragments on which a shadow would show into `out`, and return their number.
+
+    Those are the ones that this light brightens and that lie within its map.
+    """
+    count = 0
+    last_triangles = lanes.cast(0, np.int32)
     corners = triangles_of(geometry, last_triangles, _POSITION)
     for number in range(len(packets)):
         packet = packets[number]
@@ -126,7 +145,8 @@ def _place(
             continue
         triangles = lanes.row(packet.triangle, 0)
         if lanes.bits(triangles != last_triangles):
-            last_triangles, corners = triangles, triangles_of(geometry, triangles, _POSITION)
+            last_triangles = triangles
+            corners = triangles_of(geometry, triangles, _POSITION)
         u = lanes.cast(lanes.row(packet.weights, 1), np.float64)
         v = lanes.cast(lanes.row(packet.weights, 2), np.float64)
         local = mix(*corners, (1 - u - v, u, v))  # sums to exactly 1
@@ -136,19 +156,21 @@ def _place(
         stretch = (side + 2) / (side * w)
         x, y = x * stretch - 1, y * stretch - 1
         kept = bright & (x >= 0) & (x < side) & (y >= 0) & (y < side)
-        depth, source = row_times(view.matrix, 3, world) / w, lanes.numbers(WIDTH) + number * WIDTH
+        depth = row_times(view.matrix, 3, world) / w
+        source = lanes.numbers(WIDTH) + number * WIDTH
         count = _append(out, count, _centre(x, kept), _centre(y, kept), depth, source, kept)
     return count
 
 
 @inlined
 def _centre(coordinate: Lanes, valid: Lanes) -> Lanes:
-    """Of a texel, in subpixels."""
+    """Return the centre, in subpixels, of the texel in which a coordinate lies."""
     return lanes.cast(lanes.where(valid, coordinate, 0.0), np.int32) * SUBPIXELS + SUBPIXELS // 2
 
 
 @inlined
 def _cell(grid: _Grid, x: Any, y: Any) -> Any:
+    """Return the number of the cell that holds a point. Cells are numbered row by row."""
     row = (y - grid.bottom) >> (grid.cell_bits + _TALL_BITS)
     column = (x - grid.left) >> grid.cell_bits
     return np.uint64(row << _GRID_BITS | column)
@@ -156,7 +178,10 @@ def _cell(grid: _Grid, x: Any, y: Any) -> Any:
 
 @stage
 def _sort(receivers: Receivers, count: int) -> _Grid:
-    """A counting sort by cell, so that neighbouring cells of a row are one run of points."""
+    """Fit a grid about the points, sort them by its cells, and return it.
+
+    After this counting sort, neighbouring cells of a row are one run of points.
+    """
     unsorted, points, first = receivers
     left = right = unsorted.x[0]
     bottom = top = unsorted.y[0]
@@ -171,6 +196,7 @@ def _sort(receivers: Receivers, count: int) -> _Grid:
     first[:cells] = 0
     for k in range(count):
         first[_cell(grid, unsorted.x[k], unsorted.y[k])] += 1
+    # Turn the counts into each cell's end. Placing the points then moves each back to its start.
     total = 0
     for cell in range(cells):
         total += first[cell]
@@ -179,11 +205,9 @@ def _sort(receivers: Receivers, count: int) -> _Grid:
         cell = _cell(grid, unsorted.x[k], unsorted.y[k])
         first[cell] -= 1
         at = first[cell]
-        points.x[at], points.y[at], points.depth[at] = (
-            unsorted.x[k],
-            unsorted.y[k],
-            unsorted.depth[k],
-        )
+        points.x[at] = unsorted.x[k]
+        points.y[at] = unsorted.y[k]
+        points.depth[at] = unsorted.depth[k]
         points.source[at] = unsorted.source[k]
     return grid
 
@@ -192,11 +216,15 @@ def _sort(receivers: Receivers, count: int) -> _Grid:
 def _cast(
     cluster: Any, crossed: int, geometry: Geometry, receivers: Receivers, grid: _Grid, work: Any
 ) -> None:
-    """Mark the points that one cluster shades."""
+    """Mark the points that one cluster shades.
+
+    If no plane cuts the cluster, its candidates are found before any triangle is read. Otherwise
+    its bounds are known only once its triangles have been clipped.
+    """
     count = 0
     if not crossed:
         count = _candidates(receivers, grid, *assembly.screen_bounds(work, geometry, cluster))
-        if not count:  # so it is for most, whose triangles then stay out of the cache
+        if not count:  # true of most clusters, whose triangles then stay out of the cache
             return
         assembly.prefetch_corners(geometry, cluster)
         if count <= _MANY:
@@ -206,26 +234,25 @@ def _cast(
                 )
                 _shade_singly(batch, min(cluster.triangle_count - first, BATCH), receivers, count)
             return
-    triangles = assembly.assemble(work, geometry.corners, cluster, crossed, 0, _TEXEL_BITS)
-    if crossed and triangles:
-        count = _candidates(receivers, grid, *_joint_bounds(work, triangles))
+    triangle_count = assembly.assemble(work, geometry.corners, cluster, crossed, 0, _TEXEL_BITS)
+    if crossed and triangle_count:
+        count = _candidates(receivers, grid, *_joint_bounds(work, triangle_count))
+    # Pad the last batch with candidates that no triangle can shade.
     receivers.unsorted.depth[count : count + BATCH] = _SHADED
     for first in range(0, count, BATCH * BATCH):
-        _shade_batches(work, triangles, receivers, first, min(count, first + BATCH * BATCH))
+        _shade_batches(work, triangle_count, receivers, first, min(count, first + BATCH * BATCH))
 
 
 @inlined
-def _joint_bounds(work: Any, triangles: int) -> tuple[Bounds, Bounds]:
-    """As `screen_bounds`, of the listed triangles."""
+def _joint_bounds(work: Any, triangle_count: int) -> tuple[Bounds, Bounds]:
+    """Return the two boxes of `assembly.screen_bounds`, but about the listed triangles."""
     x, y, depth = np.int64(work.x[0, 0]), np.int64(work.y[0, 0]), work.depth[0, 0]
     upright, diagonal = (x, x, y, y, depth), (x + y, x + y, x - y, x - y, depth)
-    for k in range(triangles):
+    for k in range(triangle_count):
         for corner in range(3):
-            x, y, depth = (
-                np.int64(work.x[corner, k]),
-                np.int64(work.y[corner, k]),
-                work.depth[corner, k],
-            )
+            x = np.int64(work.x[corner, k])
+            y = np.int64(work.y[corner, k])
+            depth = work.depth[corner, k]
             upright = widened(upright, x, y, depth)
             diagonal = widened(diagonal, x + y, x - y, depth)
     return upright, diagonal
@@ -233,29 +260,38 @@ def _joint_bounds(work: Any, triangles: int) -> tuple[Bounds, Bounds]:
 
 @inlined
 def _batch(points: Points, first: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Return the x, y and depth of `BATCH` points, from `first` on."""
     x, y = lanes.load(points.x, first, BATCH), lanes.load(points.y, first, BATCH)
     return x, y, lanes.load(points.depth, first, BATCH)
 
 
 @inlined
 def _under(bounds: Bounds, x: Any, y: Any, depth: Any) -> Lanes:
+    """Return which points lie within the bounds, and farther from the light than their nearest."""
     left, right, bottom, top, nearest = bounds
     return (left <= x) & (x <= right) & (bottom <= y) & (y <= top) & (depth < nearest)
 
 
 @inlined
 def _candidates(receivers: Receivers, grid: _Grid, bounds: Bounds, diagonal: Bounds) -> int:
-    """List the points within and behind both bounds that are not yet shaded."""
+    """List the unshaded points that lie within and behind both bounds, and return their number.
+
+    They are written over `receivers.unsorted`.
+    """
     left, right = max(bounds[0], grid.left), min(bounds[1], grid.right)
     bottom, top = max(bounds[2], grid.bottom), min(bounds[3], grid.top)
     if left > right or bottom > top:
         return 0
-    out, points, count = receivers.unsorted, receivers.points, 0
-    first_cell, last_row = np.int64(_cell(grid, left, bottom)), np.int64(_cell(grid, left, top))
-    cells = np.int64(_cell(grid, right, bottom)) - first_cell + 1
+    out = receivers.unsorted
+    points = receivers.points
+    count = 0
+    # In each row of the grid, the cells under the bounds hold one run of sorted points.
+    first_cell = np.int64(_cell(grid, left, bottom))
+    last_row = np.int64(_cell(grid, left, top))
+    columns = np.int64(_cell(grid, right, bottom)) - first_cell + 1
     for cell in range(first_cell, last_row + 1, 1 << _GRID_BITS):
         start = np.int64(receivers.first[np.uint64(cell)])
-        stop = np.int64(receivers.first[np.uint64(cell + cells)])
+        stop = np.int64(receivers.first[np.uint64(cell + columns)])
         for first in range(start, stop, BATCH):
             x, y, depth = _batch(points, first)
             source = lanes.numbers(BATCH) + first
@@ -272,6 +308,7 @@ def _candidates(receivers: Receivers, grid: _Grid, bounds: Bounds, diagonal: Bou
 def _append(
     out: Points, count: int, x: Lanes, y: Lanes, depth: Lanes, source: Lanes, kept: Lanes
 ) -> int:
+    """Append the `kept` lanes to a list of `count` points, and return its new length."""
     if not lanes.bits(kept):
         return count
     lanes.store_kept(out.x, count, x, kept)
@@ -281,33 +318,42 @@ def _append(
 
 
 @inlined
-def _shade_batches(work: Any, triangles: int, receivers: Receivers, start: int, stop: int) -> None:
-    """Up to `BATCH` batches of candidates. A triangle opens only those whose boxes it meets."""
+def _shade_batches(
+    work: Any, triangle_count: int, receivers: Receivers, start: int, stop: int
+) -> None:
+    """Test the listed triangles against the candidates from `start` to `stop`.
+
+    The candidates fill the lanes, in up to `BATCH` batches. The tests go from cheap to exact: a
+    triangle's box against a batch's box, then `may_cover`, then `_shades`.
+    """
     candidates = receivers.unsorted
-    boxes, batches = work.boxes, (stop - start + BATCH - 1) // BATCH
+    boxes = work.boxes
+    batches = (stop - start + BATCH - 1) // BATCH
     for k in range(batches):
         x, y, depth = _batch(candidates, start + k * BATCH)
         boxes[0, k], boxes[1, k] = lanes.least(x), lanes.greatest(x)
         boxes[2, k], boxes[3, k] = lanes.least(y), lanes.greatest(y)
         work.farthest[k] = lanes.least(depth)
-    for first in range(0, triangles, BATCH):
+    for first in range(0, triangle_count, BATCH):
         batch = assembly.listed_batch(work, first)
         left, right, bottom, top, nearest = bounds_of(batch)
         for corner in range(3):  # a map's subpixels fit a float32
             lanes.store(work.casters, corner * BATCH, batch.x[corner])
             lanes.store(work.casters, (3 + corner) * BATCH, batch.y[corner])
         lanes.store(work.casters, 6 * BATCH, nearest)
-        valid = lanes.numbers(BATCH) < triangles - first
+        valid = lanes.numbers(BATCH) < triangle_count - first
         for k in range(batches):
             met = valid & (left <= boxes[1, k]) & (right >= boxes[0, k])
             met &= (bottom <= boxes[3, k]) & (top >= boxes[2, k]) & (nearest > work.farthest[k])
-            pending, at = lanes.bits(met), start + k * BATCH
+            pending = lanes.bits(met)
+            at = start + k * BATCH
             x, y, depth = _batch(candidates, at)
-            real_x, real_y = lanes.cast(x, np.float32), lanes.cast(y, np.float32)
+            float_x, float_y = lanes.cast(x, np.float32), lanes.cast(y, np.float32)
             while pending:
-                lane, pending = np.uint64(trailing_zeros(pending)), pending & pending - 1
+                lane = np.uint64(trailing_zeros(pending))
+                pending = pending & (pending - 1)
                 caster = _caster(work.casters, lane)
-                under = (depth < caster.depth[0]) & may_cover(caster, real_x, real_y)
+                under = (depth < caster.depth[0]) & may_cover(caster, float_x, float_y)
                 if not lanes.bits(under):
                     continue
                 triangle = assembly.listed(work, np.uint64(first) + lane)
@@ -327,28 +373,38 @@ def _caster(casters: np.ndarray, lane: Any) -> ScreenTriangle:
 
 @inlined
 def _shade_singly(batch: ScreenTriangle, size: int, receivers: Receivers, count: int) -> None:
-    """The first `size` lanes of a projected batch, against each candidate in turn."""
-    candidates, bounds = receivers.unsorted, bounds_of(batch)
-    near = -1
-    if size == BATCH:  # spare lanes may lie anywhere
-        joint, near = over_lanes(bounds), 0
+    """Test a projected batch of `size` triangles, which fill the lanes, against each candidate.
+
+    There are at most `_MANY` candidates, so one integer has a bit for each.
+    """
+    candidates = receivers.unsorted
+    bounds = bounds_of(batch)
+    near = -1  # a bit for each candidate to test: at first, all
+    if size == BATCH:  # spare lanes may lie anywhere, so only a full batch has a useful box
+        joint = over_lanes(bounds)
+        near = 0
         for first in range(0, count, BATCH):
             near |= lanes.bits(_under(joint, *_batch(candidates, first))) << first
     near &= (1 << count) - 1
     while near:
-        k, near = np.uint64(trailing_zeros(near)), near & near - 1
+        k = np.uint64(trailing_zeros(near))
+        near = near & (near - 1)
         x, y, depth = candidates.x[k], candidates.y[k], candidates.depth[k]
         above = lanes.bits((depth < bounds[4]) & may_cover(batch, np.float32(x), np.float32(y)))
         above &= (1 << size) - 1
         while above:
-            triangle, above = _lane(batch, trailing_zeros(above)), above & above - 1
+            triangle = _lane(batch, trailing_zeros(above))
+            above = above & (above - 1)
             if _shades(triangle, x, y, depth):
                 _mark(receivers, k)
 
 
 @inlined
 def _lane(batch: ScreenTriangle, lane: int) -> ScreenTriangle:
-    """As `assemble` would list it. One without area covers nothing."""
+    """Return one triangle of a projected batch as `assemble` would list it: counter-clockwise.
+
+    One without area needs no special case, since it covers nothing.
+    """
     x, y, (a, b, c) = batch
     ax, bx, cx = np.int32(x[0][lane]), np.int32(x[1][lane]), np.int32(x[2][lane])
     ay, by, cy = np.int32(y[0][lane]), np.int32(y[1][lane]), np.int32(y[2][lane])
@@ -359,12 +415,16 @@ def _lane(batch: ScreenTriangle, lane: int) -> ScreenTriangle:
 
 @inlined
 def _mark(receivers: Receivers, candidate: Any) -> None:
-    at, candidates = np.uint64(candidate), receivers.unsorted
+    """Mark a candidate as shaded, and also the sorted point that it is a copy of."""
+    at = np.uint64(candidate)
+    candidates = receivers.unsorted
     candidates.depth[at] = receivers.points.depth[candidates.source[at]] = _SHADED
 
 
 @inlined
 def _shades(triangle: ScreenTriangle, column: Any, row: Any, depth: Any) -> Lanes:
-    x, y, slopes = wide(column), wide(row), depth_slopes(triangle)
+    """Return whether a triangle covers a point, and is nearer the light by more than the bias."""
+    x, y = wide(column), wide(row)
+    slopes = depth_slopes(triangle)
     bias = _SLOPE_BIAS * (SUBPIXELS * max(abs(slopes[0]), abs(slopes[1]))) + _DEPTH_BIAS
     return covers(triangle, x, y) & (depth_at(triangle, slopes, x, y) - bias > depth)

@@ -23,11 +23,13 @@ def sheet(positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
 
 
 def plane(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Return a grid in the plane z = 0 that faces up, with vertices at the given x and y."""
     x, y = np.meshgrid(xs, ys)
     return sheet(np.stack([x, y, np.zeros_like(x)], axis=-1), np.array([0, 0, 1]))
 
 
 def box(divisions: int) -> np.ndarray:
+    """Return the cube from -1 to 1, with `divisions` squares along each edge."""
     steps = np.linspace(-1, 1, divisions + 1)
     across, up = np.meshgrid(steps, steps)
     faces = []
@@ -35,6 +37,7 @@ def box(divisions: int) -> np.ndarray:
         for side in (1, -1):
             points = np.full((*up.shape, 3), float(side))
             points[..., first], points[..., second] = across, up
+            # Half of the grids would wind inward, so their columns are reversed.
             outward = (side == 1) == (axis != 1)
             faces.append(sheet(points if outward else points[:, ::-1], side * np.eye(3)[axis]))
     return np.concatenate(faces)
@@ -50,7 +53,7 @@ def lathe(profile: Sequence[tuple[float, float, float, float]], slices: int) -> 
 
 
 def dome(side: int, centre: float, slices: int, stacks: int) -> np.ndarray:
-    """The upper (side 1) or lower (side -1) half of a sphere whose centre is at that height."""
+    """Return the upper (side 1) or lower (side -1) half of a sphere centred at z = `centre`."""
     rings = stacks // 2
     latitudes = [side * math.pi / 2 * k / rings for k in range(rings + 1)][::side]
     return lathe(
@@ -59,6 +62,7 @@ def dome(side: int, centre: float, slices: int, stacks: int) -> np.ndarray:
 
 
 def tube(slices: int, stacks: int) -> np.ndarray:
+    """Return the wall of a cylinder from z = -1 to 1, with open ends."""
     return lathe([(1, 2 * k / stacks - 1, 1, 0) for k in range(stacks + 1)], slices)
 
 
@@ -71,7 +75,10 @@ def cylinder(slices: int, stacks: int) -> np.ndarray:
 
 
 def haze(width: float, slices: int) -> np.ndarray:
-    """A band seen from inside that fades in and out; its opacity stands in the normal's z."""
+    """Return the horizon's band of haze, which is seen from inside and fades in and out along z.
+
+    It is not lit, so the normal's z is free to hold its opacity.
+    """
     peak = width / (1 + width)
     profile = [
         (1 - width + width * z, z, 0.0, opacity) for z, opacity in [(0, 0), (peak, 1), (1, 0)]
@@ -80,7 +87,11 @@ def haze(width: float, slices: int) -> np.ndarray:
 
 
 def height_field(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
-    """`heights` from 0 to 1, with rows along y. `size` is half x, half y, top, and base depth."""
+    """Return a flat-shaded terrain, with its base and four sides, at its true size.
+
+    `heights` run from 0 to 1, with rows along y. `size` is MuJoCo's: half the extent in x and in y,
+    the greatest height, and the depth of the base.
+    """
     rows, columns = heights.shape
     x, y = np.meshgrid(
         np.linspace(-size[0], size[0], columns), np.linspace(-size[1], size[1], rows)

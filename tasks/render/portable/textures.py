@@ -1,4 +1,4 @@
-"""Each texture's pyramid of ever smaller images, filtered in eight bits as Mesa does."""
+"""Each texture's mipmaps: a pyramid of ever smaller images, filtered in eight bits as Mesa does."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,9 @@ from vigen.lanes import WIDTH, Lanes
 from vigen.tasks.engine import mujoco
 
 Channels = tuple[Lanes, Lanes, Lanes]  # red, green and blue, from 0 to 255
-LEVELS = 16
+LEVELS = 16  # in a pyramid; level 0 is the full image, and each is half as wide as the last
+# `start` is each level's place in `Mipmaps.texels`. The size is that of one face at level 0.
+# `black` marks a texture that is all black, which need not be sampled.
 PYRAMID = np.dtype(
     [("start", "i8", LEVELS), ("width", "i4"), ("height", "i4"), ("faces", "i4"), ("black", "?")],
     align=True,
@@ -22,12 +24,14 @@ _SRGB_TO_LINEAR = np.array(
 
 
 class Mipmaps(NamedTuple):
+    """The pyramids of all of a model's textures, in one array of texels."""
+
     texels: np.ndarray  # a word each: red, green and blue from its lowest byte up
     pyramids: np.ndarray  # by texture; the 1x1 level repeats to the end
 
 
 class TextureStore:
-    """Builds a texture's pyramid when it is first drawn."""
+    """A model's mipmaps. Each texture's pyramid is built when that texture is first drawn."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model
@@ -40,20 +44,25 @@ class TextureStore:
         self.changes = 0  # pyramids built so far
 
     def invalidate(self, texture: int) -> None:
+        """Have a texture's pyramid rebuilt from the model before it is next drawn."""
         self._ready[texture] = False
 
     def prepare(self, textures: np.ndarray) -> None:
+        """Build the pyramids that these textures lack."""
         for texture in set(textures[~self._ready[textures]].tolist()):
-            faces, start = self._faces(texture), self._starts[texture]
+            faces = self._faces(texture)
             pyramid = self.mipmaps.pyramids[texture]
             pyramid["faces"], pyramid["height"], pyramid["width"], _ = faces.shape
             pyramid["black"] = not faces.max()
-            _build(faces, start, pyramid["start"], self.mipmaps.texels)
+            _build(faces, self._starts[texture], pyramid["start"], self.mipmaps.texels)
             self._ready[texture] = True
             self.changes += 1
 
     def _faces(self, texture: int) -> np.ndarray:
-        """(face, row, column, RGB). A cube map has six faces, or one that serves for all."""
+        """Return a texture's images as (face, row, column, RGB).
+
+        A 2D texture has one face. A cube map has six, or one that serves for all.
+        """
         model = self._model
         width, height = model.tex_width[texture], model.tex_height[texture]
         channels, start = model.tex_nchannel[texture], model.tex_adr[texture]
@@ -67,7 +76,11 @@ class TextureStore:
 
 @kernel
 def _build(faces: np.ndarray, start: int, starts: np.ndarray, texels: np.ndarray) -> None:
-    """Each level is bilinear in the last, which is the mean of four texels where that is even."""
+    """Write a pyramid into `texels` from `start` on, and each level's place into `starts`.
+
+    Each level is a bilinear resampling of the one before. Where that one's sides are even, this is
+    the mean of four texels.
+    """
     count, height, width, _ = faces.shape
     rgb = faces.reshape(-1, 3)
     for k in range(len(rgb)):
@@ -103,7 +116,7 @@ def _halve(texels: np.ndarray, start: int, width: int, target: int) -> None:
 
 @inlined
 def _mean(a: Any, b: Any) -> Any:
-    """Of each byte of two words, rounded up."""
+    """Return the mean of two texels, channel by channel and rounded up, without unpacking them."""
     return (a | b) - (((a ^ b) & 0xFEFEFE) >> 1)
 
 
@@ -111,6 +124,10 @@ def _mean(a: Any, b: Any) -> Any:
 def bilinear(
     texels: np.ndarray, start: Any, width: Any, height: Any, u: Lanes, v: Lanes, repeat: bool
 ) -> Channels:
+    """Return the blend of the four texels about (u, v), in the image that begins at `start`.
+
+    The image spans 0 to 1. Beyond that it repeats, or else its edge is drawn out.
+    """
     x0, x1, fx = _neighbours(u, width, repeat)
     y0, y1, fy = _neighbours(v, height, repeat)
     low, high = lanes.cast(y0 * width, np.int64) + start, lanes.cast(y1 * width, np.int64) + start
@@ -121,7 +138,7 @@ def bilinear(
 
 @inlined
 def prefetch_rows(texels: np.ndarray, at: Lanes, width: Lanes) -> None:
-    """The next row of pixels will read texels near these, and would wait for memory."""
+    """Ask for the texels above and below these, which the next row of pixels would wait for."""
     for rows in (-2, -1, 2, 3):
         lanes.prefetch(texels, at[0] + rows * width[0])
         lanes.prefetch(texels, at[WIDTH - 1] + rows * width[WIDTH - 1])
@@ -129,13 +146,14 @@ def prefetch_rows(texels: np.ndarray, at: Lanes, width: Lanes) -> None:
 
 @inlined
 def fetch(texels: np.ndarray, at: Lanes) -> Channels:
+    """Return the texels at the given places, unpacked into channels."""
     words = lanes.gather(texels, 0, at)
     return words & 255, words >> 8 & 255, words >> 16
 
 
 @inlined
 def lerp(a: Channels, b: Channels, weight: Lanes) -> Channels:
-    """`weight` is b's, in 256ths."""
+    """Blend two colours in integers. `weight` is the share of `b`, in 256ths."""
     return (
         a[0] + (((b[0] - a[0]) * weight + 128) >> 8),
         a[1] + (((b[1] - a[1]) * weight + 128) >> 8),
@@ -145,12 +163,14 @@ def lerp(a: Channels, b: Channels, weight: Lanes) -> Channels:
 
 @inlined
 def _neighbours(coordinate: Lanes, size: Any, repeat: bool) -> tuple[Lanes, Lanes, Lanes]:
-    """The two texels about a coordinate, and the second one's weight in 256ths."""
+    """Return the two texels about a coordinate, and the second one's weight in 256ths."""
     if repeat:
         coordinate -= np.floor(coordinate)
     coordinate = min(max(0.0, coordinate), 1.0)  # also catches the NaN of a triangle seen edge-on
     fixed = lanes.cast(coordinate * size * 256 + 0.5, np.int32) - 128
     first, second = fixed >> 8, (fixed >> 8) + 1
+    # Past an edge, take the opposite edge if the image repeats, and the same edge if not. The
+    # products choose between 0 and size - 1 without a branch.
     first = lanes.where(first < 0, (size - 1) * int(repeat), first)
     second = lanes.where(second == size, (size - 1) * int(not repeat), second)
     return first, second, fixed & 255

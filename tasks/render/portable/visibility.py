@@ -1,4 +1,13 @@
-"""Find the nearest triangle at each of a pixel's four samples."""
+"""Find the nearest triangle at each of a pixel's four samples.
+
+This is the z-buffer stage. It computes no colour: a `Layer` only records which face is nearest at
+each sample, and how near. A triangle is drawn in one of two ways, which cover the same samples:
+
+- Small ones, as most of a robot's are, are tested eight at a time, a triangle in each lane.
+- A large one is scanned row by row. The lanes are the eight samples of a pair of adjacent pixels.
+
+Positions are in subpixels, so `>> 8` gives a pixel and `>> 9` a pair of pixels.
+"""
 
 from typing import Any, NamedTuple
 
@@ -24,25 +33,30 @@ from vigen.tasks.render.portable.vector import plus, scaled
 
 # The standard rotated grid: each sample has a row of its own, a quarter of a pixel high.
 SAMPLES = 4
-_PITCH_BITS = 6
+_PITCH_BITS = 6  # rows of samples are 2**6 subpixels apart
 _MARGIN = 32  # subpixels from a pixel's edge to its nearest sample
 _PAIR_X = np.array([96.0, 224, 32, 160, 352, 480, 288, 416])  # the samples of two pixels
 _PAIR_Y = np.array([32.0, 96, 160, 224] * 2)
 _SAMPLE_X = 0xA020E060  # the first four again, a byte each
-_SMALL_ROWS, _SMALL_COLUMNS = 16, 4  # of samples: a small triangle has a bit for each
-_PHASE_BITS = _SMALL_ROWS // SAMPLES * _SMALL_COLUMNS  # of those, for one sample of each pixel
-_NARROW = 4  # pairs, up to which it is quicker to test them all than to find the triangle's
-NOTHING = 0
-Span = tuple[int, int]
+# A small triangle spans at most 4x4 pixels, so a 64-bit mask has a bit for each of its samples.
+_SMALL_ROWS = 16  # rows of samples
+_SMALL_COLUMNS = 4  # samples in a row
+_PHASE_BITS = _SMALL_ROWS // SAMPLES * _SMALL_COLUMNS  # the mask's bits for one sample a pixel
+_NARROW = 4  # a row of up to this many pairs is tested whole, which is quicker than narrowing it
+NOTHING = 0  # the face of a sample that no triangle covers
+Span = tuple[int, int]  # start and stop, as for `range`
 
 
 class Layer(NamedTuple):
-    depth: np.ndarray  # (y, x, sample), to an even width
-    seen: np.ndarray  # the same: a row of `faces`, or NOTHING
-    faces: np.ndarray  # from row 1, the instance and triangle of all that has shown, in order
+    """A visibility buffer: the nearest face at each sample, and its depth."""
+
+    depth: np.ndarray  # (y, x, sample); the width is padded to whole pairs of pixels
+    seen: np.ndarray  # (y, x, sample): a row of `faces`, or NOTHING
+    faces: np.ndarray  # from row 1: (instance, triangle) of each face that won a sample when drawn
 
 
-Selection = tuple[Geometry, np.ndarray, np.ndarray]  # with the instances, and which are drawn
+# What to draw: the geometry, the instances, and a boolean for each instance.
+Selection = tuple[Geometry, np.ndarray, np.ndarray]
 
 
 def new_layer(width: int, height: int, faces: int) -> Layer:
@@ -56,13 +70,18 @@ def new_layer(width: int, height: int, faces: int) -> Layer:
 
 @stage
 def clear(layer: Layer, depth: float) -> None:
+    """Empty the layer. With a depth of 0 anything can be drawn in it, and with infinity nothing."""
     layer.depth.fill(depth)
     layer.seen.fill(NOTHING)
 
 
 @stage
 def rasterize(layer: Layer, last: int, selection: Selection, view: Any, work: Any) -> int:
-    """Draw what is nearer than the layer. Takes and returns the layer's last face."""
+    """Draw the selected instances into the layer, wherever they are at least as near as it is.
+
+    New faces are listed after the face `last`, and the new last face is returned. A cluster is
+    skipped if it faces away, lies outside the view, or is behind what has been drawn already.
+    """
     geometry, instances, chosen = selection
     for number in range(len(instances)):
         if not chosen[number]:
@@ -86,15 +105,21 @@ def rasterize(layer: Layer, last: int, selection: Selection, view: Any, work: An
 
 @inlined
 def _draw_batch(layer: Layer, last: int, instance: int, work: Any, first: int, count: int) -> int:
-    """Large triangles take their samples in lanes. Small ones are themselves the lanes."""
-    triangles, valid = assembly.listed_row(work, first), lanes.numbers(WIDTH) < count
+    """Draw `count` of the workspace's listed triangles, from `first` on, and return the last face.
+
+    The coverage of the small ones is found for all at once. Depth is then tested one triangle at a
+    time, in order, so that a tie always goes to the later one.
+    """
+    triangles = assembly.listed_row(work, first)
+    valid = lanes.numbers(WIDTH) < count
     left, right, bottom, top, _ = bounds_of(triangles)
     height, width, _ = layer.depth.shape
     small = (right - left < _SMALL_COLUMNS * SUBPIXELS) & (
         top - bottom < _SMALL_ROWS << _PITCH_BITS
     )
     small &= valid & (min(left, bottom) >= 0) & (right >> 8 < width) & (top >> 8 < height)
-    hits, large = _small_hits(triangles, small), lanes.bits(valid & ~small)
+    hits = _small_hits(triangles, small)
+    large = lanes.bits(valid & ~small)
     pending = lanes.bits(hits != 0) | large
     if not pending:
         return last
@@ -106,11 +131,14 @@ def _draw_batch(layer: Layer, last: int, instance: int, work: Any, first: int, c
     lanes.store(work.slopes, WIDTH, slope_y)
     while pending:
         lane = np.uint64(trailing_zeros(pending))
-        pending &= pending - 1
+        pending &= pending - 1  # clears the lowest bit
         at = np.uint64(first) + lane
-        triangle, slopes = assembly.listed(work, at), (work.slopes[0, lane], work.slopes[1, lane])
-        number, previous = work.number[at], layer.faces[np.uint64(last)]
-        # A clipped triangle's pieces are one face.
+        triangle = assembly.listed(work, at)
+        slopes = work.slopes[0, lane], work.slopes[1, lane]
+        number = work.number[at]
+        previous = layer.faces[np.uint64(last)]
+        # Begin a new face, unless this is another piece of the same clipped triangle. Adding the
+        # condition avoids a branch. If the face wins no sample, the next one overwrites it.
         face = last + ((last == NOTHING) | (previous[0] != instance) | (previous[1] != number))
         layer.faces[np.uint64(face), 0], layer.faces[np.uint64(face), 1] = instance, number
         if large >> np.int64(lane) & 1:
@@ -123,35 +151,42 @@ def _draw_batch(layer: Layer, last: int, instance: int, work: Any, first: int, c
 
 @inlined
 def _first_row(bottom: Any) -> Any:
+    """Return the first row of samples that is not below `bottom`."""
     return (bottom + (_MARGIN - 1)) >> _PITCH_BITS
 
 
 @inlined
 def _sample(row: Any, left: Any) -> tuple[Any, Any]:
-    """The first sample of a row that is not left of `left`."""
+    """Return the x and y of the first sample in a row of samples that is not left of `left`."""
     offset = _SAMPLE_X >> ((row & 3) << 3) & 255
     return left + (offset - left & 255), (row << _PITCH_BITS) + _MARGIN
 
 
 @inlined
 def _small_hits(triangles: ScreenTriangle, small: Lanes) -> Lanes:
-    """Return a bit for each sample that a triangle covers, from its bounds' corner on.
+    """Return, for each small triangle, a mask with a bit for each sample that it covers.
 
-    The bits go by the row within a pixel, then by pixels up, then by pixels across. Those last two
-    are whole pixels apart, so an edge's value changes by a constant from one to the next.
+    Samples are counted from the bottom left corner of the triangle's bounds. The bit's number is
+    `16 * phase + 4 * pixel + column`. The phase is one of the four rows of samples in a pixel's
+    height, `pixel` counts upward and `column` to the right. Those last two step by whole pixels, so
+    an edge's value changes by a constant from one to the next.
     """
     left, right, bottom, top, _ = bounds_of(triangles)
-    first_row, zero = _first_row(bottom), left & 0
+    first_row = _first_row(bottom)
+    zero = left & 0  # in lanes of the same type
+    # All lanes loop together, as far as the largest of the small triangles needs.
     rows = lanes.greatest(lanes.where(small, ((top - _MARGIN) >> _PITCH_BITS) - first_row + 1, 0))
     columns = lanes.greatest(lanes.where(small, ((right - left) >> 8) + 1, 0))
     across, up = edge_steps(triangles, SUBPIXELS)
     hits = lanes.cast(zero, np.int64)
     for phase in range(min(rows, SAMPLES)):
-        row_start, found = edge_values(triangles, *_sample(first_row + phase, left)), zero
+        row_start = edge_values(triangles, *_sample(first_row + phase, left))
+        found = zero
         for pixel in range((rows - phase + SAMPLES - 1) // SAMPLES):
             a, b, c = row_start
             for column in range(columns):
-                found |= ~(a | b | c) >> 31 & 1 << pixel * _SMALL_COLUMNS + column
+                # Inside, no value has its sign bit set, and the shift fills the lane with ones.
+                found |= (~(a | b | c) >> 31) & (1 << (pixel * _SMALL_COLUMNS + column))
                 a, b, c = plus((a, b, c), across)
             row_start = plus(row_start, up)
         hits |= lanes.cast(found, np.int64) << phase * _PHASE_BITS
@@ -162,7 +197,9 @@ def _small_hits(triangles: ScreenTriangle, small: Lanes) -> Lanes:
 def _fill_hits(
     layer: Layer, triangle: ScreenTriangle, slopes: Any, face: int, work: Any, lane: Any
 ) -> bool:
-    hits, shown = work.hits[lane], False
+    """Draw a small triangle at the samples that `_small_hits` found. Return whether it shows."""
+    hits = work.hits[lane]
+    shown = False
     while hits:
         bit = trailing_zeros(hits)
         hits &= hits - 1
@@ -174,7 +211,8 @@ def _fill_hits(
         x, y = _sample(row, work.left[lane])
         x += bit % _SMALL_COLUMNS * SUBPIXELS
         at = ((row >> 2) * layer.depth.shape[1] + (x >> 8)) * SAMPLES + (row & 3)
-        old, new = lanes.load(layer.depth, at, 1), np.float32(depth_at(triangle, slopes, x, y))
+        old = lanes.load(layer.depth, at, 1)
+        new = np.float32(depth_at(triangle, slopes, x, y))
         shown |= _keep_nearer(layer, at, new >= old, old, new, face, lanes.load(layer.seen, at, 1))
     return shown
 
@@ -185,8 +223,10 @@ def _fill(layer: Layer, triangle: ScreenTriangle, slopes: Any, face: int) -> boo
     rows, pairs = _pairs(layer, bounds_of(triangle))
     _, x, y = _samples(layer, rows[0], pairs[0])
     row_start = edge_values(triangle, x, y)
-    across, up = edge_steps(triangle, 2.0 * SUBPIXELS)[0], edge_steps(triangle, 1.0 * SUBPIXELS)[1]
-    width, shown = pairs[1] - pairs[0], False
+    across = edge_steps(triangle, 2.0 * SUBPIXELS)[0]  # to the next pair
+    up = edge_steps(triangle, 1.0 * SUBPIXELS)[1]  # to the next row of pixels
+    width = pairs[1] - pairs[0]
+    shown = False
     for row in range(*rows):
         start, stop = 0, width
         if width > _NARROW:
@@ -223,6 +263,7 @@ def _inside_edge(values: Lanes, step: float, start: int, stop: int) -> Span:
 def _keep_nearer(
     layer: Layer, at: int, wins: Lanes, old: Lanes, new: Any, face: int, seen: Lanes
 ) -> bool:
+    """Write the `new` depth and the face to the samples that it `wins`. Return whether any did."""
     lanes.store(layer.depth, at, lanes.where(wins, new, old))
     lanes.store(layer.seen, at, lanes.where(wins, face, seen))
     return lanes.bits(wins) != 0
@@ -230,6 +271,7 @@ def _keep_nearer(
 
 @inlined
 def _occluded(layer: Layer, bounds: Bounds) -> bool:
+    """Return whether every sample within the bounds already holds something nearer than them."""
     left, right, bottom, top, nearest = bounds
     rows, pairs = _pairs(layer, bounds)
     for row in range(*rows):
@@ -243,7 +285,7 @@ def _occluded(layer: Layer, bounds: Bounds) -> bool:
 
 @inlined
 def _pairs(layer: Layer, bounds: Bounds) -> tuple[Span, Span]:
-    """The rows, and the pairs of columns, that have samples in a box."""
+    """Return the rows of pixels, and the pairs of columns, that have samples within the bounds."""
     left, right, bottom, top, _ = bounds
     height, width, _ = layer.depth.shape
     rows = max((bottom + _MARGIN - 1) >> 8, 0), min(((top - _MARGIN) >> 8) + 1, height)
@@ -252,6 +294,6 @@ def _pairs(layer: Layer, bounds: Bounds) -> tuple[Span, Span]:
 
 @inlined
 def _samples(layer: Layer, row: int, pair: int) -> tuple[int, Lanes, Lanes]:
-    """Where a pair's samples lie in the layer's arrays, and on the screen."""
+    """Return where a pair's eight samples start in the layer's arrays, and their x and y."""
     x, y = lanes.row(_PAIR_X, 0) + 2 * pair * SUBPIXELS, lanes.row(_PAIR_Y, 0) + row * SUBPIXELS
     return (row * layer.depth.shape[1] + 2 * pair) * SAMPLES, x, y
