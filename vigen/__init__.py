@@ -1,4 +1,8 @@
-"""A benchmark and evaluation harness for visual generalization in reinforcement learning."""
+"""A benchmark and evaluation harness for visual generalization in reinforcement learning.
+
+This module is the public Python API. Start with `make`, which returns a task as a Gymnasium
+environment, and `evaluate`, which scores an agent. `_LAZY` shows where most names are defined.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -70,8 +74,11 @@ _LAZY = {
     "make_vec": "vigen.tasks.vector",
     "register_env": "vigen.tasks.wrapped.registering",
     "register_levels": "vigen.difficulty_presets.loader",
-    **dict.fromkeys(("Shift", "register_shift"), "vigen.tasks.shifts.base"),
-    **dict.fromkeys(("Outcome", "SceneParts", "Surface"), "vigen.tasks.simulation"),
+    "Shift": "vigen.tasks.shifts.base",
+    "register_shift": "vigen.tasks.shifts.base",
+    "Outcome": "vigen.tasks.simulation",
+    "SceneParts": "vigen.tasks.simulation",
+    "Surface": "vigen.tasks.simulation",
 }
 
 

@@ -1,4 +1,15 @@
-"""Compile numerical code so that it gives the same bits on every CPU, and only once."""
+"""Compile numerical code so that it gives the same bits on every CPU, and only once.
+
+Four decorators wrap numba. Python can call the first two, whose machine code is cached on disk:
+
+    kernel    a compiled function
+    leaf      a kernel that allocates no arrays, and is faster for it
+
+The other two mark helpers, which are compiled as part of the kernels that call them:
+
+    stage     a large helper, which may stay a function of its own
+    inlined   a small helper, which is merged into each caller
+"""
 
 import hashlib
 import os
@@ -35,6 +46,7 @@ class _HelperLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def finalize(self) -> None:
+        """Set the helper's code aside for linking, and give numba an almost empty module."""
         self._own_module = self._final_module
         # numba writes to the helper's environment variable, so the engine needs that much.
         names = [variable.name for variable in self._own_module.global_variables]
@@ -43,9 +55,10 @@ class _HelperLibrary(JITCodeLibrary):
         self._finalize_final_module()
 
     def _get_module_for_linking(self) -> Any:
-        """With all that the helper calls, each once."""
-        module, libraries = self._own_module.clone(), list(dict.fromkeys(self._linking_libraries))
-        for library in libraries:
+        """Return the helper's code, linked with all that it calls, each once."""
+        module = self._own_module.clone()
+        libraries = list(dict.fromkeys(self._linking_libraries))
+        for library in libraries:  # which grows, as helpers turn out to call others
             if isinstance(library, _HelperLibrary):
                 module.link_in(library._own_module, preserve=True)
                 called = dict.fromkeys(library._linking_libraries)
@@ -59,6 +72,8 @@ class _HelperLibrary(JITCodeLibrary):
 
 
 class _HelperCompiler(Compiler):
+    """numba's compiler, made to put its output into a `_HelperLibrary`."""
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__name__)
         return super().compile_extra(function)
@@ -68,30 +83,36 @@ _HELPER = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _
 
 
 def kernel(function: Function) -> Function:
-    """Compile without fast-math, so that no operation is fused or reordered."""
+    """Compile a function without fast-math, so that no operation is fused or reordered."""
     return _compile(function)
 
 
 def leaf(function: Function, notice: str = "") -> Function:
-    """A kernel that allocates nothing, and so can do without reference counts on its arrays.
+    """Compile a kernel that allocates nothing, and so needs no reference counts on its arrays.
 
-    `notice` is printed if it has to be compiled.
+    `notice` is printed if it is not in the cache and has to be compiled.
     """
     return _compile(function, notice, _nrt=False)
 
 
 def stage(function: Function) -> Function:
-    """A large part of a kernel. Call it from other stages: each kind of caller compiles its own."""
+    """Mark a large part of a kernel.
+
+    Call it from other stages where you can: each kind of caller compiles a copy of its own.
+    """
     return cast(Function, register_jitable(forceinline=False, **_HELPER)(function))
 
 
 def inlined(function: Function) -> Function:
-    """A small helper of kernels, merged into each caller."""
+    """Mark a small helper of kernels, to be merged into each caller."""
     return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
 
 
 def entry_point(function: Function, *arguments: Any) -> Function:
-    """A kernel for arguments of exactly these types, which it no longer checks at each call."""
+    """Compile a kernel for the types of these arguments, and return it without its type checks.
+
+    That saves time at each call, but the result must only be called with exactly these types.
+    """
     types = tuple(map(numba.typeof, arguments))
     # Of several processes that start together, one compiles and the others read its code.
     with FileLock(_code_cache() / f"{function.__name__}.lock"), without_garbage_collection():
@@ -99,15 +120,19 @@ def entry_point(function: Function, *arguments: Any) -> Function:
 
 
 def is_on_disk(function: Any) -> bool:
-    """Whether a kernel has been compiled before, for whatever processor."""
+    """Return whether a kernel has been compiled before, for whatever processor."""
     return any(_code_cache().rglob(f"*.{function.__name__}-*.nbi"))
 
 
 @contextmanager
 def caching_compiled_code() -> Iterator[None]:
-    """numba reads its cache folder when it wraps a function; restore it for other people's code."""
+    """Make the functions that numba wraps within this block use our cache folder.
+
+    numba reads the setting when it wraps a function. It is restored for other people's code.
+    """
     folder = str(_code_cache())
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder
     try:
         yield
     finally:
@@ -115,7 +140,7 @@ def caching_compiled_code() -> Iterator[None]:
 
 
 class _Cache(FunctionCache):
-    """numba's own fails for good on a file that was cut short."""
+    """A cache that compiles again if a file is damaged, where numba's own would fail for good."""
 
     notice = ""
 
@@ -123,7 +148,8 @@ class _Cache(FunctionCache):
         try:
             code = super().load_overload(*arguments)
         except Exception:  # a damaged pickle can fail in any way
-            code = self.flush()
+            self.flush()
+            code = None
         if code is None and self.notice:
             print(self.notice, file=sys.stderr, flush=True)
         return code
@@ -140,19 +166,11 @@ def _compile(function: Function, notice: str = "", **options: bool) -> Function:
 
 @cache
 def _code_cache() -> Path:
-    """A writable folder outside the install, named by the source of all kernels.
+    """Return a writable folder outside the install, named by a hash of the source of all kernels.
 
     numba notices a change to a kernel's own file, but not to a helper in another one.
     """
-    packages = ("vigen.baselines", "vigen.difficulty_presets", "vigen.tasks")
-    folders = [Path(str(cast(Any, find_spec(name)).origin)).parent for name in packages]
-    paths = [*Path(__file__).parent.glob("*.py"), *(p for f in folders for p in f.rglob("*.py"))]
-    sources = {path: path.read_bytes() for path in paths}
-    # The renderer's kernels also take constants from modules that have no kernel of their own.
-    read = [
-        s for path, s in sources.items() if b"vigen.compiled" in s or "render" in path.parts[-3:]
-    ]
-    digest = hashlib.sha256(b"".join(sorted(read)))
+    digest = hashlib.sha256(b"".join(sorted(_kernel_sources())))
     root = Path(numba.config.CACHE_DIR or cache_dir() / "compiled")
     folder = root / digest.hexdigest()[:12]
     try:
@@ -164,6 +182,20 @@ def _code_cache() -> Path:
     return Path(_temporary_folder().name)
 
 
+def _kernel_sources() -> Iterator[bytes]:
+    """Yield the content of each source file on which compiled code depends."""
+    paths = list(Path(__file__).parent.glob("*.py"))
+    for package in ("vigen.baselines", "vigen.difficulty_presets", "vigen.tasks"):
+        folder = Path(str(cast(Any, find_spec(package)).origin)).parent
+        paths.extend(folder.rglob("*.py"))
+    for path in paths:
+        source = path.read_bytes()
+        # The renderer's kernels also take constants from modules that have no kernel of their own.
+        if b"vigen.compiled" in source or "render" in path.parts[-3:]:
+            yield source
+
+
 @cache
 def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """Return a folder that lasts until the process ends, because `cache` holds on to it."""
     return tempfile.TemporaryDirectory(prefix="vigen-")

@@ -14,7 +14,7 @@ class InputError(VigenError, ValueError):
 
 
 class UnknownName(InputError):
-    """`nearest` is the valid name that it is most like, if any is near."""
+    """A name that matches no valid one. `nearest` is the closest spelling, if any is near."""
 
     nearest: str | None = None
 

@@ -12,13 +12,16 @@ import platformdirs
 
 
 def cache_dir() -> Path:
-    """For downloads, compiled code and scenes: `VIGEN_CACHE`, or the user's cache folder."""
+    """Return the folder for downloads, compiled code and scenes.
+
+    It is `VIGEN_CACHE` if that is set, and otherwise in the user's cache folder.
+    """
     chosen = os.environ.get("VIGEN_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("vigen")
 
 
 def decoded(content: bytes) -> str:
-    """A user's text file, by its byte-order mark, or as UTF-8, or as Windows saves it."""
+    """Decode a user's text file: by its byte-order mark, or as UTF-8, or as Windows saves it."""
     from bs4 import UnicodeDammit
 
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
@@ -38,8 +41,14 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def remove_drafts(folder: Path, of: str | None = None) -> None:
-    """Remove what a killed `write_atomically` left. Only the files' one writer may call this."""
-    for draft in folder.glob(f".{glob.escape(of) if of else '*'}.{'[0-9a-f]' * 8}.tmp"):
+    """Remove the temporary files that a killed `write_atomically` left in a folder.
+
+    `of` names the one file whose drafts to remove. Only the files' one writer may call this, since
+    it would also remove a draft that is being written.
+    """
+    name = glob.escape(of) if of else "*"
+    random_part = "[0-9a-f]" * 8
+    for draft in folder.glob(f".{name}.{random_part}.tmp"):
         draft.unlink(missing_ok=True)
 
 
@@ -49,13 +58,13 @@ def file_sha256(path: Path) -> str:
 
 
 def short_id(parts: object) -> str:
-    """A 12-digit hash of JSON data that does not depend on the order of keys."""
+    """Return a 12-digit hash of JSON data that does not depend on the order of keys."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def file_stamp(path: Path) -> tuple[int, int] | None:
-    """Its size and the time of its last change, or None if it is gone."""
+    """Return a file's size and the time of its last change, or None if it is gone."""
     try:
         status = path.stat()
     except OSError:

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_garbage_collection() -> Iterator[None]:
-    """Imports and compilers make many lasting objects, which the collector would keep visiting."""
+    """Pause the garbage collector within this block.
+
+    Imports and compilers make many lasting objects, which the collector would keep visiting.
+    """
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,8 +1,17 @@
-"""A few numbers that a kernel computes with at once, in the processor's vector registers.
+"""SIMD for numba: a few numbers that a kernel computes with at once, in vector registers.
 
 Operators work lane by lane and round as they do on single numbers, so the result is the same
-whatever registers the processor has. A single number stands for itself in every lane.
-Comparisons give lanes of booleans, and `where` takes the place of `if`.
+whatever registers the processor has. A single number stands for itself in every lane. Comparisons
+give lanes of booleans, and `where` takes the place of `if`. In a kernel, this sets the negative
+numbers among the first eight of an array to zero:
+
+    values = lanes.load(array, 0, lanes.WIDTH)
+    lanes.store(array, 0, lanes.where(values < 0, 0, values))
+
+The first half of this module teaches numba the type and its operators. The functions that kernels
+call begin at `where`. Most are numba intrinsics: such a function runs at compile time, on the types
+of its arguments, and returns a signature and a function that emits LLVM code. Callers leave out its
+first parameter, which is numba's typing context.
 """
 
 import operator
@@ -18,7 +27,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from vigen.compiled import inlined
 
-WIDTH = 8
+WIDTH = 8  # the usual number of lanes
 BATCH = 16  # lanes where the numbers have 32 bits
 Lanes = Any  # in annotations: they exist only in compiled code
 _CACHE_LINE = 64
@@ -27,18 +36,24 @@ _I32 = ir.IntType(32)
 
 @cache
 def compiles_for(feature: str) -> bool:
-    """Such as `avx2`. numba keeps cached code apart by the same features."""
+    """Return whether kernels are compiled for a CPU feature, such as `avx2`.
+
+    numba keeps cached code apart by the same features.
+    """
     chosen = config.CPU_FEATURES
     features = codegen.get_host_cpu_features() if chosen is None else chosen
     return f"+{feature}" in features.split(",")
 
 
 class _LanesType(types.Type):
+    """numba's type for `count` lanes of `dtype`."""
+
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
 
     def of(self, dtype: Any) -> "_LanesType":
+        """Return the type with as many lanes, but of another dtype."""
         return _LanesType(dtype, self.count)
 
     def llvm(self) -> Any:
@@ -56,7 +71,11 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _joint_type(*kinds: Any, count: int = WIDTH) -> _LanesType:
-    """Floats widen as numba's do. Integers keep the widest of their lanes' types."""
+    """Return the type to which the operands of one operation are converted.
+
+    Floats widen as numba's do. Integers keep the widest of their lanes' types, so a single int64
+    does not widen lanes of int32. `count` applies only if no operand is lanes.
+    """
     vectors = [kind for kind in kinds if isinstance(kind, _LanesType)]
     elements = [types.unliteral(getattr(kind, "dtype", kind)) for kind in kinds]
     if any(isinstance(element, types.Float) for element in elements):
@@ -68,6 +87,7 @@ def _joint_type(*kinds: Any, count: int = WIDTH) -> _LanesType:
 
 
 def _converted(context: Any, builder: Any, value: Any, kind: Any, to: _LanesType) -> Any:
+    """Emit the conversion of a value to the type `to`. A single number is copied to every lane."""
     target = to.llvm()
     if not isinstance(kind, _LanesType):
         single = context.cast(builder, value, kind, to.dtype)
@@ -77,13 +97,17 @@ def _converted(context: Any, builder: Any, value: Any, kind: Any, to: _LanesType
         return value
     wider = getattr(to.dtype, "bitwidth", 1) > getattr(kind.dtype, "bitwidth", 1)
     signed = getattr(kind.dtype, "signed", False)
-    if _is_float(kind):
-        cast = ("fpext" if wider else "fptrunc") if _is_float(to) else "fptosi"
+    if _is_float(kind) and _is_float(to):
+        convert = builder.fpext if wider else builder.fptrunc
+    elif _is_float(kind):
+        convert = builder.fptosi
     elif _is_float(to):
-        cast = "sitofp" if signed else "uitofp"
+        convert = builder.sitofp if signed else builder.uitofp
+    elif wider:
+        convert = builder.sext if signed else builder.zext
     else:
-        cast = ("sext" if signed else "zext") if wider else "trunc"
-    return getattr(builder, cast)(value, target)
+        convert = builder.trunc
+    return convert(value, target)
 
 
 def _is_float(kind: _LanesType) -> bool:
@@ -110,7 +134,10 @@ def _call(
 
 
 def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
-    """Give a function of two numbers a meaning where either is lanes."""
+    """Give a function of two numbers a meaning where either is lanes.
+
+    `emit` gets both operands in their joint type. If the function `compares`, it returns booleans.
+    """
 
     @type_callable(function)
     def _(context: Any) -> Any:
@@ -132,31 +159,43 @@ def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> 
 
 
 def _instruction(on_floats: str, signed: str, unsigned: str = "") -> Callable[..., Any]:
+    """Return an `emit` for `_define` that picks an LLVM instruction by the lanes' type."""
+
     def emit(builder: Any, kind: _LanesType, a: Any, b: Any) -> Any:
-        on_integers = signed if getattr(kind.dtype, "signed", False) else unsigned or signed
-        return getattr(builder, on_floats if _is_float(kind) else on_integers)(a, b)
+        if _is_float(kind):
+            name = on_floats
+        elif unsigned and not getattr(kind.dtype, "signed", False):
+            name = unsigned
+        else:
+            name = signed
+        return getattr(builder, name)(a, b)
 
     return emit
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
+    """Return an `emit` for a comparison. As in Python, only `!=` is true of a NaN."""
+
     def emit(builder: Any, kind: _LanesType, a: Any, b: Any) -> Any:
         if _is_float(kind):
-            return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(
-                symbol, a, b
-            )
-        signed = getattr(kind.dtype, "signed", False)
-        return (builder.icmp_signed if signed else builder.icmp_unsigned)(symbol, a, b)
+            compare = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
+        elif getattr(kind.dtype, "signed", False):
+            compare = builder.icmp_signed
+        else:
+            compare = builder.icmp_unsigned
+        return compare(symbol, a, b)
 
     return emit
 
 
 def _extreme(symbol: str) -> Callable[..., Any]:
-    """As Python's min and max, which keep the first unless the second beats it."""
+    """Return an `emit` for min or max. Like Python's, it keeps `a` unless `b` beats it."""
     beats = _comparison(symbol)
     return lambda builder, kind, a, b: builder.select(beats(builder, kind, b, a), b, a)
 
 
+# Each operator, and its in-place form, with its instruction for floats, integers, and unsigned
+# integers if that differs. An empty name means that it is not defined for that type.
 for _name, _instructions in {
     "add": ("fadd", "add"),
     "sub": ("fsub", "sub"),
@@ -209,6 +248,7 @@ def _lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def where(_: Any, chosen: Any, a: Any, b: Any) -> Any:
+    """Return `a` in the `chosen` lanes, and `b` in the others. Both are always computed."""
     kind = _joint_type(a, b, count=chosen.count)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -220,7 +260,10 @@ def where(_: Any, chosen: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`, rounded once where the processor can. So it is not for pixels or physics."""
+    """Return `a * b + c`, rounded only once where the processor can.
+
+    Its result therefore depends on the CPU, so it is not for pixels or physics.
+    """
     kind = _joint_type(a, b, c)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -234,14 +277,14 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def cast(_: Any, value: Any, dtype: Any) -> Any:
-    """Lanes of another type, or a single number in every lane. Floats are cut toward zero."""
+    """Convert lanes to a dtype, or copy a number to `WIDTH` lanes. Floats are cut toward zero."""
     kind = _LanesType(dtype.instance_type, getattr(value, "count", WIDTH))
     return kind(value, dtype), lambda c, builder, _, v: _converted(c, builder, v[0], value, kind)
 
 
 @intrinsic
 def reinterpret(_: Any, value: Any, dtype: Any) -> Any:
-    """The same bits, as more or fewer lanes of another type."""
+    """Return the same bits, as more or fewer lanes of another dtype."""
     count = value.count * value.dtype.bitwidth // dtype.instance_type.bitwidth
     kind = _LanesType(dtype.instance_type, count)
     return kind(value, dtype), lambda c, builder, _, v: builder.bitcast(v[0], kind.llvm())
@@ -249,7 +292,7 @@ def reinterpret(_: Any, value: Any, dtype: Any) -> Any:
 
 @intrinsic
 def bits(_: Any, chosen: Any) -> Any:
-    """An integer with a bit for each true lane: 0 if there is none."""
+    """Pack lanes of booleans into an integer, from its lowest bit up. It is 0 if none is true."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(chosen.count)), ir.IntType(64))
@@ -258,6 +301,7 @@ def bits(_: Any, chosen: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, array: Any, values: Any, pointee: Any) -> Any:
+    """Emit a pointer to `values[0].flat[values[1]]`, where `array` is the type of `values[0]`."""
     assert array.layout == "C"
     data = context.make_array(array)(context, builder, values[0]).data
     return builder.bitcast(builder.gep(data, [values[1]]), pointee.as_pointer())
@@ -265,7 +309,7 @@ def _address(context: Any, builder: Any, array: Any, values: Any, pointee: Any) 
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, start: Any, count: Any) -> Any:
-    """`array.flat[start : start + count]`, unchecked. `count` must be a constant."""
+    """Return `array.flat[start : start + count]`, unchecked. `count` must be a constant."""
     kind = _LanesType(array.dtype, count.literal_value)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -279,6 +323,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Ask for `array.flat[at]` to be brought into the cache. It may lie beyond the array."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        # LLVM's flags: for reading, to be kept in every level of the cache, and data.
         arguments = [_address(context, builder, array, values, _I32), *map(_I32, (0, 3, 1))]
         signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
@@ -289,7 +334,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
-    """The reverse of `load`. The lanes are cast to the array's type."""
+    """Write lanes to `array.flat` from `start` on, unchecked, and cast to the array's dtype."""
     kind = value.of(array.dtype)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -300,11 +345,17 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
 
 
 def _store_kept_by_table(builder: Any, address: Any, stored: Any, kept: Any) -> None:
-    """For AVX2, on which LLVM would move lanes one by one. A table has each choice's order."""
-    byte, eight = ir.IntType(8), ir.VectorType(_I32, WIDTH)
+    """Emit `store_kept` for AVX2, on which LLVM would move the lanes one by one.
+
+    For each of the 256 choices among eight lanes, a table has the order that puts the kept ones
+    first.
+    """
+    byte = ir.IntType(8)
+    eight = ir.VectorType(_I32, WIDTH)
     table = builder.module.globals.get("kept_first")
     if table is None:
-        orders = np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable")
+        dropped = (~np.arange(256)[:, None] >> np.arange(WIDTH)) & 1  # (choice, lane)
+        orders = np.argsort(dropped, kind="stable")
         rows = ir.ArrayType(ir.VectorType(byte, WIDTH), 256)(orders.tolist())
         table = cgutils.global_constant(builder, "kept_first", rows)
     permute = cgutils.get_or_insert_function(
@@ -322,7 +373,10 @@ def _store_kept_by_table(builder: Any, address: Any, stored: Any, kept: Any) -> 
 
 @intrinsic
 def store_kept(_: Any, array: Any, start: Any, value: Any, kept: Any) -> Any:
-    """Store the `kept` lanes side by side, and return where they end. Any values may follow."""
+    """Store the `kept` lanes side by side from `start` on, and return the index after the last.
+
+    What follows them may be overwritten, so the array needs room for all lanes.
+    """
     kind = value.of(array.dtype)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -348,7 +402,7 @@ def store_kept(_: Any, array: Any, start: Any, value: Any, kept: Any) -> Any:
 
 @intrinsic
 def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
-    """`array.flat[start + offsets]`, unchecked."""
+    """Return `array.flat[start + offsets]`, unchecked, for lanes of offsets."""
     kind = offsets.of(array.dtype)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -365,19 +419,24 @@ def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def numbers(_: Any, count: Any) -> Any:
-    """0, 1, 2 and so on. `count` must be a constant."""
+    """Return the int32 lanes 0, 1, 2 and so on. `count` must be a constant."""
     kind = _LanesType(types.int32, count.literal_value)
     return kind(count), lambda *_: kind.llvm()(list(range(kind.count)))
 
 
 def _reduction(symbol: str) -> Any:
+    """Return an intrinsic that finds the least ("<") or the greatest (">") of a value's lanes."""
+
     def fold(_: Any, value: Any) -> Any:
         def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            folded, step = values[0], value.count
-            while step := step // 2:
+            # Compare each lane with the one `step` away, until every lane holds the answer.
+            folded = values[0]
+            step = value.count // 2
+            while step:
                 order = ir.VectorType(_I32, value.count)([k ^ step for k in range(value.count)])
                 other = builder.shuffle_vector(folded, folded, order)
                 folded = _extreme(symbol)(builder, value, folded, other)
+                step //= 2
             return builder.extract_element(folded, _I32(0))
 
         return value.dtype(value), lower
@@ -385,29 +444,32 @@ def _reduction(symbol: str) -> Any:
     return intrinsic(fold)
 
 
-least, greatest = _reduction("<"), _reduction(">")
+least = _reduction("<")
+greatest = _reduction(">")
 
 
 @intrinsic
 def copy(_: Any, source: Any, target: Any, count: Any) -> Any:
-    """`target.flat[:count] = source.flat[:count]`, for which numba would want to allocate."""
+    """Do `target.flat[:count] = source.flat[:count]`, for which numba would want to allocate."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        start, end = (context.make_array(source)(context, builder, v) for v in values[:2])
-        cgutils.raw_memcpy(builder, end.data, start.data, values[2], start.itemsize)
+        read = context.make_array(source)(context, builder, values[0])
+        written = context.make_array(source)(context, builder, values[1])
+        cgutils.raw_memcpy(builder, written.data, read.data, values[2], read.itemsize)
 
     return types.none(source, source, types.int64), lower
 
 
 def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line, so that lanes do not straddle two."""
+    """Return an array of zeros that starts on a cache line, so that lanes do not straddle two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 def aligned_copy(values: Any) -> np.ndarray:
-    """As float32."""
+    """Return a float32 copy of an array that starts on a cache line."""
     array = aligned(tuple(values.shape), np.float32)
     array[...] = np.asarray(values)
     return array
@@ -415,12 +477,13 @@ def aligned_copy(values: Any) -> np.ndarray:
 
 @inlined
 def row(array: np.ndarray, number: int) -> Lanes:
-    """One row of an array that is `WIDTH` wide."""
+    """Return one row of an array that is `WIDTH` wide."""
     return load(array, number * WIDTH, WIDTH)
 
 
 @inlined
 def set_rows(array: np.ndarray, vector: tuple[Lanes, Lanes, Lanes]) -> None:
+    """Write a three-vector of lanes to the first three rows of an array that is `WIDTH` wide."""
     store(array, 0, vector[0])
     store(array, WIDTH, vector[1])
     store(array, 2 * WIDTH, vector[2])

@@ -16,9 +16,10 @@ WORKBOOK_MERGED_CELLS = 500_000
 
 
 def over(size: int, limit: int) -> str:
-    """The words for a size in bytes that exceeds its limit."""
+    """Return the words for a size in bytes that exceeds its limit."""
     return f"{in_megabytes(size)}, over the limit of {in_megabytes(limit)}"
 
 
 def in_megabytes(count: int) -> str:
+    """Format a number of bytes as whole megabytes, rounded up."""
     return f"{-(-count // MEGABYTE):,} MB"

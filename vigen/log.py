@@ -1,4 +1,4 @@
-"""The logger `vigen`, which has every note to the user. Standard output is kept for results."""
+"""The logger `vigen`, which carries every note to the user. Standard output is for results."""
 
 import logging
 import sys
@@ -6,7 +6,8 @@ import sys
 
 class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)  # which a bar replaces meanwhile
+        # Look up `sys.stderr` each time: a progress bar replaces it, to print notes above itself.
+        print(self.format(record), file=sys.stderr, flush=True)
 
 
 log = logging.getLogger("vigen")

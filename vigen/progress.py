@@ -15,32 +15,43 @@ _Item = TypeVar("_Item")
 
 class _TimeLeft(progress.TimeRemainingColumn):
     def render(self, task: progress.Task) -> Text:
-        """A part of the first episode would mislead, since it may include compiling."""
-        return (super().render(task) if task.completed >= 1 else Text("?")) + " left"
+        """Show "?" until one unit is done, since the first episode may include compiling."""
+        estimate = super().render(task) if task.completed >= 1 else Text("?")
+        return estimate + " left"
 
 
 class Bar:
-    def __init__(self, shown: progress.Progress, total: int) -> None:
-        self._shown, self._logged = shown, time.monotonic()
-        self._task = shown.add_task("", total=total)
+    """A progress bar that is on display. `progress_bar` makes one."""
+
+    def __init__(self, display: progress.Progress, total: int) -> None:
+        self._display = display
+        self._last_logged = time.monotonic()
+        self._task = display.add_task("", total=total)
 
     def advance(self, amount: float = 1, *, skipped: int = 0) -> None:
-        """`skipped` work leaves the total, so that a resumed run's past does not count as speed."""
-        shown, total = self._shown, self._shown.tasks[0].total or 0
-        shown.update(self._task, advance=amount, total=total - skipped)
-        is_due = time.monotonic() - self._logged >= _LOG_SECONDS
-        if is_due and not (shown.console.is_terminal or shown.disable):
-            self._logged = time.monotonic()
-            shown.console.print(shown)
+        """Count `amount` more work as done.
+
+        `skipped` work is taken off the total, so that a resumed run's past does not count as speed.
+        """
+        display = self._display
+        total = display.tasks[0].total or 0
+        display.update(self._task, advance=amount, total=total - skipped)
+        is_due = time.monotonic() - self._last_logged >= _LOG_SECONDS
+        if is_due and not (display.console.is_terminal or display.disable):
+            self._last_logged = time.monotonic()
+            display.console.print(display)
 
 
 @contextmanager
 def progress_bar(total: int, unit: str, *, hidden: bool = False) -> Iterator[Bar]:
-    """The bar is gone at the end, and in a log it shows only once a minute."""
+    """Show a bar while the block runs.
+
+    In a terminal it is erased at the end. In a log it is printed once a minute.
+    """
     count = progress.TextColumn(f"{{task.completed:,.0f}}/{{task.total:,}} {unit}")
     columns = progress.BarColumn(), count, progress.TimeElapsedColumn(), _TimeLeft()
     console = Console(stderr=True, force_jupyter=False, soft_wrap=True)
-    shown = progress.Progress(
+    display = progress.Progress(
         *columns,
         console=console,
         refresh_per_second=2,
@@ -49,11 +60,12 @@ def progress_bar(total: int, unit: str, *, hidden: bool = False) -> Iterator[Bar
         redirect_stdout=False,
         disable=hidden or not total,
     )
-    with shown if console.is_terminal else nullcontext():
-        yield Bar(shown, total)
+    with display if console.is_terminal else nullcontext():
+        yield Bar(display, total)
 
 
 def tracked(items: Sequence[_Item], unit: str) -> Iterator[_Item]:
+    """Yield the items, with a progress bar that counts them."""
     with progress_bar(len(items), unit) as bar:
         for item in items:
             yield item
