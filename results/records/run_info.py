@@ -30,7 +30,7 @@ class _Videos(_Fields):
 
 
 class _Parts(_Fields):
-    """These are the parts of a protocol that tables read."""
+    """This model checks the parts of a protocol that tables read."""
 
     episodes: int | None = None
     variants: list[str] = []

@@ -21,7 +21,7 @@ Estimate = tuple[float, Interval | None]
 
 @dataclass(frozen=True)
 class Normalised:
-    """These are one method's scores, where 0 is the floor and 1 the most that is possible."""
+    """This holds one method's scores, where 0 is the floor and 1 the most that is possible."""
 
     label: str
     source: str

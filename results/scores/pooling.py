@@ -240,7 +240,7 @@ class Score:
 
 @dataclass(frozen=True)
 class LevelScores:
-    """These are one method's scores at one level: on each task, and on the tasks together."""
+    """This holds one method's scores at one level: on each task, and on the tasks together."""
 
     tasks: list[Score]
     overall: Score  # with one task, that task's score

@@ -93,7 +93,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Conditions:
-    """These are the parts of a protocol, grouped by what they decide."""
+    """Conditions are the parts of a protocol, grouped by what they decide."""
 
     physics: str  # a hash of all that an agent which does not look depends on
     view: tuple[object, ...]  # the camera, the image's size, and the track
@@ -104,7 +104,7 @@ class Conditions:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """These are a cell's episodes. Each array has one value for each episode."""
+    """This holds a cell's episodes. Each array has one value for each episode."""
 
     indices: np.ndarray  # ascending
     scores: np.ndarray
