@@ -29,7 +29,7 @@ def add_arguments(add: Flags) -> None:
     add("--video", "film the first ten episodes of each")
     add("--verbose", "print every column and note")
     add("--name NAME", "the method's, in tables (default: the agent's own)")
-    add("--train-seed N", "(default: the agent's own)", type=int)
+    add("--train-seed N", "the seed that it was trained with (default: the agent's own)", type=int)
     in_order = "give one instance a task and level's episodes in order; ranked apart"
     add("--adapt", in_order, action=argparse.BooleanOptionalAction)
     add_scoring_flags(add)

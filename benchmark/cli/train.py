@@ -49,7 +49,7 @@ def add_settings(add: Flags, level_flag: str = "--level") -> None:
     add("--overlays DIR", "images to blend in, such as Places365 (default: generated)")
     add("--resnet MODEL|FILE", "PIE-G's ResNet-18, from the Hugging Face hub or a file")
     add("--compile", "use torch.compile, with CUDA graphs on a GPU")
-    add("--set NAME=VALUE...", "any other setting; docs/training.md lists them")
+    add("--set NAME=VALUE...", "any other setting; docs/api.md lists them")
 
 
 def parse_settings(words: Sequence[str] | None) -> dict[str, Any]:
