@@ -48,7 +48,6 @@ SLOW_PAGES = (
     "new-method",
     "own-code",
     "own-trainer",
-    "tutorial",
 )
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TASKS = {

@@ -4,7 +4,6 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 PROFILES = ("paper", "small")
-VERSION = 2  # of these tables. A run that began under an earlier version keeps it
 
 # A row is (tasks, algorithms, settings). The first two are glob patterns, separated by spaces.
 # Later rows win, and an algorithm ignores the settings that it lacks.
@@ -16,8 +15,8 @@ _DMC_MORE_MEDIUM = (
     "dmc/quadruped-run dmc/reacher-hard"
 )
 _PAPER: _Rows = [
-    ("dmc/*", "*", {"frames": 1_000_000, **_QUICK_NOISE}),
-    (_DMC_MEDIUM, "*", {"frames": 3_000_000, "noise_steps": 500_000}),
+    ("dmc/*", "*", {"frames": 1_100_000, **_QUICK_NOISE}),
+    (_DMC_MEDIUM, "*", {"frames": 3_100_000, "noise_steps": 500_000}),
     ("dmc/walker-*", "*", {"n_step": 1, "batch_size": 512}),
     ("locomotion/unitree-walk", "*", {"frames": 7_000_000}),
     ("locomotion/unitree-stand", "*", {"frames": 4_000_000}),
@@ -36,6 +35,16 @@ _PAPER: _Rows = [
     ("adroit/*", "SGQN", {"quantile": 0.9, "auxiliary_rate": 8e-5}),
     ("adroit/door", "SGQN", {"consistency": 0.5}),
     ("adroit/pen", "*", {"frames": 2_000_000}),
+    ("locomotion/unitree-walk", "DrQ", {"n_step": 3}),
+    ("adroit/*", "*", {"eval_episodes": 25}),
+    # DrQ-v2's settings for these.
+    (_DMC_MORE_MEDIUM, "*", {"frames": 3_100_000, "noise_steps": 500_000}),
+    ("dmc/quadruped-run", "*", {"replay_size": 100_000}),
+    ("dmc/humanoid-*", "*", {"frames": 30_100_000, "noise_steps": 2_000_000}),
+    ("dmc/humanoid-*", "*", {"learning_rate": 8e-5}),
+    ("dmc/humanoid-*", "DrQ-v2 CURL", {"feature_size": 100}),
+    ("*", "SADA", {"learning_rate": 5e-4, "n_step": 1, "batch_size": 256}),
+    ("dmc/*", "SADA", {"frames": 1_000_000}),
 ]
 _SMALL: _Rows = [
     ("*", "*", {"shrink": 2, "shift": 2, "small_encoder": True, "overlay_count": 500}),
@@ -48,25 +57,6 @@ _SMALL: _Rows = [
     ("dmc/cartpole-*", "*", {"action_repeat": 8, "discount": 0.96, "shrink": 3, "shift": 1}),
     ("dmc/cartpole-*", "*", {"frames": 320_000, "random_steps": 500}),
     ("dmc/cartpole-*", "*", {"noise_start": 0.6, "noise_end": 0.25}),
-]
-
-
-_PAPER_SINCE_2: _Rows = [
-    ("dmc/*", "*", {"frames": 1_100_000}),
-    (_DMC_MEDIUM, "*", {"frames": 3_100_000}),
-    ("locomotion/unitree-walk", "DrQ", {"n_step": 3}),
-    ("adroit/*", "*", {"eval_episodes": 25}),
-    # DrQ-v2's settings for these.
-    (_DMC_MORE_MEDIUM, "*", {"frames": 3_100_000, "noise_steps": 500_000}),
-    ("dmc/quadruped-run", "*", {"replay_size": 100_000}),
-    ("dmc/humanoid-*", "*", {"frames": 30_100_000, "noise_steps": 2_000_000}),
-    ("dmc/humanoid-*", "*", {"learning_rate": 8e-5}),
-    ("dmc/humanoid-*", "DrQ-v2 CURL", {"feature_size": 100}),
-    ("*", "SADA", {"learning_rate": 5e-4, "n_step": 1, "batch_size": 256}),
-    ("dmc/*", "SADA", {"frames": 1_000_000}),
-]
-
-_SMALL_SINCE_2: _Rows = [
     # Tuned on Door. The door opens within 40 steps, so short episodes give four times the tries.
     ("robosuite/*", "*", {"frames": 40_000, "episode_frames": 125, "shrink": 3, "shift": 1}),
     ("robosuite/*", "*", {"discount": 0.97, "learning_rate": 5e-4, "eval_episodes": 2}),
@@ -76,17 +66,9 @@ _SMALL_SINCE_2: _Rows = [
 ]
 
 
-def hyperparameters(
-    profile: str, task: str, algorithm: str, version: int = VERSION
-) -> dict[str, Any]:
+def hyperparameters(profile: str, task: str, algorithm: str) -> dict[str, Any]:
     """Return the settings that replace an algorithm's defaults. `algorithm` is the paper's name."""
-    rows = list(_PAPER)
-    if version >= 2:
-        rows += _PAPER_SINCE_2
-    if profile == "small":
-        rows += _SMALL
-        if version >= 2:
-            rows += _SMALL_SINCE_2
+    rows = _PAPER + _SMALL if profile == "small" else _PAPER
     values: dict[str, Any] = {}
     for tasks, algorithms, row in rows:
         if _matches(task, tasks) and _matches(algorithm, algorithms):

@@ -93,7 +93,6 @@ _SHARED_FLAGS = [
     _SharedFlag(
         "--carla-root DIR", "CARLA's folder, from which it is started (default: $CARLA_ROOT)"
     ),
-    _SharedFlag("--against DIR", "a checkout of another release, to compare with", {"type": Path}),
 ]
 _SHARED = {flag.usage.partition(" ")[0]: flag for flag in _SHARED_FLAGS}
 

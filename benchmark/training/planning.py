@@ -21,6 +21,7 @@ from vigen.benchmark.training.runs import (
     SETTINGS_FILE,
     TRAINING_LEVEL,
     TrainingRun,
+    is_of_this_release,
     read_stored_run,
 )
 from vigen.difficulty_presets.loader import UPSTREAM_NAMES, levels_of
@@ -145,16 +146,19 @@ def _check_request(request: TrainingRequest, algorithms: Sequence[str]) -> None:
 def _settings_source(folder: Path, algorithm: str, profile: str, level: str | None) -> Path | None:
     """Return the folder whose stored settings a run takes, or None if it takes the defaults.
 
-    A run that has begun keeps its own. A new seed takes those of a seed beside it, since their
-    scores will be averaged.
+    A run that another release began keeps its own, since the defaults may have changed. A new seed
+    takes those of such a run beside it, since their scores will be averaged. Under one release a
+    difference can only be the user's, so the command must repeat it.
     """
     if (folder / SETTINGS_FILE).is_file():
-        return folder
+        return None if is_of_this_release(folder) else folder
     # With --name, the seeds in one folder may be of different methods.
     wanted = {"algo": without_home(algorithm), "profile": profile}
     if level:
         wanted["level"] = level
     for file in sorted(folder.parent.glob(f"seed-*/{SETTINGS_FILE}")):
+        if is_of_this_release(file.parent):
+            continue
         stored = read_stored_run(file.parent)
         if all(stored.get(key) == value for key, value in wanted.items()):
             return file.parent

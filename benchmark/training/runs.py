@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -114,6 +115,7 @@ class TrainingRun:
         """Return the content of `settings.yaml`, which resuming and --config read back."""
         document = {
             "format_version": FORMAT_VERSION,
+            "release": metadata.version("rl-vigen"),
             "algo": without_home(self.algorithm),
             "name": self.name,
             "task": self.task,
@@ -199,5 +201,12 @@ def read_settings_file(path: Path) -> dict[str, Any]:
             f"{path} has format {version}, and this release reads {FORMAT_VERSION}. "
             "Upgrade rl-vigen."
         )
+    document.pop("release", None)
     document.pop("recipes_version", None)  # an earlier release wrote it, and nothing needs it
     return document
+
+
+def is_of_this_release(folder: Path) -> bool:
+    """Tell whether the run in `folder` began under the defaults that hold today."""
+    document = read_yaml(folder / SETTINGS_FILE, "settings", "docs/training.md")
+    return document.get("release") == metadata.version("rl-vigen")

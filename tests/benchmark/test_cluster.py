@@ -168,7 +168,6 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files if path.suffix != ".json"}
 
 
-@pytest.mark.slow
 def test_two_workers_with_one_killed_give_the_files_of_a_local_run(
     cluster, here, own_checkpoint, monkeypatch, capsys
 ):

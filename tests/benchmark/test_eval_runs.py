@@ -133,7 +133,6 @@ def test_one_worker_two_workers_and_a_lone_episode_agree(
     assert (alone["return"], alone["checkpoint"]) == (first["return"], first["checkpoint"])
 
 
-@pytest.mark.slow
 def test_kill_9_leaves_no_worker_and_the_same_command_resumes(
     agent_file, here, undisturbed, capsys
 ):

@@ -33,7 +33,6 @@ def checkpoints(here, own_checkpoint):
     return "study"
 
 
-@pytest.mark.slow
 def test_three_merged_shards_have_the_rows_of_one_run(here, own_checkpoint, cli):
     agents = [own_checkpoint("own.pt", "dmc/cartpole-swingup", action_size=1), "random"]
     flags = [*CARTPOLE, "--level", "train", "camera-hard", "--episodes", "7"]

@@ -9,8 +9,12 @@ from vigen.tasks.dmc import load_stock
 from vigen.tasks.streams import random_stream
 
 
-@pytest.mark.parametrize("task", registry.tasks_of("dmc"), ids=lambda task: task.name)
-@pytest.mark.slow
+def slow_but_for_the_walker(task):
+    marks = [] if task.name == "walker-walk" else [pytest.mark.slow]
+    return pytest.param(task, id=task.name, marks=marks)
+
+
+@pytest.mark.parametrize("task", list(map(slow_but_for_the_walker, registry.tasks_of("dmc"))))
 def test_states_and_rewards_equal_dm_controls_for_a_whole_episode(task, monkeypatch):
     monkeypatch.setattr(np, "in1d", np.isin, raising=False)  # the stock quadruped still calls it
     env = vigen.make(task.id, pixels=False, action_repeat=1)

@@ -66,7 +66,8 @@ def planned(**request):
 
 
 def store(run, without=(), **extra):
-    """Write a run's settings.yaml, as if it had begun."""
+    """Write a run's settings.yaml, as if an earlier release had begun it."""
+    without = ("release", *without)
     document = {key: value for key, value in run.document().items() if key not in without}
     run.folder.mkdir(parents=True)
     (run.folder / "settings.yaml").write_text(yaml.safe_dump(document | extra))
@@ -80,6 +81,14 @@ def test_a_run_resumes_with_its_stored_settings_and_refuses_others(here, caplog)
     assert "keeps the settings that it began with: frames=300, learning_rate=0.01." in caplog.text
     with pytest.raises(vigen.InputError, match="frames = 300, not 400"):
         planned(settings={"frames": 400})
+
+
+def test_a_run_of_this_release_is_not_taken_for_one_with_the_defaults(here):
+    [tuned] = planned(settings={"lr": 0.01})
+    store(tuned, release=tuned.document()["release"])
+    with pytest.raises(vigen.InputError, match=r"learning_rate = 0\.01, not"):
+        planned()
+    assert planned(seeds=[2])[0].values["learning_rate"] != 0.01
 
 
 def test_a_setting_that_a_stored_run_lacks_keeps_its_old_behaviour(here):

@@ -96,8 +96,10 @@ def test_a_run_leaves_what_the_other_commands_read(train, here):
     assert same(weights(folder), weights(here / "again" / SEED_1))
 
 
-@pytest.mark.parametrize("algorithm", ["drq", "curl", "srm", "sgqn"])
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "algorithm",
+    ["drq", *(pytest.param(a, marks=pytest.mark.slow) for a in ("curl", "srm", "sgqn"))],
+)
 def test_an_interrupted_run_ends_with_the_same_weights(train, here, monkeypatch, algorithm):
     flags = "--algo", algorithm, "--no-video", "--set", "replay_size=16"
     train(*flags, "--out", "whole")
