@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -93,8 +92,9 @@ def tasks_of(suite: str) -> list[TaskSpec]:
     return [spec for spec in _TASKS.values() if spec.suite == suite]
 
 
-@cache
 def _register_listed_tasks(suite: str) -> None:
+    if any(spec.suite == suite and spec.wrapped for spec in _TASKS.values()):
+        return
     for spec in import_module(SUITES_BY_NAME[suite]).listed_tasks():
         register(spec)
 

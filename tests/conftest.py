@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import uuid
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -47,6 +48,13 @@ def opengl():
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def own_measured_floors(monkeypatch, tmp_path_factory):
+    """No test sees the floors that the user, or another test, has measured."""
+    cache = tmp_path_factory.getbasetemp() / f"floors-{uuid.uuid4().hex}"
+    monkeypatch.setattr("vigen.results.scores.floors.cache_dir", lambda: cache)
 
 
 @pytest.fixture

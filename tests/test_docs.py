@@ -57,6 +57,8 @@ TASKS = {
     "locomotion": "unitree-walk",
     "adroit": "door",
     "carla": "highway",
+    "gym": "halfcheetah-v5",
+    "metaworld": "reach-v3",
 }
 HORIZON = 8  # the longest action repeat of any level
 
@@ -86,7 +88,11 @@ NOT_RUN = {
     r"tensorboard": "runs until it is stopped",
     r"source": "changes only the shell",
 }
-PYTHON_NOT_RUN = {r"carla=": "needs a real CARLA server", r"SLURMCluster": "needs SLURM"}
+PYTHON_NOT_RUN = {
+    r"carla=": "needs a real CARLA server",
+    r"SLURMCluster": "needs SLURM",
+    r"register_env": "needs a model's file, and test_register_env.py runs it",
+}
 # What is added to a command that runs, unless it has that flag.
 SMALLER = {
     "gallery": ["--level train", "--steps 1"],
@@ -361,7 +367,8 @@ def small_world(tmp_path, monkeypatch, no_workers):
     def refuse(*arguments):
         raise AssertionError(f"an example tried to reach {arguments[-1]}")
 
-    tasks = {task.id: shortened(task) for task in registry.all_tasks()}
+    suites = [*registry.suites(), *registry.SUITES_BY_NAME]
+    tasks = {task.id: shortened(task) for suite in suites for task in registry.tasks_of(suite)}
     monkeypatch.setattr(registry, "_TASKS", tasks)
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])

@@ -20,13 +20,10 @@ class Floors:
     """The shipped floors, those measured on first need, and those among `cells`."""
 
     def __init__(self, cells: Sequence[Cell] = ()) -> None:
-        usable = [
-            cell
-            for cell in (*_shipped(FOLDER), *_read_floors(measured_folder()), *cells)
-            if cell.kind == FLOOR and not cell.marks & {INCOMPLETE, ALTERED}
-        ]
-        self._protocol_ids = {cell.protocol_id for cell in usable}
-        self._cells = grouped(usable, lambda c: (c.method, c.suite, c.task, c.variant))
+        self._cells = _by_agent_and_test([*_shipped(FOLDER), *cells])
+        self._protocol_ids = {cell.protocol_id for own in self._cells.values() for cell in own}
+        # Several models may have had one task's name, so these serve only a run of the same model.
+        self._measured = _by_agent_and_test(_read_floors(measured_folder()))
 
     def at(
         self, suite: str, level: str, tasks: Sequence[str], variants: Sequence[str]
@@ -58,7 +55,7 @@ class Floors:
 
     def _under(self, agent: str, cell: Cell) -> Cell | None:
         key = agent, cell.suite, cell.task, cell.variant
-        floors = self._cells.get(key, [])
+        floors = [*self._cells.get(key, []), *self._measured.get(key, [])]
         if cell.conditions:
             # A floor does not see pixels, so it holds for any level, renderer and pack. One that is
             # off-protocol serves only rows that played its very episodes.
@@ -85,6 +82,11 @@ class Floors:
             key=lambda floor: floor.conditions.task_version if floor.conditions else 0,
             default=None,
         )
+
+
+def _by_agent_and_test(cells: Sequence[Cell]) -> dict[tuple[str, str, str, str], list[Cell]]:
+    usable = [c for c in cells if c.kind == FLOOR and not c.marks & {INCOMPLETE, ALTERED}]
+    return grouped(usable, lambda cell: (cell.method, cell.suite, cell.task, cell.variant))
 
 
 def _episodes(cell: Cell) -> object:
