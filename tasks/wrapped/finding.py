@@ -18,7 +18,7 @@ from vigen.tasks.wrapped.description import (
 )
 
 # The surfaces that our levels change, and the words that give each away in a model's names.
-USUAL_SURFACES = {"floor": "floor|ground", "table": "table", "wall": "wall"}
+USUAL_SURFACES = {"floor": ("floor", "ground"), "table": ("table",), "wall": ("wall",)}
 _DRAWN_GROUPS = 3
 _WORLD = 0  # the number of its body
 
@@ -85,8 +85,10 @@ def _scenery(model: mujoco.MjModel) -> Iterator[int]:
 
 def _surface_of(model: mujoco.MjModel, geom: int) -> str | None:
     for name in names_of(model, geom):
-        for surface, words in USUAL_SURFACES.items():
-            if re.search(words, name, re.IGNORECASE):
+        # `RetainingWall` and `tabletop` count, and `background` and `turntable` do not.
+        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+        for surface, beginnings in USUAL_SURFACES.items():
+            if any(word.startswith(beginnings) for word in words):
                 return surface
     if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE:
         return "floor"

@@ -48,3 +48,17 @@ def package_of(env: gymnasium.Env) -> str | None:
     except (metadata.PackageNotFoundError, ValueError):
         return None
     return module.replace("_", "-")
+
+
+def plain_settings(env: gymnasium.Env) -> dict[str, str]:
+    """Return the environment's attributes that are numbers or words, such as a goal's radius.
+
+    A path is left out, since it differs between machines.
+    """
+    settings = {}
+    for name, value in vars(env.unwrapped).items():
+        if isinstance(value, float):
+            settings[name] = repr(round(float(value), _DECIMALS) + 0.0)
+        elif isinstance(value, int) or (isinstance(value, str) and not set(value) & {"/", "\\"}):
+            settings[name] = repr(value)
+    return settings

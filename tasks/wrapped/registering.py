@@ -1,5 +1,6 @@
 """`vigen.register_env`: make a task of a Gymnasium environment."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -88,7 +89,7 @@ def findings_of(spec: TaskSpec) -> str:
 
 
 def _surfaces(given: Mapping[str, str | Sequence[str]]) -> tuple[tuple[str, Names], ...]:
-    surfaces = {name.strip().lower().replace("-", "_"): _names(of) for name, of in given.items()}
+    surfaces = {re.sub(r"[\s-]+", "_", name.lower()): _names(of) for name, of in given.items()}
     if "sky" in surfaces:
         raise InputError("The sky is always the model's skybox. Leave it out of `surfaces`.")
     return tuple(surfaces.items())

@@ -16,6 +16,7 @@ from vigen.tasks.wrapped.building import BuiltEnv, build, own_action, reporting_
 from vigen.tasks.wrapped.description import Survey, WrappedEnv
 
 _TRIAL_STEPS = 30
+_WHOLE_EPISODE_STEPS = 2000  # at most
 
 
 class Trial(NamedTuple):
@@ -29,15 +30,15 @@ class Trial(NamedTuple):
         return self.rewards == other.rewards and np.array_equal(self.positions, other.positions)
 
 
-def trial_actions(size: int) -> np.ndarray:
-    return np.random.default_rng(0).uniform(-1, 1, (_TRIAL_STEPS, size))
+def trial_actions(size: int, steps: int = _TRIAL_STEPS) -> np.ndarray:
+    return np.random.default_rng(0).uniform(-1, 1, (steps, size))
 
 
-def play_trial(wrapped: WrappedEnv, built: BuiltEnv, seed: int) -> Trial:
+def play_trial(wrapped: WrappedEnv, built: BuiltEnv, seed: int, steps: int = _TRIAL_STEPS) -> Trial:
     env, rewards, positions = built.env, [], []
     with reporting_failures(wrapped, "failed in a trial episode"):
         env.reset(seed=seed)
-        for action in trial_actions(_action_size(wrapped, env)):
+        for action in trial_actions(_action_size(wrapped, env), steps):
             _, reward, terminated, truncated, info = env.step(own_action(env, action))
             rewards.append(float(reward))
             positions.append(built.data.qpos.copy())
@@ -59,12 +60,16 @@ def take_survey(wrapped: WrappedEnv) -> Survey:
             env.reset(seed=0)
         physics = hashes.hash_model(model, hashes.PHYSICS)
         looks = hashes.hash_model(model, hashes.LOOKS)
+        settings = hashes.plain_settings(env)
         camera, free_view = finding.find_camera(built, wrapped.camera)
         trial = play_trial(wrapped, built, seed=0)
+        info = trial.info
+        if wrapped.success and wrapped.success not in info:  # some tell it only at the very end
+            info = play_trial(wrapped, built, seed=0, steps=_WHOLE_EPISODE_STEPS).info
         survey = Survey(
             action_size=action_size,
             horizon=env.spec.max_episode_steps if env.spec else None,
-            success=finding.find_success(wrapped.name, trial.info, wrapped.success),
+            success=finding.find_success(wrapped.name, info, wrapped.success),
             camera=camera,
             free_view=free_view,
             surfaces=finding.find_surfaces(model, dict(wrapped.surfaces)),
@@ -83,7 +88,7 @@ def take_survey(wrapped: WrappedEnv) -> Survey:
             survey.success,
             free_view and [free_view.position, free_view.quaternion],
         ]
-        fingerprint = short_id([physics, looks, hashes.hash_code(env), played, parts])
+        fingerprint = short_id([physics, looks, hashes.hash_code(env), settings, played, parts])
         return replace(survey, fingerprint=fingerprint, lines=_in_words(built, survey))
 
 

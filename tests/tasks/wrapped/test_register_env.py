@@ -16,9 +16,10 @@ from vigen.tasks.identity import describe
 
 
 class Push(MujocoEnv):
-    def __init__(self, weight=1.0):
+    def __init__(self, weight=1.0, goal_radius=0.1):
         super().__init__("./push.xml", frame_skip=25, observation_space=None)
         self.weight = weight
+        self.goal_radius = goal_radius  # which no short trial would show
 
     def reset_model(self):
         self.data.qpos[:2] = self.np_random.uniform(-0.1, 0.1, size=2)
@@ -126,13 +127,14 @@ def test_the_protocol_follows_the_model_the_rewards_and_the_parts():
     assert environment_id(register(lambda: Push())) == first
     others = [
         environment_id(register(lambda: Push(weight=2))),
+        environment_id(register(lambda: Push(goal_radius=0.2))),
         environment_id(register(surfaces={"floor": []})),
         environment_id(register(success="far")),
     ]
     for old, new in [('mass="0.2"', 'mass="0.3"'), ("0.8 0.8 0.8", "0.8 0.8 0.7")]:
         edit_model(old, new)
         others.append(environment_id(register()))
-    assert len({first, *others}) == 6
+    assert len({first, *others}) == 7
 
 
 def test_a_model_that_changed_after_it_was_registered_is_not_scored():
@@ -185,6 +187,29 @@ def test_a_limit_of_the_environment_s_own_truncates_the_episode():
     env = vigen.make("mine/push", pixels=False)
     env.reset(seed=0)
     assert [env.step(np.zeros(2))[2:4] for _ in range(3)][1:] == [(False, False), (False, True)]
+
+
+@pytest.mark.parametrize(
+    ("name", "surface"),
+    [("RetainingWall", "wall"), ("TABLE_2", "table"), ("background", None), ("turntable", None)],
+)
+def test_a_surface_is_known_by_a_word_of_its_name(name, surface):
+    edit_model("<light", f'<geom name="{name}" size="0.1" pos="0 0.6 0"/><light')
+    found = [each.name for each in register().wrapped.survey.surfaces if 0 in each.geoms]
+    assert found == ([surface] if surface else [])
+
+
+class TellingLate(Push):
+    def step(self, action):
+        is_over = self.data.time > 2
+        return *super().step(action)[:2], is_over, False, {"won": True} if is_over else {}
+
+
+def test_a_success_that_is_told_only_at_the_end_counts():
+    register(TellingLate, success="won", horizon=50)
+    env = vigen.make("mine/push", pixels=False, action_repeat=50)
+    env.reset(seed=0)
+    assert env.step(np.zeros(2))[4] == {"success": True}
 
 
 class Unseeded(Push):
