@@ -1,5 +1,6 @@
 """`vigen.register_env`: make a task of a Gymnasium environment."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, cast, get_args
@@ -91,7 +92,7 @@ def findings_of(spec: TaskSpec) -> str:
 
 def _tidy_surfaces(given: Mapping[str, str | Sequence[str]]) -> tuple[tuple[str, Names], ...]:
     surfaces = {
-        name.strip().lower().replace("-", "_"): _as_names(parts) for name, parts in given.items()
+        re.sub(r"[\s-]+", "_", name.lower()): _as_names(parts) for name, parts in given.items()
     }
     if "sky" in surfaces:
         raise InputError("The sky is always the model's skybox. Leave it out of `surfaces`.")
