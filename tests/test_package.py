@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,9 @@ def test_the_wheel_holds_the_whole_tree_and_runs_from_another_folder(root, tmp_p
         for path in (source / folder).rglob("*")
         if path.is_file()
     } | {f"vigen/{path.name}" for path in (source / "vigen").iterdir() if path.is_file()}
+    tree = {name for name in tree if "leaderboard-records" not in name}
+    for link in filter(Path.is_symlink, (source / "results/floors").iterdir()):
+        tree |= {f"vigen/results/floors/{link.name}/{file.name}" for file in link.iterdir()}
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", source]
     subprocess.run(build, check=True, capture_output=True)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
@@ -36,6 +40,14 @@ def test_the_wheel_holds_the_whole_tree_and_runs_from_another_folder(root, tmp_p
     done = python(code, cwd=tmp_path, PYTHONPATH=site)
     assert done.stdout.startswith(str(site)), done.stderr
     assert (tmp_path / "figures/figure-9.pdf").exists()
+
+    # Without their records, the shipped rows pass the check only as they were released.
+    board = (site / "vigen/results/leaderboard.csv").read_text()
+    (tmp_path / "edited.csv").write_text(board.replace("SRM (small, cloning)", "Mine"))
+    check = "import sys; from vigen.benchmark import cli; sys.exit(cli.main(sys.argv[1:]))"
+    for flags, passes in [([], True), (["--leaderboard", "edited.csv"], False)]:
+        done = python(check, "leaderboard", "--check", *flags, cwd=tmp_path, PYTHONPATH=site)
+        assert (done.returncode == 0) == passes, done.stderr
 
 
 def test_help_loads_no_simulator_and_no_torch(python):

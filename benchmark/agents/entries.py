@@ -13,7 +13,7 @@ from vigen.baselines.agents import AgentSpec, BuiltAgent
 from vigen.baselines.loading.load import is_factory
 from vigen.benchmark.agents.discovery import AgentSource, expand, with_weights
 from vigen.benchmark.agents.entry import Entry
-from vigen.benchmark.agents.fingerprint import can_batch, describe_apart
+from vigen.benchmark.agents.fingerprint import can_batch, describe_in_subprocess
 from vigen.benchmark.agents.naming import drop_duplicates, separate_methods
 from vigen.benchmark.agents.resolve import resolve_entries
 from vigen.benchmark.agents.task_fit import OtherTask
@@ -129,7 +129,7 @@ def _entries_of_files(
     """Return the entries of one value's agents, and leave out those that are for other tasks."""
     entries: list[Entry] = []
     passed_over = []
-    describe = cache(partial(describe_apart, request=requests[0]))
+    describe = cache(partial(describe_in_subprocess, request=requests[0]))
     for candidate in candidates:
         try:
             _check_hash_is_known(candidate, requests[0])

@@ -21,7 +21,7 @@ from vigen.baselines.hosted_agent import are_alike, declared_options, rows_mix
 from vigen.baselines.loading.load import describe_agent, file_runs_code, load_described, naming
 from vigen.benchmark.agents.seeding import agent_randomness
 from vigen.benchmark.messages import note, without_home
-from vigen.benchmark.parallel.isolated import called_apart, own_folders
+from vigen.benchmark.parallel.isolated import call_in_subprocess, own_folders
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
 from vigen.tasks.spec import TaskSpec
@@ -37,12 +37,14 @@ class Trial(NamedTuple):
     options: Any  # its `vigen_options`, not yet checked
 
 
-def describe_apart(source: str | Path, request: EvaluationRequest) -> AgentSpec:
+def describe_in_subprocess(source: str | Path, request: EvaluationRequest) -> AgentSpec:
     """Describe an agent as `describe_agent` does, but run any code of its in another process."""
     choices = request.loading_choices
     timeout = request.timeout
     if isinstance(source, Path) and file_runs_code(source, choices):
-        agent = called_apart(partial(describe_agent, source, choices), f"Loading {source}", timeout)
+        agent = call_in_subprocess(
+            partial(describe_agent, source, choices), f"Loading {source}", timeout
+        )
         return replace(agent, timeout=timeout)
     agent = describe_agent(source, choices)
     if agent.kind != "code":

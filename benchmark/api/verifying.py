@@ -105,5 +105,10 @@ def _read_records(given: str, leaderboard: str | Path | None) -> tuple[list[Run]
     method = names.resolve(given, dict.fromkeys(e.method for e in measured), "run or method")
     rows = [entry for entry in measured if entry.method == method]
     folders = sorted({name for row in rows for name in row.records.split()})
+    if not all((board.records_folder(path) / name).exists() for name in folders):
+        raise InputError(
+            f"The records of {method} are not in {board.records_folder(path)}. Those of vigen's "
+            "own leaderboard are not installed with it, so verify its rows in a clone."
+        )
     runs = [read_run(board.records_folder(path) / name) for name in folders]
     return runs, [name for row in rows for name in json.loads(row.agents)]

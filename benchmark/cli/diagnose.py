@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
 from vigen.benchmark.cli.flags import Flags
-from vigen.benchmark.cli.scoring_flags import add_scoring_flags, request_of
+from vigen.benchmark.cli.scoring_flags import add_scoring_flags, build_request
 
 if TYPE_CHECKING:
     from vigen.benchmark.diagnosis.run import Diagnosis
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     from vigen.results.figures.style import figure_style
 
     levels = [args.level or CLEAN]
-    request = request_of(args, suite=args.suite or "", levels=levels, checks_logs=False)
+    request = build_request(args, suite=args.suite or "", levels=levels, checks_logs=False)
     look = figure_style(args.style, args.width)
     with redirect_stdout(sys.stderr):  # an agent's code may print
         subjects = find_agents(request)

@@ -10,7 +10,7 @@ from pathlib import Path
 from vigen.baselines.agents import FLOORS
 from vigen.baselines.loading.load import is_factory
 from vigen.benchmark.cli.flags import Flags
-from vigen.benchmark.cli.scoring_flags import add_scoring_flags, request_of
+from vigen.benchmark.cli.scoring_flags import add_scoring_flags, build_request
 from vigen.benchmark.parallel.process import started_early
 from vigen.garbage import without_garbage_collection
 
@@ -58,7 +58,7 @@ def _evaluate(args: argparse.Namespace) -> int:
     with without_garbage_collection():
         from vigen.benchmark.evaluation.run import IncompleteRun, run_evaluation
 
-    request = request_of(args)
+    request = build_request(args)
     if args.dry_run:
         from vigen.benchmark.evaluation.estimate import estimate
 

@@ -48,7 +48,7 @@ def add_code_flags(add: Flags) -> None:
     )
 
 
-def request_of(args: argparse.Namespace, **chosen: Any) -> "EvaluationRequest":
+def build_request(args: argparse.Namespace, **chosen: Any) -> "EvaluationRequest":
     """Return the request that the flags describe. `chosen` fields overrule the flags."""
     from vigen.benchmark.request import EvaluationRequest, request_fields
 

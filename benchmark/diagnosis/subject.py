@@ -8,7 +8,7 @@ from vigen.baselines.loading.load import is_factory
 from vigen.benchmark.agents.discovery import expand
 from vigen.benchmark.agents.entries import find_entries
 from vigen.benchmark.agents.entry import Entry
-from vigen.benchmark.agents.fingerprint import describe_apart
+from vigen.benchmark.agents.fingerprint import describe_in_subprocess
 from vigen.benchmark.messages import held_notes, without_home
 from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
@@ -60,7 +60,7 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
         candidates = [each for given in request.agents for each in expand(str(given))]
     tasks = _tasks_named(request.tasks[0]) if request.tasks else registry.all_tasks()
     if len(candidates) == 1 and not request.weights:
-        agent = describe_apart(candidates[0].source, request)
+        agent = describe_in_subprocess(candidates[0].source, request)
         manifest = candidates[0].manifest
         stated = agent.task or agent.options.get("task") or (manifest and manifest.task)
         if stated and not request.tasks:

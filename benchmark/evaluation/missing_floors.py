@@ -23,7 +23,7 @@ def measure_missing_floors(plan: Plan, run: Callable[[EvaluationRequest], Path])
     protocols = {protocol.id: protocol for protocol in plan.info.protocols}
     floors = Floors(cells)
     for cell in cells:
-        if cell.task not in wrapped or cell.kind == FLOOR or floors.cover(cell):
+        if cell.task not in wrapped or cell.kind == FLOOR or floors.are_known_for(cell):
             continue
         note(f"Measuring the floors of {cell.suite}/{cell.task}, once.")
         parts = protocols[cell.protocol_id].parts

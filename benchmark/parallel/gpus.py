@@ -68,7 +68,7 @@ def check_memory(error: BaseException | None) -> None:
         raise RunError("The GPU ran out of memory. Try fewer --workers.") from error
 
 
-def admit_one_process() -> bool:
+def is_exclusive() -> bool:
     """Tell whether a GPU is in exclusive-process mode, in which no second process can open it."""
     import pynvml
 

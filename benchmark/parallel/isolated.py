@@ -16,7 +16,7 @@ from vigen.errors import InputError, VigenError
 _Result = TypeVar("_Result")
 
 
-def called_apart(
+def call_in_subprocess(
     function: Callable[[], _Result],
     doing: str,
     timeout: float | None = None,
@@ -46,7 +46,7 @@ def called_apart(
 
 def files_read_by(function: Callable[[], object], doing: str, search_path: list[str]) -> list[Path]:
     """Call the function in a new process, and return the files it read outside of packages."""
-    return called_apart(partial(_watch, function), doing, search_path=search_path)
+    return call_in_subprocess(partial(_watch, function), doing, search_path=search_path)
 
 
 def own_folders() -> list[Path]:

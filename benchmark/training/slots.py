@@ -75,7 +75,7 @@ def find_slots(runs: Sequence[TrainingRun], machine: Machine) -> Iterator[list[W
     # Only a GPU leaves its core waiting, and a server holds one episode at a time.
     evaluates_aside = (
         device != "cpu"
-        and not gpus.admit_one_process()
+        and not gpus.is_exclusive()
         and not uses_carla
         and count * (threads + 1) <= usable_cores()
         and count * (work_bytes + WORKER_BYTES) <= memory

@@ -16,6 +16,7 @@ from vigen.results.leaderboard.board import (
     COLUMNS,
     DECIMALS,
     FORMAT_VERSION,
+    SHIPPED_PATH,
     SINCE_2,
     STATED,
     LeaderboardRow,
@@ -55,6 +56,18 @@ class Sources:
         if entry.key not in rows:
             raise InputError("its source has no such row.")
         return with_stated(rows[entry.key], {name: getattr(entry, name) for name in STATED})
+
+    def was_checked_at_release(self, entry: LeaderboardRow) -> bool:
+        """Tell whether the row came with an installed vigen, which leaves its records out."""
+        folder = records_folder(self._path)
+        lacks_records = not all((folder / name).exists() for name in entry.records.split())
+        return lacks_records and entry == self._shipped_without_records.get(entry.key)
+
+    @cached_property
+    def _shipped_without_records(self) -> dict[tuple[str, str], LeaderboardRow]:
+        if records_folder(SHIPPED_PATH).is_dir():  # in a clone, where every row can be checked
+            return {}
+        return {entry.key: entry for entry in read_board(SHIPPED_PATH)}
 
     def _migrated(self, entry: LeaderboardRow) -> LeaderboardRow:
         if entry.format_version < FORMAT_VERSION:
@@ -96,7 +109,7 @@ def check_board(path: Path, catalog: Catalog) -> tuple[int, list[str]]:
         try:
             wrong = differences(entry, sources.recomputed(entry), COLUMNS)
         except InputError as error:
-            wrong = [str(error)]
+            wrong = [] if sources.was_checked_at_release(entry) else [str(error)]
         if other := same_checkpoint(entry, rankings[entry.protocol_id]):
             wrong.append(f"its checkpoint is also listed as {other.method}.")
         problems += [f"{entry.method} ({entry.test}): {problem}" for problem in wrong]

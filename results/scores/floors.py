@@ -43,7 +43,7 @@ class Floors:
     def has_protocol(self, protocol_id: str) -> bool:
         return protocol_id in self._protocol_ids
 
-    def cover(self, cell: Cell) -> bool:
+    def are_known_for(self, cell: Cell) -> bool:
         """Tell whether both floors are known for the cell's test."""
         return all(self._under(agent, cell) for agent in AGENTS)
 
