@@ -260,8 +260,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     def close(self) -> None:
         if self._viewer:
             self._viewer.close()
-        if self._task.wrapped:
-            self._simulation.env.close()
+        # A wrapped environment stays open: `make_vec` forks one that Gymnasium has closed.
         self._steps_left = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
