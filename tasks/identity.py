@@ -1,4 +1,8 @@
-"""The environment's share of a protocol id: all that decides its pixels, physics and seeds."""
+"""Describe all that decides an environment's pixels, physics and seeds.
+
+An evaluation adds its own settings, such as the number of episodes, and hashes the whole into the
+protocol id. So a change to a key or a value here keeps new scores from being ranked with old ones.
+"""
 
 from collections.abc import Mapping
 from importlib import metadata
@@ -25,6 +29,8 @@ def describe(
 ) -> dict[str, Any]:
     """Return all that decides a MuJoCo task's episodes, as JSON data.
 
+    `assets` names the pack of textures and clips: `builtin` or `paper`.
+
     It also checks the level, fetches its assets and tries the renderer, so call it before any work.
     """
     from vigen.tasks.shifts.checks import check_level
@@ -38,25 +44,26 @@ def describe(
     pack = packs.find_pack(assets)
     files = level.pack_files(spec.scene)
     renderer = find_renderer(renderer)
-    changed = spec.changed_options(options or {})
+    other_options = spec.changed_options(options or {})
     description: dict[str, Any] = {
         **common_parts(spec, level, image_size, action_repeat),
         "assets": {"pack": pack, "sha256": packs.fingerprint(pack, files)} if files else None,
-        "camera": changed.pop("camera", spec.camera),
+        "camera": other_options.pop("camera", spec.camera),  # an option with a key of its own
         "renderer": renderer,
         "renderer_version": describe_renderer(renderer),
         "simulators": {name: metadata.version(name) for name in spec.simulators},
     }
     if spec.wrapped:
         description["environment"] = _checked_fingerprint(spec.wrapped)
-    if changed:
-        description["options"] = changed
-    if level.footage:
+    if other_options:
+        description["options"] = other_options
+    if level.footage:  # background clips that come from outside the pack
         description["videos"] = level.footage.model_dump(exclude={"clips"})
     return description
 
 
 def _checked_fingerprint(wrapped: WrappedEnv) -> str:
+    """Check a registered Gymnasium environment, and return the hash of its model and code."""
     from vigen.tasks.wrapped.checks import check_environment
     from vigen.tasks.wrapped.survey import survey_of
 
@@ -75,7 +82,7 @@ def common_parts(
         "horizon": spec.horizon,
         "level": level.name,
         "level_version": level.version,
-        "factors": short_id(level.factors(spec.scene)),
+        "factors": short_id(level.factors(spec.scene)),  # a hash of all that the level changes
         "variants": list(level.variants),
         "assets": None,
         "camera": spec.camera,

@@ -1,4 +1,4 @@
-"""Which parts of a model are the robot and the task's objects, and the numbers that they give."""
+"""Tell a model's robot from its objects and scenery, for segmentation masks and state vectors."""
 
 import numpy as np
 
@@ -13,19 +13,21 @@ _ONE_AXIS = (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE)
 
 
 class Roles:
-    """Sorts a model into robot, objects and scenery, and reads the vectors of an observation."""
+    """This class gives each geom and site a role, and reads an observation's state vectors."""
 
     def __init__(self, model: mujoco.MjModel, parts: SceneParts) -> None:
         self._end_effectors = [model.site(name).id for name in parts.end_effectors]
         self._bodies: list[int] = []  # of the objects
         self._geoms: list[int] = []  # of the objects that are named by a geom
-        for name in dict.fromkeys(parts.objects):
+        for name in dict.fromkeys(parts.objects):  # a body's id, a body's name or a geom's name
             body = name if isinstance(name, int) else mujoco.mj_name2id(model, _BODY, name)
             if body >= 0:
                 self._bodies.append(body)
             else:
                 self._geoms.append(model.geom(name).id)
 
+        # By default, the robot is each kinematic tree that has a joint. The task's objects, with
+        # the bodies attached to them, are then taken out.
         is_in_moving_tree = np.isin(model.body_rootid, model.body_rootid[model.jnt_bodyid])
         body_roles = np.where(is_in_moving_tree, ROBOT, SCENERY)
         for body in range(1, model.nbody):  # a parent comes before its children
@@ -36,12 +38,13 @@ class Roles:
             for geom in np.flatnonzero(geom_roles != OBJECT):
                 geom_roles[geom] = ROBOT if parts.is_robot(model.geom(geom).name) else SCENERY
         geom_roles[self._geoms] = OBJECT
-        # A row for each kind of MuJoCo object, and a column for each number.
+        # The roles by [mjtObj type, id]. Only the rows of geoms and sites are filled.
         self._labels = np.zeros((_SITE.value + 1, max(model.ngeom, model.nsite)), np.uint8)
         self._labels[_GEOM.value, : model.ngeom] = geom_roles
         self._labels[_SITE.value, : model.nsite] = body_roles[model.site_bodyid]
 
-        # dm_control's planar robots stand in the world on joints named rootx and the like.
+        # Proprioception is the robot's hinges and slides. Joints named rootx and the like are left
+        # out: they give the place in the world of dm_control's planar robots.
         joints = (model.joint(number) for number in range(model.njnt))
         self._joint_addresses = [
             joint.qposadr[0]
@@ -52,7 +55,10 @@ class Roles:
         ]
 
     def labels(self, kinds: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        """Return the segmentation's value of each of these MuJoCo objects. Tendons are scenery."""
+        """Return the role of each MuJoCo object, by its mjtObj type (`kinds`) and id (`numbers`).
+
+        Whatever is neither a geom nor a site, such as a tendon, is scenery.
+        """
         is_shape = (kinds == _GEOM.value) | (kinds == _SITE.value)
         # Row 0 is no kind of shape, and holds SCENERY throughout.
         return self._labels[np.where(is_shape, kinds, 0), np.where(is_shape, numbers, 0)]

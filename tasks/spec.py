@@ -1,4 +1,7 @@
-"""What the protocol needs to know of a task without loading its simulator."""
+"""Describe a task without loading its simulator.
+
+Here "the protocol" means the benchmark's standard settings for scoring the task.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +23,7 @@ FRAME_STACK = 3
 
 
 class Option(NamedTuple):
-    """A part of a task's set-up that has alternatives."""
+    """An option is a part of a task's set-up that the user may change, such as its camera."""
 
     name: str
     choices: tuple[str, ...]  # the first is the protocol's
@@ -35,21 +38,21 @@ class TaskSpec:
     version: int  # raised by any change to pixels, physics or seeds
     simulation: str  # "module:class" of its Simulation
     scene: str  # the simulator's name for the task
-    simulators: tuple[str, ...]  # distributions whose versions enter the protocol id
+    simulators: tuple[str, ...]  # Python packages whose versions enter the protocol id
     action_size: int
     action_repeat: int
     horizon: int  # control steps in an episode
     episodes: int  # for each level and variant
     camera: str
     image_size: int = 84
-    joint_size: int = 0  # numbers that the agent sees beside the pixels
+    joint_size: int = 0  # length of the proprioceptive vector beside the pixels; 0 for none
     in_default_set: bool = True  # whether it counts in the suite's score
     options: tuple[Option, ...] = ()
     aliases: tuple[str, ...] = ()
     needs_server: bool = False  # as CARLA does; then `simulation` names the whole environment
     measures: tuple[str, ...] = ()  # keys of `info`, recorded beside an episode's return
     metric: Literal["return", "success_percent"] = "return"  # what its suite is scored by
-    # Whether it may be guessed for an agent that names no task, and whose shapes fit several.
+    # If an agent names no task and its shapes fit several, those with `is_guessed` are preferred.
     is_guessed: bool = True
     wrapped: WrappedEnv | None = None  # the Gymnasium environment behind `vigen.register_env`
 
@@ -62,15 +65,18 @@ class TaskSpec:
         return level.action_repeat_for(self.scene, self.action_repeat)
 
     def simulation_class(self) -> "type[Simulation]":
+        """Import and return the class that runs the task's physics."""
         try:
             found = resolve_name(self.simulation)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(
                 f"{self.id} cannot load '{self.simulation}': {error}. Install its package."
             ) from None
+        # Registered Gymnasium environments share one class, which `of` binds to this one.
         return found.of(self.wrapped) if self.wrapped else found
 
     def checked_image_size(self, asked: int | None) -> int:
+        """Return the asked size, or else the task's. Refuse one that is over the limit."""
         size = asked or self.image_size
         if size > limits.IMAGE_SIZE:
             raise InputError(

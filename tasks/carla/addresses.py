@@ -1,4 +1,4 @@
-"""Where a server is, who may use it, and how long to wait for it."""
+"""Define a CARLA server's address, its time-outs, and the lock that gives it to one process."""
 
 import math
 import os
@@ -11,8 +11,8 @@ from typing import Self
 from vigen.errors import InputError
 
 TIMEOUT_VARIABLE = "VIGEN_CARLA_TIMEOUT"
-TICK_SECONDS = 10.0  # the default time-out of one tick
-LOADING_TICKS = 18  # as many time-outs of a tick are allowed for starting or loading a town
+TICK_SECONDS = 10.0  # the default time-out of one tick, which is one step of the simulator
+LOADING_TICKS = 18  # starting a server or loading a town may take this many times a tick's time-out
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,9 @@ def tick_seconds() -> float:
 def claim(name: str, seconds: float = 0) -> socket.socket | None:
     """Take a lock among this machine's processes. Return None if it stays taken for `seconds`.
 
-    It is a name in Linux's abstract namespace, so it leaves no file, a child can inherit it,
-    and it ends with its last holder.
+    The lock is the returned socket: close it to release it. Only one socket can be bound to a
+    name. The leading NUL puts the name in Linux's abstract namespace, so the lock leaves no file,
+    a child can inherit it, and it ends with its last holder.
     """
     lock = socket.socket(socket.AF_UNIX)
     deadline = time.monotonic() + seconds

@@ -1,4 +1,8 @@
-"""What a level needs of a task, and whether the task has it."""
+"""Check that a task has all that a level changes.
+
+`task` is always the simulator's name for the task, `TaskSpec.scene`. A level's *scenes* are
+something else: each is one assignment of textures to surfaces, such as the floor and the sky.
+"""
 
 from collections.abc import Collection, Iterable
 
@@ -16,12 +20,15 @@ def covered_surfaces(level: Level, task: str) -> set[str]:
 
 def changed_surfaces(level: Level, task: str) -> tuple[str, ...]:
     """Return the surfaces that take a texture, a clip or a palette's colours."""
-    colored = set(level.color.parts if level.color else ()) - {"body"}
+    colored = set(level.color.parts if level.color else ()) - {"body"}  # the robot is no surface
     return tuple(sorted(covered_surfaces(level, task) | colored))
 
 
 def check_level(level: Level, task: str, parts: SceneParts) -> None:
-    """Refuse a level that names what the task lacks: it would pass for an easier test."""
+    """Refuse a level that names what the task lacks.
+
+    To skip that change silently would score an easier test under the level's name.
+    """
     for factor in level.factor_names:
         if factor in DRIVING_FACTORS:
             raise InputError(f"Level '{level.name}' changes {factor}, which only CARLA has.")
@@ -40,6 +47,8 @@ def check_level(level: Level, task: str, parts: SceneParts) -> None:
 
 
 def _check_names(level: Level, task: str, parts: SceneParts) -> None:
+    """Refuse a surface, part, arm or texture that the task lacks, or spells in another way."""
+
     def check(kind: str, given: Iterable[str], valid: Collection[str]) -> None:
         for name in given:
             spelling = names.resolve(name, valid, f"{kind} for {task} in level '{level.name}':")
@@ -54,6 +63,7 @@ def _check_names(level: Level, task: str, parts: SceneParts) -> None:
     check("surface", sorted(surfaces), parts.surfaces)
 
     if level.color:
+        # A palette can colour the sky, and any surface that has a texture of its own.
         colorable = [
             name for name, surface in parts.surfaces.items() if name == "sky" or surface.texture
         ]
@@ -64,5 +74,6 @@ def _check_names(level: Level, task: str, parts: SceneParts) -> None:
     if level.embodiment:
         check("arm", level.embodiment.arms, parts.arms)
 
+    # Stock textures are those that come with the simulator.
     files = sorted(parts.stock_textures().glob("*.png")) if parts.stock_textures else []
     check("texture", level.stock_textures(task), [STOCK_PREFIX + path.stem for path in files])

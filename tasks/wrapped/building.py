@@ -1,4 +1,8 @@
-"""Make a wrapped environment, and add to its model what the levels and the camera need."""
+"""Make a Gymnasium environment from `vigen.register_env`, and edit its MuJoCo model.
+
+Levels need textures and a camera that the model lacks. The environment compiles its model itself,
+so MuJoCo's loaders are patched while it is being made.
+"""
 
 import pickle
 from collections.abc import Callable, Iterator
@@ -51,7 +55,10 @@ def find_data(wrapped: WrappedEnv, env: gymnasium.Env) -> mujoco.MjData:
 
 
 def own_action(env: gymnasium.Env, action: np.ndarray) -> np.ndarray:
-    """Scale an action in [-1, 1] to the environment's bounds. Bounds of 1 leave its bits alone."""
+    """Scale an action in [-1, 1] to the environment's bounds.
+
+    If those are [-1, 1] too, the scaling adds no rounding error.
+    """
     space: Any = env.action_space
     low, high = space.low.astype(np.float64), space.high.astype(np.float64)
     return ((high + low) / 2 + action * (high - low) / 2).astype(space.dtype)

@@ -1,4 +1,8 @@
-"""Play a wrapped environment by its own `reset` and `step`, as one of our simulations."""
+"""Adapt a Gymnasium environment from `vigen.register_env` to the `Simulation` interface.
+
+The environment's own `reset` and `step` run the physics. Its *survey* is what vigen found by
+inspecting it: its camera, its surfaces, its key for success, and a hash of its model.
+"""
 
 from collections.abc import Iterable
 from typing import ClassVar
@@ -19,23 +23,27 @@ _STATE = ("qpos", "qvel", "act", "mocap_pos", "mocap_quat")
 
 
 class WrappedSimulation:
-    """The environment steps its own data. `data` is a copy for drawing.
+    """This class keeps two MjData: the environment steps `own_data`, and vigen draws `data`.
 
-    Some environments read poses that are a physics step old, so to bring those up to date in the
-    environment's own data would change its rewards.
+    Some environments read poses that are a physics step old, and drawing needs current ones. To
+    update them in `own_data` would change the environment's rewards.
     """
 
     wrapped: ClassVar[WrappedEnv]
 
     @classmethod
     def of(cls, wrapped: WrappedEnv) -> "type[WrappedSimulation]":
-        """Return the class that plays this environment."""
+        """Return a subclass that is bound to this environment.
+
+        A `Simulation`'s constructor and its `parts` have no argument that could pass it.
+        """
         return type(cls.__name__, (cls,), {"wrapped": wrapped})
 
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
+        """Build it with a texture for each surface in `slots`. `scene` and `arm` are unused."""
         self._survey = survey_of(self.wrapped)
         self.env, self.model, self.own_data = build(
-            self.wrapped, edit=lambda spec: _add_looks(spec, self._survey, slots)
+            self.wrapped, edit=lambda spec: _add_visual_elements(spec, self._survey, slots)
         )
         self._check_model()
         self.data = mujoco.MjData(self.model)
@@ -57,10 +65,10 @@ class WrappedSimulation:
     def step(self, action: np.ndarray) -> Outcome:
         _, reward, terminated, truncated, info = self.env.step(own_action(self.env, action))
         self._copy_state()
-        key = self._survey.success
+        success_key = self._survey.success
         return Outcome(
             reward=float(reward),
-            success=bool(info.get(key)) if key else None,
+            success=bool(info.get(success_key)) if success_key else None,
             terminated=bool(terminated),
             truncated=bool(truncated),
         )
@@ -92,7 +100,7 @@ class WrappedSimulation:
                 f"vigen cannot add textures to the model of {name}. Compile it from its XML each "
                 "time that the environment is made, and not once for all, nor from a binary file."
             )
-        self.env.reset(seed=0)
+        self.env.reset(seed=0)  # as in the survey, since a reset may change the model
         if hashes.hash_model(model, hashes.PHYSICS) != self._survey.physics:
             raise InputError(
                 f"The model of {name} is not the one that was registered. If its file has changed, "
@@ -114,8 +122,8 @@ def _material_name(surface: str) -> str:
     return f"vigen_{surface}"
 
 
-def _add_looks(spec: mujoco.MjSpec, survey: Survey, slots: Iterable[str]) -> None:
-    """Add materials, textures and a camera. They come last, so all else keeps its number."""
+def _add_visual_elements(spec: mujoco.MjSpec, survey: Survey, slots: Iterable[str]) -> None:
+    """Add materials, textures and a camera. They come last, so no existing MuJoCo id changes."""
     if spec.material(_material_name("floor")):  # an environment may compile one spec twice
         return
     for surface in survey.surfaces:
@@ -124,10 +132,12 @@ def _add_looks(spec: mujoco.MjSpec, survey: Survey, slots: Iterable[str]) -> Non
         material.specular = material.reflectance = material.emission = 0
         material.rgba = [1, 1, 1, 1]
         material.texuniform = surface.texture_kind == "2d"  # so that it repeats over a wide floor
+    # Levels find a texture by its name, so a skybox without one is given ours.
     if survey.sky == UNNAMED_SKY:
         skybox = mujoco.mjtTexture.mjTEXTURE_SKYBOX
         next(texture for texture in spec.textures if texture.type == skybox).name = UNNAMED_SKY
     add_slots(spec, _parts(survey), slots)
+    # Add the camera that the survey placed, or else name the model's own unnamed one.
     if view := survey.free_view:
         camera = spec.worldbody.add_camera(
             name=DEFAULT_CAMERA, pos=view.position, quat=view.quaternion
