@@ -1,4 +1,8 @@
-"""Write and read our checkpoints: tensors and plain metadata, which `weights_only` loads."""
+"""Write and read vigen's own checkpoints.
+
+Each is a dictionary of tensors and plain metadata, so `torch.load(weights_only=True)` reads it
+without running code. Errors that start with "it" get the file's name from the caller.
+"""
 
 import io
 import json
@@ -18,19 +22,23 @@ from vigen.files import write_atomically
 
 FORMAT = "vigen-checkpoint"
 FORMAT_VERSION = 1
-TRAINING_FRAMES = "training_frames"  # an optional key, with a version of its own
-# The `network` of a checkpoint that holds a whole learner, and so needs its method's code.
+# An optional key: a few frames of the training scene, to detect a later change in rendering.
+TRAINING_FRAMES = "training_frames"
+# The `network` of a checkpoint whose policy is none of `POLICIES`. It holds the weights of the
+# whole algorithm object (the learner), so only that algorithm's code can rebuild it.
 LEARNER_NETWORK = "learner"
 
 
 class Metadata(pydantic.BaseModel):
+    """This model holds what a checkpoint says about its weights."""
+
     algorithm: str
     task: str  # suite/task
     train_seed: int
     action_repeat: pydantic.PositiveInt
-    notes: dict[str, Any] = {}
-    network: str
-    network_arguments: dict[str, Any]
+    notes: dict[str, Any] = {}  # free-form; `vigen-train` keeps its settings here
+    network: str  # a key of `POLICIES`, or `LEARNER_NETWORK`
+    network_arguments: dict[str, Any]  # for that class's constructor
 
     @property
     def training(self) -> dict[str, Any]:
@@ -77,7 +85,8 @@ def save_checkpoint(
     """Write `policy` atomically. `notes` holds anything that JSON can.
 
     `training_frames` is what `vigen.benchmark.evaluation.training_frames.capture` returns.
-    A `probe` holds the policy's actions, which it must repeat whenever it is loaded.
+    A `probe` holds a few observations with the policy's actions on them. Loading checks that the
+    policy still takes those actions.
     """
     metadata = Metadata(
         algorithm=algorithm,
@@ -137,7 +146,7 @@ def build_policy(network: str, arguments: dict[str, Any], tensors: Mapping[str, 
     """Build the named network around these tensors, which are neither copied nor read."""
     check_network(arguments, tensors)
     try:
-        with torch.device("meta"):
+        with torch.device("meta"):  # allocates no weights; `assign=True` below supplies them
             policy = POLICIES[network](**arguments)
     except (ArithmeticError, KeyError, TypeError, ValueError, RuntimeError):
         raise InputError(

@@ -1,7 +1,7 @@
 """An image encoder maps a float batch of 0-255 frame stacks to feature vectors.
 
 Attribute names are those of RL-ViGen's and DMC-GB's checkpoints, so tensors load by name.
-With `small`, each is narrower or shallower, for the training profile of that name.
+With `small`, each is narrower or shallower, for `--profile small`, which trains on one CPU core.
 """
 
 import math
@@ -23,7 +23,8 @@ SMALL_OUTPUT_SIZE = 128
 PLUGIN_GROUP = "vigen.encoders"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
-# A row for each frame, oldest first. The columns give the two changes and the newest frame.
+# The small encoders replace the frames (f0, f1, f2), oldest first, by their product with this
+# matrix: 6 (f1 - f0), 6 (f2 - f1) and 3 f2.
 _FRAME_MIXING = ((-6, 0, 0), (6, -6, 0), (0, 6, 3))
 # A batch is split into chunks of this many pixels, whose activations stay in a CPU's cache.
 _CHUNK_PIXELS = 8 * 84 * 84
@@ -43,6 +44,7 @@ def convolution_stack(depth: int, filters: int = FILTERS) -> list[nn.Module]:
 
 def stack_output_size(depth: int, image_size: int, filters: int = FILTERS) -> int:
     """Return the number of features that a `convolution_stack` gives."""
+    # The first convolution halves the side, and each later one takes off two pixels.
     side = (image_size - 1) // 2 - 2 * (depth - 1)
     if side < 1:
         raise ValueError(f"{depth} convolutions leave nothing of {image_size} pixels")
@@ -58,10 +60,12 @@ def _mix_frames(pixels: Tensor) -> Tensor:
 
     Speeds and small objects are learnt from these in about half as many updates.
     """
-    planes = pixels.float().flatten(2)
+    planes = pixels.float().flatten(2)  # (batch, channel, pixel)
+    # The Kronecker product mixes red, green and blue alike: (channel in, channel out).
     mixing = torch.kron(constant(_FRAME_MIXING, planes), torch.eye(3, device=planes.device)) / 255
+    # What to subtract from each channel: the newest frame's scaled mean, and 0 from the changes.
     means = functional.pad(planes[:, -3:].mean(dim=2), (CHANNELS - 3, 0)) * mixing[-1, -1]
-    # One product does it all, and leaves the channels last.
+    # One call computes `planes.mT @ mixing - means`, and leaves the channels last in memory.
     mixed = torch.baddbmm(-means[:, None], planes.mT, mixing.expand(len(planes), -1, -1))
     return mixed.mT.unflatten(2, pixels.shape[2:])
 
@@ -72,6 +76,7 @@ def _convolve(layers: nn.Module, pixels: Tensor, small: bool) -> Tensor:
     if layers.training and pixels.is_cpu and not torch.compiler.is_compiling():
         from vigen.baselines.cpu_kernels import small_convolutions  # numba is slow to import
 
+        # Our own kernels do the work of `_mix_frames` and `layers` together.
         if small and small_convolutions.can_convolve(layers, pixels):
             mixing = np.array(_FRAME_MIXING, np.float32) / 255
             return small_convolutions.convolve(layers, pixels, mixing)
@@ -191,7 +196,7 @@ class ResNetEncoder(Encoder):
         self.ln = nn.LayerNorm(self.output_size)
 
     def initialise(self) -> None:
-        """RL-ViGen leaves `fc` as torch makes it."""
+        """Initialise only the small encoder: RL-ViGen leaves `fc` with torch's default weights."""
         if self.small:
             super().initialise()
 
@@ -202,13 +207,15 @@ class ResNetEncoder(Encoder):
             frames = self.model(together).contiguous().unflatten(0, (-1, FRAMES))
         else:
             frames = torch.stack([self.model(stack) for stack in stacks])
-        newest = frames[:, 1:]
+        # `frames` is (batch, frame, channel, height, width).
+        later = frames[:, 1:]  # all but the oldest
         changes = frames.diff(dim=1)
         if self.small:
-            # Centre as `_mix_frames` does, but by row, since a horizon is the same all along one.
-            centred = newest - newest.mean(dim=-1, keepdim=True)
+            # Centre and amplify as `_mix_frames` does. Each row loses its own mean, which removes
+            # what is the same all along it, such as sky, ground and horizon.
+            centred = later - later.mean(dim=-1, keepdim=True)
             return self.mix(torch.cat([centred, 3 * changes], dim=1).flatten(1, 2)).flatten(1)
-        return self.ln(self.fc(torch.cat([newest, changes], dim=1).flatten(1)))
+        return self.ln(self.fc(torch.cat([later, changes], dim=1).flatten(1)))
 
 
 class PooledEncoder(Encoder):
@@ -220,6 +227,7 @@ class PooledEncoder(Encoder):
         self.model = named_layers(
             conv1=nn.Conv2d(CHANNELS, n, 3, stride=2), bn1=nn.BatchNorm2d(n), relu=nn.ReLU()
         )
+        # Channels in, channels out and stride.
         blocks = [(n, n, 1), (n, 2 * n, 2), (2 * n, 4 * n, 2), (4 * n, 8 * n, 2)]
         for number, (inputs, outputs, stride) in enumerate(blocks, start=1):
             block = named_layers(
@@ -231,7 +239,10 @@ class PooledEncoder(Encoder):
         self.output_size = 8 * n
 
     def initialise(self) -> None:
-        """The first kernel starts alike for every frame, as one made for still images would."""
+        """Use He initialisation, and give every frame the same weights in the first convolution.
+
+        That is how a kernel that was made for single images is extended to a stack of frames.
+        """
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d):
                 nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")

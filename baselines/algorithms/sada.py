@@ -44,6 +44,7 @@ class Sada(DrQ, Overlaying):
         rotation, a strong shift, or both.
         """
         random = self.random
+        # The setting is in pixels of the full frame, and these frames are scaled down by `shrink`.
         strong_shift = self.settings.strong_shift // self.settings.shrink
         family, choice = np.divmod(random.integers(6, size=len(pixels)), 3)
         photometric = family == 0
@@ -66,15 +67,19 @@ class Sada(DrQ, Overlaying):
 
     def target(self, batch: Batch) -> Tensor:
         features = self.encode(self.shift(batch.next_pixels), batch.next_joints)
-        return batch.reward + batch.discount * self.soft_value(self.target_critic, features)[0]
+        next_value, _ = self.soft_value(self.target_critic, features)
+        return batch.reward + batch.discount * next_value
 
     def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
+        """Return the error on the plain and the augmented view, against the same target."""
         both = torch.cat([features, self.encode(self.augment(pixels), batch.joints)])
-        self._both_views = both.detach()
+        self._both_views = both.detach()  # for `actor_loss`, which runs next
+        # `value_error` sums over the two critics, so half of it is their mean.
         return self.value_error(both, batch.action.repeat(2, 1), target.repeat(2)) / 2
 
     def actor_loss(self, features: Tensor) -> Tensor:
+        """Return SAC's actor loss, with actions from both views and values from the plain one."""
         actions, log_density = self.sample(self._both_views)
-        self._entropy = -log_density.detach().mean()
+        self._entropy = -log_density.detach().mean()  # `DrQ.auxiliary` tunes the temperature by it
         values = self.critic(features.repeat(2, 1), actions).amin(dim=0)
         return (self.log_temperature.detach().exp() * log_density - values).mean()
