@@ -1,4 +1,8 @@
-"""Define the leaderboard's rows, and read and write the CSV file that holds them."""
+"""Define the leaderboard's rows, and read and write the CSV file that holds them.
+
+A row's *records* are the evaluation runs that its score was computed from. They are kept in a
+folder beside the file, so that the row can be checked against them.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,7 +18,8 @@ from vigen.results.scores.table import ScoreRow
 from vigen.results.sources.cells import UNREPEATABLE, labelled, level_order
 from vigen.results.spreadsheet_text import csv_text
 
-FORMAT_VERSION = 2  # in version 1, an interval could pass what is possible, or have no width
+# In version 1, a confidence interval could reach beyond the possible scores, or have no width.
+FORMAT_VERSION = 2
 DEFAULT_PATH = Path("results/leaderboard.csv")
 SHIPPED_PATH = Path(__file__).parents[1] / DEFAULT_PATH.name
 DECIMALS = 4  # few enough to survive a spreadsheet
@@ -28,32 +33,32 @@ class LeaderboardRow:
     """A row is one method's score under one protocol, with the records that it came from."""
 
     method: str
-    source: str
-    kind: str
+    source: str  # "measured" by vigen, or "published" by RL-ViGen's authors
+    kind: str  # the sort of agent, which tells floors and reference agents from trained ones
     suite: str
     level: str
     task: str
     protocol_id: str
     metric: str
-    seeds: int
+    seeds: int  # training seeds, of the task that has the fewest
     episodes: int | None
     score: float
     ci_low: float | None
     ci_high: float | None
-    ci_over: str
-    iqm: float | None
+    ci_over: str  # what the confidence interval is over, such as "training seeds" or "episodes"
+    iqm: float | None  # the interquartile mean
     iqm_low: float | None
     iqm_high: float | None
     success: float | None
-    assets: str
-    setup: str
+    assets: str  # the name of the pack of textures and clips
+    setup: str  # the renderer, simulator versions, episodes and evaluation seed, in words
     agents: str = ""  # the method's names in its records, as a JSON list
     records: str = ""  # this and the next two hold several hashes, with spaces between
     records_sha256: str = ""
     checkpoints_sha256: str = ""
     weights_sha256: str = ""  # of the files alone, without any code
     track: str = STANDARD_TRACK
-    marks: str = ""
+    marks: str = ""  # a caveat on the score; only `UNREPEATABLE` is ever stored
     trained_on: str = ""  # these two come from the records, or else from the submitter
     train_frames: int | None = None
     paper_url: str = ""
@@ -62,6 +67,7 @@ class LeaderboardRow:
     remarks: dict[str, str] = field(default_factory=dict, compare=False)  # the user's own columns
     format_version: int = FORMAT_VERSION
     # These two are never stored. A row has them once it has been worked out from its sources.
+    # `pooled` has the scores of its seeds and tasks; `tabulated` is its row in a report's table.
     pooled: Score | None = field(default=None, compare=False, repr=False)
     tabulated: ScoreRow | None = field(default=None, compare=False, repr=False)
 
@@ -105,10 +111,12 @@ class LeaderboardRow:
 
     @property
     def standing(self) -> str:
+        """Return "best" or "tied" if the row is that among those it is ranked with, or else ""."""
         return self.tabulated.standing if self.tabulated else ""
 
     @property
     def floor(self) -> float | None:
+        """Return what an agent earns on the same test without looking, if that is known."""
         return self.tabulated.floor if self.tabulated else None
 
     @property
@@ -120,6 +128,7 @@ class LeaderboardRow:
 
     @property
     def test(self) -> str:
+        """Return the name of what the row was scored on, such as "robosuite, hard, door"."""
         task = "all tasks" if self.task == ALL_TASKS else self.task
         return labelled(f"{self.suite}, {self.level}, {task}", None, self.track)
 
@@ -130,7 +139,8 @@ COLUMNS = tuple(
     if column.name not in ("remarks", "format_version", "pooled", "tabulated")
 )
 LINKS = {"paper": "paper_url", "code": "code_url", "weights": "weights_url"}
-STATED = ("trained_on", "train_frames", *LINKS.values())  # by the submitter, if records do not
+# The columns that the submitter may state, where the records do not give them.
+STATED = ("trained_on", "train_frames", *LINKS.values())
 SINCE_2 = ("weights_sha256", "track", "marks", *STATED)  # the columns that format 1 lacks
 _OPTIONAL_NUMBERS = ("ci_low", "ci_high", "iqm", "iqm_low", "iqm_high", "success")
 _CASELESS = ("source", "kind", "suite", "level", "task", "protocol_id", "metric", "ci_over")
@@ -153,7 +163,7 @@ def read_board(path: Path) -> list[LeaderboardRow]:
     required = ["format_version", *(column for column in COLUMNS if column not in SINCE_2)]
     table = read_table(path, required, optional=SINCE_2)
     others = [column for column in table.columns if column not in ("format_version", *COLUMNS)]
-    return [_entry(row, others) for row in table]
+    return [_parse_row(row, others) for row in table]
 
 
 def board_csv(entries: Iterable[LeaderboardRow]) -> str:
@@ -161,7 +171,7 @@ def board_csv(entries: Iterable[LeaderboardRow]) -> str:
     others = list(dict.fromkeys(column for entry in ordered for column in entry.remarks))
     rows = (
         [
-            *(_stored(getattr(entry, column)) for column in COLUMNS),
+            *(_round_if_float(getattr(entry, column)) for column in COLUMNS),
             entry.format_version,
             *(entry.remarks.get(column) for column in others),
         ]
@@ -174,6 +184,7 @@ def rankings(entries: Iterable[LeaderboardRow]) -> list[list[LeaderboardRow]]:
     """Return the rows of each protocol, best first, with the protocols in the order shown."""
 
     def protocol(entry: LeaderboardRow) -> tuple:
+        # False sorts first, so the standard track and the mean over all tasks lead.
         track = entry.track != STANDARD_TRACK, entry.track
         task = entry.task != ALL_TASKS, entry.task
         return track, entry.suite, level_order(entry.level), task, entry.source, entry.protocol_id
@@ -182,11 +193,11 @@ def rankings(entries: Iterable[LeaderboardRow]) -> list[list[LeaderboardRow]]:
     return [ranking for _, ranking in sorted(grouped(best_first, protocol).items())]
 
 
-def _stored(value: object) -> object:
+def _round_if_float(value: object) -> object:
     return round(value, DECIMALS) if isinstance(value, float) else value
 
 
-def _entry(row: Row, others: Sequence[str]) -> LeaderboardRow:
+def _parse_row(row: Row, others: Sequence[str]) -> LeaderboardRow:
     """Parse a line of the file. `others` are the user's own columns, which are kept as remarks."""
     version = row.integer("format_version")
     if not 1 <= version <= FORMAT_VERSION:

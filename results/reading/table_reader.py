@@ -13,7 +13,7 @@ from vigen.names import fold
 from vigen.results.reading import numerals
 from vigen.results.reading.table_files import Content, Reading, readings
 
-_ROWS_ABOVE_HEADER = 200
+_ROWS_ABOVE_HEADER = 200  # how far down the header is looked for, past titles and remarks
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014"}
 
 
@@ -23,7 +23,10 @@ class MissingColumnsError(InputError):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`row[column]` is trimmed text, and empty for a column that the file lacks."""
+    """A row is one line of a table, whose errors name the file and the line.
+
+    `row[column]` is trimmed text, and empty for a column that the file lacks.
+    """
 
     table: "Table"
     line: int
@@ -31,6 +34,7 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         cell = self.cells.get(column, "")
+        # A workbook stores numbers as floats, so its 3 arrives as 3.0.
         return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
 
     def error(self, problem: str) -> InputError:
@@ -49,6 +53,7 @@ class Row:
             return cell
         text = self.text(column).removesuffix("%") if percent else self.text(column)
         try:
+            # The table's decimal mark takes a scan of all rows, so it is found only if needed.
             return numerals.parse(text, lambda: self.table.decimal_mark)
         except ValueError as problem:
             raise self.error(f"'{column}' is '{self[column]}', {problem}") from None
@@ -60,6 +65,7 @@ class Row:
 
     def integer(self, column: str) -> int:
         text = self[column]
+        # Plain digits skip the float, which would round a large integer.
         is_plain = text.isascii() and text.isdigit() and len(text) < 20
         if is_plain and int(text) < 2**63:
             return int(text)
@@ -75,7 +81,11 @@ class Row:
 
 
 class Table:
-    """`columns` has the known columns by their canonical names and the others as written."""
+    """A table holds the rows of one file.
+
+    The *known* columns are those that the caller of `read_table` asked for. `columns` has them in
+    the caller's spelling, and the others as written.
+    """
 
     def __init__(self, path: Path, delimiter: str, columns: list[str], known: set[str]) -> None:
         self.path = path
@@ -94,11 +104,12 @@ class Table:
         marks = {numerals.evident_mark(cell) for cell in cells if isinstance(cell, str)} - {None}
         if marks:
             return marks.pop() if len(marks) == 1 else None
+        # No number settles it. Semicolons are usual where the decimal mark is a comma.
         return None if self._delimiter == ";" else numerals.PROBABLY_POINT
 
 
 class _Header(NamedTuple):
-    reading: Reading  # whose lines go on below the header
+    reading: Reading  # one sheet or one delimiter; its iterator of lines stands below the header
     cells: Sequence[Content]
     columns: list[str]
 
@@ -122,8 +133,10 @@ def read_table(
         if columns.count(column) > 1:
             raise InputError(f"{path} has two columns for '{column}'. Delete or rename one.")
     table = Table(path, delimiter, columns, set(known.values()))
+    # The width ends at the last column that has a heading.
     width = max(index for index, column in enumerate(columns, start=1) if column)
     for line, cells in header.reading.lines:
+        # The header recurs where several files were joined.
         if cells == header.cells or _is_blank_or_comment(cells):
             continue
         row = Row(table, line, dict(zip(columns, cells, strict=False)))
@@ -139,7 +152,10 @@ def read_table(
 def _find_header(
     path: Path, required: Sequence[str], known: Mapping[str, str], aliases: Mapping[str, str]
 ) -> _Header:
-    """Return the first line that has the required columns, split by the delimiter giving most."""
+    """Return the first line that has the required columns.
+
+    Each sheet or delimiter is tried. If several delimiters fit, the one with most columns wins.
+    """
     found = []
     fewest_missing = list(required)
     for reading in readings(path):
@@ -167,7 +183,9 @@ def _columns(
     """Return a line's cells as headings: the known by canonical name, the others as written."""
     headings = [fold(str(cell).strip("#:* ")) for cell in cells]
     present = {known[heading] for heading in headings if heading in known}
-    names = {alias: to for alias, to in aliases.items() if to not in present} | dict(known)
+    # An alias counts only if the line lacks the column that it stands for.
+    usable_aliases = {alias: column for alias, column in aliases.items() if column not in present}
+    names = usable_aliases | dict(known)
     return [names.get(heading, str(cell)) for heading, cell in zip(headings, cells, strict=True)]
 
 

@@ -1,4 +1,7 @@
-"""These models define and check the fields of `run.json`."""
+"""Define and check `run.json`, which says what an evaluation run scored, and how.
+
+It lies in the run's folder beside `episodes.csv`. Start reading at `RunInfo`.
+"""
 
 import json
 import re
@@ -12,7 +15,9 @@ from vigen.errors import InputError
 from vigen.files import short_id
 
 FORMAT_VERSION = 1
-STANDARD_TRACK = "standard"  # 84 x 84 RGB, three frames, zero-shot
+# A track is what the agent is given, and each is ranked separately. The standard one is three
+# RGB frames of 84 x 84, with no adaptation at test time.
+STANDARD_TRACK = "standard"
 MOST_SHARDS = 100_000
 
 
@@ -25,12 +30,12 @@ class _Assets(_Fields):
 
 
 class _Videos(_Fields):
-    is_davis: bool
+    is_davis: bool  # whether the background clips are those of the DAVIS data set
     sha256: str
 
 
 class _Parts(_Fields):
-    """This model checks the parts of a protocol that tables read."""
+    """This model checks the types of the keys of `ProtocolInfo.parts` that reports read."""
 
     episodes: int | None = None
     variants: list[str] = []
@@ -42,7 +47,7 @@ class _Parts(_Fields):
     simulators: dict[str, Any] = {}
     modalities: list[str] = []
     cameras: list[str] = []
-    failed_checks: list[str] = []
+    failed_checks: list[str] = []  # checks of the agent that --skip-checks waived
 
 
 class ProtocolInfo(_Fields):
@@ -52,8 +57,8 @@ class ProtocolInfo(_Fields):
     suite: str
     task: str
     level: str
-    parts: dict[str, Any]
-    off_protocol: list[str] = []
+    parts: dict[str, Any]  # all that defines the test: versions, camera, episodes and so on
+    off_protocol: list[str] = []  # each departure from the benchmark's settings, in words
     track: str = STANDARD_TRACK
 
     @pydantic.field_validator("parts")
@@ -66,20 +71,22 @@ class ProtocolInfo(_Fields):
 class AgentInfo(_Fields):
     """This describes one scored agent, such as one training seed's checkpoint."""
 
-    agent: str
+    agent: str  # the method's name, shared by its training seeds
     train_seed: int | None = None
     sha256: str
-    checkpoint: str
-    source: str = ""
+    checkpoint: str  # the first 12 digits of `sha256`, which identify it in the records
+    source: str = ""  # what was loaded: a path, or a name such as `random` or `file.py:factory`
     algorithm: str | None = None
+    # A "reference" agent ships with vigen, a "floor" is `zero` or `random`, and "code" is built
+    # by the user's own function, its factory.
     kind: Literal["checkpoint", "reference", "floor", "code"]
     tasks: list[str]
-    task_guessed: bool = False
+    task_guessed: bool = False  # whether the task was inferred from its shapes
     network: str | None = None  # a hash of a checkpoint's architecture
     flipped: bool = False  # whether it was given frames the other way up than its file implies
     weights: str | None = None  # the file that a factory was given
     weights_sha256: str | None = None  # where `sha256` covers more than that one file
-    repeatable: bool = True
+    repeatable: bool = True  # whether scoring it again is expected to give the same actions
     trained_on: str | None = None  # the level, where its checkpoint says
     train_frames: int | None = None
     trained_with: list[str] | None = None  # in words, such as "demonstrations"
@@ -113,29 +120,32 @@ class RunInfo(_Fields):
 
     format_version: int = FORMAT_VERSION
     suite: str
-    suite_tasks: list[str]
-    metric: Literal["return", "success_percent"] = "return"  # the paper's suites keep theirs
+    suite_tasks: list[str]  # the tasks that count in the suite's score, whether played or not
+    metric: Literal["return", "success_percent"] = "return"  # what the suite is scored by
     complete: bool = False
     command: list[str] = []
     versions: dict[str, str] = {}
     processor: str = ""  # of the machine that began the run
-    protocol_id: str = ""
+    protocol_id: str = ""  # of all the `protocols` together
     protocols: list[ProtocolInfo]
     agents: list[AgentInfo]
     episodes_sha256: str | None = None
-    shard: Shard | None = None  # then the run holds, and is `complete` with, that part alone
+    shard: Shard | None = None  # if set, the run holds only that shard, and `complete` is about it
 
     def agent_identities(self) -> frozenset[tuple[object, ...]]:
         return frozenset((*agent.identity, *sorted(agent.tasks)) for agent in self.agents)
 
 
 def name_at_frame(method: str, frame: int) -> str:
-    """Return a step's own name, under which it is never pooled with other steps as a seed."""
+    """Return the method name of a checkpoint from mid-training, such as "SVEA at 50,000 frames".
+
+    Checkpoints of one name are averaged as training seeds, so each frame needs a name of its own.
+    """
     return f"{name_without_frame(method)} at {frame:,} frames"
 
 
 def name_without_frame(method: str) -> str:
-    """Return a method's name without the step, or the word that it is unfinished."""
+    """Return a method's name without the ending " at N frames" or ", unfinished"."""
     return re.sub(r" at [\d,]+ frames|, unfinished", "", method)
 
 

@@ -1,4 +1,7 @@
-"""Give one name to what a typed table spells in several ways."""
+"""Give one name to each suite, task, level and method, however a user's table spells it.
+
+Names are compared after `fold`, which drops case and separators.
+"""
 
 import unicodedata
 from contextlib import suppress
@@ -17,7 +20,8 @@ HEADING_ALIASES = {
     "train_seed": "seed",
     "protocol_id": "protocol",
 }
-_UPSTREAM_PREFIXES = {"level": "eval", "variant": "custom"}  # eval-hard, custom_soft_high_light
+# RL-ViGen's own code puts these before a name, as in eval-hard and custom_soft_high_light.
+_UPSTREAM_PREFIXES = {"level": "eval", "variant": "custom"}
 _NO_VARIANT = ("", "na", "n/a", "#n/a", "nan", "none", "null")
 _DASHES = str.maketrans("\u2010\u2013\u2014\u2212", "----")
 
@@ -32,18 +36,24 @@ class _Conflict(Exception):
 
 
 class Spellings:
-    """Map a spelling to the name that `vigen.make` or the paper has, or else to the first met."""
+    """This class maps a spelling to the name that `vigen.make` or the paper uses.
+
+    A name that neither knows keeps the spelling in which it was first seen, so tables that are to
+    be compared must share one instance.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         columns = ("suite", "task", "level", "variant")
+        # Each dictionary maps a normalised spelling to the name to use.
         self._names = {
             (column, fold(name)): name for column in columns for name in paper.names(column)
         }
         self._names |= {("variant", word): "" for word in _NO_VARIANT}
         self._names["level", "train"] = "train"
         self._algorithms = {fold(name): name for name in paper.ALGORITHMS}
-        self._methods: dict[str, str] = {}
+        self._methods: dict[str, str] = {}  # the user's own, as first seen
+        # These three are public methods. They are cached, since every row of a table calls them.
         self.suite = cache(self._suite)
         self.task = cache(self._task)
         self.level = cache(self._level)
@@ -59,7 +69,9 @@ class Spellings:
         if suite:
             suite = self.suite(suite)
         if suite and prefix and self.suite(prefix) != suite:
-            with suppress(InputError):  # any other prefix is only a folder's name, or the like
+            # It is a conflict only if the prefix is a real suite. If not, `find_suite` raises, and
+            # the prefix is ignored as a folder's name or the like.
+            with suppress(InputError):
                 self.catalog.find_suite(_plain(prefix))
                 raise _Conflict(f"the task {text} is not in the suite {suite}. Correct either.")
         if prefix and not suite:
@@ -105,10 +117,12 @@ class Spellings:
         return self._names.setdefault((column, key), text)
 
     def method(self, text: str) -> str:
+        """Return the paper's name for an algorithm, or else the method's first spelling."""
         # In a user's own names a separator can matter (a=-1, a=1), so only case is ignored.
         text = " ".join(text.split())
         key = _plain(text).casefold()
-        # SVEA- is an ablation of SVEA, and no spelling of it.
+        # The paper's algorithms match whatever their inner separators, as PIEG does PIE-G. A sign
+        # at either end makes another method: SVEA- is an ablation of SVEA.
         if key[-1:].isalnum() and key[0].isalnum() and fold(key) in self._algorithms:
             return self._algorithms[fold(key)]
         return self._methods.setdefault(key, text)
