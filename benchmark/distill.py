@@ -27,7 +27,8 @@ from vigen.tasks import registry
 from vigen.tasks.render import DEFAULT_RENDERER, RENDERERS
 from vigen.tasks.spec import TaskSpec
 
-# Start states come from evaluation seeds far from the protocol's, so that none is a test state.
+# The environment is seeded far from the benchmark's evaluation seed, so that the policy is not
+# trained on the start states that it is scored on.
 _FIRST_START_SEED = 1_000_000
 
 
@@ -37,33 +38,36 @@ class Settings:
 
     seed: int = 1
     renderer: str = DEFAULT_RENDERER
-    rounds: int = 8
+    rounds: int = 8  # of DAgger: each collects episodes, then trains on all examples so far
     episodes: int = 30  # in each round
     steps: int = 60  # in each episode; the expert needs about 30
     updates: int = 600  # in each round
     batch_size: int = 64
     learning_rate: float = 1e-3
-    action_noise: float = 0.15  # widens the states visited
-    max_shift: int = 2  # pixels
-    network: str = "small"
-    augment: bool = False
+    action_noise: float = 0.15  # the largest standard deviation; widens the states visited
+    max_shift: int = 2  # of the random-shift augmentation, in pixels
+    network: str = "small"  # a key of `POLICIES`
+    augment: bool = False  # whether to train on generated backgrounds and changed colours
 
     @property
     def algorithm(self) -> str:
         return "distilled-augmented" if self.augment else "distilled"
 
 
-_QUICK = Settings(network="patch", batch_size=32, max_shift=1)
+# The other tasks use the "patch" network, which trains faster than Lift's.
+_PATCH_SETTINGS = Settings(network="patch", batch_size=32, max_shift=1)
+# The settings that made the reference agents, whose checkpoints ship with the package.
 RECIPES = {
     "robosuite/lift": Settings(),
-    "robosuite/door": replace(_QUICK, rounds=10, episodes=16, steps=100, updates=800),
-    "adroit/door": replace(_QUICK, rounds=6, episodes=28, steps=50, updates=600),
+    "robosuite/door": replace(_PATCH_SETTINGS, rounds=10, episodes=16, steps=100, updates=800),
+    "adroit/door": replace(_PATCH_SETTINGS, rounds=6, episodes=28, steps=50, updates=600),
     "dmc/cartpole-swingup": replace(
-        _QUICK, rounds=8, episodes=8, steps=200, updates=700, max_shift=0
+        _PATCH_SETTINGS, rounds=8, episodes=8, steps=200, updates=700, max_shift=0
     ),
 }
-_AUGMENTED_UPDATES = 2  # times as many, since the frames are harder to read
-# A second pass from a checkpoint. Longer and noisier episodes teach the augmented agent to balance.
+_AUGMENTED_UPDATE_FACTOR = 2  # augmented frames are harder to read, so they get more updates
+# The settings that change in a second pass from a checkpoint (--refine). Longer and noisier
+# episodes teach the augmented agent to balance.
 _REFINEMENTS: dict[str, dict[str, Any]] = {
     "dmc/cartpole-swingup": {
         "rounds": 4,
@@ -87,7 +91,9 @@ def recipe(task: str, augment: bool = False, refine: bool = False) -> Settings:
     """Return the settings that made the shipped agent of `task`, or its augmented version."""
     settings = RECIPES[task]
     if augment:
-        settings = replace(settings, augment=True, updates=_AUGMENTED_UPDATES * settings.updates)
+        settings = replace(
+            settings, augment=True, updates=_AUGMENTED_UPDATE_FACTOR * settings.updates
+        )
     return replace(settings, **_REFINEMENTS.get(task, {})) if refine else settings
 
 
@@ -104,18 +110,18 @@ def distill(
     """
     spec = registry.find_task(task)
     expert = find_expert(spec, expert_file)
-    method: dict[str, Any] = {"method": "DAgger from a scripted expert"}
+    provenance: dict[str, Any] = {"method": "DAgger from a scripted expert"}
     if expert_file:
-        method = {
+        provenance = {
             "method": "DAgger from a DAPG expert (Rajeswaran et al., 2018)",
             "expert_sha256": file_sha256(expert_file),
         }
     torch.manual_seed(settings.seed)
     random = np.random.default_rng(settings.seed)
-    joints = {"joint_size": spec.joint_size} if spec.joint_size else {}
-    policy = POLICIES[settings.network](action_size=spec.action_size, **joints)
+    joint_arguments = {"joint_size": spec.joint_size} if spec.joint_size else {}
+    policy = POLICIES[settings.network](action_size=spec.action_size, **joint_arguments)
     if start:
-        method["earlier_pass"] = _load_earlier_pass(start, policy, spec, settings)
+        provenance["earlier_pass"] = _load_earlier_pass(start, policy, spec, settings)
     patterns = Patterns(spec.image_size, random) if settings.augment else None
     optimizer = torch.optim.AdamW(policy.parameters(), settings.learning_rate)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -123,9 +129,11 @@ def distill(
     )
     examples: list[Example] = []
     with registry.make(spec.id, renderer=settings.renderer) as env:
+        # Seeded once: each episode then resets without a seed, to the next start state.
         env.reset(seed=_FIRST_START_SEED + settings.seed)
         for number in range(settings.rounds):
-            expert_share = max(0.0, 1 - number / 2)  # from the third round, the policy acts alone
+            # DAgger's beta, the chance that the expert acts in a step: 1, then 0.5, then 0.
+            expert_share = max(0.0, 1 - number / 2)
             played = [
                 _collect_episode(env, expert, policy, expert_share, settings, random, examples)
                 for _ in range(settings.episodes)
@@ -145,7 +153,7 @@ def distill(
         task=spec.id,
         train_seed=settings.seed,
         action_repeat=spec.action_repeat,
-        notes={**method, **asdict(settings)},
+        notes={**provenance, **asdict(settings)},
         training_frames=capture(spec, image_size=spec.image_size, renderer=settings.renderer),
     )
 

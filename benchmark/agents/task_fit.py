@@ -13,13 +13,17 @@ from vigen.tasks.spec import TaskSpec
 
 
 class OtherTask(InputError):
-    """The agent is sound, but not for the tasks asked."""
+    """The agent is sound, but not for the tasks asked, so a caller may skip it and go on."""
 
 
 def find_stated_task(
     candidate: AgentSource, name: str, origin: str, agent: AgentSpec, asked: Sequence[TaskSpec]
 ) -> TaskSpec:
-    """Return the task that `origin` states for the agent, which must be among those asked."""
+    """Return the task called `name`, which is stated to be the agent's and must be among `asked`.
+
+    `origin` says, for messages, where that was stated: in the checkpoint, in its training config,
+    or in a manifest, which is a table in which the user lists checkpoints.
+    """
     label = without_home(candidate.weights or candidate.source)
     suite = asked[0].suite
     from_manifest = bool(candidate.manifest and candidate.manifest.task)
@@ -55,18 +59,20 @@ def fitting_tasks(
 ) -> list[TaskSpec]:
     """Return the tasks whose observations and actions have the agent's shapes.
 
-    If none has, the agent is at fault where its task `is_stated`, and else it is for another task.
+    `is_stated` says that the agent is known to be for one of `tasks`. Then it is an InputError if
+    none fits. Otherwise the agent is taken to be for another task, and OtherTask is raised.
     """
-    if agent.action_size is None:
+    if agent.action_size is None:  # it states no shapes, so it may fit any task
         return list(tasks)
-    size = agent.image_sizes[0]
+    size = agent.image_sizes[0]  # the likeliest of the sizes that it may have been trained on
     found = _describe_shapes(observation_space_of(size, agent.joint_size), agent.action_size)
 
     def expected(task: TaskSpec) -> str:
         return _describe_shapes(task.observation_space(size), task.action_size)
 
     def fits(task: TaskSpec) -> bool:
-        if agent.options:  # it picks what it needs from any task's observation
+        # An agent with `vigen_options` chooses its own observations, so only actions must fit.
+        if agent.options:
             return task.action_size == agent.action_size
         return expected(task) == found
 
@@ -88,6 +94,6 @@ def _describe_shapes(observations: spaces.Space, action_size: int) -> str:
     )
     seen = " and ".join(
         f"{'x'.join(map(str, parts[name].shape or ()))} {name}"
-        for name in sorted(parts, reverse=True)
+        for name in sorted(parts, reverse=True)  # pixels before joints
     )
     return f"{action_size} actions from {seen}"

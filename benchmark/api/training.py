@@ -78,7 +78,9 @@ def train(
         carla_root: CARLA's folder, from which servers are started. The default is `$CARLA_ROOT`.
     """
     check_positive(keep_every=keep_every)
-    given = {
+    # Two groups of arguments are merged with the config file: those that say which runs to train,
+    # and the algorithm's settings.
+    run_arguments = {
         "algo": listed(algo),
         "task": listed(task),
         "seed": listed(seed),
@@ -94,7 +96,8 @@ def train(
         resnet=resnet,
         compile=compile,
     )
-    stated, settings = merged_with_config(as_path(config) if config else None, given, settings)
+    config_path = as_path(config) if config else None
+    stated, settings = merged_with_config(config_path, run_arguments, settings)
     if not stated.get("algo") or not stated.get("task"):
         raise InputError("Give --algo and --task, as in: --algo svea --task robosuite/door")
     request = TrainingRequest(
@@ -122,10 +125,11 @@ def train(
     )
     if dry_run:
         # The seeds share their settings, so only the first of each method and task is shown.
+        # A dictionary keeps a key's last value, hence the reversal, which the next line undoes.
         first_seeds = {(run.name, run.task): run for run in reversed(runs)}
         documents = [run.document_text() for run in reversed(first_seeds.values())]
         print("---\n".join(documents), end="")
-    if scheduler is None or dry_run:
+    if scheduler is None or dry_run:  # in a dry run, `run_study` only estimates the time
         study.run_study(runs, machine, dry_run=dry_run)
     else:
         from vigen.benchmark.training.cluster import train_on_cluster

@@ -12,10 +12,10 @@ from vigen.tasks import registry
 
 def add_arguments(add: Flags) -> None:
     add.shared("sources", "--suite", "--level", "--methods", "--json")
-    files = "report.md, .tex, .csv and .json, and shards' merged episodes.csv"
-    add("--out DIR", f"also write {files} here", type=Path)
-    kinds = "t holds at few seeds; percentile is the plain bootstrap of other papers"
-    add("--interval t|percentile", kinds, choices=["t", "percentile"], default="t")
+    file_names = "report.md, .tex, .csv and .json, and shards' merged episodes.csv"
+    add("--out DIR", f"also write {file_names} here", type=Path)
+    interval_help = "t holds at few seeds; percentile is the plain bootstrap of other papers"
+    add("--interval t|percentile", interval_help, choices=["t", "percentile"], default="t")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -25,9 +25,10 @@ def run(args: argparse.Namespace) -> int:
     from vigen.results.sources.selection import select
     from vigen.results.views.report import summarize_evidence
 
-    evidence = load_evidence(args.sources, registry)
-    chosen = select(evidence, registry, args.suite, args.level, args.methods)
-    summary = summarize_evidence(evidence, args.interval, chosen.evidence)
+    all_scores = load_evidence(args.sources, registry)
+    chosen = select(all_scores, registry, args.suite, args.level, args.methods)
+    # Only the chosen scores get rows. The others still supply floors and training-scene scores.
+    summary = summarize_evidence(all_scores, args.interval, only=chosen.evidence)
     as_json = json.dumps(summary.to_json(), indent=2) if args.json or args.out else ""
     if args.out:
         files = {
@@ -37,6 +38,7 @@ def run(args: argparse.Namespace) -> int:
             "report.json": as_json + "\n",
         }
         runs = runs_among(args.sources)
+        # An evaluation that was split into shards has no one file of its episodes, so write one.
         if any(run.info.shard for run in runs):
             files[EPISODES_FILE] = episodes_csv(runs)
         inputs = {Path(source).resolve() for source in args.sources}

@@ -42,35 +42,39 @@ class Finding:
 
 @dataclass(frozen=True)
 class _Check:
-    name: str
+    name: str  # as the user sees it
     function: str  # in `checks.py`, without its prefix `check_`
     argument: str | None = None
-    at_worst: Status = "failed"  # a warning, for what scoring can do without
+    at_worst: Status = "failed"  # a failure's status: "warning" if scoring can do without the part
 
 
 def examine(
     suites: Sequence[str], servers: Sequence[str], carla_root: str | None
 ) -> Iterator[Finding]:
-    """Run the checks and yield each finding. They download nothing, and contact only `servers`."""
+    """Run the checks and yield each finding. They download nothing, and contact only `servers`.
+
+    `servers` are running CARLA servers, as HOST:PORT. With no `suites`, all are checked.
+    """
     asked = dict.fromkeys(map(registry.find_suite, suites or registry.suites()))
-    local = [suite for suite in asked if not registry.tasks_of(suite)[0].needs_server]
+    local_suites = [suite for suite in asked if not registry.tasks_of(suite)[0].needs_server]
     addresses = dict.fromkeys(str(Address.parse(server)) for server in servers)
     if addresses and carla_root:
         raise InputError(
             "Give --carla for a running server or --carla-root for a folder, not both."
         )
-    settings = (
+    variables = (
         f"{name}={os.environ[name]}" for name in _ENVIRONMENT_VARIABLES if name in os.environ
     )
     checks = [
         _Check("vigen", "vigen"),
-        _Check("machine", "machine", " ".join(settings)),  # the child has other thread counts
+        # The variables are read here, since the child is started with other thread counts.
+        _Check("machine", "machine", " ".join(variables)),
         _Check("packages", "packages"),
         _Check("extras", "extras"),
         _Check("cache", "cache", at_worst="warning"),
         _Check("builtin pack", "builtin_pack"),
         _Check("paper pack", "paper_pack", at_worst="warning"),
-        *(_Check(suite, "suite", suite) for suite in local),
+        *(_Check(suite, "suite", suite) for suite in local_suites),
         _Check("agents", "agents"),
         _Check("gpu", "gpu", at_worst="warning"),
         _Check("opengl", "opengl", at_worst="warning"),
@@ -106,5 +110,6 @@ def _run_until_a_crash(checks: list[_Check]) -> Iterator[Finding]:
 
 
 def _finding(check: _Check, status: Status, detail: str) -> Finding:
+    """Return the finding on one line, and without the home folder's path, fit for a bug report."""
     detail = " ".join(detail.split()).replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
     return Finding(check.name, check.at_worst if status == "failed" else status, detail)

@@ -1,4 +1,9 @@
-"""Draw a checkpoint's training frames again, and say how they differ and why."""
+"""Draw a checkpoint's training frames again, and say how they differ and why.
+
+vigen's checkpoints store a few frames of their training scene, with the simulator's state for each
+and their `Origin`: the renderer, camera and versions that drew them. If those states look different
+today, the agent meets a visual shift that no level intends.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,15 +23,16 @@ from vigen.benchmark.request import EvaluationRequest
 from vigen.errors import InputError
 from vigen.tasks.spec import TaskSpec
 
-# Mean differences, of 255.
+# These two are mean absolute differences between frames, on the scale of 0 to 255.
 _ROUNDING = 0.01  # another processor may move an edge by a pixel
 _SLIGHT = 1.0  # our two renderers are closer than this
 
-_EXPLAINED = 0.3  # the largest share of a difference that its explanation may leave
+_EXPLAINED = 0.3  # a flip and a gain explain a difference if they leave less than this share of it
 _VISIBLE_GAIN = 0.02  # the smallest relative change of brightness that is mentioned
 
-# Each reverses these axes of the frames. The simplest come first, and win a tie.
-_TURNS = {
+# Each flip reverses these axes of the frames, which are (frame, row, column, colour). The simplest
+# come first, and win a tie.
+_FLIPS = {
     (): "",
     (1,): "upside down",
     (2,): "mirrored",
@@ -89,23 +95,28 @@ def _check_frames(entries: Iterable[Entry], request: EvaluationRequest) -> dict[
 def _describe_mismatch(
     frames: TrainingFrames, today: np.ndarray, now: Origin, same_joints: bool
 ) -> str:
-    """Say how the frames differ and what may be the cause, or return "" if they match."""
+    """Say how the frames differ and what may be the cause, or return "" if they match.
+
+    `same_joints` says whether the stored states fit the joints of today's model.
+    """
     stored = frames.pixels.astype(np.float32)
     today = today.astype(np.float32)
     difference = _distance(stored, today)
-    if difference <= (_ROUNDING if frames.origin == now else 0):
+    # Rounding is excused only if nothing that drew the frames is known to have changed.
+    tolerance = _ROUNDING if frames.origin == now else 0
+    if difference <= tolerance:
         return ""
-    turn, gain = _turn_and_gain(stored, today)
-    looks = []
-    if turn:
-        looks.append(_TURNS[turn])
+    flip, gain = _find_flip_and_gain(stored, today)
+    symptoms = []
+    if flip:
+        symptoms.append(_FLIPS[flip])
     if abs(gain - 1) >= _VISIBLE_GAIN:
-        looks.append(f"{abs(gain - 1):.0%} {'darker' if gain < 1 else 'brighter'}")
-    causes = [*_causes_of_turn(turn), *_changes(frames.origin, now, same_joints)]
+        symptoms.append(f"{abs(gain - 1):.0%} {'darker' if gain < 1 else 'brighter'}")
+    causes = [*_causes_of_flip(flip), *_changes(frames.origin, now, same_joints)]
     if not causes:
-        unrecorded = "the lights or the colour space" if looks else "the scene or its assets"
+        unrecorded = "the lights or the colour space" if symptoms else "the scene or its assets"
         causes = [f"a change to {unrecorded}, under the same renderer and versions"]
-    how = f"are {' and '.join(looks)}, and differ from" if looks else "differ from"
+    how = f"are {' and '.join(symptoms)}, and differ from" if symptoms else "differ from"
     effect = (
         "That is slight, and seldom moves a score."
         if difference < _SLIGHT
@@ -121,7 +132,7 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.abs(first - second).mean())
 
 
-def _turn_and_gain(stored: np.ndarray, today: np.ndarray) -> tuple[tuple[int, ...], float]:
+def _find_flip_and_gain(stored: np.ndarray, today: np.ndarray) -> tuple[tuple[int, ...], float]:
     """Return the axes to reverse and the gain that turn today's frames into the stored ones.
 
     If nothing so simple explains the difference, return no axes and a gain of 1.
@@ -129,15 +140,15 @@ def _turn_and_gain(stored: np.ndarray, today: np.ndarray) -> tuple[tuple[int, ..
     gain = float(stored.mean() / today.mean()) if today.any() else 1.0
     residuals = {
         axes: _distance(stored, np.flip(today * gain, axes).clip(max=255))  # () flips nothing
-        for axes in _TURNS
+        for axes in _FLIPS
     }
-    turn = min(residuals, key=residuals.__getitem__)
-    if residuals[turn] < _EXPLAINED * _distance(stored, today):
-        return turn, gain
+    flip = min(residuals, key=residuals.__getitem__)
+    if residuals[flip] < _EXPLAINED * _distance(stored, today):
+        return flip, gain
     return (), 1.0
 
 
-def _causes_of_turn(axes: Sequence[int]) -> Iterator[str]:
+def _causes_of_flip(axes: Sequence[int]) -> Iterator[str]:
     if 1 in axes or 2 in axes:
         yield "a flip of the image"
     if 3 in axes:

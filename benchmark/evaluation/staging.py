@@ -1,4 +1,8 @@
-"""Send a scoring job's agent and assets to a cluster, and check them there."""
+"""Send a scoring job's agent and assets to a cluster, and check them there.
+
+`Stager` runs in the user's process, and sends the files to each worker's own folder, its
+*workspace*. `StagedJob` runs on the worker, and scores the agent from those copies.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,18 +23,19 @@ from vigen.difficulty_presets.loader import load_level
 from vigen.errors import InputError
 from vigen.files import file_stamp
 
-_ASSETS = "assets"
-_TOLERANCE = 0.01  # of an action that another machine repeats
+_ASSETS = "assets"  # the folder of a workspace that has the paper's textures and clips
+_TOLERANCE = 0.01  # by which a worker's action may differ from ours on the same observation
 _ADVICE = "Put what it reads beside its file, or on a disk that the workers share"
-_checked: set[tuple[str, str]] = set()  # in a worker process: agents and their tasks
+# The (agent hash, task id) pairs that have passed `_missing_input` in this worker process.
+_checked: set[tuple[str, str]] = set()
 
 
 class Stager:
-    """A stager sends each job's files to the cluster. It is an evaluation's `Staging`."""
+    """A stager sends each job's files to a cluster. It is `dask_pool`'s `Staging` callback."""
 
     def __init__(self) -> None:
-        self._announced: set[str] = set()
-        self._assets = cache(paper_pack.fetch)  # which hashes every file
+        self._announced: set[str] = set()  # hashes of agents whose files the user was told of
+        self._fetch_assets = cache(paper_pack.fetch)  # cached, since it hashes every file
 
     def __call__(self, job: ScoringJob, send: Callable[[Files], None]) -> "StagedJob":
         agent = job.agent
@@ -45,9 +50,9 @@ class Stager:
         try:
             send({copy_of(path): path for path in files})
         finally:
-            agent.check_unchanged()
+            agent.check_unchanged()  # what was sent must be what was hashed
         if names := _paper_assets(job.env_spec):  # a cluster's nodes seldom reach the internet
-            send({Path(_ASSETS, name): path for name, path in self._assets(names).items()})
+            send({Path(_ASSETS, name): path for name, path in self._fetch_assets(names).items()})
         return StagedJob(job)
 
 
@@ -67,6 +72,7 @@ class StagedJob:
 
     def run(self, slot: WorkerSlot, cache: WorkerCache, report: Report) -> Scored | Failure:
         job = replace(self.job, agent=_copied(slot.workspace, self.job.agent))
+        # Fill the worker's own cache of assets from the copies that were sent.
         if missing := paper_pack.missing(_paper_assets(job.env_spec)):
             paper_pack.fetch(missing, str(slot.workspace / _ASSETS))
         key = job.agent.sha256, job.env_spec.task.id
@@ -75,6 +81,8 @@ class StagedJob:
                 problem = problem.replace(str(slot.workspace / COPIES), "").rstrip(".")
                 return Failure(f"{problem}. {_ADVICE}", users_fault=True)
             _checked.add(key)
+        # `ScoringJob.run` takes its device from the slot, so put the one that was asked for there.
+        # Its reports of progress are dropped.
         return job.run(replace(slot, device=job.device), cache, lambda _: None)
 
 
@@ -88,10 +96,10 @@ def _missing_input(job: ScoringJob) -> str | None:
     An agent that has found all that it needs repeats its actions on fixed observations.
     """
     task = job.env_spec.task
-    expected = job.agent.trial
-    plain = replace(job.env_spec, level=load_level(task.suite, "train"), variant="")
+    expected = job.agent.trial  # its actions on those observations, on the user's machine
+    train_spec = replace(job.env_spec, level=load_level(task.suite, "train"), variant="")
     try:
-        found = trial(job.agent, task, plain.observation_space()).actions
+        found = trial(job.agent, task, train_spec.observation_space()).actions
     except InputError as error:
         return f"on a worker: {error}"
     if expected is not None and not are_alike(expected, found, _TOLERANCE):
@@ -110,5 +118,8 @@ def _copied(workspace: Path, agent: AgentSpec) -> AgentSpec:
     agent = replace(agent, weights=copied(agent.weights), files=(), choices=choices)
     if path is None:
         return agent
-    source = f"{path}:{agent.source.rpartition(':')[2]}" if agent.kind == "code" else str(path)
+    source = str(path)
+    if agent.kind == "code":  # its source is `file.py:factory`
+        factory_name = agent.source.rpartition(":")[2]
+        source = f"{path}:{factory_name}"
     return replace(agent, source=source, path=path, stamp=file_stamp(path))
