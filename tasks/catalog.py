@@ -2,6 +2,9 @@
 
 Robosuite's tasks also name parts of their models, so they are listed in `robosuite/catalog.py`.
 The suites gym and metaworld list theirs in `wrapped/`.
+
+`TaskSpec` explains the fields. Here `actions` is the length of an action, `in_score` says whether a
+task counts in its suite's score, and "the paper" is RL-ViGen.
 """
 
 from collections.abc import Iterator

@@ -20,12 +20,20 @@ if not util.find_spec("dm_control"):  # it asks for labmaze, which we never use
         "Run: pip install --no-deps dm-control==1.0.34"
     )
 
+# The pattern of dm_control's floor, as MJCF attributes, for a level's palette to colour.
 _CHECKER = 'builtin="checker" width="300" height="300" mark="edge" markrgb=".2 .3 .4"'
-_DOMAINS = {"cup": "ball_in_cup"}
+_DOMAINS = {"cup": "ball_in_cup"}  # dm_control's names, where ours differ
+# By domain: the bodies or geoms that the task is about, as opposed to the robot and the scenery.
 _OBJECTS = {"cup": ("ball",), "finger": ("spinner",), "reacher": ("target",)}
 
 
 class DmcSimulation:
+    """The `Simulation` of a dm_control task.
+
+    `scene` is the task's name, such as `walker-walk`, whose first word is its domain. `slots` are
+    the surfaces that the level changes. `arm` is unused.
+    """
+
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
         stock = load_stock(scene, slots)
         self._physics = stock.physics
@@ -41,7 +49,7 @@ class DmcSimulation:
         self._scaling = (low, (high - low) / 2) if needs_scaling else None
         self._physics_error = import_module("dm_control.rl.control").PhysicsError
         self._reward: Callable[[], float] = partial(self._task.get_reward, self._physics)
-        if scene in dmc_walker.SPEEDS:
+        if scene in dmc_walker.SPEEDS:  # the same reward, computed faster
             self._reward = dmc_walker.WalkerReward(self.data, dmc_walker.SPEEDS[scene])
 
     @staticmethod
@@ -71,7 +79,10 @@ class DmcSimulation:
 
 
 def load_stock(scene: str, slots: tuple[str, ...] = ()) -> Any:
-    """Return dm_control's own environment for a task such as `walker-walk`."""
+    """Return dm_control's own environment for a task such as `walker-walk`.
+
+    If `slots` has "screen", DMC-GB2's video screen is added to the model.
+    """
     domain, _, task = scene.partition("-")
     module = getattr(_import_suite(), _DOMAINS.get(domain, domain))
     env = module.SUITE[task.replace("-", "_")]()

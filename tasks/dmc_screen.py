@@ -1,4 +1,8 @@
-"""The screen that DMC-GB2 stands behind the body, and plays its clips on."""
+"""Add the video screen of DMC-GB2 (DMControl Generalization Benchmark 2) to a dm_control model.
+
+The screen is a thin box behind the robot, on which a level plays video clips. A domain is
+dm_control's word for a model, such as `walker`.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -13,8 +17,9 @@ _NAME = "vigen_screen"
 class _Screen(NamedTuple):
     half_size: float  # m
     position: tuple[float, float, float]
-    tilt: float  # degrees
-    offset: tuple[float, float] | None = None  # x and z from the torso's subtree, if it follows
+    tilt: float  # degrees about the x axis
+    # The screen's x and z from the robot's centre of mass, in m. None if the screen stands still.
+    offset: tuple[float, float] | None = None
 
 
 _SCREENS = {
@@ -55,4 +60,5 @@ def with_screen(xml: str | bytes, domain: str) -> bytes:
 
 
 def _follow(offset: tuple[float, float], data: mujoco.MjData) -> None:
+    """Move the screen along with the robot. `[::2]` picks x and z."""
     data.site(_NAME).xpos[::2] = data.body("torso").subtree_com[::2] + offset

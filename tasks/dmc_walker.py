@@ -1,6 +1,7 @@
-"""The walker's reward, to the same bits as dm_control's, which takes as long as half its physics.
+"""Compute the walker's reward to the same bits as dm_control does, but faster.
 
-The operations are those of `rewards.tolerance`, on NumPy's scalars and in its order.
+dm_control's own takes half as long as the physics. The operations here are those of its
+`rewards.tolerance`, on NumPy's scalars and in its order.
 """
 
 import numpy as np
@@ -9,11 +10,12 @@ from vigen.tasks.engine import mujoco
 
 SPEEDS = {"walker-stand": 0, "walker-walk": 1, "walker-run": 8}  # m/s
 _HEIGHT = 1.2  # m, of the torso when standing
-_BELL = np.sqrt(-2 * np.log(0.1))  # the reward for height is 0.1 at half of it
+_BELL = np.sqrt(-2 * np.log(0.1))  # makes the reward for height 0.1 at half of `_HEIGHT`
 
 
 class WalkerReward:
     def __init__(self, data: mujoco.MjData, speed: float) -> None:
+        # These are views of `data`, so each call reads the present state.
         self._position = data.body("torso").xpos
         self._rotation = data.body("torso").xmat
         self._velocity = data.sensor("torso_subtreelinvel").data
@@ -22,6 +24,7 @@ class WalkerReward:
     def __call__(self) -> float:
         crouch = (_HEIGHT - self._position[2]) / (_HEIGHT / 2)
         standing = np.exp(-0.5 * (crouch * _BELL) ** 2) if crouch > 0 else 1.0
+        # Entry 8 of the rotation matrix is the z of the torso's up axis: 1 when it is upright.
         posture = (3 * standing + (1 + self._rotation[8]) / 2) / 4
         if not self._speed:
             return posture

@@ -1,4 +1,15 @@
-"""The Gymnasium environment that every MuJoCo task shares."""
+"""The Gymnasium environment that every MuJoCo task shares.
+
+    level         a test condition: what changes from the training scene
+    factor        one kind of change in a level, such as its light or its camera
+    variant       one of the robot arms of a level that has several; otherwise ""
+    control step  one step of the task's `Simulation`; an action lasts `action_repeat` of them
+
+Three names have two meanings. `self.spec` is Gymnasium's `EnvSpec`, and `self._task` is our
+`TaskSpec`, which `__init__` calls `spec`. `TaskSpec.scene` is the simulator's name for the task,
+and `info["scene"]` numbers the level's sets of textures, which episodes take in turn. The `options`
+of `__init__` are the task's, and those of `reset` are Gymnasium's.
+"""
 
 import copy
 import hashlib
@@ -37,7 +48,7 @@ from vigen.tasks.simulation import SceneParts, has_diverged
 from vigen.tasks.spec import TaskSpec
 from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 
-_USUAL_CONTROL_SECONDS = 0.05
+_USUAL_CONTROL_SECONDS = 0.05  # the length of a control step, unless the simulation states its own
 # A copy takes these over as they are, since playing the episode again does not restore them.
 _COPIED_ATTRIBUTES = (
     "spec",
@@ -58,6 +69,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     `variant` defaults to the level's first. With `pixels=False` nothing is drawn and
     observations are black, for agents that do not look. `factor` runs one factor of the level
     alone, and `intensity` scales it; with either, the level defaults to the hardest that fits.
+    `assets` names the pack of textures and clips that levels draw on.
     With other `modalities` than `rgb`, or several `cameras`, the observation is a dict.
     `videos` is a folder of footage, for Distracting Control or a level of your own. With
     `training`, not even an episode's number gives a test's start state. `options` are the task's
@@ -89,7 +101,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         training: bool = False,
         **options: object,
     ) -> None:
-        if isinstance(task, TaskSpec):  # of a copy, which another process may be making
+        if isinstance(task, TaskSpec):  # `_build_copy` passes one, perhaps in another process
             ensure_registered(task)
             task = task.id
         spec = find_task(task)
@@ -134,6 +146,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         parts = simulation_class.parts(spec.scene)
         check_level(self.level, spec.scene, parts)
         arm = self.level.arm(self._variant)
+        # The model is built with a texture that can be replaced on each of these surfaces.
         slots = changed_surfaces(self.level, spec.scene) if pixels else ()
         self._simulation: Any = simulation_class(spec.scene, arm, slots, **task_options)
         self.model = self._simulation.model
@@ -171,9 +184,9 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._episode = -1
         self._is_numbered = False  # whether the present episode was asked for by its number
         self._unnumbered_resets = 0  # many of them show that a trainer is at work
-        self._steps_left = 0  # control steps
+        self._steps_left = 0  # control steps; 0 when no episode is running
         self._solved = False
-        self._actions: list[np.ndarray] = []  # of the present episode
+        self._actions: list[np.ndarray] = []  # the present episode's, for a copy to replay
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -198,7 +211,8 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         self._is_numbered = "episode" in (options or ())
         if not self._is_numbered:
             self._unnumbered_resets += 1
-        # A test resets once for each episode, and perhaps once more at its end.
+        # A test resets once for each episode, and perhaps once more at its end. More resets than
+        # that suggest training, so warn if it is on a test's level.
         if self._unnumbered_resets == self._task.episodes + 2:
             warn_of_test_level(self._task, self.level)
         if self._viewer:
@@ -260,11 +274,12 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
     def close(self) -> None:
         if self._viewer:
             self._viewer.close()
-        # A wrapped environment stays open: `make_vec` forks one that Gymnasium has closed.
+        # The simulation stays open, even if it wraps another Gymnasium environment: `make_vec`
+        # forks an environment that Gymnasium has closed.
         self._steps_left = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle how to replay the episode. To copy a simulator would cut its array views off."""
+        """Pickle how to replay the episode. A copied simulator's array views would go stale."""
         attributes = {name: getattr(self, name) for name in _COPIED_ATTRIBUTES}
         history = self._seed, self._episode, self._is_numbered, self._actions
         return self._build_copy, (), (history, self._state_hash(), attributes)
@@ -287,8 +302,9 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         vars(self).update(attributes)
 
     def _state_hash(self) -> bytes:
+        """Return a hash of the model and the physical state, to check a copy against."""
         model = copy.copy(self.model)
-        model.tex_data[:] = 0  # which holds the remains of earlier, larger textures
+        model.tex_data[:] = 0  # it may hold remains of earlier episodes' larger textures
         state = self.data.qpos, self.data.qvel, self.data.act, self.data.xfrc_applied
         return hashlib.sha256(pickle.dumps(model) + b"".join(map(bytes, state))).digest()
 
@@ -325,10 +341,12 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
         return planes
 
     def _blank_images(self) -> dict[str, np.ndarray]:
+        """Return zeros of each modality's shape and type, for `pixels=False`."""
         rgb = self._black.reshape(3, *self._black.shape[:2])
         return {"rgb": rgb, "depth": rgb[:1].astype(np.float32), "segmentation": rgb[:1]}
 
     def _observation(self) -> Any:
+        """Stack the frames along the channels, and add the vectors. RGB alone is not a dict."""
         observation = {}
         for key in self._frames[0]:
             observation[key] = np.concatenate([frame[key] for frame in self._frames])

@@ -1,4 +1,8 @@
-"""Keep the test out of training, or else say that it is in."""
+"""Keep test conditions out of training, or else warn that the scores will not be zero-shot.
+
+A level is a set of changes to the training scene. Training on one leaks the test if it is a test's
+level, or if it uses the same clips, textures or palettes.
+"""
 
 import warnings
 from pathlib import Path
@@ -25,9 +29,11 @@ def make_for_training(task: str, level: str | Path | None, **options: Any) -> gy
 
 def level_leak(task: TaskSpec, level: Level) -> str | None:
     """Return a warning of what training on this level shows of the test, or None if nothing."""
+    # Tests draw on the asset pack's files, and on the simulator's own (stock) textures.
     if level.pack_files(task.scene) or level.stock_textures(task.scene):
         shown = "the test's own clips, textures or palettes"
     elif level.factor_names and not (level.custom or level.training):
+        # It changes something, and is neither the user's own nor made for training.
         shown = "a test level"
     else:
         return None

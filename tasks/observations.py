@@ -1,4 +1,8 @@
-"""What an agent sees of a model: its cameras, drawn under a level's shifts."""
+"""What an agent sees of a model: its cameras, drawn under a level's shifts.
+
+A level is a test condition, and its shifts are the changes that it makes to the training scene. Its
+intensity is 0 for the training scene and 1 for the level as written.
+"""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -17,16 +21,18 @@ from vigen.tasks.spec import TaskSpec
 
 OpenRenderer = Callable[[mujoco.MjModel, View], Renderer]
 
-# Tasks write these arrays of the model, and renderers read them there and not from MjData.
+# Tasks write these arrays of the model, and renderers read them there and not from MjData. So they
+# are copied to the twin's model before each frame.
 _SET_BY_TASKS = ("geom_size", "site_size", "site_rgba")
 
 
 class ObservationRenderer:
     """Draws a model's cameras under a level's shifts.
 
-    At an intensity other than 1, the lights, the camera and the sensor are scaled. The other
-    factors have no size to scale. So a twin draws a copy of the model without them, and the two
-    frames are mixed.
+    At an intensity other than 1, the changes to the lights, the camera and the sensor are scaled.
+    Colours, textures, backgrounds and the spotlight have no size to scale. So a second
+    `ObservationRenderer`, the twin, draws a copy of the model without them, and the frame is twin +
+    intensity * (own - twin).
     """
 
     def __init__(
@@ -44,7 +50,7 @@ class ObservationRenderer:
         self._model = model
         self._intensity = level.intensity
         self._twin = None
-        self._colors = model.geom_rgba.copy()  # as they were when the twin last took them over
+        self._colors = model.geom_rgba.copy()  # as last seen, to notice which the task changes
         if level.intensity != 1:
             scalable = _keep_scalable_factors(level)
             if scalable != level:
@@ -85,12 +91,14 @@ class ObservationRenderer:
         self.randomizer = SceneRandomizer(context, level, task.scene, assets)
 
     def start(self, seed: int, episode: int) -> None:
+        """Sample the shifts of an episode."""
         self.randomizer.start(seed, episode)
         if self._twin:
             self._colors = self._model.geom_rgba.copy()
             self._twin.start(seed, episode)
 
     def advance(self) -> None:
+        """Move the shifts that change over time, such as a video, on by one agent step."""
         self.randomizer.advance()
         if self._twin:
             self._twin.advance()
@@ -101,6 +109,8 @@ class ObservationRenderer:
         if "depth" in self._modalities:
             planes["depth"] = self.renderer.depth()[None]
         if self._roles:
+            # `rows` is (height, width), and indexes `geoms`. Each geom's label is scenery, robot or
+            # object.
             rows, geoms = self.renderer.shapes()
             labels = self._roles.labels(geoms["objtype"], geoms["objid"])
             # A pixel that shows no shape has row -1, and so takes the appended label.

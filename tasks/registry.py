@@ -1,4 +1,9 @@
-"""Every task by name, and the one way to build its environment."""
+"""Every task by name, and the one way to build its environment.
+
+A task's id is `suite/name`, such as `dmc/walker-walk`, and a suite is a family of tasks. A wrapped
+task is one that adapts an existing Gymnasium environment. A plug-in is an installed package with an
+entry point in `PLUGIN_GROUP`; it is loaded at the first look-up, and may register tasks.
+"""
 
 import re
 from dataclasses import replace
@@ -35,8 +40,9 @@ def register(spec: TaskSpec) -> None:
         from vigen.difficulty_presets.loader import give_levels_of_wrapped_tasks
 
         give_levels_of_wrapped_tasks(spec.suite)
+    # A task that needs a server, as CARLA's does, names a whole environment of its own.
     environment = spec.simulation if spec.needs_server else "vigen.tasks.env:PixelEnv"
-    gymnasium.registry.pop(_gymnasium_id(spec), None)  # or it would warn of a corrected task
+    gymnasium.registry.pop(_gymnasium_id(spec), None)  # Gymnasium warns when an id is replaced
     gymnasium.register(_gymnasium_id(spec), environment, kwargs={"task": spec.id})
 
 
@@ -48,10 +54,11 @@ def _check_gymnasium_id_is_free(spec: TaskSpec) -> None:
 
 
 def register_task(spec: TaskSpec) -> None:
-    """Add the task that `spec` states. In one of our suites it stays out of the suite's score."""
+    """Add a user's task, unless another has its id. In our suites it stays out of the score."""
     check_spelling(spec.suite, spec.name)
     if spec.suite in _our_suites():
         spec = replace(spec, in_default_set=False)
+    # Ids that differ only in case and separators count as the same.
     by_folded_id = {names.fold(known.id): known for known in _TASKS.values()}
     taken = by_folded_id.get(names.fold(spec.id))
     if taken is None:
@@ -103,6 +110,7 @@ def tasks_of(suite: str) -> list[TaskSpec]:
 
 
 def _register_listed_tasks(suite: str) -> None:
+    """Register the tasks of a suite in `SUITES_BY_NAME`, unless that is done already."""
     if any(spec.suite == suite and spec.wrapped for spec in _TASKS.values()):
         return
     for spec in import_module(SUITES_BY_NAME[suite]).listed_tasks():

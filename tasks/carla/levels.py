@@ -1,4 +1,9 @@
-"""What a level means on CARLA, and its share of a protocol id."""
+"""Check a level for CARLA, choose its road, and list what its protocol id is a hash of.
+
+A level is a test condition. On CARLA it sets the weather, the layout (the roads to start on), or
+both. Each of its roads, or else each weather, is a variant. A protocol id is the same for two
+scores only if they were measured in the same way.
+"""
 
 from typing import Any
 
@@ -8,6 +13,7 @@ from vigen.tasks.carla.versions import RELEASE
 from vigen.tasks.identity import common_parts
 from vigen.tasks.spec import TaskSpec
 
+# The training road. `at` holds the x and y of a start in each of its four lanes, in metres.
 HIGHWAY = Road(
     town="Town04",
     at=tuple((1.5 + 3.5 * lane, 0.0) for lane in (1, 2, 3, 4)),
@@ -18,6 +24,7 @@ HIGHWAY = Road(
 
 
 def check_level(level: Level) -> None:
+    """Refuse a level that changes anything but the weather and the layout."""
     if others := [name for name in level.factor_names if name not in DRIVING_FACTORS]:
         raise InputError(
             f"Level '{level.name}' changes {others[0]}, which CARLA's tasks cannot. "

@@ -3,6 +3,10 @@
 The client aborts its process when a server dies under its traffic manager, cannot be interrupted
 while it waits, and ticks every traffic manager of its process at once. A child keeps all that from
 the caller. It also outlives a caller that is killed, and then tidies the server.
+
+To tidy is to destroy the cars and sensors that we spawned, and to restore the server's settings. A
+tick is one step of the simulator. `tick_seconds()` is how long we wait for one, and the other
+time-outs are multiples of it.
 """
 
 import os
@@ -22,6 +26,7 @@ from vigen.tasks.carla.versions import check_server
 
 CONNECT_SECONDS = 5
 _IMPORT_SECONDS = 30  # for the child to start, on a busy machine
+# The child's program. It takes the four arguments of `child.main`, and then our `sys.path`.
 _START = """
 import sys
 arguments, sys.path[:] = sys.argv[1:5], sys.argv[5:]
@@ -42,6 +47,10 @@ class Link:
     """The one client of a server. `call` runs a method of `vigen.tasks.carla.session.Session`."""
 
     def __init__(self, address: Address, *, starting: bool = False) -> None:
+        """Connect, lock the server against other links, and check its release.
+
+        `starting` allows a server that has only just been started longer to answer.
+        """
         self.address = address
         self._resources = ExitStack()
         self._child: subprocess.Popen[bytes] | None = None
@@ -60,7 +69,7 @@ class Link:
             raise
 
     def take_over(self) -> None:
-        """Stop the server's clock. `close` sets it going again."""
+        """Make the server move only when we tick it (synchronous mode), until `close`."""
         if self._original_settings is None:
             self._original_settings = self.call("settings")
             self.call("take_over", self._original_settings)
@@ -118,6 +127,7 @@ class Link:
         return child.wait() == 0
 
     def _exchange(self, method: str, arguments: tuple[object, ...]) -> Any:
+        """Send one call to the child, and return its result or raise the reason for its failure."""
         if not self._child:
             raise RunError(f"The connection to CARLA at {self.address} is closed.")
         # The client has time-outs of its own. This one is for a deadlock inside it.
@@ -131,6 +141,7 @@ class Link:
                 self._child.kill()
                 raise RunError(f"CARLA's client hung for {seconds:g} s on {self.address}.")
             answer = self._pipe.recv() if self._pipe in ready else None
+        # The child sends a result in a tuple of one, and an error bare. None means no answer.
         if isinstance(answer, tuple):
             return answer[0]
         if isinstance(answer, InputError):
@@ -142,6 +153,7 @@ class Link:
         raise RunError(f"CARLA at {self.address} failed: {str(answer).rstrip('.')}.")
 
     def _server_is_gone(self) -> bool:
+        """Tell whether the idle socket has become readable, which it does only by closing."""
         return bool(wait([self._watch], 0))
 
 
@@ -167,6 +179,7 @@ def wait_until_free(address: Address) -> None:
 
 
 def _claim(connection: socket.socket, address: Address) -> socket.socket:
+    """Return the lock that keeps this machine's other links off the server."""
     host, port = connection.getpeername()
     if lock := claim(f"{host}:{port}", tick_seconds()):
         return lock

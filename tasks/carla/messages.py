@@ -1,4 +1,7 @@
-"""What an environment and its session tell each other."""
+"""What `CarlaEnv` sends to the `Session` in its child process, and what it gets back.
+
+A tick is one step of the simulator, 0.05 s.
+"""
 
 from dataclasses import dataclass
 
@@ -13,21 +16,21 @@ class EpisodeSetup:
 
     road_name: str
     road: Road
-    weather: Weather | None  # or the training weather, from `first_tick` on
-    first_tick: int
+    weather: Weather | None  # None for the training weather, which drifts
+    first_tick: int  # how many ticks the training weather has drifted when the episode starts
     seed: int
     episode: int
     image_size: int
-    reload: bool
-    is_training: bool = False  # then it draws from streams that no test uses
+    reload: bool  # whether to load the town again even if it is loaded
+    is_training: bool = False  # if so, its random numbers are ones that no test draws
 
 
 @dataclass(frozen=True)
 class StepResult:
     """What came of one action."""
 
-    image: np.ndarray
-    rewards: list[float]  # of each tick
+    image: np.ndarray  # (height, width, RGB), of the last tick
+    rewards: list[float]  # one for each tick
     distance: float  # m, in the episode so far
     collisions: int  # in the episode so far
-    ending: str | None
+    ending: str | None  # why the episode ended, such as "crash" (see `rules`); None if it goes on

@@ -1,4 +1,9 @@
-"""Where the cars start, and which cars they are."""
+"""Where the cars start, and which cars they are.
+
+The arguments typed `Any` are CARLA's objects: `road_map` is a town's map, `library` holds the
+blueprints from which actors are spawned, a pose is a `Transform`, and a `lane` is a waypoint on a
+lane's centre line. The ego is the agent's car. `name` is the road's name in its level.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,17 +15,17 @@ import numpy as np
 from vigen.difficulty_presets.schema import Road
 from vigen.errors import InputError
 
-# The paper's car, under its name since CARLA 0.9.12 and its name before.
+# RL-ViGen's car, under its name since CARLA 0.9.12 and its name before.
 EGO_NAMES = ("vehicle.lincoln.mkz_2017", "vehicle.lincoln.mkz2017")
-NEARBY = 40.0  # m ahead of the agent's car, or behind it
+NEARBY = 40.0  # m; the nearby cars start up to this far ahead of the agent's car, or behind it
 _TRAFFIC_LIFT = 0.22  # m above the road
-_MOST_TURN = 30.0  # degrees between a start's heading and its lane's
+_MOST_TURN = 30.0  # degrees; a start's heading must differ from its lane's by less
 
 
 def check_road(road_map: Any, name: str, road: Road) -> None:
     """Refuse a road if a start that an episode may draw lies on no driving lane."""
     for choice in range(len(road.at or road.lanes)):
-        for along in road.along:
+        for along in road.along:  # the two ends of the range
             _pose(road_map, name, road, choice, along)
 
 
@@ -64,7 +69,10 @@ def traffic(
 
 
 def _pose(road_map: Any, name: str, road: Road, choice: int, along: float) -> Any:
-    """Return the pose `along` metres on from the road's position or lane number `choice`."""
+    """Return the pose `along` metres on from the road's start number `choice`.
+
+    A road lists its starts either as positions (`at`) or as lanes of an OpenDRIVE road (`lanes`).
+    """
     if road.at:
         x, y = road.at[choice]
         x += along * math.cos(math.radians(road.yaw))
@@ -95,7 +103,7 @@ def _lanes_beside(lane: Any) -> list[Any]:
     lanes = [lane]
     for side in ("get_left_lane", "get_right_lane"):
         other = getattr(lane, side)()
-        while other and other.lane_id * lane.lane_id > 0:
+        while other and other.lane_id * lane.lane_id > 0:  # an id's sign tells the side
             if other.lane_type == carla.LaneType.Driving:
                 lanes.append(other)
             other = getattr(other, side)()

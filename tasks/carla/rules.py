@@ -1,4 +1,8 @@
-"""RL-ViGen's reward, and the ways in which a drive ends."""
+"""RL-ViGen's reward, and the ways in which a drive ends.
+
+A tick is one step of the simulator. Its reward is the metres gained along the lane, less a cost for
+collisions and the magnitude of the steering.
+"""
 
 import math
 from collections.abc import Iterable
@@ -6,11 +10,12 @@ from typing import Any
 
 TICK = 0.05  # s
 LOOK_AHEAD = 5.0  # m; progress is measured along the lane's direction there
-IMPULSE_COST = 1e-4  # for each N s
-CRASH_TICKS = 20  # of contact in a row
+IMPULSE_COST = 1e-4  # reward lost for each newton-second of a collision's impulse
+CRASH_TICKS = 20  # this many ticks of contact in a row end the drive
 STUCK_SPEED = 0.02  # m/s
 STUCK_TICKS = 100  # the speed is checked at each multiple of this
-# A car that the simulator throws into the air at its start.
+# The simulator may throw a car into the air at its start. The drive then ends as "thrown": that
+# is, if the car passes this speed or height within this many ticks.
 THROWN_TICKS = 20
 THROWN_SPEED = 1.0  # m/s upwards
 THROWN_HEIGHT = 0.5  # m above the road at the start
@@ -22,9 +27,9 @@ class RewardTracker:
     def __init__(self, road_map: Any, ground: float) -> None:
         self.ticks = 0
         self.distance = 0.0  # m along the lanes
-        self.ending: str | None = None
+        self.ending: str | None = None  # why the drive ended; None while it goes on
         self._map = road_map
-        self._ground = ground
+        self._ground = ground  # m, the road's height at the start
         self._contact_ticks: set[int] = set()
 
     @property
@@ -35,7 +40,11 @@ class RewardTracker:
     def score(
         self, location: Any, velocity: Any, steer: float, impacts: Iterable[tuple[int, float]]
     ) -> float:
-        """Return the next tick's reward. An impact is a tick, which may be past, and an impulse."""
+        """Count one more tick, return its reward, and set `ending` if it ends the drive.
+
+        Each impact is the number of its tick in the episode, and its impulse. One that was reported
+        late belongs to an earlier tick, but is paid for in this one.
+        """
         self.ticks += 1
         impacts = [(tick, impulse) for tick, impulse in impacts if impulse > 0]
         self._contact_ticks.update(tick for tick, _ in impacts)

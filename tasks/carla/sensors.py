@@ -27,6 +27,8 @@ def blueprints(library: Any, image_size: int) -> list[tuple[Any, Any]]:
 
 
 class Sensors:
+    """Queues what the two sensors send. A `frame` is the server's own number for a tick."""
+
     def __init__(self, camera: Any, bumper: Any) -> None:
         self._sensors = camera, bumper
         self._images: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -1,4 +1,7 @@
-"""A server that the user runs, or one that we start and stop."""
+"""Find CARLA's servers: ones that the user runs, or ones that we start and stop.
+
+`tick_seconds()` is the time-out of one step of the simulator. Longer waits are multiples of it.
+"""
 
 import itertools
 import os
@@ -31,11 +34,12 @@ HOW_TO_START = (
     "--carla localhost:2000. In Python they are carla_root= and carla=. A server needs a GPU but "
     "no display; docs/carla.md has the steps, also for Docker."
 )
-RESTART_TICKS = LOADING_TICKS  # time-outs of a tick that a user's server may take to come back
+RESTART_TICKS = LOADING_TICKS  # a user's server has this many times `tick_seconds()` to come back
+# vigen sets these, so VIGEN_CARLA_FLAGS may not.
 _FIXED_FLAGS = ("-quality-level", "-carla-rpc-port", "-carla-port", "-world-port")
 _PORTS = range(20000, 32000, 3)  # a server takes three; Linux hands out none of these by itself
-# Ends the whole process group when the server exits, or when our end of standard input closes,
-# as it does even after `kill -9`.
+# The keeper is a shell that runs the server. It kills its whole process group when the server
+# exits, or when our end of its standard input closes, as it does even after `kill -9`.
 _KEEPER = '("$@" </dev/null; echo "(exit status $?)"; kill -KILL 0) & read -r _; kill -KILL 0'
 
 
@@ -137,7 +141,10 @@ class OwnedServer(Server):
         return []
 
     def _is_listening(self) -> bool:
-        """Ask the kernel, since to try the port could reach another program that took it."""
+        """Tell whether one of the server's processes listens on its port.
+
+        This asks the kernel, since a connection could reach another program that took the port.
+        """
         for process in self._processes():
             with suppress(psutil.Error):
                 for found in process.net_connections("tcp"):
@@ -150,6 +157,7 @@ class OwnedServer(Server):
         gpus = _gpu_numbers()
         if not gpus:
             return []
+        # Each server holds a numbered lock on its GPU. Try every GPU's lock 0, then lock 1, ...
         sharers = 0
         while True:
             for gpu in gpus:
@@ -173,7 +181,10 @@ class OwnedServer(Server):
 
 
 def find_servers(addresses: Sequence[str], root: str | Path | None, owned: int = 1) -> list[Server]:
-    """Return the servers at `addresses`, or else `owned` of our own. None is contacted yet."""
+    """Return the servers at `addresses`, or else `owned` servers to start from the folder `root`.
+
+    None is started or contacted yet.
+    """
     if addresses and root:
         raise InputError("Give --carla for a running server or --carla-root for ours, not both.")
     parsed = list(dict.fromkeys(map(Address.parse, addresses)))

@@ -1,4 +1,9 @@
-"""All that we do on a server. It runs in the child process of a `Link`."""
+"""Set episodes up on a CARLA server and drive them. This runs in the child process of a `Link`.
+
+A tick is one step of the simulator, and a frame is the server's number for a tick. "The clock is
+stopped" means CARLA's synchronous mode, in which the server moves only when we tick it. The ego is
+the agent's car, and an actor is anything that is spawned: a car or a sensor.
+"""
 
 import math
 import socket
@@ -19,13 +24,14 @@ from vigen.tasks.carla.rules import TICK, RewardTracker
 from vigen.tasks.carla.weather import training_weather
 from vigen.tasks.streams import TRAINING_PREFIX, random_stream
 
-SETTLING_TICKS = 40  # in which the car lands, and a new camera's exposure adapts
-LEAD_TICKS = 5  # from the traffic's start to the first observation
-GAP = 2.0  # m that other cars keep
-SLOWER = 30.0  # percent below the speed limit that they drive
-_LIFTS = (0.1, 0.3, 0.6)  # m; the server refuses a car that touches the road
+SETTLING_TICKS = 40  # ticks for the car to land, and for a new camera's exposure to adapt
+LEAD_TICKS = 5  # ticks from the traffic's start to the first observation
+GAP = 2.0  # m; each other car keeps this far behind the one ahead
+SLOWER = 30.0  # the other cars drive this many percent below the speed limit
+_LIFTS = (0.1, 0.3, 0.6)  # m; heights to try, since a car that touches the road cannot spawn
 _SETTLING_SECONDS = 0.5  # to wait for an image that may never come, as the first often do not
 _JOINING_SECONDS = 0.2  # to wait for a frame that a new client may have missed
+# The server's settings that are saved before we change them, and restored by `close`.
 _SETTINGS = (
     "synchronous_mode",
     "no_rendering_mode",
@@ -42,6 +48,8 @@ _SETTINGS = (
 
 
 class Session:
+    """CARLA's client. `Link.call` runs the public methods by name."""
+
     def __init__(self, host: str, port: int) -> None:
         # One thread hands over the sensors' data, so a collision comes before its tick's image.
         self._client = carla.Client(host, port, 1)
@@ -55,6 +63,7 @@ class Session:
         self._traffic_manager: Any = None
 
     def version(self, seconds: float) -> str:
+        """Return the server's version, waiting up to `seconds` for it."""
         self._client.set_timeout(seconds)
         return self._client.get_server_version()
 
@@ -74,7 +83,7 @@ class Session:
         self._set_fixed_time_step()
 
     def adopt(self, original_settings: Mapping[str, Any]) -> None:
-        """Take on the tidying after a session that died."""
+        """Take over the actors and saved settings of a session that died, for `close` to tidy."""
         self._client.set_timeout(self._timeout)
         self._world = self._client.get_world()
         self._original_settings = original_settings
@@ -84,7 +93,7 @@ class Session:
         self._actors = sorted(a.id for a in self._world.get_actors() if a.type_id.startswith(ours))
 
     def check(self, roads: Mapping[str, Road]) -> None:
-        """Fail now, by name, on whatever an episode would find missing."""
+        """Refuse now a server that lacks a town, lane or blueprint that an episode would need."""
         for name, road in roads.items():
             self._load_town(road.town, afresh=False)
             placement.check_road(self._map, name, road)
@@ -123,13 +132,17 @@ class Session:
         return image
 
     def drive(self, steer: float, pedal: float, ticks: int) -> StepResult:
-        """Hold the controls for `ticks` ticks, or until the episode ends."""
+        """Hold the controls for `ticks` ticks, or until the episode ends.
+
+        Both controls run from -1 to 1. A positive `pedal` is throttle, and a negative one brake.
+        """
         assert self._sensors
         control = carla.VehicleControl(throttle=max(pedal, 0), steer=steer, brake=max(-pedal, 0))
         self._apply_command(carla.command.ApplyVehicleControl(self._ego.id, control))
         tracker = self._tracker
         rewards: list[float] = []
         while len(rewards) < ticks and not tracker.ending:
+            # Without a weather of the level's, the training weather drifts on at each tick.
             if not self._setup.weather:
                 self._set_weather(training_weather(self._setup.first_tick + tracker.ticks))
             frame = self._world.tick()
@@ -148,7 +161,8 @@ class Session:
         return StepResult(image, rewards, tracker.distance, tracker.collisions, tracker.ending)
 
     def close(self) -> None:
-        if self._original_settings is None:
+        """Destroy our actors, and restore the server's settings."""
+        if self._original_settings is None:  # the server was never taken over
             return
         self._client.set_timeout(self._timeout / 2)
         for step in (self._remove_actors, self._restore_settings):
@@ -227,7 +241,8 @@ class Session:
         if not setup.road.cars:
             return
         random = _stream(setup, "traffic")
-        with socket.socket() as probe:  # not CARLA's default, which other servers' clients share
+        # Find a free port for the traffic manager: other servers' clients share CARLA's default.
+        with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
         self._traffic_manager = self._client.get_trafficmanager(port)
@@ -260,9 +275,10 @@ class Session:
             destroy = [carla.command.DestroyActor(actor) for actor in reversed(self._actors)]
             self._client.apply_batch_sync(destroy)
             self._actors = []
-            self._world.tick()  # which frees their places
+            self._world.tick()  # their places are free only after a tick
 
 
 def _stream(setup: EpisodeSetup, purpose: str) -> np.random.Generator:
+    """Return the episode's random generator for a purpose. Training and tests share none."""
     prefix = TRAINING_PREFIX if setup.is_training else ""
     return random_stream(setup.seed, setup.episode, prefix + purpose)

@@ -9,7 +9,7 @@ from vigen.tasks.engine import mujoco
 
 Range = tuple[float, float]
 
-GREYS = {"trunk": 0.25, "legs": 0.2}  # by material
+GREYS = {"trunk": 0.25, "legs": 0.2}  # each material's grey level, from 0 to 1
 JOINT_RANGES = ((-0.802851, 0.802851), (-1.0472, 4.18879), (-2.69653, -0.916298))  # hip to knee
 
 _SERVO_GAIN = 100.0
@@ -20,12 +20,15 @@ _BOX = mujoco.mjtGeom.mjGEOM_BOX
 _CAPSULE = mujoco.mjtGeom.mjGEOM_CAPSULE
 _CYLINDER = mujoco.mjtGeom.mjGEOM_CYLINDER
 _SPHERE = mujoco.mjtGeom.mjGEOM_SPHERE
+# Quaternions, not normalised. The last two turn a shape's z axis onto x and onto y.
 _UNTURNED = (1, 0, 0, 0)
 _ALONG_X = (1, 0, 1, 0)
 _ALONG_Y = (1, 1, 0, 0)
 
 
 class _Solid(NamedTuple):
+    """A collision geom. The fields are MuJoCo's, with `shape` for its `type`."""
+
     shape: mujoco.mjtGeom
     size: tuple[float, ...]
     pos: tuple[float, ...]
@@ -42,7 +45,7 @@ _TRUNK_SOLIDS = (
     _Solid(_CAPSULE, size=(0.005, 0.06, 0), pos=(0.25, 0, -0.05), quat=_ALONG_Y),
     _Solid(_CAPSULE, size=(0.021, 0.052, 0), pos=(0.255, 0, 0.0355), quat=_ALONG_Y),
 )
-# Capsules, from one point to another.
+# Capsules, each as the x, y and z of one end and then of the other.
 _THIGH_RODS = (
     (-0.02, 0, 0, -0.02, 0, -0.16),
     (0, 0, 0, -0.02, 0, -0.1),
@@ -57,10 +60,10 @@ class _Leg(NamedTuple):
     left: int  # 1, or -1 on the right
     hip_mesh_quat: tuple[int, ...]
     hip_inertia_quat: tuple[float, ...]
-    hip_solids: int = 1
+    hip_solids: int = 1  # copies of the hip's collision cylinder
 
 
-# The paper's model has the front left hip's cylinder twice, which doubles its contacts.
+# RL-ViGen's model has the front left hip's cylinder twice, which doubles its contacts.
 _LEGS = (
     _Leg("FR", 1, -1, (0, 1, 0, 0), (0.507528, 0.506268, 0.491507, 0.494499)),
     _Leg("FL", 1, 1, (1, 0, 0, 0), (0.494499, 0.491507, 0.506268, 0.507528), hip_solids=2),
@@ -160,6 +163,7 @@ def _add_servo(
     control_range: Range,
     sideways: bool,
 ) -> None:
+    """Add a link's hinge and its position servo. `sideways` marks the hip's abduction."""
     joint = link.add_joint(
         name=f"{link.name}_joint",
         axis=(1, 0, 0) if sideways else (0, 1, 0),

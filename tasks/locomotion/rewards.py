@@ -1,4 +1,4 @@
-"""The paper's rewards for one control step. They can be negative."""
+"""RL-ViGen's rewards for one control step. They can be negative."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,19 +7,20 @@ import numpy as np
 
 _STANDING_HEIGHT = 0.36  # m
 _WALKING_SPEED = 1.0  # m/s
+# The servo targets that walking is drawn to: hip, thigh and calf of each front, then rear leg.
 _WALKING_POSE = np.array((0.05, 0.22, -0.8) * 2 + (0.1, 0.68, 0.0) * 2)  # rad
 
 
 class Motion(NamedTuple):
     """The robot after a step, in the world's frame."""
 
-    height: float  # of the trunk
+    height: float  # m, of the trunk
     upright: float  # z of the trunk's up vector
     ahead: float  # x of the trunk's forward vector
-    velocity: list[float]  # of the centre of mass
-    spin: list[float]  # of the trunk
-    controls: np.ndarray  # rad, as asked for, even beyond their ranges
-    efforts: np.ndarray  # the same, with each range mapped to [-1, 1]
+    velocity: list[float]  # m/s along x, y and z, of the centre of mass
+    spin: list[float]  # rad/s about x, y and z, of the trunk
+    controls: np.ndarray  # the 12 servos' target angles in rad, not clipped to their ranges
+    efforts: np.ndarray  # those targets with each range mapped to [-1, 1]; they are not torques
 
 
 def stand(motion: Motion) -> float:

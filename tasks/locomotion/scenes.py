@@ -1,4 +1,7 @@
-"""The A1 on a chequered floor under dm_control's sky, with the paper's lights and cameras."""
+"""The A1 on a chequered floor under dm_control's sky, with RL-ViGen's lights and cameras.
+
+`scene` is the task's name, a key of `SETUPS`.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,8 +16,8 @@ from vigen.tasks.simulation import GRADIENT_SKY, SceneParts, Surface
 
 class Setup(NamedTuple):
     height: float  # of the trunk at the start, m
-    joints: tuple[float, ...]  # at the start, rad
-    control_ranges: tuple[a1.Range, ...]  # of one leg, rad
+    joints: tuple[float, ...]  # at the start, rad: hip, thigh and calf of each leg, front first
+    control_ranges: tuple[a1.Range, ...]  # of one leg's servos, from hip to knee, rad
 
 
 SETUPS = {
@@ -58,8 +61,9 @@ _WORLD = f"""
 
 
 def _paint_body(model: mujoco.MjModel, rgb: np.ndarray) -> None:
+    """Show a palette's body colour: add its difference from `_PALETTE_BODY` to the A1's greys."""
     for material, grey in a1.GREYS.items():
-        # As in the paper's code it may be negative, and is then bright under a negative light.
+        # As in RL-ViGen, a channel may go negative. It is then bright under a negative light.
         model.material(material).rgba[:3] = grey + (rgb - _PALETTE_BODY)
 
 
@@ -77,9 +81,12 @@ def scene_parts(scene: str) -> SceneParts:
     return _PARTS
 
 
-@lru_cache(maxsize=1)  # episodes in lock-step compile one model
+@lru_cache(maxsize=1)  # so that episodes that run side by side compile the model once
 def compile_scene(scene: str, slots: tuple[str, ...]) -> mujoco.MjModel:
-    """Return the scene's model. It is shared, so copy it before changing it."""
+    """Return the scene's model. It is shared, so copy it before changing it.
+
+    `slots` are the surfaces that the level changes. Each gets a texture if it has none.
+    """
     spec = mujoco.MjSpec.from_string(_WORLD)
     trunk = a1.add_a1(spec, SETUPS[scene].height, SETUPS[scene].control_ranges)
     trunk.add_camera(name="trunk", pos=(0.7, 0, 0.5), euler=(0, 0.83, 1.57))

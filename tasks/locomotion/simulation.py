@@ -9,10 +9,16 @@ from vigen.tasks.locomotion import scenes
 from vigen.tasks.locomotion.rewards import REWARDS, Motion
 from vigen.tasks.simulation import Outcome
 
-_SUBSTEPS = 5  # of 2 ms
+_SUBSTEPS = 5  # physics steps of 2 ms in a control step
 
 
 class UnitreeSimulation:
+    """The `Simulation` of the A1's tasks. An action sets the target angles of its 12 servos.
+
+    With `actions="scaled"`, [-1, 1] spans each servo's range. With "radians", the action is the
+    angle itself. `scene` is the task's name, and `arm` is unused.
+    """
+
     parts = staticmethod(scenes.scene_parts)
 
     control_seconds = 0.01
@@ -31,7 +37,7 @@ class UnitreeSimulation:
         self._reach = (high - low) / 2
 
     def reset(self, seed: int) -> None:
-        """Go to the paper's start state, which is the same for every seed."""
+        """Go to RL-ViGen's start state, which is the same for every seed."""
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[-len(self._start_joints) :] = self._start_joints
         mujoco.mj_forward(self.model, self.data)

@@ -2,7 +2,7 @@
 
 Start here: `open_renderer` returns a `Renderer` for a `View`. There are two. `portable` is a CPU
 rasteriser whose pixels are the same on every machine, and `gl` is MuJoCo's own OpenGL renderer.
-Both draw the shapes and lights that `scene` gets from MuJoCo.
+Both draw the shapes and lights that `scene.py` gets from MuJoCo.
 """
 
 from dataclasses import dataclass
@@ -24,14 +24,15 @@ PORTABLE_VERSION = 1  # raised by any change to the portable renderer's pixels
 class View:
     """Which camera to draw, at what size, and which quirks of a suite's original to reproduce."""
 
-    camera: int
+    camera: int  # the model's id for it
     width: int
     height: int
     hidden_geom_groups: tuple[int, ...] = ()
     # OpenGL adds a shadowed light twice where two faces coincide. With this, so does `portable`,
     # for boxes and cylinders that move.
     coplanar_faces: bool = False
-    # The paper's MuJoCo shows a plane from below as a veil. Today's does not show it at all.
+    # Whether a plane that is seen from below is drawn translucent (a "veil"), as in RL-ViGen's
+    # MuJoCo. Today's does not show it at all.
     planes_from_below: bool = False
     # In DMC-GB2's MuJoCo a plane casts no shadow, so its screen is lit below the floor too.
     shadowless_planes: bool = False

@@ -32,7 +32,7 @@ class GLRenderer:
             ) from None
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         self._depth = np.empty((view.height, view.width), np.float32)
-        self._rows: np.ndarray | None = None  # each pixel's geom, once `shapes` has drawn them
+        self._rows: np.ndarray | None = None  # each pixel's geom or -1, kept by `shapes`
         self._free = weakref.finalize(self, _free, self._context)
         self._free.atexit = False
 
@@ -48,7 +48,7 @@ class GLRenderer:
         return self._draw(scene)
 
     def depth(self) -> np.ndarray:
-        rows, _ = self.shapes()  # whose pass also reads the depth buffer
+        rows, _ = self.shapes()  # this also fills `self._depth`, bottom row first
         return self._scene.metres(np.where(rows < 0, 0, self._depth[::-1]))
 
     def shapes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -62,6 +62,7 @@ class GLRenderer:
             scene.flags[_CULL_FACE] = saved_flags[_CULL_FACE]
             transparent = geoms["rgba"][:, 3] < OPAQUE
             geoms["type"][transparent] = mujoco.mjtGeom.mjGEOM_NONE
+            # Red, green and blue are the bytes of the number. Black, where no geom is, gives -1.
             self._rows = self._draw(scene) @ np.array([1, 2**8, 2**16]) - 1
             scene.flags[:] = saved_flags
             geoms["type"] = saved_types

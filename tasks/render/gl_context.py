@@ -11,6 +11,7 @@ from typing import Any
 from vigen.errors import RunError
 
 _BACKENDS = {"linux": ("egl", "osmesa"), "darwin": ("cgl",)}.get(sys.platform, ("glfw",))
+# A program that tries one back end, and prints its driver's name and version if it works.
 _PROBE = """
 import mujoco
 from OpenGL import GL

@@ -31,6 +31,8 @@ These words have one meaning throughout:
     shape      a list of triangles in its own coordinates, such as the unit box or a mesh
     instance   a shape placed in the world, with a material; a capsule takes three
     cluster    up to 64 neighbouring triangles of one shape
+    static     fixed to the world, as the floor is; all other instances count as moving
+    mirror     the one reflective plane or box, such as a shiny floor
     sample     one of the four points in a pixel at which coverage and depth are tested
     subpixel   1/256 of a pixel, the unit of positions on the screen
     face       one triangle of one instance
@@ -38,6 +40,8 @@ These words have one meaning throughout:
     fragment   one face's share of one pixel, which is shaded once for all of its samples
     packet     eight fragments, which are shaded together
     lanes      numbers that are computed together in a SIMD register; see `vigen.lanes`
+    batch      `BATCH` (16) lanes of triangles or points; most other lanes come `WIDTH` (8) at once
+    kernel     a function that numba compiles; `vigen.compiled` explains the decorators
 
 Rows run bottom-up, as in OpenGL. Depth is reversed: it is 1 at the near plane and 0 at the far one,
 so the greater depth wins.

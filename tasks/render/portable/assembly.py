@@ -7,7 +7,8 @@ This is OpenGL's primitive assembly. The camera's passes and the shadows use it 
 3. `screen_bounds` gives its box on the screen, with which the caller may reject it too.
 4. `assemble` lists its triangles in the workspace, from which `listed` and its kin read them.
 
-`work` is always one `WORKSPACE` record.
+`work` is always one `WORKSPACE` record, and `view` one `projection.PROJECTION`. The package's
+docstring defines shape, instance, cluster, subpixel, lanes and batch.
 """
 
 import math
@@ -172,7 +173,7 @@ def assemble(
                 pitch_bits,
             )
             kept = kept & (lane_numbers > k)
-            cut = cut & (cut - 1)
+            cut = cut & (cut - 1)  # clears the lowest bit, which was k
         count = _list(work, count, triangles, lane_numbers + first_triangle, kept)
     return count
 
@@ -191,7 +192,7 @@ def projected(work: Any, corners: np.ndarray, batch: int) -> ScreenTriangle:
 @inlined
 def _corners_of(corners: np.ndarray, batch: int) -> tuple[Vector, Vector, Vector]:
     """Return the three corners of a batch of triangles, a triangle in each lane."""
-    at = 9 * BATCH * batch
+    at = 9 * BATCH * batch  # `corners` is (batch, 3 corners, xyz, lane), and is read flat
     a, b = _points(corners, at, BATCH), _points(corners, at + 3 * BATCH, BATCH)
     return a, b, _points(corners, at + 6 * BATCH, BATCH)
 
@@ -285,6 +286,7 @@ def _facing(
     )
     left, right, bottom, top, _ = bounds_of(triangles)
     half = 1 << (pitch_bits - 1)
+    # Whether the triangle's box spans a column of samples, and a row of them.
     wide = (left + (half - 1)) >> pitch_bits != (right + half) >> pitch_bits
     tall = (bottom + (half - 1)) >> pitch_bits != (top + half) >> pitch_bits
     return triangles, wide & tall & ((area > 0) & (winding >= 0) | flip & (winding <= 0))

@@ -2,6 +2,10 @@
 
 With a fixed camera, the floor, the walls and the sky are rasterised once. Each later frame copies
 that layer and draws only the moving instances over it. That changes speed, never pixels.
+
+The package's docstring defines layer, face, instance and mirror. A layer's faces are numbered from
+1 as they are drawn, so its "last face" is also their count. `view` is a `projection.PROJECTION`
+record, and `work` an `assembly.WORKSPACE`.
 """
 
 from typing import Any, NamedTuple
@@ -18,7 +22,7 @@ from vigen.tasks.render.portable.packets import covered
 from vigen.tasks.render.portable.shapes import ATTRIBUTES, NORMAL
 from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer, Selection
 
-# Both stand in place of a last face.
+# Functions return these two in place of the number of a last face.
 UNSEEN = -1  # no sample shows the mirror
 _MOVING = -1  # the view has moved since the last frame, so no layer is kept
 _WORDS = INSTANCE.itemsize // 8  # instances are compared as 64-bit words
@@ -31,8 +35,8 @@ class Backdrop(NamedTuple):
     """The static instances as one view last saw them, and what is needed to notice a change."""
 
     layer: Layer
-    drawn: np.ndarray  # the words of each instance that is in the layer; 0 for the others
-    state: np.ndarray  # one record
+    drawn: np.ndarray  # (instance, word): a copy of each instance in the layer; 0 for the others
+    state: np.ndarray  # one `_STATE` record
     shading: KeptShading
 
 
@@ -77,9 +81,9 @@ def lay_behind(
 ) -> int:
     """Start the mirror's layer as `lay` does, but only at the samples where the mirror shows.
 
-    `packets` are the fragments that the camera sees directly. All other samples get an infinite
-    depth, which blocks them as a stencil would. Return the last face, or UNSEEN if the mirror does
-    not show.
+    The mirror is instance number `mirror`, and is looked for in `packets`, the fragments that the
+    camera sees directly. All other samples get an infinite depth, which blocks them as a stencil
+    would. Return the last face, or UNSEEN if the mirror does not show.
     """
     last = _update(kept, selection, view, work)
     shows = False
@@ -88,6 +92,7 @@ def lay_behind(
     for packet in packets:
         if packet.instance != mirror:
             continue
+        # Read the z of each triangle's first normal. `selection[0]` is the geometry.
         offsets = lanes.cast(lanes.row(packet.triangle, 0), np.int64) * (3 * ATTRIBUTES)
         tops = lanes.bits(lanes.gather(selection[0].triangles, _UPWARD, offsets) > 0)
         shows |= tops != 0  # of a box, only the top face reflects

@@ -2,6 +2,9 @@
 
 A robot has over a hundred thousand triangles and covers two thousand pixels, so most of the
 rasteriser's speed comes from the patches that it never opens.
+
+A cluster is such a patch. A shape is an array (triangle, corner, attribute), whose attributes are
+position, normal and UV. A batch is `BATCH` triangles or vertices, one for each SIMD lane.
 """
 
 import math
@@ -22,7 +25,7 @@ CLUSTER = np.dtype(
         ("triangle_count", "i4"),
         ("first_batch", "i4"),  # in `Clustered.corners`
         ("first_vertex", "i4"),
-        ("vertex_count", "i4"),  # whole batches: the last vertex repeats
+        ("vertex_count", "i4"),  # padded to whole batches, by repeating the last vertex
         ("centre", "f4", 3),  # of the bounding sphere
         ("radius", "f4"),
         ("axis", "f4", 3),  # every triangle's normal lies within a cone about this
@@ -30,7 +33,8 @@ CLUSTER = np.dtype(
     ],
     align=True,
 )
-_FACING_WEIGHT = 1.5  # how far apart opposite normals count, in sizes of the patch being split
+# When a patch is split, opposite normals count as this many times the patch's size apart.
+_FACING_WEIGHT = 1.5
 
 
 class Clustered(NamedTuple):

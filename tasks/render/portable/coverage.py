@@ -3,6 +3,8 @@
 The test uses edge functions: each edge gives a value that is linear in the point, and negative
 outside that edge. Either the triangles or the points may be lanes. Coverage is exact: its products
 of whole subpixels fit a float64, and for a small triangle an int32.
+
+The package's docstring defines lanes, subpixels and the direction of depth.
 """
 
 from typing import Any, NamedTuple

@@ -2,6 +2,10 @@
 
 A geom gives one instance, except that a capsule gives three: a tube and two caps. The sky and its
 haze, if the model has them, come last.
+
+A shape is a list of triangles in its own coordinates; here the name `shape` is the module
+`geometry`, which numbers them. The haze is MuJoCo's band of fog at the horizon. `cameras` is
+MuJoCo's stereo pair, as `native.CAMERA` records.
 """
 
 import math
@@ -31,7 +35,7 @@ INSTANCE = np.dtype(
     [
         ("shape", "i8"),  # as numbered in `geometry`
         ("to_world", "f8", (3, 4)),
-        ("normal_to_world", "f8", (3, 3)),  # the inverse transpose
+        ("normal_to_world", "f8", (3, 3)),  # the inverse transpose of `to_world`'s 3x3 part
         ("mapping", "i8"),
         ("texture", "i8"),  # the model's number for it, or -1
         ("to_texture", "f8", (3, 4)),  # from a position in the shape to texture coordinates
@@ -42,7 +46,7 @@ INSTANCE = np.dtype(
         ("reflectance", "f8"),  # 0 for all but the mirror
         ("distance", "f8"),  # from the camera, to order the transparent ones
         ("lit", "?"),  # false for the sky and the haze
-        ("static", "?"),  # fixed to the world, so it may be kept in a backdrop
+        ("static", "?"),  # fixed to the world, so `backdrop` may keep its pixels
         ("transparent", "?"),
         ("casts_shadow", "?"),
         ("unused", "u4"),  # padding would hold stray bytes, and instances are compared as bytes
@@ -181,7 +185,7 @@ def _set_shape(instance: Any, geom: Any, piece: int, geometry: Geometry) -> None
         instance.shape = shape.SPHERE
     elif geom.type in (_CYLINDER, _BOX):
         instance.shape = shape.BOX if geom.type == _BOX else shape.CYLINDER
-    elif geom.type == _PLANE and geom.dataid < 0:
+    elif geom.type == _PLANE and geom.dataid < 0:  # a plane with no grid of its own in `geometry`
         instance.shape, z = shape.SQUARE, np.float64(1)
     else:  # built at its true size
         x = y = z = np.float64(1)
@@ -216,7 +220,7 @@ def _set_texture(instance: Any, geom: Any, materials: _Materials) -> None:
         instance.mapping = CUBE
         for i in range(3):
             instance.to_texture[i, i] = geom.size[i] if materials.uniform[geom.matid] else 1.0
-    elif geom.texcoord:
+    elif geom.texcoord:  # its mesh has UVs
         instance.mapping = MESH_UV
     else:
         # Projected along z. The repeats span the geom, or two metres if they are uniform.

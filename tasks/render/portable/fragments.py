@@ -1,6 +1,9 @@
 """Find each fragment's barycentric weights in its triangle, and its texel, at the pixel's centre.
 
 That centre often lies outside a small triangle. OpenGL then extrapolates, and so do we.
+
+A fragment is one triangle's share of one pixel, and its texel is the texture's colour there.
+`packets` are `packets.PACKET` records of eight fragments, one in each SIMD lane.
 """
 
 from typing import Any

@@ -1,4 +1,9 @@
-"""Eight-bit colour at every sample: blend fragments into it, and average it into a picture."""
+"""Eight-bit colour at every sample: blend fragments into it, and average it into a picture.
+
+A pixel has four samples, for anti-aliasing. `samples` is the framebuffer, (y, x, sample) with the
+bottom row first, whereas `packet.samples` has a bit for each sample that a fragment covers. The
+package's docstring defines fragment, packet and lanes.
+"""
 
 import numpy as np
 
@@ -11,7 +16,7 @@ from vigen.tasks.render.portable.visibility import SAMPLES
 
 
 def new_framebuffer(width: int, height: int) -> np.ndarray:
-    """Return a black framebuffer. Each sample is a word, with RGB from its lowest byte up."""
+    """Return a black framebuffer. Each sample is an int32, with RGB from its lowest byte up."""
     return lanes.aligned((height, width, SAMPLES), np.int32)
 
 

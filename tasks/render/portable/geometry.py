@@ -1,4 +1,7 @@
-"""Every shape of a model in one set of arrays, shared by the environments that use that model."""
+"""Every shape of a model in one set of arrays, shared by the environments that use that model.
+
+The package's docstring defines shape, cluster and lanes.
+"""
 
 import hashlib
 import math
@@ -17,7 +20,8 @@ from vigen.tasks.render.portable.shapes import ATTRIBUTES
 from vigen.tasks.render.portable.vector import Vector
 from vigen.tasks.scene_cache import cached
 
-# Shapes are numbered: these, then the model's planes, height fields and meshes.
+# Shapes are numbered: these, then from FIRST_PLANE on the model's planes, height fields and meshes.
+# The two caps and the tube make a capsule.
 SPHERE, TOP_CAP, BOTTOM_CAP, TUBE, CYLINDER, BOX, SQUARE, SKY, HAZE, FIRST_PLANE = range(10)
 _ENDLESS_PLANE_CELLS = 200  # along each axis
 # In a mesh without UVs, the face's normal replaces a vertex normal whose cosine with it is lower.
@@ -32,9 +36,9 @@ class Geometry(NamedTuple):
     vertices: np.ndarray
     corners: np.ndarray
     twins: np.ndarray
-    first_cluster: np.ndarray  # by shape, and one more for the end
-    first_height_field: int  # the number of its shape
-    first_mesh: int
+    first_cluster: np.ndarray  # the index of each shape's first cluster, and then their total
+    first_height_field: int  # the shape number of the model's first height field
+    first_mesh: int  # and of its first mesh
 
 
 # Empty, but with the types of a real one, so that the kernels can be compiled without a model.

@@ -1,6 +1,10 @@
 """Keep a backdrop's shaded fragments while its lights and textures stay as they are.
 
 No fragment's colour depends on another fragment, so this changes speed, never pixels.
+
+A backdrop is the static part of the scene, which `backdrop` keeps between frames. The package's
+docstring defines fragment, packet, face and layer. `light_mask` has a bit for each light that
+shines, and `strength` is 1, or the reflectance for the mirror's image.
 """
 
 from typing import NamedTuple
@@ -15,6 +19,7 @@ from vigen.tasks.render.portable.packets import PACKET, VERTICES, Fragments, new
 from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer
 
 NOT_SHADED = -1
+# Lights are compared as 64-bit words, and packets and vertices are copied as 32-bit words.
 _LIGHT_WORDS = LIGHT.itemsize // 8
 _PACKET_WORDS, _VERTICES_WORDS = PACKET.itemsize // 4, VERTICES.itemsize // 4
 _STATE = np.dtype(
@@ -22,8 +27,8 @@ _STATE = np.dtype(
         ("lights", "i8", (MAX_LIGHTS, _LIGHT_WORDS)),  # the words of each; 0 if it is switched off
         ("strength", "f8"),
         ("texture_changes", "i8"),
-        ("packets", "i8"),  # how many of the room's are filled, or NOT_SHADED
-        ("vertices", "i8"),
+        ("packets", "i8"),  # how many packets of `KeptShading.room` are filled, or NOT_SHADED
+        ("vertices", "i8"),  # and how many of its records of vertices
     ]
 )
 
@@ -31,8 +36,8 @@ _STATE = np.dtype(
 class KeptShading(NamedTuple):
     """A backdrop's shaded fragments, and the lights and textures under which they were shaded."""
 
-    room: Fragments
-    state: np.ndarray  # one record
+    room: Fragments  # arrays of the greatest size needed; `state` says how much of them is filled
+    state: np.ndarray  # one `_STATE` record
 
 
 def new_kept_shading(fragments: int, instances: int) -> KeptShading:

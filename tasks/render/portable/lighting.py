@@ -1,6 +1,8 @@
 """OpenGL's fixed-function lighting: Blinn-Phong at each vertex, times the texture.
 
 The vertices' colours are interpolated across each triangle (Gouraud shading).
+
+The package's docstring defines instance, fragment, packet and lanes.
 """
 
 import math
@@ -24,7 +26,7 @@ LIGHT = np.dtype(
     + [("attenuation", "f8", 3), ("cutoff", "f8"), ("exponent", "f8"), ("spot", "i4"), ("on", "i4")]
 )
 _GLOOM = 0.3  # the ambient light of a scene that has no lights
-_RECORD = VERTICES.itemsize // 8  # a record's size in float64s; its colours come first
+_RECORD = VERTICES.itemsize // 8  # a `VERTICES` record's size in float64s; its colours come first
 _POSITION, _NORMAL = POSITION.start, NORMAL.start
 
 
@@ -67,8 +69,8 @@ def illuminate(
 ) -> None:
     """Set each fragment's colour, under the lights whose bits are set in `light_mask`.
 
-    A mirror's `strength` dims all but the highlights. Without `glow`, emission and the unlit sky
-    are left out, for a pass that adds to an earlier one.
+    `strength` scales all but the highlights: it is 1, or the reflectance for a mirror's image.
+    Without `glow`, emission and the unlit sky are left out, for a pass that adds to an earlier one.
     """
     zero = lanes.cast(0, np.float64)
     # Light each vertex once.

@@ -1,4 +1,8 @@
-"""Read each pixel's nearest opaque shape, and its depth, from the samples of a drawn frame."""
+"""Read each pixel's nearest opaque shape, and its depth, from the samples of a drawn frame.
+
+A pixel has four samples. A layer holds each sample's depth and nearest face (`seen`), and each
+face's instance (column 0 of `faces`).
+"""
 
 import numpy as np
 

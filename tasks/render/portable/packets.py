@@ -3,6 +3,8 @@
 A fragment is one triangle's share of one pixel. A packet's fragments are of one instance, so they
 share a material, and mostly of one triangle if that is large. This module fills in where each
 fragment is. Then `fragments` adds its weights and texel, and `lighting` its colour.
+
+The package's docstring defines layer, face, sample and instance.
 """
 
 from typing import Any, NamedTuple
@@ -21,7 +23,7 @@ PACKET = np.dtype(
     [
         ("x", "u2", WIDTH),
         ("y", "u2", WIDTH),
-        ("triangle", "i4", WIDTH),
+        ("triangle", "i4", WIDTH),  # an index into `Geometry.triangles`
         ("corners", "i4", (3, WIDTH)),  # the triangle's, as places in `Fragments.vertices`
         ("weights", "f4", (3, WIDTH)),  # barycentric, of those corners
         ("texel", "f4", (4, WIDTH)),  # the texture's RGBA, from 0 to 1
@@ -32,7 +34,8 @@ PACKET = np.dtype(
         ("unused", "u1", 19),  # so that rows stay aligned
     ]
 )
-# The distinct corners of the fragments' triangles, so that each is lit once.
+# The distinct corners of the fragments' triangles, so that each is lit once. `color` is
+# (RGB, lane), and corner k of triangle t has the number 3 t + k.
 VERTICES = np.dtype(
     [("color", "f8", (3, WIDTH)), ("corner", "i4", WIDTH), ("instance", "i8"), ("unused", "u1", 24)]
 )
@@ -101,6 +104,7 @@ def gather(
             fragment_count, vertex_count = _close(sorter.room, fragment_count, vertex_count)
             sorter.recent[0] = -1
             current_instance = instance
+        # For each corner: how many corners back an identical one is, to be lit in its place.
         twins = geometry.twins[np.uint64(triangle)]
         for k in range(3):  # for the passes that follow
             lanes.prefetch(geometry.triangles, (3 * triangle + k) * ATTRIBUTES)

@@ -6,6 +6,8 @@ is the outline. Some arguments recur:
     last        the number of the last face in a layer's list, or NOTHING if the list is empty
     light_mask  a bit for each light that shines in this pass
     strength    1 for what is seen directly, and the mirror's reflectance for its image
+
+The package's docstring defines instance, layer, face, sample, fragment and mirror.
 """
 
 from functools import partial
@@ -73,7 +75,7 @@ def _draw(
         shadowed |= (scene.lights[k].castshadow != 0) << k
 
     # Find the nearest opaque face at each sample: of the static instances, then the moving ones.
-    _choose(buffers.chosen, instances, True, -1)
+    _choose(buffers.chosen, instances, True, -1)  # static, and not seen in a mirror
     last = backdrop.lay(buffers.front, front, _selection(scene, buffers), camera, buffers.work[0])
     _choose(buffers.chosen, instances, False, -1)
     last = rasterize(buffers.front, last, _selection(scene, buffers), camera, buffers.work[0])
@@ -189,7 +191,7 @@ def _draw_transparent(
 ) -> None:
     """Blend the transparent instances that are in front of `opaque` over `samples`, one by one."""
     layer = buffers.glass
-    # A mirror reverses the winding, and shows no haze.
+    # `view.winding > 0` means the direct view, since a mirror reverses it. A mirror shows no haze.
     for number in buffers.order[
         : _sort_transparent(scene.instances, buffers.order, view.winding > 0)
     ]:
@@ -222,7 +224,8 @@ def _draw_alone(
 def _sort_transparent(instances: np.ndarray, order: np.ndarray, with_haze: bool) -> int:
     """Write the instances to blend into `order`, and return how many entries there are.
 
-    The haze comes first. MuJoCo then blends each geom twice: front to back, and in reverse.
+    The haze, which is the one unlit transparent instance, comes first. MuJoCo then blends each geom
+    twice: front to back, and in reverse.
     """
     haze_count = 0
     for number in range(len(instances)):
@@ -313,10 +316,11 @@ def _choose(chosen: np.ndarray, instances: np.ndarray, static: bool, mirror: int
     """
     for number in range(len(instances)):
         instance = instances[number]
-        shown = number != mirror and (instance.lit or mirror < 0)
+        shown = number != mirror and (instance.lit or mirror < 0)  # the sky is not `lit`
         chosen[number] = shown and not instance.transparent and instance.static == static
 
 
 @inlined
 def _selection(scene: Scene, buffers: Buffers) -> Selection:
+    """Return what to rasterise. It holds `buffers.chosen` itself, so it follows later choices."""
     return scene.geometry, scene.instances, buffers.chosen

@@ -1,7 +1,8 @@
 """Points of view: the camera's, its image in a mirror, and a light's.
 
 Each function fills `view`, a `PROJECTION` record, with a matrix from the world to the screen and
-the planes that clip what is drawn.
+the planes that clip what is drawn. `cameras` is MuJoCo's stereo pair, as `native.CAMERA` records.
+`camera` is one of those, except in `mirror_view`.
 """
 
 import math
@@ -23,8 +24,8 @@ PROJECTION = np.dtype(
         ("eye", "f8", 3),
         ("winding", "i8"),  # of the triangles drawn: 1 counter-clockwise, -1 clockwise, 0 both
         ("parallel", "?"),  # orthographic
-        ("lens", "f8", (4, 4)),  # the two factors of the matrix, while it is made
-        ("pose", "f8", (3, 4)),
+        ("lens", "f8", (4, 4)),  # scratch: from the eye's axes to the screen
+        ("pose", "f8", (3, 4)),  # scratch: from the world to the eye's axes, or the reflection
     ],
     align=True,
 )

@@ -1,4 +1,8 @@
-"""Read MuJoCo's scene, refuse what cannot be drawn, and hand the rest to the compiled passes."""
+"""Read MuJoCo's scene, refuse what cannot be drawn, and hand the rest to the compiled passes.
+
+The package's docstring defines instance, face and mirror. A backdrop is the static part of the
+scene, kept from one frame to the next.
+"""
 
 import os
 from collections.abc import Callable
@@ -25,8 +29,8 @@ class _Nearest(NamedTuple):
     """The nearest opaque shape at each pixel of a frame."""
 
     rows: np.ndarray  # (height, width): a row of `geoms`, or -1
-    geoms: np.ndarray
-    depth: np.ndarray  # (height, width), as in a depth buffer
+    geoms: np.ndarray  # `native.GEOM` records
+    depth: np.ndarray  # (height, width): 1 at the near plane, 0 at the far one
 
 
 class PortableRenderer:

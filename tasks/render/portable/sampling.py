@@ -3,6 +3,9 @@
 A look-up blends bilinear samples from the two mipmap levels whose texels are nearest in size to the
 pixel. `at` is the texture coordinates to read. `block` holds the coordinates at the first pixel of
 its 2x2 block, to the right of that and above it, whose differences give the pixel's size.
+
+`texels` holds the images of all textures, and `pyramid` is the `textures.PYRAMID` record that finds
+one texture's levels in it. A face here is one of a cube map's six. For lanes, see `vigen.lanes`.
 """
 
 from typing import Any
@@ -32,6 +35,7 @@ def sample_flat(texels: np.ndarray, pyramid: Any, at: Vector, block: Block) -> V
     Mesa filters these in eight bits, and cube maps in floating point.
     """
     detail = lanes.cast(256 * _detail(pyramid, block), np.int32)
+    # In 256ths: the finer level, and the weight of the next coarser one.
     level, share = detail >> 8, detail & 255
     rgb = _flat_bilinear(texels, pyramid, level, at)
     if lanes.bits(share != 0):

@@ -1,6 +1,7 @@
 """The memory that a frame needs only while it is drawn.
 
 A thread's renderers share it, so that it is still in the processor's cache when the next draws.
+The package's docstring defines instance, face, layer and mirror.
 """
 
 import threading
@@ -32,8 +33,8 @@ class Buffers(NamedTuple):
     front: Layer  # the opaque faces that the camera sees directly
     behind: Layer  # those that it sees in the mirror
     glass: Layer  # one transparent instance at a time, or the coplanar faces
-    sorter: Sorter
-    receivers: Receivers
+    sorter: Sorter  # for sorting fragments into packets
+    receivers: Receivers  # the points on which a shadow may fall
     samples: np.ndarray  # the framebuffer
     image: np.ndarray  # a second one, for the mirror's image
 

@@ -11,7 +11,9 @@ irregular z-buffer (Johnson et al., 2005). For each light, `darken` runs these s
 4. The fragments of the marked points are blackened.
 
 In this module, to shade a point is to put it in shadow. Depth is as the light sees it, and greater
-is nearer to the light.
+is nearer to the light. A caster is a triangle that may throw a shadow. `view` is the light's
+`projection.PROJECTION` record, and `work` an `assembly.WORKSPACE`. The package's docstring defines
+fragment, packet, cluster, subpixel, lanes and batch.
 """
 
 from typing import Any, NamedTuple
@@ -49,8 +51,8 @@ _SHADED = np.inf  # replaces a shaded point's depth; nothing is nearer, so no la
 _POSITION = POSITION.start
 # Casters are pushed away from the light, so that a surface does not shade itself. Both
 # amounts were fitted to OpenGL's frames.
-_SLOPE_BIAS = 1.5  # texels of the caster's slope
-_DEPTH_BIAS = 2.0**-21
+_SLOPE_BIAS = 1.5  # the push is this many times the caster's change of depth across one texel
+_DEPTH_BIAS = 2.0**-21  # and this much depth besides
 
 
 class Points(NamedTuple):
@@ -222,7 +224,7 @@ def _cast(
     its bounds are known only once its triangles have been clipped.
     """
     count = 0
-    if not crossed:
+    if not crossed:  # `crossed` has a bit for each clipping plane that may cut the cluster
         count = _candidates(receivers, grid, *assembly.screen_bounds(work, geometry, cluster))
         if not count:  # true of most clusters, whose triangles then stay out of the cache
             return
