@@ -5,8 +5,8 @@ while it waits, and ticks every traffic manager of its process at once. A child 
 the caller. It also outlives a caller that is killed, and then tidies the server.
 
 To tidy is to destroy the cars and sensors that we spawned, and to restore the server's settings. A
-tick is one step of the simulator. `tick_seconds()` is how long we wait for one, and the other
-time-outs are multiples of it.
+tick is one step of the simulator. `tick_seconds()` is how long we wait for one, and most other
+time-outs grow with it.
 """
 
 import os
