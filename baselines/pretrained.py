@@ -1,4 +1,7 @@
-"""Load ResNet-18's ImageNet weights from the Hugging Face hub or from a file."""
+"""Load ResNet-18's ImageNet weights from the Hugging Face hub or from a file.
+
+PIE-G uses them for its encoder.
+"""
 
 import re
 from pathlib import Path
@@ -14,7 +17,11 @@ _FILE_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
 
 
 def load_resnet(layers: nn.Module, source: str) -> dict[str, str]:
-    """Fill `layers`, whose names are torchvision's, and return what identifies the weights."""
+    """Load the weights into `layers`, and return their source and SHA-256.
+
+    `layers` is part of a ResNet-18, with torchvision's names for its parameters. `source` is a
+    file, or the name of a model on the hub.
+    """
     path = weights_file(source)
     tensors = _read_tensors(path)
     wanted = layers.state_dict()

@@ -1,4 +1,8 @@
-"""A checkpoint keeps a few observations with its actions, to check whatever loads it."""
+"""A checkpoint keeps a few observations with its actions, to check whatever loads it.
+
+Training stores this probe when it saves a policy. Loading gives the same observations to the
+rebuilt policy, whose actions differ if its weights or its code are not the same.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -19,15 +23,16 @@ _ACTION_TOLERANCE = 2e-3  # allows for rounding that differs between processors 
 class Probe:
     """A probe is a batch of observations, with the actions that a policy took on them."""
 
-    pixels: Tensor
-    joints: Tensor
-    actions: Tensor | None = None
+    pixels: Tensor  # (batch, CHANNELS, height, width), uint8
+    joints: Tensor  # (batch, joint size), with no columns in a task without joints
+    actions: Tensor | None = None  # (batch, action size); None until `answered_by` sets it
 
     @classmethod
     def of_frames(cls, frames: Tensor | None, image_size: int, joint_size: int) -> Self:
-        """Build a probe from real frames, which are (count, height, width, RGB), if there are any.
+        """Build a probe without actions. `frames` are a task's, as (count, height, width, RGB).
 
-        A stack of noise joins them, since a method's mask may let the whole training scene through.
+        The probe has a stack of noise and, if there are frames, a still and a moving stack of them.
+        The noise tests a method that masks its input, whose mask may hide nothing in a real frame.
         """
         random = np.random.default_rng(0)
         shape = (CHANNELS, image_size, image_size)
@@ -45,7 +50,7 @@ class Probe:
         return cls(**checkpoint[PROBE])
 
     def actions_of(self, policy: nn.Module, device: torch.device) -> Tensor:
-        """Return the policy's action for each observation alone."""
+        """Return the policy's actions, giving it one observation at a time."""
         inputs = [self.pixels, self.joints] if self.joints.shape[1] else [self.pixels]
         with torch.no_grad(), full_precision(device):
             rows = zip(*(each.to(device).split(1) for each in inputs), strict=True)

@@ -1,4 +1,9 @@
-"""The replay buffer is a ring of rows. Each holds one frame and the step that led to it."""
+"""The replay buffer is a ring of rows. Each holds one frame and the step that led to it.
+
+A row's action and reward are those of the step that led to its frame, so an episode's first row has
+zeros for them. Each frame is stored once, and stacks of frames are put together when sampling. A
+row's number counts all rows ever added, and its slot is its place in the ring.
+"""
 
 import errno
 import os
@@ -21,7 +26,8 @@ _Packed = Mapping[str, np.ndarray]
 class Batch(NamedTuple):
     """A batch holds transitions of up to n steps.
 
-    Pixels are uint8. In a task without joints, `joints` has no columns.
+    Pixels are uint8, as (batch, 3 * FRAMES, height, width), with the oldest frame first. `reward`
+    and `discount` are (batch,). In a task without joints, `joints` has no columns.
     """
 
     pixels: Tensor
@@ -33,8 +39,9 @@ class Batch(NamedTuple):
     next_joints: Tensor
     # Only where the replay was given an expert's actions:
     demonstrated: Tensor | None = None  # 1 for a transition of a demonstration, or else 0
-    expert_action: Tensor | None = None  # of those transitions
-    # Only where the setting `replay_modalities` names them. An image has a plane for each frame.
+    expert_action: Tensor | None = None  # meaningless where `demonstrated` is 0
+    # Only where the setting `replay_modalities` names them. Segmentation and depth are
+    # (batch, FRAMES, height, width).
     segmentation: Tensor | None = None
     next_segmentation: Tensor | None = None
     depth: Tensor | None = None
@@ -50,7 +57,10 @@ def row_type(
     modalities: Sequence[str] = (),
     state_size: int = 0,
 ) -> np.dtype:
-    """Return the dtype of one row, which is also its layout in the replay's file."""
+    """Return the dtype of one row, which is also its layout in the replay's file.
+
+    `side` is a frame's height and width in pixels.
+    """
     return np.dtype(
         [
             ("frame", np.uint8, (3, side, side)),
@@ -84,7 +94,11 @@ class Replay:
         device: torch.device | None = None,
         expert_actions: np.ndarray | None = None,
     ) -> None:
-        """`expert_actions` has one action for each row of the demonstrations, which come first."""
+        """Open the buffer, which is empty unless `count` is that of an earlier save to `path`.
+
+        `row` comes from `row_type`. Demonstrations are the first rows to be added, and
+        `expert_actions` has, for each of them, the action that the expert chose on seeing it.
+        """
         self._expert_actions = expert_actions
         self._modalities = [
             name for name in row.names or () if name in replay_modalities.MODALITIES
@@ -114,6 +128,7 @@ class Replay:
 
     @property
     def unsaved(self) -> int:
+        """The number of rows that were added since the last `save`."""
         return self.count - self._saved
 
     def begin(self, frame: np.ndarray, joints: np.ndarray, others: _Packed | None = None) -> None:
@@ -176,6 +191,8 @@ class Replay:
     ) -> Batch:
         """Draw `size` transitions of `n_step` steps, fewer where an episode or the buffer ends."""
         starts = self._draw_starts(size, random)
+        # `ahead` is (size, n_step): the numbers of the rows that follow each start. `taken` marks
+        # those that are in the start's episode.
         ahead = starts[:, None] + np.arange(1, n_step + 1)
         continues_episode = (ahead < self.count) & (self._column("age", ahead) > 0)
         taken = np.logical_and.accumulate(continues_episode, axis=1)
@@ -226,14 +243,16 @@ class Replay:
         lengths = (lasts - self._episode_starts).clip(1).astype(float)
         if len(lengths) > 1:  # the running episode is expected to reach the others' mean length
             lengths[-1] = max(lengths[-1], lengths[:-1].mean())
+        # An episode's weight is the share of its steps that can be drawn, which is 1 if complete.
         weights = (steps / lengths).cumsum()
         episodes = weights.searchsorted(weights[-1] * random.random(size), side="right")
         return firsts[episodes] + random.integers(steps[episodes])
 
     def _stack_rows(self, numbers: np.ndarray) -> np.ndarray:
-        """Return the rows of the frame stack that ends at each of these rows, oldest first.
+        """Return the row numbers of the frame stack that ends at each of these rows.
 
-        Early in an episode, its first frame is repeated.
+        The result is flat, with FRAMES numbers for each stack, oldest first. Early in an episode,
+        its first frame is repeated.
         """
         back = np.minimum(np.arange(FRAMES)[::-1], self._column("age", numbers)[:, None])
         return (numbers[:, None] - back).ravel()

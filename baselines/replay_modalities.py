@@ -1,4 +1,8 @@
-"""Masks, depth and the state are packed here for the replay buffer, and unpacked for a batch."""
+"""Masks, depth and the state are packed here for the replay buffer, and unpacked for a batch.
+
+These modalities are what a method may train on beside RGB. A mask, or segmentation, labels each
+pixel as scenery (0), robot (1) or object (2). `side` is a stored frame's height and width.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -24,7 +28,10 @@ def columns(modalities: Sequence[str], side: int, state_size: int) -> list[tuple
 def packed(
     observation: Mapping[str, np.ndarray], modalities: Sequence[str], shrink: int
 ) -> dict[str, np.ndarray]:
-    """Return what the replay keeps of an observation: the state, and each image's newest frame."""
+    """Return what the replay keeps of an observation: the state, and each image's newest frame.
+
+    Images come as (frames, height, width), and their height and width are divided by `shrink`.
+    """
     kept = {}
     for name in modalities:
         value = observation[name]
@@ -43,7 +50,7 @@ def packed(
 
 
 def unpacked_images(name: str, stored: np.ndarray, side: int) -> np.ndarray:
-    """Return the frames of these rows, with the shape (rows, side, side)."""
+    """Undo `packed` for several rows of depth or segmentation, giving (rows, side, side)."""
     if name == "depth":
         return stored.astype(np.float32)
     pixels = ((stored[:, :, None] >> _BIT_OFFSETS) & 3).reshape(len(stored), -1)

@@ -1,4 +1,8 @@
-"""Read a training run's config, in the forms that Hydra, W&B, argparse and DMC-GB save."""
+"""Read a training run's config, in the forms that Hydra, W&B, argparse and DMC-GB save.
+
+Another tool's checkpoint does not state its task, seed or action repeat, so these are looked for in
+the config files near it. DMC-GB, the DMControl Generalization Benchmark, writes `info.log`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +34,7 @@ _CHECKPOINT_FOLDER = re.compile(
 _STEP_FOLDER = re.compile(
     r"(checkpoint|ckpt|step|global_step|epoch|iter)s?[-_=]?(\d+)", re.IGNORECASE
 )
-_UNSET = ("", "none", "null", "~", "???")
+_UNSET = ("", "none", "null", "~", "???")  # the last is Hydra's mark for a missing value
 _RESOLVER_CALL = re.compile(r"\$\{[^{}]*:")  # such as ${oc.env:HOME} or ${eval:...}
 _MAX_SETTINGS = 10_000  # YAML's aliases can make a small file vast
 _MAX_DEPTH = 16
@@ -44,7 +48,10 @@ class Config:
     settings: dict[str, str]  # by dotted name, such as env.action_repeat
 
     def get(self, *spellings: str, groups: tuple[str, ...] = ()) -> str | None:
-        """Return the setting of one of these names, at the top or else in one of `groups`."""
+        """Return the setting of one of these names, at the top or else in one of `groups`.
+
+        A group is a section of the config, such as `env`. Case and separators do not count.
+        """
         folded = {fold(name): value for name, value in self.settings.items()}
         in_groups = [f"{group}.{name}" for group in groups for name in spellings]
         for name in [*spellings, *in_groups]:

@@ -1,4 +1,8 @@
-"""Expand the values of `--agent`: folders, globs and manifests become single agents."""
+"""Expand the values of `--agent`: folders, globs and manifests become single agents.
+
+A manifest is a table with a checkpoint's path in each row, and optional facts such as its task. A
+factory is the user's function that builds an agent, from a file of weights if it is given one.
+"""
 
 import glob
 import math
@@ -57,7 +61,8 @@ _MANIFEST_ALIASES = {
     "frame_skip": "action_repeat",
     "task_name": "task",
 }
-# A count after a word for steps, or one too large for a seed. Seeds are matched to skip them.
+# A training step in a file's name: a number after a word such as `step`, or one that does not look
+# like a seed (50000, 500k). `seed3` matches too, with no `count`, so that it is not read as a step.
 _STEP = re.compile(
     r"seed[-_= ]?\d+|(?:(?:step|frame|epoch|iter)s?[-_= ]?|(?=\d{4}|\d+[km](?![a-z])|\d+_steps))"
     r"(?P<count>\d+)(?P<unit>[km](?![a-z]))?"
@@ -88,7 +93,7 @@ class _Progress(NamedTuple):
     """The progress of training orders the checkpoints of one run."""
 
     stage: int  # 1 for a file named "final", -1 for one named "best", and otherwise 0
-    step: float
+    step: float  # infinite if the path states none
 
 
 def with_weights(factory: AgentSource, values: Iterable[str | Path]) -> list[AgentSource]:
@@ -149,7 +154,10 @@ def _find_sources(
 
 
 def _matched_checkpoints(match: Path, asked_suffix: str, suffixes: Sequence[str]) -> Iterable[Path]:
-    """Return the checkpoints in one match of a glob, whose own suffix is accepted too."""
+    """Return the checkpoints in one match of a glob, which is a file or a folder.
+
+    `asked_suffix` ends the glob. A file with that suffix counts even if `suffixes` lacks it.
+    """
     if match.is_dir():
         return _checkpoints_in(match, suffixes)
     suffix = match.suffix.casefold()
@@ -194,13 +202,13 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator
 
 
 def step_of(file: Path) -> float:
-    """Return the step that a checkpoint's path states. Without one, it is the end of its run."""
+    """Return the training step that a checkpoint's path states, or infinity if it states none."""
     _, progress = _run_and_step(file, numbered=False)
     return progress.step
 
 
 def _last_steps(files: Collection[Path]) -> Iterator[Path]:
-    """Yield the last checkpoint of each run: of the files whose paths differ only in a step."""
+    """Yield the last checkpoint of each run. Files whose paths differ only in a step are a run."""
     # Beside model_1499.pt, model_0.pt is a step too. Alone, it may be a seed.
     runs_with_steps = set()
     for file in files:
@@ -288,6 +296,7 @@ def _read_manifest(path: Path, every_step: bool) -> Iterator[AgentSource]:
             raise row.error(str(error)) from None
         for source in sources:
             for file in weights:
+                # `expand` fills in the value.
                 yield AgentSource(source, value="", manifest=stated, weights=file)
 
 

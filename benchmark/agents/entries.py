@@ -1,4 +1,8 @@
-"""Turn the values of `--agent` and `--weights` into the entries that are scored."""
+"""Turn the values of `--agent` and `--weights` into the entries that are scored.
+
+An entry is one agent on one task. A candidate is a file or name that a value expands to, before it
+is opened. An agent of kind "code" is the user's own code: an object, or a factory that builds one.
+"""
 
 import hashlib
 import os
@@ -34,7 +38,7 @@ def find_entries(request: EvaluationRequest, levels: Sequence[Level] = ()) -> li
 
 
 def find_entries_of_suites(requests: Sequence[EvaluationRequest]) -> list[list[Entry]]:
-    """Return the entries of each request.
+    """Return the entries of each request. There is one request for each suite.
 
     The requests name the same agents, so each agent is read only once.
     """
@@ -79,7 +83,7 @@ def _check_code_flags(request: EvaluationRequest, entries: Sequence[Entry]) -> N
 
 
 def _name_by_frame(entries: list[Entry]) -> list[Entry]:
-    """Tell the methods apart as usual, and then give each of their steps a name of its own."""
+    """Name each entry by its method and training frame, such as "SVEA at 50,000 frames"."""
     for entry in entries:
         if entry.agent.train_frames is None:
             raise InputError(
@@ -110,6 +114,7 @@ def _entries_in_suites(
             entries += resolve_entries(candidate, agent, _asked_tasks(request), request)
         except InputError as refusal:
             refusals[request.suite] = refusal
+    # `OtherTask` means only that the agent is not for that suite. Other refusals are faults.
     faults = {suite: r for suite, r in refusals.items() if not isinstance(r, OtherTask)}
     if not entries:
         # The most useful refusal is that of the agent's own suite, and then one for a real fault.
@@ -155,7 +160,10 @@ def _entries_of_files(
 
 
 def _check_hash_is_known(candidate: AgentSource, request: EvaluationRequest) -> None:
-    """Pass over a file before it is opened, if the request lists hashes and none is the file's."""
+    """Raise OtherTask, before a file is opened, if its hash is not one that the request lists.
+
+    Only `vigen verify` lists hashes: those of the agents whose episodes it plays again.
+    """
     file = candidate.weights or candidate.source
     if request.known_hashes is None or not (isinstance(file, Path) and file.is_file()):
         return

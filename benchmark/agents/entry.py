@@ -1,4 +1,8 @@
-"""Define the entry, which every later stage of an evaluation works with."""
+"""Define the entry, which every later stage of an evaluation works with.
+
+The protocol is the benchmark's fixed way to score a task. An entry's fields record where its agent
+departs from that, such as in action repeat or image size.
+"""
 
 from dataclasses import dataclass, field
 
@@ -12,25 +16,29 @@ from vigen.tasks.spec import TaskSpec
 class Entry:
     """An entry is one agent on one task, with everything that decides how it is played."""
 
-    name: str  # the method's, shared by its training seeds
+    name: str  # the method's name, shared by its training seeds
     train_seed: int | None
-    agent: AgentSpec
+    agent: AgentSpec  # a description, from which a worker builds the agent
     task: TaskSpec
-    task_guessed: bool  # from the agent's shapes, since nothing stated it
-    action_repeat: int
+    task_guessed: bool  # nothing stated the task, so it was guessed from the agent's shapes
+    action_repeat: int  # use `action_repeat_at`, since a level may change one that is not stated
     image_size: int
     value: str = ""  # the value of --agent that led to it
-    live: Agent | None = None  # an object of the caller's, which cannot go to a worker
-    repeat_stated: bool = True  # or else it is the protocol's, which a level may set
+    live: Agent | None = None  # an object given to `vigen.evaluate`; it plays in this process
+    repeat_stated: bool = True  # False if `action_repeat` is only the task's default
     named_by_path: bool = False  # neither its file nor the user gave it a name
-    sensors: Sensors = field(default_factory=Sensors)
+    sensors: Sensors = field(default_factory=Sensors)  # its frame stack, modalities and cameras
     adapts: bool = False  # one instance plays the episodes in order, and may learn from them
-    options: dict[str, str] = field(default_factory=dict)  # the task's, where not the protocol's
-    settings: dict[str, str] = field(default_factory=dict)  # of its training, as far as known
+    # The task's options, such as its camera, that differ from the protocol's.
+    options: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)  # its known training settings
 
     @property
     def view(self) -> tuple[object, ...]:
-        """The parts of the entry that enter its protocol, other than task and action repeat."""
+        """The entry's own test conditions, other than task and action repeat, as a key.
+
+        Entries with different views have different protocols.
+        """
         options = tuple(self.options.items())
         return self.image_size, self.sensors, self.adapts, options, self.agent.failed_checks
 

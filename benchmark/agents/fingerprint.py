@@ -1,6 +1,9 @@
 """Identify an agent that runs code, by its weights and by the user's own files that it uses.
 
 That takes running it, which happens in other processes and within its time limit.
+
+Such an agent is mostly a factory: the user's function that builds it. Its `vigen_options` are an
+optional dict in which it asks for keywords of `vigen.evaluate`, such as its task or image size.
 """
 
 import copy
@@ -31,8 +34,8 @@ class Trial(NamedTuple):
     """A trial is what one short run of an agent's code showed."""
 
     actions: list[np.ndarray]  # on fixed observations; empty if the agent raised an error
-    files: list[Path]  # the user's own files that it used
-    batched: bool  # it has an `act_batch`
+    files: list[Path]  # the user's own files that the agent used
+    batched: bool  # the agent has an `act_batch`
     rows_mix: bool  # in a batch, one row's action depends on the other rows
     options: Any  # its `vigen_options`, not yet checked
 
@@ -51,7 +54,8 @@ def describe_in_subprocess(source: str | Path, request: EvaluationRequest) -> Ag
         return agent
     python = find_python(request.python) if request.python else None
     agent = replace(agent, timeout=timeout, python=python)
-    if agent.choices.code:  # the factory is ours, and the file has said what it needs
+    # With --code, a factory of vigen's plays the checkpoint, whose options are already known.
+    if agent.choices.code:
         return agent
     try:
         with naming(source):
@@ -65,7 +69,8 @@ def fingerprint(
 ) -> AgentSpec:
     """Try a factory twice on a task, and return its description with its hash on that task.
 
-    The description also says whether the agent runs, acts in batches and repeats itself.
+    The hash covers the user's files that both trials used. The description also says whether the
+    agent runs, acts in batches and repeats itself.
     """
     if agent.failure:
         return agent
@@ -131,7 +136,10 @@ def trial(
 
 
 def can_batch(agent: Any, observation_space: spaces.Space) -> bool:
-    """Tell whether an object of this process has an `act_batch` whose rows are independent."""
+    """Tell whether an agent object has an `act_batch` whose rows are independent.
+
+    This is for an object given to `vigen.evaluate`, so the test runs in this process.
+    """
     if not hasattr(agent, "act_batch"):
         return False
 

@@ -1,4 +1,8 @@
-"""Read what is stated about a checkpoint outside its file: in a run's config, or in its path."""
+"""Read what is stated about a checkpoint outside its file: in a run's config, or in its path.
+
+An agent's code may state the same facts in a dict, `vigen_options`. `resolve.py` decides between
+sources that disagree.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -44,19 +48,19 @@ SEED_IN_NAME = re.compile(r"(?<![a-z])seed[-_= ]?(\d{1,10})(?!\d)", re.IGNORECAS
 class CheckpointMetadata:
     """This class holds what one source states about an agent. None means that it does not say."""
 
-    origin: str  # the source, as messages name it
-    name: str | None = None
-    task: str | None = None
+    origin: str  # the source as messages name it, such as "--name" or "its path"
+    name: str | None = None  # the method's name
+    task: str | None = None  # as the source spells it, with or without a suite
     train_seed: int | None = None
     action_repeat: int | None = None
     image_size: int | None = None
-    orientation: str | None = None
+    orientation: str | None = None  # whether it was trained on upright or bottom-up frames
     agent_class: str | None = None  # Hydra's `agent._target_`
     frame_stack: int | None = None
     modalities: str | Sequence[str] | None = None
     cameras: str | Sequence[str] | None = None
-    adapt: bool | None = None
-    unclear: Mapping[str, str] | None = None  # by field: why it cannot be read, and what to do
+    adapt: bool | None = None  # whether it may learn during the test
+    unclear: Mapping[str, str] | None = None  # an error message for each unreadable field
 
 
 def metadata_of_options(options: Mapping[str, Any], whose: str) -> CheckpointMetadata:
@@ -91,7 +95,11 @@ def metadata_of_path(checkpoint: Path) -> CheckpointMetadata:
 
 
 def task_in_path(file: Path, spellings: Mapping[str, str]) -> str | None:
-    """Return the task that is named in the file's name, or else in its nearest folder."""
+    """Return the task that is named in the file's name, or else in its nearest folder.
+
+    `spellings` maps each way to write a task to the task's name. Return None if no task is named,
+    or if two unrelated ones are named together.
+    """
     known = {fold(spelling): task for spelling, task in spellings.items()}
     for part in (file.stem, *reversed(file.parent.parts[-_FOLDERS_WITH_TASKS:])):
         words = re.findall(r"[^\W_]+", part)
@@ -129,6 +137,7 @@ def without_seeds(checkpoint: Path) -> Path:
 
 
 def metadata_of_configs(checkpoint: Path) -> list[CheckpointMetadata]:
+    """Return what each config of the checkpoint's training run states, the nearest first."""
     return [_metadata_of_config(config) for config in configs_of(checkpoint)]
 
 

@@ -1,4 +1,8 @@
-"""Decide which agents are one method's seeds, and give every other one a name of its own."""
+"""Decide which agents are one method's seeds, and give every other one a name of its own.
+
+An entry is one agent on one task. Tables average the entries of one name as training seeds, so
+unlike agents that share a name get a label in brackets, as in "SVEA [lr=1e-4]".
+"""
 
 import math
 import os
@@ -64,7 +68,8 @@ def _separate_by_settings(entries: list[Entry]) -> list[Entry]:
             differing += [key for key in _differing_settings(of_task) if key not in differing]
         if not differing:
             continue
-        spellings: dict[float | str, str] = {}  # the first of each value's, so that names agree
+        # Each value keeps its first spelling, so that 1e-4 and 0.0001 give one name.
+        spellings: dict[float | str, str] = {}
         for entry in named:
             values = {
                 key: spellings.setdefault(_as_number(entry.settings[key]), entry.settings[key])
@@ -88,7 +93,8 @@ def _differing_settings(entries: Sequence[Entry]) -> list[str]:
 
     Settings that only repeat the seed or another setting are left out, and so is bookkeeping.
     """
-    differing: dict[tuple[str | None, ...], str] = {}  # by the values that the runs have for it
+    # The names are keyed by the runs' values, so of settings that always agree only one is kept.
+    differing: dict[tuple[str | None, ...], str] = {}
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     for key in sorted(keys, key=lambda key: key.count(".")):
         stating = [entry for entry in entries if key in entry.settings]
@@ -110,7 +116,10 @@ def _as_number(text: str) -> float | str:
 
 
 def _separate_by_folder(entries: list[Entry]) -> list[Entry]:
-    """Rename agents that only their paths name, if their folders differ in more than the run."""
+    """Rename agents that are named after their files, if those lie in different folders.
+
+    Folders that differ only in a seed, date, time or run number count as the same.
+    """
     renamed: dict[Entry, Entry] = {}
     guessed = [entry for entry in entries if entry.named_by_path and entry.train_seed is not None]
     for (name, _), pooled in grouped(guessed, lambda e: (e.name, e.task)).items():

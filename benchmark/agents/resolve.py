@@ -1,7 +1,9 @@
 """Settle an agent's name, seed, tasks and inputs, and tell the user where each came from.
 
-Flags win over a manifest, that over the agent itself, that over its run's config, and that over
-its path.
+The first of these sources to state a fact wins: the flags, a manifest (the user's table of
+checkpoints), the agent itself, its training run's config, and its path. The result is an entry for
+each task that the agent is for. Only vigen's own checkpoints state their task, so `if agent.task`
+tests for one of those.
 """
 
 from collections.abc import Iterator, Sequence
@@ -39,11 +41,14 @@ class ResolvedMetadata:
 
     def __init__(self, sources: list[CheckpointMetadata]) -> None:
         self._sources = sources
-        self.origins: dict[str, str] = {}  # of each field that was taken
+        self.origins: dict[str, str] = {}  # for each field that was taken, the source that won
         self._facts: dict[str, list[str]] = {}  # for the report, by origin
 
     def take(self, field: str) -> Any:
-        """Return the first value that is stated for a field, or None, and add it to the report."""
+        """Return the first value that is stated for a field, or None, and add it to the report.
+
+        Raise InputError if an earlier source has the field, but it cannot be read there.
+        """
         for source in self._sources:
             if getattr(source, field) is not None:
                 break
@@ -117,15 +122,18 @@ def _resolve(
         facts.add("assumed", "bottom-up frames as in RL-ViGen (else give --orientation upright)")
     for assumption in agent.assumed:
         facts.add("assumed", assumption)
+    # The fields of `Sensors` are frame_stack, modalities and cameras.
     stated_sensors = {name: facts.take(name) for name in vars(Sensors())}
     adapts = agent.kind == "code" and bool(facts.take("adapt"))
 
     if own_task:
         tasks = [find_stated_task(candidate, own_task, facts.origins["task"], agent, tasks)]
     elif not (request.tasks or agent.action_size):
+        # No task was asked for, and the agent has no known shapes to choose one by.
         tasks = registry.default_tasks(request.suite)
     tasks = fitting_tasks(label, agent, tasks, is_stated=bool(own_task))
     if not request.tasks:
+        # Of the tasks that fit, prefer those marked as likely guesses, such as the paper's.
         tasks = [task for task in tasks if task.is_guessed] or tasks
 
     is_trained = agent.kind in ("checkpoint", "reference") or bool(agent.weights)
@@ -161,6 +169,7 @@ def _resolve(
             sensors=_resolve_sensors(label, agent, task, stated_sensors),
             adapts=adapts,
             options=options[task],
+            # Runs whose settings differ are named apart, but a manifest's are pooled as listed.
             settings={} if candidate.manifest else _training_settings(agent),
         )
         for task in tasks
@@ -182,8 +191,9 @@ def _resolve_sensors(
     """Return the sensors that were stated, which a checkpoint's network must be able to take."""
     sensors = Sensors.of(task, **stated)
     if agent.kind not in ("code", "floor"):
+        # A checkpoint's `options` are the sensors that its network was built for.
         own = Sensors.of(task, **agent.options)
-        # A file does not say which camera it saw, so a lone other one can be stated.
+        # A file does not say which camera it saw, so the first stated camera may be any.
         if replace(sensors, cameras=sensors.cameras[1:]) != own:
             raise InputError(
                 f"{label} takes {own.frame_stack} frames of {', '.join(own.modalities)} from one "
@@ -236,6 +246,7 @@ def _metadata_sources(
 ) -> Iterator[CheckpointMetadata]:
     """Yield what each source states about the agent, in order of precedence."""
     flags = ["action_repeat", "orientation", "image_size", "adapt", *vars(Sensors())]
+    # vigen's own agents (zero, random and reference:NAME) keep their names and seeds.
     is_shipped = agent.kind == "floor" or agent.source.startswith(REFERENCE_PREFIX)
     if not is_shipped:
         flags += ["name", "train_seed"]
@@ -256,7 +267,7 @@ def _metadata_sources(
     if file := _file_of_another_tool(agent):
         yield from metadata.metadata_of_configs(file)
         yield metadata.metadata_of_path(file)
-        # The first release took no task from a path, and its formats keep to that.
+        # The task of a .pt file and the like is not read from its path, as in the first release.
         if agent.weights or file.suffix.casefold() in (".safetensors", ".onnx", ".zip"):
             tasks = registry.tasks_of(request.suite)
             spellings = {name: task.name for task in tasks for name in (task.name, *task.aliases)}
@@ -264,6 +275,7 @@ def _metadata_sources(
 
 
 def _default_name(agent: AgentSpec) -> str:
+    """Return the method's name for an agent that no flag, manifest or option names."""
     if agent.source.startswith(REFERENCE_PREFIX):
         return agent.source
     if agent.kind == "code":

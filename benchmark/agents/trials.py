@@ -1,4 +1,8 @@
-"""Try entries before any episode: their cameras, and the code of those that are factories."""
+"""Try entries before any episode: their cameras, and the code of those that are factories.
+
+An entry is one agent on one task, and a factory is the user's function that builds an agent. "The
+model" is the simulator's model of the task, which knows its cameras and the size of its state.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -44,9 +48,10 @@ def _try_agent(entry: Entry, space: spaces.Space, request: EvaluationRequest) ->
     """Return the agent's description after a trial of its code, and check its actions' shape."""
     task, agent = entry.task, entry.agent
     if agent.kind == "code" and agent.runs_code:
-        # A factory may need its GPU, or be unrepeatable only there.
+        # Try it on a scoring worker's device: it may need a GPU, or be unrepeatable only there.
         with scoring_slots(request.for_this_machine(), 1, 1) as [slot]:
             agent = fingerprint(agent, task, space, slot.device)
+    # `agent.trial` holds the actions that it took in the trial, if it is repeatable.
     if agent.trial and agent.trial[0].shape != (task.action_size,):
         problem = (
             f"{without_home(agent.label)} returns shape {agent.trial[0].shape}, "

@@ -1,4 +1,9 @@
-"""`vigen.figure` draws one of the paper's figures, with the user's own scores beside it."""
+"""`vigen.figure` draws one of the paper's figures, with the user's own scores beside it.
+
+There are three kinds: bar figures of scores, training curves from logs, and aggregates, which
+summarize normalised scores over a suite. Scores are read into `Evidence`, a list of cells, each of
+which is one trained agent's score on one task, level and variant.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path

@@ -23,8 +23,8 @@ class Recording:
     """`vigen.record` returns this: where the episodes were written, and how they went."""
 
     path: Path
-    returns: list[float]
-    successes: int | None  # None where the task defines none
+    returns: list[float]  # one for each episode
+    successes: int | None  # how many episodes succeeded; None if the task defines no success
 
     def __repr__(self) -> str:
         summary = f"mean return {fmean(self.returns):.1f}"
@@ -95,7 +95,8 @@ def record(
     if replay and spec.needs_server:
         raise InputError(f"{spec.id} does not repeat exactly, so it cannot be replayed.")
 
-    scene = find_level(spec.suite, level, factor=None, intensity=None)
+    scene = find_level(spec.suite, level, factor=None, intensity=None)  # a `Level`
+    # `wanted` holds the task, action repeat and sizes that every episode must have.
     wanted = Wanted(
         task=spec.id,
         action_repeat=action_repeat or spec.action_repeat_at(scene),
@@ -104,6 +105,7 @@ def record(
         joint_size=spec.joint_size,
     )
     if expert and not action_repeat:
+        # This changes only Adroit's, to 1, as in RL-ViGen's demonstrations.
         wanted = replace(wanted, action_repeat=wanted.recorded_repeat)
     options: dict[str, Any] = {
         "action_repeat": wanted.action_repeat,

@@ -1,4 +1,8 @@
-"""`vigen.submit` adds runs to a leaderboard."""
+"""`vigen.submit` adds runs to a leaderboard.
+
+A run is the folder that an evaluation wrote. Here `records` are the runs once they are read, and
+`entries` are the leaderboard's rows that are computed from them.
+"""
 
 import unicodedata
 from collections.abc import Sequence
@@ -88,6 +92,7 @@ def submit(
                 flag = column.replace("_", "-")
                 raise InputError(f"The checkpoints state {other.pop()} for --{flag}. Leave it out.")
     path = as_path(leaderboard) if leaderboard else DEFAULT_PATH
+    # If the default leaderboard does not exist yet, it starts as a copy of vigen's own.
     start_from = None if leaderboard else SHIPPED_PATH
     added = submission.submit(
         path, entries, records, registry, may_replace=replace, start_from=start_from

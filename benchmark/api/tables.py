@@ -1,4 +1,9 @@
-"""`vigen.scores`, `vigen.table` and `vigen.compare` turn runs and tables into scores."""
+"""`vigen.scores`, `vigen.table` and `vigen.compare` turn runs and tables into scores.
+
+Every source is read into `Evidence`: a list of cells, with notes for the reader. A cell is one
+trained agent's score on one task, level and variant. Floors are the scores of the `zero` and
+`random` agents.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -50,6 +55,7 @@ def scores(
     if tasks:
         everything = select(everything, registry, suite, None, None, listed(tasks)).evidence
     chosen = select(everything, registry, suite, listed(level), listed(methods))
+    # The rows are those of `chosen`. The scores that were not chosen still supply the floors.
     rows, _ = score_table(everything, interval, chosen.evidence)
     return as_frame(rows)
 
@@ -118,6 +124,7 @@ def compare(
     all_levels = {cell.level for side in sides for cell in side.cells}
     for side in sides:
         missing_levels = all_levels - {cell.level for cell in side.cells}
+        # A published score at `easy` also stands for `easy-2023`, if the other side has that.
         side.cells += paper.twins_at(missing_levels, side.cells)
         side.cells = narrowed(side.cells, registry, suite=suite, level=level)
     return comparison.compare(sides[0], sides[1], across_protocols)

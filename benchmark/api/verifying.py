@@ -95,10 +95,14 @@ def verify(
 
 
 def _read_records(given: str, leaderboard: str | Path | None) -> tuple[list[Run], list[str]]:
-    """Return the runs, and the names that a leaderboard's method has in them."""
+    """Return the runs that `given` stands for, which is a path or a method on the leaderboard.
+
+    For a method, also return the names that its agents have in those runs. For a path, return none.
+    """
     if as_path(given).exists() and not leaderboard:
         return runs_among([given]), []
     path = as_path(leaderboard) if leaderboard else board.usual_path()
+    # A measured row's `records` names the folders of its runs, with spaces between.
     measured = [entry for entry in board.read_board(path) if entry.records]
     if not measured:
         raise InputError(f"{path} has no measured row to verify.")

@@ -1,11 +1,14 @@
-"""`vigen assets`: fill or check the cache of the paper's textures and clips."""
+"""`vigen assets`: fill or check the cache of the paper's textures and clips.
+
+`--assets paper` needs these files. The manifest is the list of all that can be downloaded.
+"""
 
 import argparse
 from pathlib import Path
 
 from vigen.benchmark.cli.flags import Flags
 
-_Needs = dict[str, dict[str, set[str]]]  # the files of each level of each suite
+_Needs = dict[str, dict[str, set[str]]]  # the files that are needed, by suite and then by level
 
 
 def add_arguments(add: Flags) -> None:

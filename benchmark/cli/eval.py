@@ -39,11 +39,13 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.set_threshold(100_000)  # by default, a start would visit each imported object several times
+    # Collect garbage less often: the default would scan each imported object several times.
+    gc.set_threshold(100_000)
     if args.dry_run or args.scheduler:
         return _evaluate(args)
     # The first worker loads its libraries on another core, while this process reads the agents.
-    policies = [name for name in args.agent if name.casefold() not in FLOORS]  # floors see nothing
+    # The floors, `zero` and `random`, need neither frames nor a checkpoint.
+    policies = [name for name in args.agent if name.casefold() not in FLOORS]
     uses_portable_renderer = args.renderer == "portable" and args.suite != "carla"
     preload_keywords = {
         "job_module": "vigen.benchmark.evaluation.jobs",
@@ -90,7 +92,7 @@ def _print_run(folder: Path, args: argparse.Namespace, *, complete: bool) -> Non
         if shard:
             about_run["shard"] = str(shard)
         print(json.dumps(about_run | summary.to_json(), indent=2))
-    elif shard:  # a part's table would only invite wrong conclusions
+    elif shard:  # a table of only one shard's episodes would mislead
         episodes = sum(len(run.episodes) for run in runs)
         print(f"Shard {shard}: {episodes} episodes in {folder}. `vigen report` merges shards.")
     elif summary.rows:

@@ -1,4 +1,8 @@
-"""`vigen figure`: draw one of the paper's figures, with the user's own scores beside it."""
+"""`vigen figure`: draw one of the paper's figures, with the user's own scores beside it.
+
+With `--agents` it first scores those agents on the figure's suite and levels, and with `--train`
+it trains them before that. Each stage adds its results to `args` for the next.
+"""
 
 import argparse
 from pathlib import Path
@@ -73,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
         bars for number, bars in BAR_FIGURES.items() if args.figure in (_ALL, str(number))
     ]
     if bar_figures and (args.agents or args.train):
-        figures.load_own_scores(bar_figures, args.runs)
+        figures.load_own_scores(bar_figures, args.runs)  # only to refuse bad --runs early
 
     if args.train:
         _train(args)
@@ -94,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
     keywords = keywords_for(figures.figure, args)
     keywords["seed"] = args.seed[0] if args.seed and not args.train else None
     if args.train and not bar_figures:
-        keywords["task"] = None  # it chose what to train, and our own logs name their tasks
+        keywords["task"] = None  # --task chose what to train, and our own logs name their tasks
     figures.figure(args.figure, **keywords)
     return 0
 
@@ -155,6 +159,7 @@ def _train(args: argparse.Namespace) -> None:
             settings=settings,
         )
         runs += plan(request)
+    # Train the first seed of every algorithm and task before the second seed of any.
     runs.sort(key=lambda run: run.seed)
     machine = Machine(
         device=args.device, workers=args.workers, carla=args.carla or (), carla_root=args.carla_root
@@ -219,6 +224,7 @@ def _run_experiment(figure: BarFigure, args: argparse.Namespace) -> Path:
     """Score the agents on one figure's suite and levels, and return the run's folder."""
     from vigen.benchmark.evaluation.run import EvaluationRequest, run_evaluation
 
+    # A local suite needs no server, unlike CARLA.
     local = figure.suite in local_suites()
     flags = _SCORING_FLAGS if local else (*_SCORING_FLAGS, *_SERVER_FLAGS)
     chosen = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}

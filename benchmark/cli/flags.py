@@ -98,6 +98,6 @@ _SHARED = {flag.usage.partition(" ")[0]: flag for flag in _SHARED_FLAGS}
 
 
 def keywords_for(function: Callable[..., object], args: argparse.Namespace) -> dict[str, Any]:
-    """Return the flag of the same name for each of the function's keyword-only parameters."""
+    """Return the function's keyword-only arguments, each taken from the flag of the same name."""
     parameters = inspect.signature(function).parameters.values()
     return {p.name: getattr(args, p.name) for p in parameters if p.kind is p.KEYWORD_ONLY}

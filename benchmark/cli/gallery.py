@@ -1,4 +1,7 @@
-"""`vigen gallery`: contact sheets and animations of what agents see."""
+"""`vigen gallery`: contact sheets and animations of what agents see.
+
+A sheet is one image of many frames. Its plan lists the tasks and levels that it shows.
+"""
 
 import argparse
 from functools import partial

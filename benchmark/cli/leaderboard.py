@@ -1,4 +1,8 @@
-"""`vigen leaderboard`: print, check or publish a leaderboard."""
+"""`vigen leaderboard`: print, check or publish a leaderboard.
+
+An entry is a row of the leaderboard. Its sources are the stored runs or the published scores from
+which it can be recomputed. A floor is a row of the `zero` or the `random` agent.
+"""
 
 import argparse
 from pathlib import Path
@@ -33,10 +37,10 @@ def run(args: argparse.Namespace) -> int:
     path = args.leaderboard or usual_path()
     sources = Sources(path, registry)
     entries = sources.rows()
-    # A floor of another level may serve the chosen rows too.
+    # Keep every floor through the filter below, since one of another level may apply too.
     floors = [entry for entry in entries if entry.kind == FLOOR]
     if args.html and any(entry.source == "published" for entry in entries):
-        entries += cited_entries(registry)
+        entries += cited_entries(registry)  # DMC-GB's scores, which are shown but never stored
     entries = narrowed(entries, registry, suite=args.suite, level=args.level, task=args.task)
     entries = floors + [entry for entry in entries if entry.kind != FLOOR]
     if args.check:

@@ -29,6 +29,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    # `suites()` leaves out those that count only where they are named, such as gym.
     every_suite = [*registry.suites(), *registry.SUITES_BY_NAME]
     names = dict.fromkeys(map(registry.find_suite, args.suite or every_suite))
     suites = [_describe_suite(name) for name in names]

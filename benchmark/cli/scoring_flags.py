@@ -55,6 +55,7 @@ def build_request(args: argparse.Namespace, **chosen: Any) -> "EvaluationRequest
     flags = {name: value for name, value in vars(args).items() if value is not None}
     flags["options"] = _parse_options(flags.get("option", ()))
     flags["command"] = args.argv
+    # Keep the flags that are fields of a request. --level may be absent, and then means none.
     fields = request_fields({"level": ()} | flags)
     return EvaluationRequest(**(fields | chosen))
 

@@ -102,6 +102,7 @@ def _code_flag(runs: "Sequence[TrainingRun]") -> str:
     from vigen.benchmark.training.runs import FINAL_FILE
 
     for run in runs:
+        # Only a run of the user's own algorithm has a `code_sha256`.
         if run.code_sha256 and run.is_finished and needs_code(run.folder / FINAL_FILE):
             location = run.algorithm.rpartition(":")[0]
             return f" --code {shlex.quote(location if location.endswith('.py') else '.')}"

@@ -1,4 +1,8 @@
-"""The levels of a diagnosis: each factor alone at rising strength, and all together."""
+"""The levels of a diagnosis: each factor alone at rising strength, and all together.
+
+A factor is one kind of change to the training scene, such as light or camera. Its strength is what
+`--intensity` sets: 0 is the training scene, and 1 is the level's own strength.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,9 +15,9 @@ from vigen.difficulty_presets.loader import levels_of, load_level
 from vigen.difficulty_presets.schema import DRIVING_FACTORS, FACTORS, Level
 from vigen.errors import InputError
 
-CLEAN = "train"
+CLEAN = "train"  # the level of the unchanged scene
 TOGETHER = "all together"
-DISTRACTION = "distraction"  # Distracting Control's three together, at its own intensities
+DISTRACTION = "distraction"  # Distracting Control's camera, colour and background at once
 STRENGTHS = (0.25, 0.5, 1.0)
 _WITHOUT_STRENGTH = {"embodiment", *DRIVING_FACTORS}
 
@@ -23,7 +27,7 @@ class Condition:
     """A condition is one factor at one strength, with the level that plays it."""
 
     factor: str  # or TOGETHER
-    strength: float | None  # None for an arm, a weather or a road
+    strength: float | None  # None where there are no degrees: another robot arm, weather or road
     level: Level
 
 
@@ -44,9 +48,11 @@ def plan_conditions(
         conditions = plan_conditions(suite, level, others, strengths) if others else []
         return conditions + _distractions(suite, () if others else strengths, videos)
     given = with_footage([load_level(suite, level)] if level else [], videos)
+    # The factors come from the given level, or else from all of the suite's test levels.
     sources = given or [each for each in levels_of(suite).values() if not each.training]
     offered = {name for source in sources for name in factors_of(source)}
     camera_parts = () if given else CAMERA_PARTS
+    # `REGISTERED` holds the factors that plug-ins add.
     known = [name for name in (*FACTORS, *camera_parts, *REGISTERED) if name in offered]
     if not known:
         raise InputError(
@@ -60,6 +66,7 @@ def plan_conditions(
     conditions = []
     for factor, at_full_strength in alone.items():
         conditions += _at_strengths(factor, suite, given, [factor], at_full_strength, strengths)
+    # Roll and shift are parts of the factor `camera`, so they are not combined as factors.
     whole = {name: each for name, each in alone.items() if name not in CAMERA_PARTS}
     if together := _together(whole, sources):
         conditions += _at_strengths(TOGETHER, suite, [together], [], together, strengths)
@@ -92,7 +99,10 @@ def _at_strengths(
     whole: Level,
     strengths: Sequence[float],
 ) -> Iterator[Condition]:
-    """Yield a condition for each strength, or only `whole` if its factors have no strength."""
+    """Yield a condition called `name` for each strength of `factors`, taken from `given`.
+
+    `whole` is their level at full strength. If they have no strength, it is the only condition.
+    """
     if _WITHOUT_STRENGTH & set(whole.factor_names):
         yield Condition(name, None, whole)
         return

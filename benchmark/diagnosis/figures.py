@@ -1,4 +1,9 @@
-"""The figures of a diagnosis. Each comes as PNG for the page, as PDF, and in a paper as LaTeX."""
+"""The figures of a diagnosis. Each comes as PNG for the page, as PDF, and in a paper as LaTeX.
+
+The clean scene is the training scene, and a drop is the score that is lost against it. The floor is
+the better of the `zero` and `random` agents. "Suspects" are the changes to the input that were
+tried, such as a flip.
+"""
 
 import io
 from collections.abc import Callable, Sequence
@@ -136,7 +141,7 @@ def _draw_input_checks(findings: Findings, input_check: InputCheck, figure: Figu
 def _export(figure: Figure) -> Images:
     """Return the figure's files. The PNG loses its notes, which the page around it has."""
     layout: Any = figure.get_layout_engine()
-    notes_share = layout.get()["rect"][1]
+    notes_share = layout.get()["rect"][1]  # the share of the height that the notes take
     files = images(figure)
     cropped = io.BytesIO()
     with Image.open(io.BytesIO(files["png"])) as png:

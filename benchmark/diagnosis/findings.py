@@ -1,4 +1,9 @@
-"""What the episodes of a diagnosis show: each factor's drop, and the scores by scene."""
+"""What the episodes of a diagnosis show: each factor's drop, and the scores by scene.
+
+A condition is one factor, such as light, at one strength. Its drop is the score in the clean
+(training) scene minus its own, from the same start state. The floors are the `zero` and `random`
+agents. A scene here is whatever varies between a condition's episodes: see `_scene_names`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,8 +37,8 @@ class SceneResult:
     """The score and the drop in one scene, clip or variant of a condition."""
 
     name: str
-    variant: str
-    first_episode: int
+    variant: str  # the robot arm, weather or road; empty if the level has none
+    first_episode: int  # the index of the first episode that shows this scene
     score: Estimate
     drop: Estimate
 
@@ -44,11 +49,12 @@ class ConditionResult:
 
     task: TaskSpec
     condition: Condition
-    rows: pd.DataFrame  # of episodes.csv, with `score`, `drop` and `return_drop`
-    floor: float  # the highest; another arm or road has its own
+    rows: pd.DataFrame  # its rows of episodes.csv, with `score`, `drop` and `return_drop` added
+    floor: float  # the better floor's mean score, with this condition's arm or road
 
     @cached_property
     def scores(self) -> np.ndarray:
+        """The score of each episode, averaged over the variants."""
         return by_episode(self.rows)
 
     @cached_property
@@ -118,11 +124,11 @@ class Findings:
     subject: Subject
     request: EvaluationRequest
     action_repeat: int
-    frames: FrameCheck | None
-    clean: np.ndarray  # by episode
-    floors: dict[str, np.ndarray]
-    input_check: InputCheck | None = None
-    results: Sequence[ConditionResult] = ()
+    frames: FrameCheck | None  # the checkpoint's stored training frames against today's, if any
+    clean: np.ndarray  # the agent's score in each episode of the clean scene
+    floors: dict[str, np.ndarray]  # the same for `zero` and for `random`
+    input_check: InputCheck | None = None  # flips and the like, tried if the clean score is low
+    results: Sequence[ConditionResult] = ()  # empty if such a change restored the score
 
     @property
     def title(self) -> str:
@@ -144,11 +150,15 @@ class Findings:
 
     @property
     def beats_floors(self) -> bool:
+        """Tell whether the 95% interval of the clean lead over each floor is above zero."""
         return all(estimate(self.clean - floor).is_positive for floor in self.floors.values())
 
     @cached_property
     def series(self) -> dict[str, list[ConditionResult]]:
-        """Return each factor's results at rising strength, the largest final drop first."""
+        """Return each factor's results at rising strength.
+
+        The factor with the largest drop at its highest strength is first, and `TOGETHER` is last.
+        """
         series = grouped(self.results, lambda result: result.condition.factor)
 
         def rank(factor: str) -> tuple[bool, list[float]]:

@@ -25,7 +25,10 @@ def report_page(
     figures: Mapping[str, Images],
     pictures: Pictures,
 ) -> str:
+    """Return the report's HTML, from the template `page.html`."""
+
     def share_lost(scene: SceneResult) -> float:
+        """Return the scene's drop as a share, from 0 to 1, of the agent's lead over the floor."""
         lead = (findings.clean - findings.floor).mean()
         return np.clip(scene.drop.mean / lead, 0, 1) if findings.beats_floors else 0
 

@@ -1,4 +1,8 @@
-"""What the agent saw: each scene's first frame, and the worst episodes beside their clean pairs."""
+"""What the agent saw: each scene's first frame, and the worst episodes beside their clean pairs.
+
+An episode's clean pair is the one with the same start state in the training scene. Frames are
+(height, width, RGB).
+"""
 
 from dataclasses import dataclass, field, replace
 
@@ -31,7 +35,7 @@ class Strip:
 
     score: float
     frames: dict[int, np.ndarray]  # by agent step; an episode that ends early has fewer
-    is_as_scored: bool  # or else the agent or the simulator does not repeat itself
+    is_as_scored: bool  # False if the replay's score differs from the one that was recorded
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,15 @@ class PairedRollout:
 
 @dataclass(frozen=True)
 class Pictures:
+    """The first frame of each scene that the report shows, and each factor's worst episode."""
+
     scenes: dict[SceneResult, np.ndarray] = field(default_factory=dict)
     paired: list[PairedRollout] = field(default_factory=list)
 
 
 def take_pictures(findings: Findings, replayer: Replayer, clean: Level) -> Pictures:
     """Film what the report shows. An episode depends only on its index, so it is played again."""
+    # A first frame does not depend on the agent, so the zero agent stands in for it.
     idle = replace(replayer, entry=replace(replayer.entry, agent=describe_agent("zero")))
     first_frame_jobs: dict[SceneResult, ScoringJob] = {}
     worst = {}

@@ -1,4 +1,9 @@
-"""Run a diagnosis into a folder: the checks, the clean scene, the factors, and the report."""
+"""Run a diagnosis into a folder: the checks, the clean scene, the factors, and the report.
+
+The clean scene is the training scene. A factor is one kind of change to it, such as light, and a
+condition is a factor at one strength. The floors are the `zero` and `random` agents. An entry is
+one agent on one task, and a subject is an entry with the notes on how it was read.
+"""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -39,21 +44,23 @@ from vigen.tasks.render import find_renderer
 
 REPORT_FILE = "report.html"
 TABLE_FILE = "diagnosis.csv"
-EPISODES = 10  # one of each scene
-DRIVES = 5  # CARLA's episodes are far slower
+EPISODES = 10  # the default for each condition, which shows each of a level's ten scenes once
+DRIVES = 5  # the default in CARLA, whose episodes are far slower
 _FLOORS = ("zero", "random")
 _FOLDER = Path("figures")  # and not runs/, where `vigen report` would take its episodes in
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """A finished diagnosis: its report's folder, its numbers, and the verdict in sentences."""
+
     folder: Path
     findings: Findings
     statements: list[Statement]
 
 
 def find_agents(request: EvaluationRequest) -> list[Subject]:
-    """Return the agents that the request names. Its suite may be empty."""
+    """Return the agents that the request names. If its suite is empty, that is worked out."""
     if request.episodes is not None and request.episodes < MIN_DRAWS:
         raise InputError(f"An interval needs {MIN_DRAWS} episodes or more. Raise --episodes.")
     with _agents_folder_last():
@@ -158,6 +165,7 @@ def _examine(
     note("Scoring the clean scene, and then the floors.")
     clean_rows = score(request, "clean", [clean])
     levels = [condition.level for condition in conditions]
+    # The floors see nothing, so only another robot arm or road changes their scores.
     other_physics = [level for level in levels if level.embodiment or level.layout]
     for_floors = replace(
         request,
@@ -169,6 +177,7 @@ def _examine(
         code=None,
     )
     floor_rows = score(for_floors, "floors", [clean, *other_physics])
+    # This maps (level, agent) to the rows of those episodes.
     floors = dict(iter(floor_rows.groupby(["level", "agent"])))
     findings = Findings(
         subject=subject,
@@ -212,6 +221,7 @@ def _write_report(
         for suffix in figure.keys() - {"png"}
     }
     best_fix = findings.input_check.best_fix if findings.input_check else None
+    # If a change to the pixels restores the score, write a wrapper that applies it.
     if best_fix and best_fix.alteration:
         files |= input_checks.wrapper_files(
             best_fix.alteration, replayer.entry, replayer.action_repeat

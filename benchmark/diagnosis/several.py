@@ -1,4 +1,9 @@
-"""Diagnose several methods and seeds at once: score against strength, a line for each method."""
+"""Diagnose several methods and seeds at once: score against strength, a line for each method.
+
+A factor is one kind of change to the training scene, such as light, and a condition is a factor at
+one strength. An entry is one agent on one task. A cell is one agent's score on one task and level,
+and a `Score` pools a method's cells at one level.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +29,7 @@ from vigen.results.sources.cells import METRIC_LABELS, Evidence
 from vigen.results.sources.runs import evidence_of_runs
 from vigen.results.spreadsheet_text import csv_text
 
-FIGURE = "strength"
+FIGURE = "strength"  # the name of the files that are written, without their suffixes
 _COLUMNS = (
     "method",
     "factor",
@@ -110,6 +115,7 @@ def _chart(
     panels: dict[str, list[Line]] = {}
     rows: list[dict[str, object]] = []
     for factor, own in grouped(conditions, lambda condition: condition.factor).items():
+        # `points` maps each strength to the name of its level.
         points = {0.0: CLEAN} | {each.strength or 0: each.level.name for each in own}
         for method in methods:
             along = [scores[method, level] for level in points.values()]
@@ -131,6 +137,7 @@ def _chart(
                     }
                 )
     first = next(iter(methods.values()))
+    # The floor, the better of the zero and random agents, is drawn if all methods share one.
     floors = {Floors().highest_under(score) for score in methods.values()}
     floor = floors.pop() if len(floors) == 1 else None
     over = " or ".join(dict.fromkeys(score.varies_over for score in methods.values()))

@@ -21,7 +21,7 @@ class Subject:
     """The subject of a diagnosis is one agent on one task."""
 
     entry: Entry
-    notes: list[str]  # what was read or assumed about it
+    notes: list[str]  # messages on what was read or assumed, such as its action repeat
 
 
 def find_subjects(request: EvaluationRequest) -> list[Subject]:
@@ -56,7 +56,7 @@ def _possible_suites(request: EvaluationRequest) -> list[str]:
     if request.suite:
         return [registry.find_suite(request.suite)]
     value = str(request.agents[0])
-    with held_notes():  # `find_entries` says it all again
+    with held_notes():  # hide the notes, which `find_entries` will give again
         candidates = [each for given in request.agents for each in expand(str(given))]
     tasks = _tasks_named(request.tasks[0]) if request.tasks else registry.all_tasks()
     if len(candidates) == 1 and not request.weights:
@@ -89,5 +89,6 @@ def _fits(agent: AgentSpec, task: TaskSpec) -> bool:
     """Tell whether the agent's shapes, as far as they are known, are the task's."""
     if agent.action_size is None:
         return True
+    # An agent with `options` chooses its own observations, so only its actions must fit.
     joints_fit = bool(agent.options) or agent.joint_size == task.joint_size
     return agent.action_size == task.action_size and joints_fit

@@ -1,4 +1,9 @@
-"""A diagnosis as rows: for the terminal and the page, and in full for the CSV and JSON."""
+"""A diagnosis as rows: for the terminal and the page, and in full for the CSV and JSON.
+
+A drop is the score in the clean (training) scene minus the row's own. The column `part` says what a
+row is about: `clean`, a `floor` (the zero or random agent), a `factor` at one strength, one `scene`
+of a factor, or a `suspect`, which is a change to the input that was tried, such as a flip.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -69,7 +74,10 @@ def transform_table(input_check: InputCheck, metric: str) -> Table:
 
 
 def records(findings: Findings) -> list[dict[str, Any]]:
-    """Return every number of the report. A change that raises the score has a negative drop."""
+    """Return every number of the report, as rows with the keys of `_COLUMNS`.
+
+    A change that raises the score has a negative drop.
+    """
     entry = findings.subject.entry
     shared = {
         "format_version": FORMAT_VERSION,

@@ -1,4 +1,9 @@
-"""A diagnosis in sentences, the most urgent first."""
+"""A diagnosis in sentences, the most urgent first.
+
+The clean scene is the training scene, and the floors are the `zero` and `random` agents. A
+transform is a change to the agent's input, such as a flip. The best one is `helping` if it is worth
+a mention, and is also the `best_fix` if it restores the score.
+"""
 
 import shlex
 from collections.abc import Iterator
@@ -106,6 +111,7 @@ def _describe_factors(findings: Findings) -> Iterator[Statement]:
         f"It lowers the {findings.metric} by {worst.drop}, which is "
         f"{share_text(findings.share_lost(worst))} of the agent's lead over the floors."
     ]
+    # A factor is close to the worst if its scores are not clearly higher, episode by episode.
     close = [f for f in others if not estimate(strongest[f].scores - worst.scores).is_positive]
     if close:
         sentences.append(f"These episodes cannot tell it apart from {' or '.join(close)}.")

@@ -1,6 +1,9 @@
 """The checks of `vigen doctor`, each of which returns a status and a line of detail.
 
 Each imports what it needs, since any package may be broken.
+
+`run.py` calls `check_NAME` by its name, in a child process. A status is `ok`, `warning`, `failed`,
+or `absent` for an optional part that is not there. A pack is a set of textures and video clips.
 """
 
 import hashlib
@@ -48,6 +51,10 @@ def main() -> None:
 
 
 def _run_check(request: tuple[str, str | None, str], _: object) -> "Result":
+    """Run one check, and turn any error into the status `failed`.
+
+    The request is the check's name, its argument if any, and the file that takes what is printed.
+    """
     name, argument, log = request
     with Path(log).open("ab") as file:  # simulators and drivers print
         os.dup2(file.fileno(), 1)
@@ -71,7 +78,10 @@ def check_vigen() -> "Result":
 
 
 def check_machine(settings: str = "") -> "Result":
-    """Report the platform and its free memory. `settings` lists the environment's variables."""
+    """Report the platform and its free memory.
+
+    `settings` is text to add to the report: the relevant environment variables, as NAME=VALUE.
+    """
     from llvmlite.binding import get_host_cpu_name
 
     from vigen.benchmark.parallel import resources
@@ -159,7 +169,7 @@ def check_paper_pack() -> "Result":
 def check_suite(suite: str) -> "Result":
     """Run the suite's first task, and compare its pixels with the expected ones."""
     task = registry.default_tasks(suite)[0].id
-    if task not in EXPECTED_FRAMES:  # another package's
+    if task not in EXPECTED_FRAMES:  # such as a plug-in's task
         _first_frame(task, "train")
         return "ok", f"{task} runs."
     found = hashlib.sha256(_first_frame(task, "hard").tobytes()).hexdigest()[:12]

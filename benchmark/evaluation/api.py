@@ -65,7 +65,8 @@ def evaluate(
 ) -> pd.DataFrame:
     """Score agents, and return one row an episode, with the columns of `episodes.csv`.
 
-    Three more, `assets`, `track` and `marks`, say on what terms each episode was played.
+    Three more columns say on what terms each episode was played: `assets` names the textures and
+    clips, `track` says what the agent was given to see, and `marks` holds any caveats.
 
     The arguments are `vigen-eval`'s flags. Where a flag takes several values, give one or a list.
 

@@ -1,4 +1,9 @@
-"""Split what is still to score into jobs."""
+"""Split what is still to score into jobs.
+
+A job is a few episodes that one worker plays. An entry is one agent on one task, and a variant is
+one of a level's robot arms, weathers or roads. A floor is the `zero` or the `random` agent. A shard
+is the part of a run that `--shard` gives to one process of a job array.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +21,7 @@ from vigen.results.grouping import grouped
 from vigen.results.records.run_info import ProtocolInfo
 from vigen.results.records.runs import VIDEOS_FOLDER
 
-VIDEO_EPISODES = 10  # one of each scene
+VIDEO_EPISODES = 10  # --video films the first ten, which show each of a level's ten scenes
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +30,9 @@ class PlannedCell:
 
     entry: Entry
     level: Level
-    variant: str
-    protocol: ProtocolInfo
-    job_starts: range | None = None  # the first episode of each job, in a shard; None for all jobs
+    variant: str  # empty if the level has none
+    protocol: ProtocolInfo  # all that defines the test, such as its episodes and action repeat
+    job_starts: range | None = None  # the first episode of each of the shard's jobs; None for all
 
     @property
     def episodes(self) -> int:
@@ -35,6 +40,7 @@ class PlannedCell:
 
     @property
     def job_size(self) -> int:
+        """The episodes in one job. An agent that adapts plays all of its episodes in one."""
         return self.episodes if self.entry.adapts else batch_size_of(self.entry)
 
     @property
@@ -72,6 +78,7 @@ class PlannedCell:
         """Return an episode's row. A floor may have played it at another level than this cell's."""
         scene = outcome.scene
         if played_at.name != self.level.name:
+            # Record the scene that this cell's level would have shown in that episode.
             scene = outcome.episode % len(self.level.scenes(self.entry.task.scene))
         return self.key(outcome.episode) | {
             "return": outcome.total_reward,
@@ -98,7 +105,7 @@ class PlannedCell:
 def batch_size_of(entry: Entry) -> int:
     """Return how many episodes the agent plays at a time.
 
-    A CARLA server holds only one. A network's batch is then padded to its usual size.
+    A CARLA server holds only one episode. A network's batch is then padded to its usual size.
     """
     return BATCH_SIZE if entry.agent.batched and not entry.task.needs_server else 1
 
@@ -114,7 +121,10 @@ def plan_jobs(
     folder: Path,
     is_done: Callable[[Mapping[str, Any]], bool],
 ) -> dict[ScoringJob, list[PlannedCell]]:
-    """Return the jobs that are left to run, each with the cells that record its episodes."""
+    """Return the jobs that are left to run, each with the cells that record its episodes.
+
+    `is_done` takes an episode's `PlannedCell.key`, and tells whether the run already has its row.
+    """
 
     def sharing_key(cell: PlannedCell) -> object:
         """Return a key that is equal for the cells that can share their episodes."""
@@ -132,6 +142,7 @@ def plan_jobs(
 def env_spec_of(
     entry: Entry, request: EvaluationRequest, level: Level, variant: str, repeat: int, pixels: bool
 ) -> EnvSpec:
+    """Describe the environment that a worker builds. Without `pixels`, it draws no frames."""
     return EnvSpec(
         task=entry.task,
         level=level,
@@ -171,7 +182,8 @@ def _remaining_jobs(
         )
         if episodes:
             video_episodes = tuple(episode for episode in episodes if episode in to_film)
-            played = tuple(block) if entry.adapts else episodes  # it must learn the same again
+            # An agent that adapts plays finished episodes again, to learn the same from them.
+            played = tuple(block) if entry.adapts else episodes
             yield ScoringJob(
                 env_spec=env_spec,
                 agent=entry.agent,
