@@ -1,6 +1,7 @@
 """Draw labelled grids of what agents see.
 
-Each row is a task and episode, and each column is a level and variant.
+Each row is a task and episode, and each column is a level and variant (one of the level's arms,
+roads or weathers). `vigen gallery` makes the rows with `film_rows`, and draws them as a `Sheet`.
 """
 
 import io
@@ -23,7 +24,7 @@ _GAP = 4  # pixels
 _BACKGROUND_COLOUR = "white"
 _TEXT_COLOUR = "black"
 
-Film = list[np.ndarray]  # the frames of one episode
+Film = list[np.ndarray]  # the frames of one episode, each as (row, column, RGB)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ class Row:
 def film_rows(
     task: TaskSpec, levels: Sequence[Level], episodes: Sequence[int], steps: int, **options: str
 ) -> list[Row]:
-    """Film the protocol's episodes under the same random actions at every level: a row each."""
+    """Film the protocol's episodes under the same random actions at every level: a row each.
+
+    `options` are keywords of `make`, which builds each environment.
+    """
     rows = [Row(f"{task.suite}\n{task.name}\nepisode {episode}", []) for episode in episodes]
     for level in levels:
         for variant in level.variants:

@@ -56,7 +56,11 @@ def _filtered(is_shown: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
 
 
 def without_home(text: str | Path) -> str:
-    """Shorten a path for messages and for records, which get published."""
+    """Shorten a path for messages and for records, which get published.
+
+    A path becomes relative to the working folder, or starts with `~`. One in the Hugging Face cache
+    becomes its `hf://` address.
+    """
     text = hub.as_address(str(text))
     flag = ""
     if text.startswith("--"):  # a word of a command, such as --out=/home/me/runs

@@ -1,4 +1,8 @@
-"""`--dry-run`: count an evaluation's episodes, and estimate their time from short samples."""
+"""`--dry-run`: count an evaluation's episodes, and estimate their time from short samples.
+
+A plan is one suite's checked run, and a cell of it is one agent on one task, level and variant. A
+floor is the `zero` or `random` agent. The means of scores are in `estimates.py`.
+"""
 
 import statistics
 import time
@@ -27,26 +31,28 @@ from vigen.results.render.text import terminal_notes, terminal_table
 
 FORMAT_VERSION = 1
 _SAMPLE_STEPS = 20
-_SAMPLE_SECONDS = 0.5  # after which fewer steps do
+_SAMPLE_SECONDS = 0.5  # a sample ends early once it has taken this long
 
 
 @dataclass(frozen=True)
 class TaskEstimate:
+    """One task's row in the table that a dry run prints."""
+
     task: str
     agents: int
     levels: int
-    episodes: int
-    done: int
-    to_play: int  # a floor's episode is played once for all levels
-    core_seconds: float | None  # None where a server does the work
+    episodes: int  # over all agents, levels and variants
+    done: int  # episodes that the run's folder already holds
+    to_play: int  # may be below `episodes - done`, since levels can share a floor's episode
+    core_seconds: float | None  # to play them on one core; None where a server does the work
 
 
 @dataclass(frozen=True)
 class RunEstimate:
-    run: str
+    run: str  # the folder that the run would be written to
     episodes: int
     workers: int
-    seconds: float
+    seconds: float  # of wall-clock time, on that many workers
     tasks: list[TaskEstimate]
 
     def to_json(self) -> dict[str, Any]:
@@ -75,6 +81,7 @@ def estimate(request: EvaluationRequest) -> RunEstimate:
     """Check the request as a run would, and estimate its time. No run is written."""
     with nullcontext() if request.scheduler is None else connect(request.scheduler) as cluster:
         folder, plans = prepare(request, None)
+        # The jobs that the cluster can run at a time now, or None without a cluster.
         slots = admit_workers(cluster, plans) if cluster else None
     episodes = sum(plan.episodes for plan in plans)
     note(f"{episodes} episodes. Timing a few steps of each task.")
@@ -115,8 +122,8 @@ class _Clock:
     """A clock times one environment of each kind, and one agent of each method."""
 
     def __init__(self) -> None:
-        self.jobs: list[float] = []  # the seconds of each so far
-        self._policies: dict[object, float] = {}
+        self.jobs: list[float] = []  # the estimated seconds of each job so far
+        self._policies: dict[object, float] = {}  # seconds a call, by method, suite and size
 
     def seconds(self, jobs: dict[ScoringJob, PlannedCell]) -> float:
         """Return the seconds that these jobs, all of one task, would take on one core."""
@@ -127,6 +134,7 @@ class _Clock:
             reset, step = costs[_kind(job.env_spec)]
             steps = job.env_spec.agent_steps
             playing = len(job.episodes) * (reset + steps * step)
+            # One call serves the whole batch, but an agent that adapts plays its episodes in turn.
             calls = steps * (len(job.episodes) if job.adapts else 1)
             seconds.append(playing + calls * self._policy_seconds(job, cell.entry.name))
         self.jobs += seconds
@@ -155,7 +163,7 @@ def _time_environment(env_spec: EnvSpec) -> tuple[float, float]:
     with closing(env_spec.make()) as env:
         env.action_space.seed(0)
         env.reset(seed=0)
-        env.step(env.action_space.sample())  # compiles
+        env.step(env.action_space.sample())  # untimed, since the first step may compile code
         reset = _median_seconds(lambda: env.reset(seed=0, options={"episode": 1}), 1)
         steps = min(_SAMPLE_STEPS, env_spec.agent_steps)
         return reset, _median_seconds(lambda: env.step(env.action_space.sample()), steps)

@@ -1,4 +1,8 @@
-"""Means and paired differences of one agent's episodes, in its suite's metric."""
+"""Means and paired differences of one agent's episodes, in its suite's metric.
+
+The diagnosis and the checks of an agent's input use these. The intervals are over episodes, not
+training seeds. A run's time is estimated in `estimate.py`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,6 +46,7 @@ class Estimate:
 
 
 def estimate(values: Sequence[float] | np.ndarray) -> Estimate:
+    """Return the mean of one value for each episode, with its interval."""
     sample = statistics.independent_tasks([values])
     return Estimate(statistics.mean(sample), statistics.mean_interval(sample), len(values))
 
@@ -62,7 +67,8 @@ def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarra
     interval = found.interval
     low, high = ranges.possible(task.suite, [task.name], task.metric)
     if task.metric == "success_percent" and interval and interval[0] == interval[1]:
-        # Every pair differs alike, yet this percentage of further pairs could differ otherwise.
+        # All differences are equal, so the interval has no width. Widen it by the upper bound,
+        # in percent, on the rate of an outcome that none of these episodes showed.
         doubt = statistics.percent_interval(0, found.episodes)[1]
         interval = found.mean - doubt, found.mean + doubt
     sample = statistics.independent_tasks([differences])
@@ -70,7 +76,10 @@ def estimate_difference(task: TaskSpec, differences: Sequence[float] | np.ndarra
 
 
 def scores_of(task: TaskSpec, returns: Any, successes: Any) -> Any:
-    """Return the scores in the task's metric, of one episode or of an array of them."""
+    """Return the scores in the task's metric, of one episode or of an array of them.
+
+    A score is the return, or else 100 for a success and 0 for a failure.
+    """
     return returns if task.metric == "return" else 100.0 * successes
 
 
@@ -79,7 +88,7 @@ def score_of(task: TaskSpec, outcome: EpisodeResult) -> float:
 
 
 def by_episode(rows: pd.DataFrame) -> np.ndarray:
-    """Return each episode's score. Variants are averaged, so that each start state counts once."""
+    """Return each episode number's score, averaged over its variants, such as robot arms."""
     return rows.groupby("episode")["score"].mean().to_numpy()
 
 

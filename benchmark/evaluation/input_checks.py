@@ -2,6 +2,9 @@
 
 Each usual mismatch (a flip, the channel order, the scale, the action repeat) is undone in turn,
 and the agent plays the clean scene again.
+
+`diagnosis/run.py` and `log_check.py` call this. An entry is one agent on one task, the clean scene
+is the one without any visual shift, and a floor is the score of the `zero` or `random` agent.
 """
 
 import inspect
@@ -76,8 +79,8 @@ def to_signed_range(pixels: np.ndarray) -> np.ndarray:
 class InputTransform:
     """A change to try: either an alteration of the pixels, or another action repeat."""
 
-    kind: str
-    change: str
+    kind: str  # such as "flip"
+    change: str  # such as "upside down"
     alteration: Alteration | None = None
     action_repeat: int | None = None
 
@@ -110,13 +113,18 @@ class TransformTrial:
 
 @dataclass(frozen=True)
 class InputCheck:
-    trials: list[TransformTrial]
-    helping: TransformTrial | None  # the best, if any is worth a mention
-    best_fix: InputTransform | None  # its transform, if that restores the score
+    """The result of trying every transform on one agent."""
+
+    trials: list[TransformTrial]  # the largest gain first, and the failures last
+    helping: TransformTrial | None  # the best trial, if its gain is clear or large
+    best_fix: InputTransform | None  # that trial's transform, if its gain is both
 
 
 def is_suspicious(entry: Entry, clean: np.ndarray, floor: np.ndarray) -> bool:
-    """Tell whether the clean scores are so near the floor's that the input may be wrong."""
+    """Tell whether the clean scores are so near the floor's that the input may be wrong.
+
+    `clean` holds the agent's score in each episode, and `floor` the floor's in the same ones.
+    """
     gap = estimate(clean - floor)
     is_low = gap.mean < _SUSPICIOUS_BELOW * (good_score(entry.task) - floor.mean())
     return entry.agent.kind != "floor" and (is_low or not gap.is_positive)
@@ -126,6 +134,7 @@ def try_transforms(replayer: Replayer, level: Level, clean: np.ndarray, floor: f
     """Score the agent under each transform, against its `clean` scores by episode.
 
     Every transform plays one batch of episodes. The two that gain the most then play the rest.
+    `floor` is the floor's mean score, from which the gain that counts as a fix is measured.
     """
     task = replayer.entry.task
     repeats = [n for n in _USUAL_REPEATS if n != replayer.action_repeat and n <= task.horizon]
@@ -177,7 +186,10 @@ def try_transforms(replayer: Replayer, level: Level, clean: np.ndarray, floor: f
 def _judge(
     finalists: Sequence[TransformTrial], trials: list[TransformTrial], needed_gain: float
 ) -> InputCheck:
-    """Pick the best finalist. It helps if its gain is clear or large, and is a fix if both."""
+    """Pick the best finalist. It helps if its gain is clear or large, and is a fix if both.
+
+    A gain is clear if its whole interval is above zero, and large if it exceeds `needed_gain`.
+    """
 
     def merits(trial: TransformTrial) -> int:
         if trial.gain is None:
@@ -217,7 +229,10 @@ class Restored:
 
 
 def wrapper_files(alteration: Alteration, entry: Entry, action_repeat: int) -> dict[str, str]:
-    """Return, by file name, an agent that applies the alteration and a manifest that scores it."""
+    """Return, by file name, an agent that applies the alteration and a manifest that scores it.
+
+    The manifest is a CSV file for `--agent`, which states the agent's task and settings.
+    """
     agent = entry.agent
     stated = {
         "orientation": agent.given_orientation if agent.flipped else None,

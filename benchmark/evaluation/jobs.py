@@ -1,4 +1,8 @@
-"""A job is a few episodes of one agent in one environment, which a worker's scorer runs."""
+"""A job is a few episodes of one agent in one environment, which a worker's scorer runs.
+
+`batches.py` makes the jobs, and a pool of `parallel/` calls `ScoringJob.run` in a worker. An agent
+that adapts may learn from its test episodes, so one instance of it plays them all in order.
+"""
 
 import copy
 import math
@@ -39,17 +43,17 @@ class EnvSpec:
 
     task: TaskSpec
     level: Level
-    variant: str
+    variant: str  # one of the level's arms, roads or weathers, or "" if it has none
     renderer: str
-    assets: str
+    assets: str  # the name of the asset pack, which supplies textures and clips
     image_size: int
     action_repeat: int
-    pixels: bool
-    options: dict[str, str] = field(default_factory=dict)  # the task's own
+    pixels: bool  # False skips the rendering, for an agent that does not look
+    options: dict[str, str] = field(default_factory=dict)  # the task's own, such as its camera
     sensors: Sensors = field(default_factory=Sensors)
 
     def __hash__(self) -> int:
-        return hash((self.task, self.level.name, self.variant))  # a level holds lists
+        return hash((self.task, self.level.name, self.variant))  # a level cannot be hashed
 
     @property
     def label(self) -> str:
@@ -58,9 +62,11 @@ class EnvSpec:
 
     @property
     def agent_steps(self) -> int:
+        """Return the most actions that the agent takes in an episode."""
         return math.ceil(self.task.horizon / self.action_repeat)
 
     def make(self, server: str | None = None) -> gymnasium.Env:
+        """Build the environment. `server` is the address of CARLA's, for a task that needs one."""
         registry.ensure_registered(self.task)
         keywords: dict[str, Any] = {
             "level": self.level,
@@ -92,8 +98,8 @@ class ScoringJob:
     env_spec: EnvSpec
     agent: AgentSpec
     device: str
-    seed: int
-    episodes: tuple[int, ...]
+    seed: int  # of the evaluation; with an episode's number, it decides that episode
+    episodes: tuple[int, ...]  # their numbers
     video_episodes: tuple[int, ...] = ()
     server: str | None = None  # CARLA's address, which the worker's slot gives
     adapts: bool = False  # then one instance plays the episodes in order
@@ -101,6 +107,7 @@ class ScoringJob:
 
     @property
     def group(self) -> EnvSpec:
+        """Return the key of the jobs that can reuse one worker's environments."""
         return self.env_spec
 
     @property
@@ -133,8 +140,8 @@ class Scored:
     """The result of a scoring job."""
 
     outcomes: list[EpisodeResult]
-    videos: dict[int, bytes]  # by episode
-    machine: str  # that played them, in words
+    videos: dict[int, bytes]  # MP4 files, by episode
+    machine: str  # a description of the machine that played the episodes
 
 
 class Scorer:
@@ -147,6 +154,7 @@ class Scorer:
         self._agent_key: object = None
 
     def score(self, job: ScoringJob, on_step: Callable[[], None]) -> Scored:
+        """Play the job's episodes. `on_step` is called for each step of each episode."""
         live = job.live
         if live is None and not job.agent.runs_code:
             # Before the environments, since a network takes twice its memory while it loads.
@@ -156,7 +164,7 @@ class Scorer:
             self._load(job, envs[0].observation_space)
         agent: Any = self._agent if live is None else live
         if job.adapts and live is not None:
-            agent = _one_at_a_time(copy.deepcopy(live))  # each task and level starts from the start
+            agent = _one_at_a_time(copy.deepcopy(live))  # a copy, so no learning carries over
         elif live is not None and not job.agent.batched:
             agent = _one_at_a_time(live)
         frames: dict[int, list] = {episode: [] for episode in job.video_episodes}
@@ -167,17 +175,20 @@ class Scorer:
                 frames[episode].append(video.newest_frame(observation))
 
         outcomes = []
-        is_hosted = isinstance(agent, HostedAgent)
+        is_hosted = isinstance(agent, HostedAgent)  # it runs in a process of its own
         batches = [(episode,) for episode in job.episodes] if job.adapts else [job.episodes]
         for episodes in batches:
-            # A batch is seeded by its first slot, whether or not that episode is still to run.
+            # Episode k has place k modulo `slots` in its batch. The agent is seeded by the episode
+            # of place 0, even if that one is done, so that a resumed run draws the same numbers.
             slots = BATCH_SIZE if hasattr(agent, "act_batch") else 1
             first = episodes[0] - episodes[0] % slots
             if is_hosted:
                 agent.seed = agent_seed(job.seed, first)
             uses_torch = job.agent.batched or live is not None
             with agent_randomness(job.seed, first, with_torch=uses_torch and not is_hosted):
-                if isinstance(agent, RandomAgent):  # stored floors were built under this seed
+                # Its constructor draws a seed. The stored scores of the random agent include that
+                # draw, so it is built again here.
+                if isinstance(agent, RandomAgent):
                     agent = RandomAgent(agent.observation_space, job.env_spec.task.action_size)
                 measures = job.env_spec.task.measures
                 outcomes += run_episodes(envs, agent, job.seed, episodes, watch, measures)
@@ -236,7 +247,7 @@ class Scorer:
         self._agent_key = None
         try:
             getattr(agent, "close", lambda: None)()
-        except AgentFailure as failure:  # its episodes are over, and stand
+        except AgentFailure as failure:  # its episodes are over, so their scores still count
             note(f"On closing, {without_home(agent.label)} {failure}.")
 
 

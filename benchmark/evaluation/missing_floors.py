@@ -1,4 +1,9 @@
-"""Measure the floors of a wrapped task the first time that a run needs them, and keep them."""
+"""Measure the floors of a wrapped task the first time that a run needs them, and keep them.
+
+A floor is the score of the `zero` or `random` agent. vigen ships them for its own tasks, but a
+wrapped task is a user's Gymnasium environment, from `vigen.register_env`. `run.py` calls this after
+an evaluation, and the floors are kept in the cache.
+"""
 
 import tempfile
 from collections.abc import Callable
@@ -19,6 +24,7 @@ def measure_missing_floors(plan: Plan, run: Callable[[EvaluationRequest], Path])
     wrapped = {cell.entry.task.name for cell in plan.cells if cell.entry.task.wrapped}
     if not wrapped or plan.info.shard:
         return
+    # Unlike the plan's cells, these are scores: one for each agent, task, level and variant.
     cells = evidence_of_runs([read_run(plan.folder)]).cells
     protocols = {protocol.id: protocol for protocol in plan.info.protocols}
     floors = Floors(cells)
@@ -45,4 +51,4 @@ def measure_missing_floors(plan: Plan, run: Callable[[EvaluationRequest], Path])
             folder = run(request)
             with suppress(OSError):  # another process has measured them meanwhile
                 folder.rename(measured_folder() / cell.protocol_id)
-        floors = Floors(cells)
+        floors = Floors(cells)  # now with the ones that were just measured

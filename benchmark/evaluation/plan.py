@@ -1,4 +1,9 @@
-"""From a request to the runs that it asks for. All input is checked here, before any work."""
+"""From a request to the runs that it asks for. All input is checked here, before any work.
+
+An entry is one agent on one task, and a cell is an entry at one level and variant. A protocol is
+all that defines a test. A study is `--suite all`, which makes a run for each suite, and a shard is
+the part of a run that `--shard I/N` selects. Start with `prepare`.
+"""
 
 import platform
 from collections.abc import Sequence
@@ -41,13 +46,14 @@ class Plan:
 
     request: EvaluationRequest
     cells: list[PlannedCell]
-    info: RunInfo
+    info: RunInfo  # what the run records about itself, beside its episodes
     folder: Path
-    servers: ServerPool | None
-    in_study: bool = False
+    servers: ServerPool | None  # CARLA's; None in other suites and in a dry run
+    in_study: bool = False  # then `folder` lies inside the study's folder
 
     @property
     def episodes(self) -> int:
+        """Return how many episodes the finished run holds, with any that are already stored."""
         return sum(len(cell.wanted) for cell in self.cells)
 
 
@@ -72,7 +78,7 @@ def prepare(request: EvaluationRequest, servers_held: ExitStack | None) -> tuple
         raise InputError(f"{folder} holds the run of one suite. Choose another --out.")
     plans = [replace(plan, folder=folder / plan.info.suite, in_study=True) for plan in plans]
     for plan in plans:
-        stored_in(plan.folder, plan.info)  # refuses another run's folder now, not days later
+        stored_in(plan.folder, plan.info)  # raises now if the folder holds another run
     return folder, plans
 
 
@@ -94,7 +100,10 @@ def _plan(
     shard: Shard | None,
     servers_held: ExitStack | None,
 ) -> Plan:
-    """Plan one suite's run. Its folder is only a default name, which `prepare` replaces."""
+    """Plan one suite's run. Its folder is only a default name, which `prepare` replaces.
+
+    A study has found its `entries` already. With None, they are found here.
+    """
     levels = _levels(request)
     servers = None
     if registry.tasks_of(request.suite)[0].needs_server:
@@ -143,6 +152,7 @@ def _without_scenery(request: EvaluationRequest) -> EvaluationRequest:
 
 
 def _with_canonical_names(request: EvaluationRequest) -> EvaluationRequest:
+    """Return the request with its names in their standard spelling, and check its device."""
     if request.device != "cpu" and not request.scheduler:  # or else it is the workers' device
         from vigen.baselines.devices import find_device
 
@@ -169,6 +179,7 @@ def _levels(request: EvaluationRequest) -> list[Level]:
 
 def _note_footage(levels: Sequence[Level], request: EvaluationRequest) -> None:
     """Tell the user which background clips the levels play, where that may surprise."""
+    # A level's footage is the user's own clips, from --videos. These levels play other clips.
     with_clips = [level for level in levels if level.background and not level.footage]
     if request.videos and with_clips:
         note(f"{', '.join(level.name for level in with_clips)}: --videos does not apply.")
@@ -187,6 +198,7 @@ def _note_footage(levels: Sequence[Level], request: EvaluationRequest) -> None:
 def _cells(
     entries: list[Entry], levels: list[Level], request: EvaluationRequest, server_version: str
 ) -> list[PlannedCell]:
+    """Return a cell for each level, entry and variant. Cells of one test share their protocol."""
     protocols: dict[tuple[object, ...], ProtocolInfo] = {}
     cells = []
     for level in levels:
@@ -203,6 +215,7 @@ def _cells(
 def _run_info(
     cells: Sequence[PlannedCell], request: EvaluationRequest, shard: Shard | None
 ) -> RunInfo:
+    """Return the run's description: its agents, protocols, command and package versions."""
     agents: dict[tuple[object, ...], AgentInfo] = {}
     for entry in dict.fromkeys(cell.entry for cell in cells):
         trained_with = entry.agent.trained_with

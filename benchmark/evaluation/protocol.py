@@ -1,4 +1,9 @@
-"""The protocol of one task at one level: all that defines the test, and its id."""
+"""The protocol of one task at one level: all that defines the test, and its id.
+
+The definition is the dict `parts`, and the id is its hash, so scores with one id took the same
+test. An entry is one agent on one task. `off_protocol` lists where the test departs from the
+standard one.
+"""
 
 from vigen.benchmark.agents.entry import Entry
 from vigen.benchmark.request import EvaluationRequest

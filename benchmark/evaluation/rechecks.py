@@ -1,7 +1,8 @@
 """Play a recorded episode again, and judge whether this agent earned what the record says.
 
 Where the run kept its actions, those are played, and the agent is only asked what it would do at
-each step. That checks the return and the weights apart, and chaos plays no part in either.
+each step. That checks the return and the agent's weights separately, and a rounding error in one
+action cannot grow into another trajectory. `verification.py` and `resume_check.py` call this.
 """
 
 import math
@@ -30,7 +31,7 @@ DIFFERENT = "different"
 INCONCLUSIVE = "inconclusive"
 
 _ROUNDED_ACTION = 1e-3  # another processor's rounding moves an action less, even in half precision
-_OTHER_ACTION = 0.1  # and no rounding moves it as far
+_OTHER_ACTION = 0.1  # no rounding moves an action this far
 _ROUNDED_RETURN = 1e-6  # as a share of the return
 
 
@@ -60,6 +61,8 @@ class RecordedEpisode:
 
 @dataclass(frozen=True)
 class Recheck:
+    """A recorded episode, the outcome of playing it again, and the verdict on the two."""
+
     recorded: RecordedEpisode
     outcome: EpisodeResult
     verdict: str
@@ -99,16 +102,19 @@ def _verdict(recorded: RecordedEpisode, outcome: EpisodeResult, machine: str) ->
         return ROUNDING if return_error else EXACT
 
     steps = min(len(stored.actions), len(outcome.actions))
+    # Actions are (steps, action size), so this is each step's largest difference. Those of the
+    # outcome are what the agent chose, while the environment played the stored ones.
     action_errors = abs(stored.actions[:steps] - outcome.actions[:steps]).max(axis=1)
     same_actions = steps > 0 and action_errors.max() <= _ROUNDED_ACTION
     if same_actions and same_score and len(stored.actions) == outcome.length:
         return ROUNDING if return_error or action_errors.any() else EXACT
-    if entry.task.needs_server:  # whose physics does not repeat exactly
+    if entry.task.needs_server:  # CARLA's physics does not repeat exactly
         return INCONCLUSIVE
     if machine == stored.machine and (not same_score or entry.agent.repeatable):
         return DIFFERENT
-    # On another machine the physics may drift from the record. But an agent whose actions vary
-    # would then have acted otherwise, and no drift can explain another first action.
+    # On another machine the physics may drift from the record. Drift is ruled out in two cases:
+    # the agent chose all the stored actions again although they vary, so it saw the same states
+    # and only the score differs; or its first action differs, before anything could drift.
     follows_the_episode = same_actions and np.ptp(stored.actions, axis=0).max() > _OTHER_ACTION
     starts_otherwise = entry.agent.repeatable and steps > 0 and action_errors[0] > _OTHER_ACTION
     return DIFFERENT if follows_the_episode or starts_otherwise else INCONCLUSIVE

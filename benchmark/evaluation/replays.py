@@ -1,4 +1,8 @@
-"""Play episodes that no run records: for their frames, or with the agent's input changed."""
+"""Play episodes that no run records: for their frames, or with the agent's input changed.
+
+The diagnosis, the checks of an agent and `vigen verify` play through a `Replayer`. Its entry is one
+agent on one task. None of this concerns a replay buffer.
+"""
 
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,7 +26,7 @@ from vigen.difficulty_presets.schema import Level
 from vigen.progress import Bar, progress_bar
 from vigen.results.grouping import grouped
 
-Alteration = Callable[[np.ndarray], np.ndarray]  # of a stack of frames
+Alteration = Callable[[np.ndarray], np.ndarray]  # changes stacked frames: (channel, row, column)
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,10 @@ class TransformedEnvSpec(EnvSpec):
     """An environment with altered frames, an earlier end, or given actions."""
 
     alteration: Alteration | None = None
-    most_steps: int | None = None
+    most_steps: int | None = None  # agent steps, after which an episode is cut short
     forced_actions: Mapping[int, list[list[float]]] | None = None  # by episode
 
-    __hash__ = EnvSpec.__hash__
+    __hash__ = EnvSpec.__hash__  # or else the dataclass would hash every field
 
     def observation_space(self) -> gymnasium.Space:
         return self._plain().observation_space()
@@ -100,6 +104,7 @@ class Replayer:
         env_spec = TransformedEnvSpec(**vars(usual) | changes)
         job = partial(ScoringJob, env_spec, entry.agent, request.device, request.seed)
         if entry.adapts:
+            # An agent that learns as it plays must meet all the earlier episodes first.
             return [job(tuple(range(max(episodes) + 1)), adapts=True)]
         batches = grouped(episodes, lambda episode: episode // batch_size_of(entry)).values()
         return [job(batch, video_episodes=batch if video else ()) for batch in map(tuple, batches)]
@@ -136,6 +141,7 @@ class _ReplayQueue(JobQueue[ScoringJob]):
 
 
 def frames_of(video: bytes) -> list[np.ndarray]:
+    """Return the frames of an MP4 file, each as (row, column, RGB)."""
     import av
 
     with av.open(io.BytesIO(video), "r") as container:

@@ -1,6 +1,8 @@
 """Before a run's stored episodes are reused, check that its agents still act as they did.
 
 A hash covers an agent's files. It does not cover an environment variable or an installed package.
+So `run.py` calls this when it resumes. A cell is one agent on one task, level and variant, and
+its entry is that agent on that task.
 """
 
 from dataclasses import replace
@@ -15,7 +17,10 @@ from vigen.results.records.runs import read_run
 
 
 def check_stored_episodes(plan: Plan) -> None:
-    """Play one stored episode of each agent whose actions depend on code beyond vigen's."""
+    """Play one stored episode of each agent whose actions depend on code beyond vigen's.
+
+    Raise InputError if one goes otherwise. Agents and tasks that never repeat exactly are skipped.
+    """
     with_code = [
         cell
         for cell in plan.cells
@@ -30,7 +35,7 @@ def check_stored_episodes(plan: Plan) -> None:
     sample = []
     for cells in grouped(with_code, lambda cell: cell.entry).values():
         for cell in cells:
-            key = cell.key(0)
+            key = cell.key(0)  # any episode would do, since its number is not compared
             columns = ["agent", "checkpoint", "protocol_id", "variant"]
             rows = episodes[(episodes[columns] == [key[name] for name in columns]).all(axis=1)]
             if len(rows):

@@ -22,12 +22,12 @@ class AgentError(RunError):
 @dataclass
 class EpisodeResult:
     episode: int
-    scene: object
+    scene: object  # the number of the level's scene (its set of textures) that was shown
     total_reward: float = 0.0
-    success: bool | None = None
+    success: bool | None = None  # from the last step's `info`; None if that does not say
     length: int = 0  # agent steps
-    clipped: int = 0  # action values
-    measures: dict[str, float] = field(default_factory=dict)
+    clipped: int = 0  # how many action values lay outside [-1, 1]
+    measures: dict[str, float] = field(default_factory=dict)  # further values of the last `info`
     actions: list[np.ndarray] = field(default_factory=list, compare=False)  # after clipping
 
 
@@ -51,6 +51,7 @@ def run_episodes(
         raise ValueError(f"Episodes {episodes} do not fit the agent's {slots} slots.")
     env_of = dict(zip(episodes, envs[: len(episodes)], strict=True))
     shape = envs[0].action_space.shape or ()
+    # Both are by episode. `running` holds the newest observation of each unfinished one.
     running, outcomes = {}, {}
     for episode, env in env_of.items():
         running[episode], info = env.reset(seed=seed, options={"episode": episode})

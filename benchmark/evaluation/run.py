@@ -1,4 +1,9 @@
-"""Run an evaluation into a folder, or resume the one that is there."""
+"""Run an evaluation into a folder, or resume the one that is there.
+
+`plan.py` turns the request into a plan for each suite. A plan's cells are its combinations of
+agent, task, level and variant, and a cell's entry is its agent on its task. An agent is `live` if
+it is a Python object of the caller's, and not a file.
+"""
 
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
@@ -50,7 +55,7 @@ def run_evaluation(request: EvaluationRequest) -> Path:
                     f"Suite {number} of {len(plans)}: {plan.info.suite}, {plan.episodes} episodes."
                 )
             problems += _run(plan, cluster if plan.request.scheduler else None)
-            servers_held.close()  # they serve the first plan only
+            servers_held.close()  # CARLA's servers: its suite is always the first plan
     if problems:
         raise IncompleteRun("\n".join(problems), folder)
     for plan in plans:
@@ -86,6 +91,7 @@ def _run(plan: Plan, cluster: Cluster | None) -> list[str]:
 
 
 def _how_to_resume(plan: Plan) -> str:
+    """Return advice that ends a message, or "" if an agent is an object of this process."""
     if any(cell.entry.live is not None for cell in plan.cells):
         return ""
     if tuple(plan.request.command) == API_COMMAND:
@@ -107,7 +113,8 @@ def _score(plan: Plan, writer: RunWriter, cluster: Cluster | None) -> list[str]:
     problems = []
     total = sum(len(job.episodes) for job in jobs)
     with progress_bar(total, "episodes", hidden=request.quiet) as bar:
-        # Each agent that is an object of this process gets a pool. All others share that of None.
+        # Each live agent gets a pool of its own. For all other agents `live` is None, so they
+        # share one pool.
         live_agents = {id(cell.entry.live): cell.entry.live for cell in plan.cells}
         for live in live_agents.values():
             own = {job: group for job, group in jobs.items() if group[0].entry.live is live}

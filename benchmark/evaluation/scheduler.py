@@ -1,4 +1,9 @@
-"""An evaluation's job queue, which writes each finished job's rows."""
+"""An evaluation's job queue, which writes each finished job's rows.
+
+Each job comes with the cells that record its episodes. A cell is one agent on one task, level and
+variant. A job has several only for a floor (the `zero` or `random` agent), which does not look, and
+so plays once for all the levels that differ only in looks.
+"""
 
 from collections.abc import Mapping
 
@@ -25,15 +30,16 @@ class ScoringQueue(JobQueue[ScoringJob]):
         self._writer = writer
         self._bar = bar
         self._shown: dict[ScoringJob, float] = {}  # the episodes that the bar counts for each
-        self._stopped_agents: set[str] = set()
+        self._stopped_agents: set[str] = set()  # by hash
 
     def on_progress(self, job: ScoringJob, value: int) -> None:
+        """Move the bar. `value` is the job's agent steps so far, summed over its episodes."""
         self._show_progress(job, value / job.env_spec.agent_steps)
 
     def on_result(self, job: ScoringJob, result: Scored) -> None:
         self._show_progress(job, len(job.episodes))
         cells = self._cells[job]
-        if job.agent.kind != "floor":  # whose actions follow from the seed
+        if job.agent.kind != "floor":  # a floor's actions follow from the seed
             actions = {outcome.episode: outcome.actions for outcome in result.outcomes}
             write_actions(self._writer.folder, cells[0].key(0), actions, result.machine)
         self._writer.append(

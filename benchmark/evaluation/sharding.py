@@ -1,4 +1,9 @@
-"""Deal an evaluation's episodes out to shards, in the same way on every machine."""
+"""Deal an evaluation's episodes out to shards, in the same way on every machine.
+
+With `--shard I/N`, N commands each play a part of one evaluation, and their runs are merged
+afterwards. A cell is one agent on one task, level and variant, and a job is a block of its
+episodes. A floor is the `zero` or `random` agent.
+"""
 
 import math
 import re
@@ -39,6 +44,7 @@ def cells_of_shard(cells: Sequence[PlannedCell], shard: Shard) -> list[PlannedCe
         dealt += job_counts[key]
 
     def narrowed(cell: PlannedCell) -> PlannedCell:
+        # The first of the cell's jobs, counted from 0, that falls to this shard.
         turn = (shard.index - 1 - first_job_numbers[_dealing_key(cell)]) % shard.count
         starts = range(turn * cell.job_size, cell.episodes, shard.count * cell.job_size)
         return replace(cell, job_starts=starts)
@@ -50,6 +56,6 @@ def _dealing_key(cell: PlannedCell) -> tuple[str, ...]:
     """Return the key that orders the cells. Cells with the same key are dealt alike."""
     entry = cell.entry
     key = (entry.task.name, entry.name, str(entry.train_seed), entry.checkpoint)
-    if entry.agent.kind == "floor":  # whose episode is played once for all levels, in one shard
+    if entry.agent.kind == "floor":  # its levels share their episodes, so they share a shard
         return key
     return (*key, cell.protocol.id, cell.variant)

@@ -1,4 +1,8 @@
-"""`--suite all`: which suites a study has, and each one's tasks, levels and agents."""
+"""`--suite all`: which suites a study has, and each one's tasks, levels and agents.
+
+A study is an evaluation of several suites, with one run for each. `plan.py` calls `split_study`. An
+entry is one agent on one task, and a local suite is one that needs no CARLA server.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -26,6 +30,7 @@ def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, lis
     suites = registry.suites()
     levels = _by_suite(request.levels, suites, load_level)
     tasks = _by_suite(request.tasks or (), suites, lambda s, name: registry.find_task(name, s).name)
+    # Only these suites get --videos, unless there is none: then all keep the flag.
     with_footage = {s for s in suites if any(level.takes_footage for level in levels[s])}
     requests = []
     for suite in suites:
@@ -58,7 +63,10 @@ def split_study(request: EvaluationRequest) -> list[tuple[EvaluationRequest, lis
 
 
 def _own_levels(suite: str) -> list[Any]:
-    """Return the suite's levels, without other benchmarks', those of 2023 and the training one."""
+    """Return the levels that a study scores when none is named.
+
+    That leaves out the training level, other benchmarks' levels and those from `paper-2023`.
+    """
     others = ("dmc-gb", "dmc-gb2", "dcs", "paper-2023")
     levels = levels_of(suite).values()
     return [level for level in levels if level.source not in others and not level.training]
@@ -85,5 +93,6 @@ def _by_suite(
             except InputError as refusal:
                 refusals.append(refusal)
         if len(refusals) == len(suites):
+            # Prefer a refusal that suggests a similar name.
             raise next((r for r in refusals if getattr(r, "nearest", None)), refusals[0])
     return found

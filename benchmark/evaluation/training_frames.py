@@ -1,4 +1,8 @@
-"""A few frames of the training scene, kept in a checkpoint with the states that they show."""
+"""A few frames of the training scene, kept in a checkpoint with the states that they show.
+
+Training and distillation store them with `capture`. Before an evaluation, `frame_check.py` draws
+the same states again, to see whether this install shows the agent what it was trained on.
+"""
 
 from collections.abc import Mapping
 from importlib import metadata
@@ -15,8 +19,8 @@ from vigen.tasks.render import describe_renderer, find_renderer
 from vigen.tasks.spec import TaskSpec
 
 FORMAT_VERSION = 1
-_STEPS_BEFORE_FRAMES = (0, 5, 20)  # of random actions, each in an episode of its own
-_SEED = 2_000_000  # far from the protocol's, so that no test state is stored
+_STEPS_BEFORE_FRAMES = (0, 5, 20)  # random actions before each frame, in an episode of its own
+_SEED = 2_000_000  # far from the evaluation's seed, so that no test state is stored
 
 
 class State(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
@@ -36,10 +40,10 @@ class Origin(pydantic.BaseModel, frozen=True):
     task_version: int
     renderer: str
     renderer_version: str
-    simulators: dict[str, str]
+    simulators: dict[str, str]  # each package's version
     camera: str
     camera_pose: tuple[float, ...]  # position, quaternion and field of view
-    bodies: tuple[str, ...]
+    bodies: tuple[str, ...]  # the names of the MuJoCo model's bodies
 
 
 class TrainingFrames(pydantic.BaseModel, arbitrary_types_allowed=True):
@@ -102,6 +106,7 @@ class StateRenderer:
         return State(seed=_SEED, episode=episode, qpos=self._env.data.qpos.tolist())
 
     def fits(self, state: State) -> bool:
+        """Tell whether the state has as many joint coordinates as this model."""
         return len(state.qpos) == self._env.model.nq
 
     def draw(self, state: State) -> np.ndarray:
@@ -139,7 +144,10 @@ def capture(task: TaskSpec, *, image_size: int, renderer: str) -> dict[str, Any]
 
 
 def read_training_frames(path: Path) -> TrainingFrames | None:
-    """Return the frames that a checkpoint of ours carries, or None if it has none."""
+    """Return the frames that a checkpoint of ours carries, or None if it has none.
+
+    The message of an InputError is a clause about the frames, for the caller's own sentence.
+    """
     from vigen.baselines.checkpoint import TRAINING_FRAMES
     from vigen.baselines.loading.pickles import read_pickle
 
@@ -151,7 +159,8 @@ def read_training_frames(path: Path) -> TrainingFrames | None:
         version = int(stored["format_version"])
         if version == FORMAT_VERSION:
             frames = TrainingFrames.model_validate(stored | {"pixels": stored["pixels"].numpy()})
-            return frames.model_copy(update={"pixels": frames.pixels.copy()})  # they were mapped
+            # The pixels are memory-mapped from the file, so they are copied.
+            return frames.model_copy(update={"pixels": frames.pixels.copy()})
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
         raise InputError("they are damaged") from None
     raise InputError(f"they have format {version}, and this release reads {FORMAT_VERSION}")

@@ -1,4 +1,10 @@
-"""Play a sample of recorded episodes again, and tell whether the records are true."""
+"""Play a sample of recorded episodes again, and tell whether the records are true.
+
+This is `vigen verify`. It picks the episodes, and `rechecks.py` judges each. The records are the
+runs' stored episodes. A protocol is the definition of one test, and its `parts` are the settings.
+An entry is one agent on one task. A row here is all the episodes of one checkpoint on one task and
+level, except that `RecordedEpisode.row` is one line of `episodes.csv`.
+"""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -29,7 +35,7 @@ DOES_NOT_MATCH = "does not match"
 _IDENTITY = ("agent", "checkpoint", "task", "level", "variant", "episode")
 _ROW = ("agent", "checkpoint", "protocol_id")  # a checkpoint on one task and level
 _LEAST_EPISODES = 10  # in a sample, by default
-_EPISODES_A_ROW = 2
+_EPISODES_A_ROW = 2  # a default sample has this many for each row, if that is more
 _SETTINGS = (  # the parts of a protocol that the request for its replay takes over
     "image_size",
     "action_repeat",
@@ -54,7 +60,7 @@ class EpisodeCheck:
     episode: int
     recorded: float
     replayed: float
-    verdict: str
+    verdict: str  # one of the four in `rechecks.py`
 
 
 @dataclass(frozen=True)
@@ -155,6 +161,7 @@ def _sample(
         highest = max(row, key=lambda each: each.row["return"])
         row.remove(highest)
         row.insert(0, highest)
+    # Each row's first episode, then each row's second, and so on.
     in_turns = [row[k] for k in range(max(map(len, rows))) for row in rows if k < len(row)]
     chosen = set(in_turns[: count or max(_LEAST_EPISODES, _EPISODES_A_ROW * len(rows))])
     return [each for each in playable if each in chosen]
@@ -230,6 +237,7 @@ def _as_recorded(request: EvaluationRequest, protocol: ProtocolInfo) -> Evaluati
     parts = protocol.parts
     task = registry.find_task(protocol.task, protocol.suite)
     sensors = {name: parts.get(name, default) for name, default in vars(Sensors()).items()}
+    # The camera is passed on only where the task has that option, and no list of cameras is set.
     has_choice = "camera" in dict(task.options) and "cameras" not in parts
     camera = {"camera": parts["camera"]} if has_choice else {}
     return replace(
@@ -264,7 +272,7 @@ def _obstacle(
     """Return why this install cannot repeat the protocol, or None if it can."""
     if level is None:
         return "is left out: give its --level, --factor or --intensity as they were"
-    failed = tuple(protocol.parts.get("failed_checks", ()))  # which change nothing that is played
+    failed = tuple(protocol.parts.get("failed_checks", ()))  # taken over: they change no episode
     entry = replace(entry, agent=replace(entry.agent, failed_checks=failed))
     today = protocol_of(entry, level, _with_episodes_and_assets(request, protocol)).parts
     changed = [

@@ -16,6 +16,7 @@ def newest_frame(observation: Observation) -> np.ndarray:
 
 
 def encode(frames: Sequence[np.ndarray]) -> bytes:
+    """Return an MP4 file of the frames, each of which is uint8 (row, column, RGB)."""
     import av
 
     file = io.BytesIO()

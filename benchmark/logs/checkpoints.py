@@ -1,4 +1,8 @@
-"""Read a run of `vigen-eval --all-checkpoints` as curves of score against training frames."""
+"""Read a run of `vigen-eval --all-checkpoints` as curves of score against training frames.
+
+The run's scores are read as cells, each of which is one checkpoint's score on one task, level and
+variant. A cell's marks are caveats, such as being off the protocol, and become notes.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,7 +42,7 @@ def curves_of_runs(folders: Sequence[Path]) -> tuple[Logs, list[str]]:
             if len({cell.checkpoint for cell in point}) > 1:
                 raise InputError(f"{name.algorithm} has seed {seed} twice. Give each run a --name.")
             by_frame = logs.setdefault(name, {}).setdefault(seed, {})
-            by_frame[frame or 0] = Score(tuple(point)).mean
+            by_frame[frame or 0] = Score(tuple(point)).mean  # over the level's variants
 
     marks = {mark for cell in cells for mark in cell.marks}
     notes = [f"{note}." for note in dict.fromkeys(note for cell in cells for note in cell.notes)]

@@ -1,4 +1,9 @@
-"""Read the points of one log, in the layout of whichever tool wrote it."""
+"""Read the points of one log, in the layout of whichever tool wrote it.
+
+`reading.py` calls `read_log`, and fills in the names that a file does not give. `Spellings` turns
+other tools' names for tasks, methods and seeds into ours. DMC-GB is the DMControl Generalization
+Benchmark, SB3 is Stable-Baselines3, and W&B is Weights & Biases.
+"""
 
 import json
 import math
@@ -44,10 +49,10 @@ class Series:
     task: str = ""
     level: str = ""
     seed: str = ""
-    counts: str = ""  # FRAMES or STEPS
+    counts: str = ""  # the unit of the x axis, FRAMES or STEPS; empty if the file does not say
     credit: str = ""  # whose published curve it is
     run: str = ""  # W&B's name, in a file that holds several
-    points: dict[int, float] = field(default_factory=dict)  # the return at each step
+    points: dict[int, float] = field(default_factory=dict)  # the return at each x
 
 
 def read_log(
@@ -162,6 +167,7 @@ def _methods_of_runs(runs: list[str]) -> list[str]:
 
 
 def _add_point(series: Series, row: Row, axis: str, value: float) -> None:
+    """Add the row's point. If a resumed run logs a step again, the later row wins."""
     step = row.integer(axis)
     # A program's log has a clock. A table without one may be typed by hand, in any order.
     has_clock = any(map(_CLOCK_HEADING.search, row.table.columns))
@@ -191,7 +197,7 @@ def _read_json_log(path: Path, column: str | None, step_column: str | None) -> l
             "episode_reward": Series(counts=counts),
             "episode_reward_test_env": Series(level=TEST_LEVEL, counts=counts),
         }
-    keys: dict[str, None] = {}
+    keys: dict[str, None] = {}  # every key in the file, in order, for the error message
     for number, line in enumerate(text_of(path).splitlines(), 1):
         if not line.strip():
             continue

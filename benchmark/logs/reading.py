@@ -1,4 +1,10 @@
-"""Find logs, and settle each curve's method, task, seed and frames."""
+"""Find logs, and settle each curve's method, task, seed and frames.
+
+A log is one file, a series is one seed's points in it, and a curve gathers the seeds of one method
+on one task and level. A manifest is a table that lists logs by path and states facts about each. A
+config is a file of settings that the trainer left near its log. A credit names the source of a
+published curve.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,7 +32,7 @@ _FLAGS = {
     "seed": "--seed",
     "counts": "--counts",
 }
-_OWN = "ours"  # as a credit, for a log that only looks published
+_OWN = "ours"  # `--credit ours` says that a log which looks published is the user's own
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,9 @@ class LogMetadata:
     task: str | None = None
     level: str | None = None
     seed: str | None = None
-    counts: str | None = None
+    counts: str | None = None  # the unit of the log's x axis: FRAMES or STEPS
     action_repeat: int | None = None
-    column: str | None = None
+    column: str | None = None  # the heading of the returns
     step_column: str | None = None
     credit: str | None = None
 
@@ -106,7 +112,10 @@ def _name_curve(series: Series, spellings: Spellings, notes: list[str]) -> Curve
 
 
 def _distinct_files(paths: Sequence[Path]) -> list[tuple[Path, LogMetadata]]:
-    """Return each log once for each row that a manifest has for it, or else once."""
+    """Return each log with what a manifest states about it, without duplicates.
+
+    A log comes once for each distinct row that describes it, or once if none does.
+    """
     found = [(file, listed) for path in paths for file, listed in _find_logs(path)]
     described = {file.resolve() for file, listed in found if listed != LogMetadata()}
     distinct = {
@@ -174,6 +183,7 @@ def _complete_series(series: Series, log: _Log, flags: LogMetadata, report: list
     }
 
     def take(name: str) -> str:
+        """Return the fact from the first origin that states it, or "" if none does."""
         for origin, facts in origins.items():
             if value := facts.get(name):
                 if origin:
@@ -202,10 +212,11 @@ def _complete_series(series: Series, log: _Log, flags: LogMetadata, report: list
     if not seed:
         report.append("a seed of its own")
 
+    # DMC-GB logs a training and a test curve in one file, and does not name the test's level.
     if series.level == TEST_LEVEL:
         level = listed.level or flags.level or config.get("level", TEST_LEVEL)
     elif any(other.level == TEST_LEVEL for other in log.series):
-        level = series.level  # a stated level is that of the test, beside this training curve
+        level = series.level  # this is the training curve, and a stated level is the test's
     else:
         level = listed.level or series.level or flags.level or ""
     credit = listed.credit or flags.credit or series.credit

@@ -1,4 +1,8 @@
-"""The CARLA servers of one evaluation. Each is lent to one worker at a time."""
+"""The CARLA servers of one evaluation. Each is lent to one worker at a time.
+
+CARLA is the driving simulator, which runs as a separate program. A server is either the user's, at
+an address from `--carla`, or an `OwnedServer`, which vigen starts from CARLA's folder.
+"""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -30,8 +34,8 @@ class ServerPool:
                 f"{len(self._servers)}. Give --carla more addresses, or leave --workers out."
             )
         self._servers = self._servers[: request.workers]
-        self._lent: dict[str, Server] = {}
-        self._used: list[Server] = []
+        self._lent: dict[str, Server] = {}  # by address
+        self._used: list[Server] = []  # every server that was ever lent
         self.problems: list[str] = []
 
     def __enter__(self) -> Self:
@@ -78,6 +82,7 @@ class ServerPool:
         return str(server.address)
 
     def take_back(self, address: str, *, failed: bool) -> None:
+        """Make a lent server available again. If its job `failed`, it is restarted or awaited."""
         server = self._lent.pop(address)
         if failed:
             if isinstance(server, OwnedServer):

@@ -1,4 +1,9 @@
-"""Connect to a Dask scheduler, and admit the workers that are like this process."""
+"""Connect to a Dask scheduler, and admit the workers that are like this process.
+
+A worker here is one of Dask's, named by its address. It is admitted if it has this process's code
+and package versions (see `versions.py`), so that it gives the same scores. Its slots are how many
+jobs it can run at a time. `dask_pool.py` submits the jobs.
+"""
 
 import asyncio
 import json
@@ -19,8 +24,8 @@ from vigen.errors import InputError, RunError
 from vigen.files import short_id
 
 CONNECT_SECONDS = 5
-_MOST_FAILURES = 2  # of one worker outside its jobs, such as on a full disk
-_SILENT_SECONDS = 120  # after which a scheduler counts as lost
+_MOST_FAILURES = 2  # a worker is refused after this many outside its jobs, as on a full disk
+_SILENT_SECONDS = 120  # a scheduler that is silent for this long counts as lost
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-f:]+\]):(?P<port>\d{1,5})/?", re.IGNORECASE)
 
 
@@ -33,8 +38,8 @@ class Cluster:
     def __init__(self, client: Any, address: str) -> None:
         self.client = client
         self.address = address
-        self.admitted: dict[str, int] = {}  # with the jobs that each can run at a time
-        self._refused: dict[str, str] = {}  # with the reason
+        self.admitted: dict[str, int] = {}  # each admitted worker's number of slots
+        self._refused: dict[str, str] = {}  # the reason why each other worker was refused
         self._failures: Counter[str | None] = Counter()
         self._is_waiting = False
 
@@ -43,7 +48,10 @@ class Cluster:
         return sum(self.admitted.values())
 
     def require(self, simulators: Iterable[str], renderer: str, job_bytes: int) -> int:
-        """Say what a worker needs, check those that are there, and return their slots."""
+        """Say what a worker needs, check those that are there, and return their slots.
+
+        Call this first. `simulators` are package names, and `job_bytes` is the memory of one job.
+        """
         self._simulators = sorted(simulators)
         self._renderer = renderer
         self._job_bytes = job_bytes
@@ -141,6 +149,7 @@ class Cluster:
             note(f"Refused the worker {first}: it {reason}.{others}")
 
     def _threads(self) -> dict[str, int]:
+        """Return each present worker's number of threads. Raise RunError without a scheduler."""
         with self.reaching_scheduler():
             return self.client.nthreads(callback_timeout=_SILENT_SECONDS)
 

@@ -1,4 +1,9 @@
-"""The job pool on Dask, which places the jobs, moves their files and redoes a lost worker's."""
+"""The job pool on Dask, which places the jobs, moves their files and redoes a lost worker's.
+
+The workers need share no disk with this process. So each job is staged: its files are sent as
+bundles of chunks, and the job is rewritten to read them from a workspace, a scratch folder on the
+worker (see `workspace.py`). A task here is Dask's unit of work, not an RL task.
+"""
 
 import pickle
 import queue
@@ -19,12 +24,12 @@ from vigen.benchmark.parallel.process import Failure
 from vigen.benchmark.parallel.workspace import Chunk, Command, copy_of, run_job
 from vigen.errors import InputError
 
-CHUNK_BYTES = 4 * 2**20  # of files in one task
+CHUNK_BYTES = 4 * 2**20  # about how much file content one Dask task carries
 _POLL_SECONDS = 1.0  # between two looks at who has joined and left
 _LEAST_BACKLOG = 4  # jobs that wait at the scheduler, by which an adaptive cluster grows
 
-Files = Mapping[Path, Path]  # by their places in a workspace
-# Passes a job's files to the function, and returns the job as it runs in a workspace.
+Files = Mapping[Path, Path]  # each path in a workspace, and the local file that goes there
+# `stage(job, send)` calls `send` with the job's files, and returns the job for a workspace.
 Staging = Callable[[Any, Callable[[Files], None]], Job]
 
 
@@ -32,7 +37,7 @@ Staging = Callable[[Any, Callable[[Files], None]], Job]
 class _Bundle:
     """A set of files at the scheduler. Dask forgets them when no submitted job holds it."""
 
-    chunks: list[Any]
+    chunks: list[Any]  # Dask's futures, each of one pickled `Chunk`
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -41,7 +46,7 @@ class _Submitted:
     job: Job
     future: Any
     bundles: list[_Bundle]
-    worker: str | None = None  # once it has started
+    worker: str | None = None  # the address of the worker that has started it
 
 
 class DaskPool:
@@ -61,7 +66,7 @@ class DaskPool:
         self._submitted: dict[str, _Submitted] = {}
         self._last: _Submitted | None = None
         self._bundles: WeakValueDictionary[object, _Bundle] = WeakValueDictionary()
-        self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()  # futures that have ended
 
     def run(self, jobs: JobQueue[Any]) -> None:
         cluster = self._cluster

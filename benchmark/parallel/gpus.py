@@ -1,4 +1,7 @@
-"""Share this machine's GPUs out among workers, and among commands that start together."""
+"""Share this machine's GPUs out among workers, and among commands that start together.
+
+Each reservation is a lock file in the temporary folder, which the same user's other commands count.
+"""
 
 import itertools
 import os
@@ -15,7 +18,7 @@ from vigen.benchmark.messages import note
 from vigen.benchmark.parallel.resources import GIGABYTE
 from vigen.errors import InputError, RunError
 
-CONTEXT_BYTES = GIGABYTE  # that a process takes on a GPU, with the weights of any known network
+CONTEXT_BYTES = GIGABYTE  # a scoring process's GPU memory, with any known network's weights
 _OUT_OF_MEMORY = "OutOfMemoryError|CUDA error: out of memory|CU(BLAS|DNN)_STATUS_ALLOC_FAILED"
 
 
@@ -32,7 +35,8 @@ def reserved(device: str, each: int, wanted: int, advice: str) -> Iterator[list[
     """Reserve a GPU for each of up to `wanted` workers that need `each` bytes.
 
     The least used GPU goes first, and among equals the freest. Other commands see the choice until
-    the block ends. `advice` ends the error if not even one worker fits.
+    the block ends. `advice` ends the error if not even one worker fits. The list has an item for
+    each worker that fits, so a GPU may be in it several times.
     """
     from vigen.baselines.devices import find_device
 

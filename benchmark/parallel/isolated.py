@@ -26,7 +26,8 @@ def call_in_subprocess(
     """Call the function in a new process, and return its result.
 
     Raise InputError if it raises a `VigenError`, crashes or hangs. `doing`, such as "Loading
-    agent.py", starts the message for a crash or a hang.
+    agent.py", starts the message for a crash or a hang. The process has `search_path` as its
+    `sys.path`, and works in `folder`. The function and its result must be picklable.
     """
     answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
     child = Child(__name__, search_path or sys.path, answers.put, folder)
@@ -55,6 +56,7 @@ def own_folders() -> list[Path]:
 
 
 def main() -> None:
+    """Answer the parent's call. `Child` runs this in the new process."""
     serve(_call)
 
 

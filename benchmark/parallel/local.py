@@ -1,4 +1,8 @@
-"""The job pools of this machine: worker processes, or the caller's own process."""
+"""The job pools of this machine: worker processes, or the caller's own process.
+
+A pool runs the jobs of a `JobQueue`. A slot is one worker's share of the machine, such as its
+device, and `servers` are CARLA's. See `pool.py` for jobs, slots and their answers.
+"""
 
 import queue
 import sys
@@ -62,7 +66,7 @@ class ProcessPool(_LocalPool):
         try:
             while self._start_jobs(jobs):
                 worker, answer = self._answers.get()
-                if worker not in self._workers:  # the end of one that we stopped
+                if worker not in self._workers:  # a late message from a worker that we stopped
                     continue
                 if worker.is_busy:
                     # A worker that failed stays busy, so that `stop` kills it without waiting.
@@ -116,7 +120,10 @@ def scoring_pool(
 def scoring_slots(
     request: EvaluationRequest, asked: int | None, jobs: int
 ) -> Iterator[list[WorkerSlot]]:
-    """Yield a slot for each worker that fits, and hold their GPUs until the block ends."""
+    """Yield a slot for each worker that fits, and hold their GPUs until the block ends.
+
+    `asked` is the number of workers that the user wants, or None for one on each core.
+    """
     count = worker_count(asked, jobs, request.renderer)
     if request.device.startswith("cpu") or not count:
         yield [WorkerSlot(request.device)] * count

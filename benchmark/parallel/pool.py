@@ -1,4 +1,9 @@
-"""What every back end shares: jobs, their queue, and the one policy on retries."""
+"""What every back end shares: jobs, their queue, and the one policy on retries.
+
+A job is a piece of work for one worker, such as a few episodes to score or a training run. A pool
+(the back end, in `local.py` or `dask_pool.py`) takes jobs from a queue and runs them. It gives the
+queue each answer: any number of `Progress` messages, and then a result or a `Failure`.
+"""
 
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable
@@ -11,9 +16,9 @@ from vigen.benchmark.messages import note
 from vigen.benchmark.parallel.process import Failure
 
 ATTEMPTS = 3
-MOST_ABANDONED_JOBS = 3  # beyond which the fault is the machine's, and no further job starts
+MOST_ABANDONED_JOBS = 3  # once this many have used up their attempts, no further job starts
 
-Report = Callable[[Any], None]
+Report = Callable[[Any], None]  # a running job calls this with its progress
 _Kept = TypeVar("_Kept")
 
 
@@ -22,11 +27,11 @@ class WorkerSlot:
     """A worker's share of its machine. Only the kind of device changes a result."""
 
     device: str = "cpu"
-    replay_bytes: int = 0  # of memory; a larger buffer is mapped from its file
-    carla: str | None = None
-    carla_root: str | None = None
-    device_replay_bytes: int = 0  # of a GPU's memory; a larger buffer stays on the host
-    evaluates_aside: bool = False  # whether a core and memory are left for a second process
+    replay_bytes: int = 0  # memory for a replay buffer; a larger one is mapped from its file
+    carla: str | None = None  # the address of a running CARLA server
+    carla_root: str | None = None  # CARLA's folder, from which to start a server
+    device_replay_bytes: int = 0  # GPU memory for a replay buffer; a larger one stays on the host
+    evaluates_aside: bool = False  # whether training has room to evaluate in a second process
     workspace: Path = Path()  # on a cluster, the folder that has the job's files
     memory_limit: int | None = None  # on a cluster, the bytes that Dask gave the worker
 

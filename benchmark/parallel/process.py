@@ -1,4 +1,7 @@
-"""A child process that takes pickled requests on its standard input, and ends with its parent."""
+"""A child process that takes pickled requests on its standard input, and ends with its parent.
+
+The parent holds a `Child`, and the child runs `serve`. `worker.py` and `isolated.py` build on both.
+"""
 
 import os
 import pickle
@@ -15,7 +18,8 @@ from typing import Any, BinaryIO, NoReturn
 
 from vigen.baselines.agent_process import ONE_THREAD
 
-# Not `multiprocessing`, which would run the caller's script again in each child.
+# The child's program, whose arguments become its `sys.path`. We do not use `multiprocessing`, which
+# would run the caller's script again in each child.
 _START = """
 import gc, sys
 sys.path[:], sys.argv[1:] = sys.argv[1:], []
@@ -46,7 +50,8 @@ class Child:
     """A process that runs `main` of `module`, which calls `serve`.
 
     `deliver` is called from a thread with each of its messages, and with a `Failure` when it dies.
-    It works in `folder`, without the environment variables that `unset` names.
+    It works in `folder`, without the environment variables that `unset` names. `search_path` is its
+    `sys.path`.
     """
 
     def __init__(

@@ -1,4 +1,8 @@
-"""How many workers this machine can hold."""
+"""How many workers this machine can hold.
+
+Containers and batch schedulers limit a process through Linux's control groups (cgroups), so those
+limits count too.
+"""
 
 import ctypes
 import math
@@ -12,7 +16,7 @@ from vigen.benchmark.messages import note
 
 GIGABYTE = 2**30
 WORKER_BYTES = 2 * GIGABYTE  # five environments, torch and the largest known network stay below
-OPENGL_BYTES = GIGABYTE  # more, for a software driver's copies of the meshes and shadow maps
+OPENGL_BYTES = GIGABYTE  # extra with OpenGL, for a software driver's meshes and shadow maps
 _CGROUP = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
 _M_TRIM_THRESHOLD = -1  # options of `mallopt`, from glibc's malloc.h

@@ -12,9 +12,9 @@ from pathlib import Path
 from vigen import files
 from vigen.files import installed_version
 
-RECORDED_PACKAGES = ("rl-vigen", "numpy", "numba", "torch", "gymnasium")
+RECORDED_PACKAGES = ("rl-vigen", "numpy", "numba", "torch", "gymnasium")  # in every run's record
 _ALSO_COMPARED = ("av", "pillow", "scipy", "pydantic", "dask", "distributed")
-_SCORING_LAYERS = ("baselines", "benchmark", "difficulty_presets", "tasks")
+_SCORING_LAYERS = ("baselines", "benchmark", "difficulty_presets", "tasks")  # our subpackages
 _ABSENT = "none"
 _PRINT_DRIVER = "import vigen.tasks.render as r; print(r.describe_renderer('gl'))"
 
@@ -39,6 +39,7 @@ def differences(theirs: Mapping[str, str], ours: Mapping[str, str]) -> str:
 
 
 def package_folders(layers: Iterable[str] = _SCORING_LAYERS) -> list[Path]:
+    """Return the folders of these subpackages of vigen: by default, all that can change a score."""
     return [Path(import_module(f"vigen.{layer}").__path__[0]).resolve() for layer in layers]
 
 

@@ -1,4 +1,8 @@
-"""A worker process, which runs the jobs that its parent sends."""
+"""A worker process, which runs the jobs that its parent sends.
+
+`Worker` is the parent's side, while `preload` and `main` run in the child. `pool.py` defines a job,
+its group and a worker's slot.
+"""
 
 import os
 from collections.abc import Callable, Collection

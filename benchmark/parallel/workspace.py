@@ -1,4 +1,10 @@
-"""What runs on Dask's workers: a scratch folder, and a process for each job."""
+"""What runs on Dask's workers: a scratch folder, and a process for each job.
+
+`dask_pool.py` submits `run_job`, and `cluster.py` calls `describe` and `grant`. A command is the
+user's process, which sends the jobs. A workspace is a scratch folder with copies of a job's files,
+together with the process that runs the job. The files arrive in bundles, each a list of pickled
+chunks.
+"""
 
 import asyncio
 import os
@@ -22,17 +28,17 @@ COPIES = "copies"  # the folder of a workspace that has the command's files
 # Dask sets it for its own workers. Inherited, it makes torch ask the kernel for each tensor.
 _DASKS_VARIABLES = ("MALLOC_TRIM_THRESHOLD_",)
 _WATCH_SECONDS = 0.5
-_IDLE_SECONDS = 5.0  # after which a workspace closes, since its command may have been killed
+_IDLE_SECONDS = 5.0  # an idle workspace then closes, since its command may have been killed
 
-Chunk = list[tuple[Path, int, bytes]]  # pieces of files: a place, an offset and the content
+Chunk = list[tuple[Path, int, bytes]]  # pieces of files: path in the workspace, offset, content
 
 
 class Command(NamedTuple):
     """The process that sent a job. Its folders are given as their `copy_of`."""
 
     name: str  # also of the Dask queue that it reads
-    working: Path
-    search_path: list[Path]
+    working: Path  # its working directory
+    search_path: list[Path]  # its `sys.path`
 
 
 class Workspace:
@@ -42,7 +48,7 @@ class Workspace:
         self.command = command
         self._memory_limit = memory_limit
         self._folder = Path(tempfile.mkdtemp(prefix="vigen-", dir=parent))
-        self._bundles: dict[str, set[Path]] = {}
+        self._bundles: dict[str, set[Path]] = {}  # the files that each bundle has written
         self._worker: Worker | None = None
 
     def stage(self, bundles: Mapping[str, Sequence[bytes]]) -> None:
@@ -174,5 +180,8 @@ async def grant(resource: str, slots: Mapping[str, int], dask_worker: Any) -> No
 
 
 def copy_of(path: Path) -> Path:
-    """Return a file's path in a workspace. Files keep their relative places, for code to find."""
+    """Return where a file's copy lies, relative to a workspace.
+
+    `/a/b.py` becomes `copies/a/b.py`, so that an agent's code still finds the files around it.
+    """
     return Path(COPIES, *Path(os.path.abspath(path)).parts[1:])  # noqa: PTH100 (links stay)

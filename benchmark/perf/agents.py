@@ -19,6 +19,8 @@ from vigen.errors import InputError
 from vigen.tasks import registry
 from vigen.tasks.spec import TaskSpec
 
+# One network is played twice: as a checkpoint that vigen loads into this process, and through a
+# factory (`--agent file.py:make`), which runs in a process of its own. These are the limits.
 _MOST_FOR_CODE = 1.10  # a factory's time over our loader's
 _MOST_FOR_SENSORS = 1.25  # the time with depth and masks over that with RGB alone
 _DEFAULT_TASKS = ("robosuite/door", "dmc/walker-walk", "adroit/door")
@@ -96,13 +98,18 @@ def _measure(
             ours, theirs = both.seconds_a_step()
             rgb = seconds_alone(envs[0])
             all_sensors = seconds_alone(with_sensors)
+            # `ours` is the checkpoint's time for a step of the whole batch, and `theirs` the
+            # factory's.
             ratios.append((1000 * ours / BATCH_SIZE, theirs / ours, all_sensors / rgb))
     step, code_ratio, sensors = map(statistics.median, zip(*ratios[1:], strict=True))
     return step, code_ratio, sensors
 
 
 class _InTurns:
-    """Agents that act alike share an episode, so that a change in the load reaches both alike."""
+    """This agent lets several agents that act alike take turns, and times each one's steps.
+
+    They share the episodes, so that a change in the machine's load reaches all alike.
+    """
 
     def __init__(self, *agents: Any) -> None:
         self._agents = agents

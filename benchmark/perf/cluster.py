@@ -8,7 +8,7 @@ from pathlib import Path
 from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf.processes import EVALUATION, run_python
 
-_MOST_RATIO = 1.15
+_MOST_RATIO = 1.15  # the limit on Dask's time over that of local workers
 # docs/cluster.md starts Dask with these. Otherwise each process wakes over 100 times a second.
 _FEW_WAKEUPS = {
     "distributed.worker.profile.enabled": False,
@@ -37,9 +37,8 @@ def run(args: argparse.Namespace) -> int:
     flags += f"--action-repeat {args.action_repeat}"
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _time_evaluation(
-            folder / "warm", "--episodes 1 --workers 1 --action-repeat 500"
-        )  # compiles
+        # A short run first fills the cache of compiled code.
+        _time_evaluation(folder / "warm", "--episodes 1 --workers 1 --action-repeat 500")
         local = _time_evaluation(folder / "local", flags)
         print(f"{2 * args.episodes} episodes on {args.workers} local workers: {local:.0f} s")
         workers = {"n_workers": args.workers, "threads_per_worker": 1, "local_directory": scratch}

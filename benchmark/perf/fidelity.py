@@ -1,4 +1,8 @@
-"""Draw the same states with both renderers, and measure how far apart the frames are."""
+"""Draw the same states with both renderers, and measure how far apart the frames are.
+
+The renderers are `portable`, which is vigen's own and runs on the CPU, and `gl`, which is MuJoCo's
+OpenGL. The `pixels` and `speed` benchmarks use this.
+"""
 
 import math
 from collections.abc import Iterator
@@ -16,27 +20,28 @@ from vigen.tasks.shifts.checks import changed_surfaces
 from vigen.tasks.spec import TaskSpec
 
 STATES_AN_EPISODE = 5
-_STEPS_BETWEEN = 8  # of physics, with one random action
+_STEPS_BETWEEN = 8  # steps of the simulation between two states, all with one random action
 
 
 @dataclass(frozen=True)
 class FramePair:
-    portable: np.ndarray
+    portable: np.ndarray  # uint8 (row, column, RGB), as is `gl`
     gl: np.ndarray
-    foreground: np.ndarray  # the pixels of the robot and the objects
+    foreground: np.ndarray  # bool (row, column): true on the robot and the objects
 
 
 @dataclass(frozen=True)
 class PixelError:
-    """Mean absolute errors are out of 255."""
+    """How far the portable renderer's frames are from OpenGL's."""
 
-    mean: float
+    mean: float  # the mean absolute error, out of 255
     psnr: float  # dB, of all frames together
     worst_psnr: float  # of one frame
-    foreground: float
+    foreground: float  # the same as `mean`, over the robot and the objects only
 
 
 def pixel_error(pairs: list[FramePair]) -> PixelError:
+    # The axes are (frame, row, column, RGB).
     errors = np.array([abs(pair.portable - pair.gl.astype(float)) for pair in pairs])
     squares = (errors**2).mean(axis=(1, 2, 3))
     foreground = errors[np.array([pair.foreground for pair in pairs])]
@@ -52,6 +57,8 @@ def frame_pairs(
     task: TaskSpec, level: Level, variant: str, assets: str, states: int
 ) -> Iterator[FramePair]:
     """Yield frames of random motion, spread over the level's scenes and its light's whole path."""
+    # `task.scene` is the simulator's name for the task. The slots are the surfaces that the level
+    # textures or colours.
     slots = changed_surfaces(level, task.scene)
     simulation = task.simulation_class()(task.scene, level.arm(variant), slots)
     model, data = simulation.model, simulation.data
@@ -69,6 +76,7 @@ def frame_pairs(
             for _ in range(_STEPS_BETWEEN):
                 simulation.step(action)
             agent_steps = task.horizon // task.action_repeat
+            # Move the visual shifts on, such as a light or a clip, while the physics stands still.
             for _ in range(random.integers(max(2 * agent_steps // STATES_AN_EPISODE, 1))):
                 viewer.advance()
             mujoco.mj_forward(model, data)

@@ -2,6 +2,9 @@
 
 That is to store two steps, sample a batch, shift it twice, draw the noise and log the losses. On a
 `meta` device the copies and the device's work take no time, so the host's own is left.
+
+The host is the CPU that feeds a GPU. `updates.py` runs this file in a process of its own, with the
+device's name as its argument, and reads the JSON that it prints.
 """
 
 import json
@@ -30,7 +33,10 @@ _TIMED_UPDATES = 40
 
 
 class DeviceTraffic(TorchDispatchMode):
-    """Counts operations, bytes copied in and reads back. Like a GPU, it refuses mixed devices."""
+    """This mode counts a device's operations, the bytes copied to it and the reads from it.
+
+    A "wait" is a copy that blocks. Like a GPU, the mode refuses to mix tensors of host and device.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,6 +50,7 @@ class DeviceTraffic(TorchDispatchMode):
         on_host = [tensor for tensor in tensors if tensor.is_cpu and tensor.ndim]
         on_device = [tensor for tensor in tensors if not tensor.is_cpu]
         target = args[0].device if name == "copy_" else kwargs.get("device")
+        # `_local_scalar_dense` is the operation behind `Tensor.item()`.
         leaves_device = name == "_local_scalar_dense" or (target and target.type == "cpu")
         if on_device and (leaves_device or name in ("nonzero", "equal", "is_nonzero")):
             self.counts["reads"] += 1

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def add_selection(add: Flags, tasks: Sequence[str] = (), levels: list[str] | None = None) -> None:
+    """Add the flags that `selected` reads. `tasks` only names the defaults in the help."""
     add("--task T...", f"(default: {' '.join(tasks) or 'all'})")
     add("--level L", "" if levels else "(default: all)", nargs="+", default=levels)
     add.shared("--suite", "--assets")

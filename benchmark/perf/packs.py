@@ -16,8 +16,10 @@ from vigen.tasks.spec import TaskSpec
 if TYPE_CHECKING:
     from vigen.difficulty_presets.schema import Level
 
-_MOMENTS = 5  # of an episode that plays a clip, evenly spread
-_PALETTES = 100  # in each file of either pack
+# An asset pack supplies the textures, clips and colour palettes of levels. `builtin` comes with
+# vigen, and `paper` is RL-ViGen's own files, which are downloaded.
+_MOMENTS = 5  # frames compared in an episode that plays a clip, evenly spread
+_PALETTES = 100  # palettes in each palette file of either pack
 _FETCH = "Run `vigen assets fetch`."
 
 
@@ -57,9 +59,11 @@ def pixel_changes(task: TaskSpec, level: "Level", episodes: int) -> tuple[float,
     """Return how far the level moves the pixels: with the builtin pack, and with the paper's."""
     from vigen.difficulty_presets.loader import load_level
 
+    # The training scene, but with the level's robot, so that the states can be the same.
     plain = load_level(task.suite, "train").model_copy(update={"embodiment": level.embodiment})
     views = (plain, "builtin"), (level, "builtin"), (level, "paper")
     sequences = (_frames(task, shown, pack, episodes) for shown, pack in views)
+    # The axes are (episode, pack). One `train` frame is compared with each moment of a clip.
     changes = [
         [abs(frames - train.astype(int)).mean() for frames in shifted]
         for train, *shifted in zip(*sequences, strict=True)
@@ -69,7 +73,10 @@ def pixel_changes(task: TaskSpec, level: "Level", episodes: int) -> tuple[float,
 
 
 def _frames(task: TaskSpec, level: "Level", pack: str, episodes: int) -> Iterator[np.ndarray]:
-    """Yield the frames of each episode's start state: once, or at several moments of its clip."""
+    """Yield the frames of each episode's start state: once, or at several moments of its clip.
+
+    Each array is (moment, row, column, RGB).
+    """
     from vigen.tasks.observations import ObservationRenderer
     from vigen.tasks.render import DEFAULT_RENDERER, open_renderer
     from vigen.tasks.shifts.checks import changed_surfaces, check_level

@@ -12,11 +12,12 @@ if TYPE_CHECKING:
 
     from vigen.benchmark.perf.fidelity import PixelError
 
-_MOST_ERROR = 1.0  # of 255
+# The portable renderer is vigen's own, which runs on the CPU. It must keep within these limits.
+_MOST_ERROR = 1.0  # mean absolute error, out of 255
 _LEAST_PSNR = 38.0  # dB
 _LEAST_ADROIT_PSNR = 35.0
-_MOST_FOREGROUND_ERROR = 2.0  # in Robosuite
-_DIFFERENCE_GAIN = 16  # makes the difference visible on the sheet
+_MOST_FOREGROUND_ERROR = 2.0  # over the robot and the objects; checked in Robosuite only
+_DIFFERENCE_GAIN = 16  # multiplies the difference, to show it in the picture of --sheet
 
 
 def add_arguments(add: Flags) -> None:

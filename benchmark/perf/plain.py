@@ -1,4 +1,7 @@
-"""DrQ-v2's update as one would first write it: channels-first, with `grid_sample` shifts."""
+"""DrQ-v2's update as one would first write it: channels-first, with `grid_sample` shifts.
+
+It is the reference that `updates.py` times vigen's own DrQ-v2 against. No agent is trained with it.
+"""
 
 import copy
 
@@ -11,7 +14,7 @@ from vigen.baselines.replay import Batch
 
 
 class PlainDrQV2:
-    """Starts from the weights of `learner`, which must be a DrQ-v2."""
+    """This update starts from copies of the networks of `learner`, which is vigen's DrQ-v2."""
 
     def __init__(self, learner: DrQV2) -> None:
         self.settings = learner.settings
@@ -47,6 +50,7 @@ class PlainDrQV2:
         return {"critic_loss": critic_loss, "actor_loss": actor_loss}
 
     def _encode(self, pixels: Tensor) -> Tensor:
+        """Shift each image of (batch, channel, row, column) at random, and return its features."""
         pad = self.settings.shift
         side = pixels.shape[-1]
         padded = functional.pad(pixels.float(), (pad,) * 4, "replicate")

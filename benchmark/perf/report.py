@@ -11,7 +11,7 @@ from vigen.benchmark.cli.flags import Flags, positive
 from vigen.files import file_sha256, short_id
 from vigen.tasks import registry
 
-_MOST_RATIO = 12  # for ten times the rows
+_MOST_RATIO = 12  # ten times the episodes may take at most this many times as long
 _REPEATS = 3
 _TASKS = ("door", "lift", "two-arm-peg-in-hole")
 _LEVELS = ("train", "easy", "medium", "hard")
@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report_seconds(folder: Path) -> float:
+    """Return the CPU seconds that it takes to read the run and format its report."""
     from vigen.results.sources.loading import load_evidence
     from vigen.results.views.report import summarize_evidence
 

@@ -12,10 +12,12 @@ from vigen.benchmark.perf import options
 from vigen.errors import InputError
 from vigen.tasks.catalog import shipped_tasks
 
+# The stock stack is the usual way to play a task: the simulator's own package, OpenGL, and the
+# network on one observation at a time. `stacks.py` times it and ours.
 _LEAST_GAIN = 10  # our speed over the stock stack's, at 84 pixels a side
 _LEAST_GAIN_AT_OTHER_SIZES = 5
 _PARTS = ("policy", "physics", "render")
-_ERROR_STATES = 5  # on which the pixel error is measured
+_ERROR_STATES = 5  # the pixel error is measured on this many states
 _DEFAULT_TASKS = (
     "robosuite/door",
     "robosuite/lift",
@@ -36,6 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from vigen.tasks.render import describe_renderer
 
     cases = options.selected(args, _DEFAULT_TASKS)
+    # A wrapped task is a user's Gymnasium environment, which serves as its own stock simulator.
     unwrapped = {task.id for task, _, _ in cases if not task.wrapped}
     if foreign := unwrapped - {task.id for task in shipped_tasks()}:
         raise InputError(f"{min(foreign)} has no stock stack to time. Name a task of vigen's own.")
@@ -79,4 +82,5 @@ def _measure(
 
 
 def _columns(split: dict[str, float]) -> str:
+    """Format the milliseconds of each part of a step, and then the steps a second."""
     return " + ".join(f"{split[part]:.1f}" for part in _PARTS) + f" {1000 / split['total']:7.1f}"

@@ -1,4 +1,8 @@
-"""Time our evaluation loop and the stock stack on one core, with the same network and scene."""
+"""Time our evaluation loop and the stock stack on one core, with the same network and scene.
+
+A stack is all that plays a step: policy, physics and renderer. The stock one uses the simulator's
+own package and OpenGL. The `speed` benchmark calls `compare_stacks`.
+"""
 
 import resource
 import sys
@@ -24,7 +28,7 @@ from vigen.tasks.observations import ObservationRenderer
 from vigen.tasks.render import open_renderer
 from vigen.tasks.spec import FRAME_STACK, TaskSpec
 
-Split = dict[str, float]  # milliseconds of CPU an agent step, by part
+Split = dict[str, float]  # CPU ms an agent step, by "policy", "physics", "render" and "total"
 _TURN = 20  # steps that each stack takes before the other goes on
 
 
@@ -76,7 +80,7 @@ def compare_stacks(
         stopwatch.wrap(env.unwrapped._simulation, "step", "physics")
         stopwatch.wrap(env.unwrapped, "_planes", "render")
     with closing(_StockStack(task, level, variant, assets)) as stock:
-        shown: Counter[int] = Counter()
+        shown: Counter[int] = Counter()  # the steps that each of our episodes has taken
 
         def take_turns(episode: int, _: object) -> None:
             shown[episode] += 1
@@ -87,6 +91,7 @@ def compare_stacks(
         with stopwatch.timing("total"):
             outcomes = run_episodes(limited, agent, 0, episodes, take_turns)
             stock.run(max(shown.values()) - stock.steps)
+    # The stock stack's turns ran inside our total.
     stopwatch.seconds["total"] -= stock.stopwatch.seconds["total"]
     ours = stopwatch.split(sum(outcome.length for outcome in outcomes))
     return Comparison(stock.stopwatch.split(stock.steps), ours, gigabytes)

@@ -9,7 +9,7 @@ from vigen.benchmark.cli.flags import Flags
 from vigen.benchmark.perf.processes import run_python
 
 _WARM_STARTS = 4
-# The progress bar first moves when the agent has taken its first step.
+# This program runs `vigen-eval`, and exits when the progress bar first moves: at the first step.
 _UNTIL_FIRST_STEP = """
 import os, sys, rich.progress
 rich.progress.Progress.update = lambda *_, **__: os._exit(0)

@@ -1,4 +1,9 @@
-"""Each suite's simulator as its own package steps it, on the model that we draw."""
+"""Each suite's simulator as its own package steps it, on the model that we draw.
+
+`stacks.py` times these against ours. Each suite's function takes the robot `arm` (None for the
+training one) and `slots`, the surfaces that the level textures or colours. `task.scene` is the
+simulator's name for the task, and a wrapped task is a user's Gymnasium environment.
+"""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -46,7 +51,7 @@ def _dmc(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock:
 
 
 def _locomotion(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock:
-    """No package has the task, so this is dm_control's physics alone, without a reward."""
+    """Return dm_control's physics alone, without a reward, since no package has these tasks."""
     import_module("vigen.tasks.dmc")  # which says how to install dm_control
     with without_opengl():
         control = import_module("dm_control.mujoco")

@@ -8,6 +8,7 @@ from pathlib import Path
 from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf.processes import VIGEN, run_python
 
+# A profile is a named set of training settings, as in `vigen-train --profile`.
 _EPISODE = 500  # frames; the small profile's episodes end at a multiple of it
 
 

@@ -13,6 +13,8 @@ from vigen.baselines.algorithms.registry import SHIPPED, canonical
 from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf.processes import run_python
 
+# A learner is an algorithm's networks and optimisers. The plain one, in `plain.py`, is the
+# reference for speed. The host is the CPU that feeds a GPU: see `host_share.py`.
 _PLAIN = "plain DrQ-v2"
 
 
@@ -73,7 +75,7 @@ def untrained_learner(
             weights = Path(scratch, "resnet.pt")
             torch.save(ResNetEncoder(8).model.state_dict(), weights)
             run = replace(run, values=run.values | {"resnet": str(weights)})
-        if "overlay_count" in run.values:  # a long run makes each picture only once
+        if "overlay_count" in run.values:  # few, as a long run makes each only once
             run = replace(run, values=run.values | {"overlay_count": 8})
         return make_learner(run, device)
 
@@ -109,7 +111,7 @@ def _time_in_turns(
     # On a CPU the learners alternate. On a GPU each has one turn, so that its queue fills as in
     # training.
     turns = [1] * updates if on_cpu else [updates]
-    warm_ups = 3 if learner.settings.compile else 1  # the first allocates
+    warm_ups = 3 if learner.settings.compile else 1  # untimed: they allocate and compile
     seconds = dict.fromkeys(learners, 0.0)
     with noise_replay(learner, None if on_cpu else device) as replay:
         updaters = {name: Updater(each, replay, device) for name, each in learners.items()}
