@@ -1,4 +1,7 @@
-"""Start `agent_host` in a process group of its own, and talk to it within a time limit."""
+"""Start `agent_host` in a process group of its own, and talk to it within a time limit.
+
+The host is the process in which a user's agent runs. `hosted_agent.py` decides what to ask of it.
+"""
 
 import ctypes
 import json
@@ -56,7 +59,10 @@ class AgentKilled(RunError):
 
 class AgentProcess:
     def __init__(self, python: str | None, timeout: float) -> None:
-        """Without `python`, the host has this interpreter and its search path."""
+        """Start the host under the interpreter `python`. Each call may take `timeout` seconds.
+
+        Without `python`, the host has this interpreter and its search path.
+        """
         self._timeout = timeout
         guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
         ours, theirs = socket.socketpair()
@@ -125,7 +131,7 @@ class AgentProcess:
 
 @contextmanager
 def sharing_a_core(process: int) -> Iterator[None]:
-    """Pin this process and one that it waits for to the same core. This needs Linux.
+    """Pin this process and the one with the id `process` to the same core. This needs Linux.
 
     The two take turns, which is a fifth slower on two cores than on one.
     """
@@ -163,7 +169,7 @@ def _error_for_exit(status: int | None) -> RunError:
 def _kill(guard: subprocess.Popen, process: subprocess.Popen, channel: messages.Channel) -> None:
     with suppress(ProcessLookupError):
         os.killpg(guard.pid, signal.SIGKILL)
-    process.kill()  # which may have left the group
+    process.kill()  # in case it has left the group
     process.wait()
     guard.communicate()
     channel.close()

@@ -1,4 +1,10 @@
-"""This module defines an agent, its description, and the zero and random agents."""
+"""This module defines an agent, its description, and the zero and random agents.
+
+A source is what a user gives as `--agent`: a file, `reference:NAME`, a floor (`zero` or `random`),
+or a factory. A factory is a function or class that builds an agent, and is named as `file.py:name`
+or `module:name`. `loading/load.py` turns a source into an `AgentSpec`, which other modules call the
+agent's description, and into the agent itself.
+"""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -19,6 +25,8 @@ UPRIGHT = "upright"
 BOTTOM_UP = "bottom-up"
 ORIENTATIONS = (UPRIGHT, BOTTOM_UP)
 _ORIENTATION_ALIASES = {"upside-down": BOTTOM_UP, "flipped": BOTTOM_UP, "top-down": UPRIGHT}
+# What the source is: any file of a trained agent, a distilled agent that ships with vigen, a floor,
+# or a factory. A file that is played with `--code` also counts as "code".
 Kind = Literal["checkpoint", "reference", "floor", "code"]
 # Advice with which error messages end.
 USE_A_FACTORY = "Score a network of your own with --agent file.py:factory."
@@ -44,13 +52,13 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class LoadingChoices:
-    """A user's choices say how to read an agent's file. Each is a flag of `vigen-eval`."""
+    """These are the user's choices of how to read an agent's file. Each is a `vigen-eval` flag."""
 
-    code: Path | None = None  # holds the classes that the file needs
-    trust_code: bool = False
-    weights_key: str | None = None
-    black_start: bool = False
-    skip_checks: bool = False
+    code: Path | None = None  # a file or folder with the classes that the agent's file needs
+    trust_code: bool = False  # load even a file that can run code
+    weights_key: str | None = None  # which of a file's several sets of weights to use
+    black_start: bool = False  # pad a Stable-Baselines3 agent's first stacks with black frames
+    skip_checks: bool = False  # score an agent that fails a check, and mark its scores
 
 
 DEFAULT_CHOICES = LoadingChoices()
@@ -62,27 +70,28 @@ class AgentSpec:
 
     source: str  # as `load_agent` takes it, from any working directory
     kind: Kind
-    sha256: str
-    path: Path | None = None
+    sha256: str  # identifies the agent: its files, and how they are read
+    path: Path | None = None  # the checkpoint, or the factory's .py file
     stamp: Stamp = None  # of `path`, when it was hashed
     algorithm: str | None = None
-    task: str | None = None
+    task: str | None = None  # the id of the task that it was trained on, such as robosuite/door
     train_seed: int | None = None
     action_repeat: int | None = None
-    trained_on: str | None = None  # the level
+    trained_on: str | None = None  # the level of visual change that it was trained at
     train_frames: int | None = None
     trained_with: tuple[str, ...] | None = None  # in words, such as "demonstrations"
     action_size: int | None = None
     image_sizes: tuple[int, ...] = ()  # possible training sizes, the likeliest first
-    joint_size: int = 0
-    batched: bool = False
-    runs_code: bool = False
+    joint_size: int = 0  # how many joint angles it reads beside the pixels
+    batched: bool = False  # it can be given batches, through `act_batch`
+    runs_code: bool = False  # loading it runs code that is not vigen's
     network: str | None = None  # a hash of the architecture, without the task's own sizes
     orientation: str | None = None  # of the frames that the file implies; None for code and floors
     flipped: bool = False  # the user says that it was trained on the other orientation
-    pickled_class: str | None = None  # of another tool's agent
+    pickled_class: str | None = None  # the class that another tool's pickled agent names
     assumed: tuple[str, ...] = ()  # assumptions about its inputs and outputs, to be printed
-    options: dict[str, Any] = field(default_factory=dict, hash=False)  # its `vigen_options`
+    # Its `vigen_options`: what it states about itself, such as its name or image size.
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
     choices: LoadingChoices = DEFAULT_CHOICES  # only the choices that apply to this agent
     failed_checks: tuple[str, ...] = ()  # checks that --skip-checks waived, each in a few words
     has_outside_layers: bool = False  # it uses a plug-in's layers, which its hash does not cover
@@ -90,12 +99,12 @@ class AgentSpec:
     settings: dict[str, Any] = field(default_factory=dict, hash=False)
 
     # The remaining fields describe an agent that is a factory, or that has more than one file.
-    weights: Path | None = None
-    weights_sha256: str | None = None
+    weights: Path | None = None  # the file that the factory is given
+    weights_sha256: str | None = None  # of `weights` or the checkpoint, if `sha256` covers more
     files: tuple[tuple[Path, Stamp], ...] = ()  # the files that its hash covers, beside `path`
-    python: str | None = None
+    python: str | None = None  # the interpreter that runs it, if not this one
     timeout: float = TIMEOUT_SECONDS
-    repeatable: bool = True
+    repeatable: bool = True  # it takes the same actions each time from the same seed
     trial: list[np.ndarray] | None = field(default=None, compare=False)  # actions on fixed noise
     failure: str | None = None  # how it crashed or hung before it could be identified
 
@@ -107,14 +116,17 @@ class AgentSpec:
         return f"{self.source} with {self.weights}" if self.weights else self.source
 
     def failing(self, check: str, explanation: str) -> Self:
-        """Refuse the agent, unless the user skips the checks. Then `check` marks its rows."""
+        """Refuse the agent with `explanation`, since it has failed a check.
+
+        With `--skip-checks`, return a copy that lists `check` among its `failed_checks`.
+        """
         if not self.choices.skip_checks:
             raise InputError(f"{explanation} {OR_SKIP_CHECKS}")
         return replace(self, failed_checks=(*self.failed_checks, check))
 
     @property
     def location(self) -> Path:
-        """Return the file that distinguishes this agent from its method's other seeds."""
+        """Return the file of this training seed: a factory's weights, or else the source."""
         return self.weights or Path(self.source)
 
     def with_weights(self, weights: Path) -> Self:

@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from vigen.baselines.devices import to_device
 
-_BIN_BITS = 4  # dropped from each channel, where colours are looked up in a table
-_BINS = 256 >> _BIN_BITS
+_BIN_BITS = 4  # low bits that `random_keying` drops from each channel, to group similar colours
+_BINS = 256 >> _BIN_BITS  # for each channel
 
 
 def random_shift(stacks: Tensor, random: np.random.Generator, most: int = 4) -> Tensor:
@@ -24,7 +24,8 @@ def random_shift(stacks: Tensor, random: np.random.Generator, most: int = 4) -> 
     offsets = random.integers(2 * most + 1, size=(count, 2)) - most
     rows = (offsets[:, :1] + np.arange(height)).clip(0, height - 1)
     columns = (offsets[:, 1:] + np.arange(width)).clip(0, width - 1)
-    # One copy sends both. A pixel's flat index is the sum of its row's part and its column's.
+    # A pixel's flat index is the sum of its row's part and its column's. Both parts go to the
+    # device in one copy, of shape (batch, height + width).
     lines = to_device(np.hstack([rows * width, columns]), stacks.device)
     sources = (lines[:, :height, None] + lines[:, None, height:]).view(count, 1, -1)
     return stacks.flatten(2).gather(2, sources.expand(-1, channels, -1)).view(stacks.shape)
@@ -48,6 +49,7 @@ def random_colours(stacks: Tensor, random: np.random.Generator, spread: float = 
     mixing = np.eye(3) + strength * random.normal(size=(count, 1, 3, 3))
     tint = 110 * strength * random.normal(size=(count, 1, 3, 1))
     offset = tint + 100 * (1 - mixing.sum(axis=-1, keepdims=True))  # a mid grey gets only the tint
+    # (batch, frames, 3, pixels), so that a stack's one matrix multiplies each of its frames.
     frames = _split_frames(stacks).float().flatten(3)
     mixed = (_tensor_like(frames, mixing) @ frames).add_(_tensor_like(frames, offset))
     return mixed.clamp_(0, 255).view(stacks.shape)
@@ -56,6 +58,7 @@ def random_colours(stacks: Tensor, random: np.random.Generator, spread: float = 
 def random_convolution(stacks: Tensor, random: np.random.Generator) -> Tensor:
     """Pass each stack through random 3x3 filters (Lee et al., 2020)."""
     count = len(stacks)
+    # (frames, batch x 3, height, width): each stack is one group of a grouped convolution.
     frames = _split_frames(stacks).transpose(0, 1).flatten(1, 2) / 255 - 0.5
     filters = _tensor_like(frames, random.normal(size=(3 * count, 3, 3, 3)))
     filtered = torch.conv2d(functional.pad(frames, (1,) * 4, "replicate"), filters, groups=count)
@@ -80,13 +83,13 @@ def random_keying(
     """
     count = len(stacks)
     red, green, blue = (_split_frames(stacks).byte() >> _BIN_BITS).short().unbind(2)
-    bins = ((red * _BINS + green) * _BINS + blue).flatten(1).long()
+    bins = ((red * _BINS + green) * _BINS + blue).flatten(1).long()  # (batch, all pixels)
     places = random.integers(bins.shape[1], size=(count, keys))
     picked = bins.gather(1, torch.as_tensor(places, device=bins.device)).cpu().numpy()
     # Each stack has a table of all colour bins, with 1 for those that are replaced.
     keyed = np.zeros((count, _BINS, _BINS, _BINS), np.uint8)
     for table, colours in zip(keyed, picked, strict=True):
-        reach = random.integers(1, 3)  # bins
+        reach = random.integers(1, 3)  # in bins, on each side of a picked colour
         for colour in colours[: random.integers(1, keys + 1)]:
             centre = np.unravel_index(colour, table.shape)
             table[tuple(slice(max(c - reach, 0), c + reach + 1) for c in centre)] = 1
@@ -112,6 +115,7 @@ class Patterns:
         size = self._size
         speed = random.uniform(-1, 1, (count, 1, 2)) * random.uniform(-1, 1, (count, 1, 1)).clip(0)
         path = self._MAX_SPEED * speed * np.arange(frames)[:, None]
+        # The (y, x) of each crop's corner: (batch, frames, 2).
         corners = (random.uniform(0, self._MARGIN, (count, 1, 2)) + path).clip(0, self._MARGIN)
         chosen = random.integers(len(self._pictures), size=count)
         views = [

@@ -10,6 +10,7 @@ import numpy as np
 
 from vigen.errors import InputError
 
+# The input's normalisation, three layers' weights and biases, and the output's scaling.
 ARRAYS = ("in_shift", "in_scale", "W0", "b0", "W1", "b1", "W2", "b2", "out_scale", "out_shift")
 
 

@@ -24,8 +24,8 @@ class Origin:
     """An origin says where `vigen record` played an episode, so that it can be played again."""
 
     seed: int
-    episode: int
-    level: str
+    episode: int  # its number among the episodes of that seed
+    level: str  # the level of visual change, such as train
     cameras: tuple[str, ...]  # empty if only the task's own camera was recorded
     states: np.ndarray  # MuJoCo's positions and then velocities, from the reset on
 
@@ -34,11 +34,12 @@ class Origin:
 class Episode:
     pixels: np.ndarray  # (steps + 1, 3, side, side)
     joints: np.ndarray  # (steps + 1, joints)
-    actions: np.ndarray
-    rewards: np.ndarray
+    actions: np.ndarray  # (steps, action size), as they were played
+    rewards: np.ndarray  # (steps,)
     terminated: bool  # a true terminal, not a time limit
     expert_actions: np.ndarray  # what the expert chose, before any noise made them `actions`
-    sensed: dict[str, np.ndarray] = field(default_factory=dict)  # further modalities and cameras
+    # Further observations by name, such as depth or another camera's, each with steps + 1 rows.
+    sensed: dict[str, np.ndarray] = field(default_factory=dict)
     origin: Origin | None = None
 
     def sensed_at(self, step: int) -> dict[str, np.ndarray]:
@@ -62,9 +63,9 @@ class Episode:
 
 @dataclass(frozen=True)
 class Wanted:
-    """Episodes must fit this task, action repeat and these sizes."""
+    """This is the task, action repeat and sizes that episodes must have to be used."""
 
-    task: str
+    task: str  # an id, such as adroit/door
     action_repeat: int
     image_size: int
     action_size: int
@@ -123,7 +124,7 @@ def recorded_setup(path: Path) -> tuple[str, int]:
 
 
 def read_trajectory(path: Path, wanted: Wanted) -> Episode:
-    """Read an episode to play again, whose own pixels may have any size."""
+    """Read an episode to simulate again. It must have an origin, and may have any image size."""
     side = _read_arrays(path).get("pixels", np.zeros(0)).shape[-1]
     episode = read_episode(path, replace(wanted, image_size=side))
     if episode.origin is None:

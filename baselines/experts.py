@@ -1,4 +1,8 @@
-"""These scripted experts read the simulator's state. They give demonstrations, and label frames."""
+"""These scripted experts read the simulator's state. They give demonstrations, and label frames.
+
+To label a frame is to give the action that a policy should imitate there. An arm's action is a move
+(x, y, z), a rotation vector and, where it has a gripper, a grip from -1 (open) to 1 (closed).
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +12,12 @@ import numpy as np
 Expert = Callable[[Any, Any], np.ndarray]  # (MjModel, MjData) -> action
 
 _HOLD_AT = np.array([0.0, 0.0, 0.91])  # m: above the 0.84 that counts as lifted, and still in view
-_HAND_DOWN = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
+_HAND_DOWN = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])  # the hand's axes when it points down
 _MOVE_GAIN = 15.0  # action per metre of error
 _TURN_GAIN = 2.0  # action per radian
 _GRASP_RADIUS = 0.02  # m between the fingers' middle and the cube's
 _FUNNEL_SLOPE = 2.0  # height kept for each metre of sideways error, so the fingers clear the cube
-_FUNNEL_TOP = 0.06  # m
+_FUNNEL_TOP = 0.06  # m: the most height that is kept in this way
 
 # In the frame of the door's latch: x along the lever, y into the door, z up while it is level.
 _LEVER_GRIP = np.array([0.1, -0.1, 0.0])  # m
@@ -32,7 +36,8 @@ _MEETING_POINT = np.array([0.0, 0.0, 0.98])  # m
 _HOLE_CENTRE = np.array([0.11, 0.0, 0.0])  # m, in the frame of the plate
 _PEG_SHORT = 0.06  # m by which the peg's middle stays short of the plate
 _PEG_CLEARANCE = 0.13  # m that it keeps back besides, while it is not in line
-_GENTLE = 0.5  # of the usual gains, so that noisy demonstrations show a way back from further off
+# The share of the usual gains, so that noisy demonstrations show a way back from further off.
+_GENTLE = 0.5
 
 # The cart-pole's gains come from a search for the best return when the state is read with noise.
 _POLE_INERTIA = 0.0355  # kinetic energy at 1 rad/s, in units of the upright pole's potential

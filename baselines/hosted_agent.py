@@ -1,4 +1,8 @@
-"""A hosted agent's code runs in another process, and its episodes share no state."""
+"""A hosted agent's code runs in another process, and its episodes share no state.
+
+`HostedAgent` stands for it in vigen's process, and sends each call to `agent_host/host.py`. A
+factory is the function or class that builds the agent there.
+"""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -14,7 +18,8 @@ from vigen.baselines.agent_host.messages import describe_space
 from vigen.baselines.agent_process import AgentProcess, sharing_a_core
 from vigen.baselines.agents import AgentSpec, Observation
 
-# Factories of ours, for files that need code.
+# Factories of ours, for files that need code: a file that holds code itself, a checkpoint of a
+# user's own algorithm, and another project's pickled agent that is played with `--code`.
 FILE_FACTORY = "vigen.baselines.loading.load:agent_of_file"
 LEARNER_FACTORY = "vigen.baselines.learner_policy:agent_of_checkpoint"
 SNAPSHOT_FACTORY = "vigen.baselines.agent_host.snapshots:Snapshot"
@@ -34,11 +39,13 @@ class _Opening:
 
 
 class HostedAgent:
-    """Each `reset` starts from the agent as it was built, with generators seeded by `seed`.
+    """This is a proxy for an agent that runs in another process.
 
-    Where it is safe, a fork plays the episode. Otherwise the agent is built again. Since state can
-    also last in its modules, it must first repeat its first episode's opening, or its whole process
-    starts again. An agent that `adapts` keeps all of its state.
+    Each `reset` starts from the agent as it was built, with the global generators seeded by the
+    attribute `seed`. Where it is safe, a fork of that process plays the episode. Otherwise the
+    agent is built again. State can also last in its modules, so it must first repeat the opening
+    actions of its first episode, or its whole process starts again. An agent that `adapts` at test
+    time keeps all of its state.
     """
 
     def __init__(
@@ -53,7 +60,8 @@ class HostedAgent:
     ) -> None:
         """Start the agent's process, and build the agent there.
 
-        `offered` holds keywords for the factory. `files()` works only with `ignored_folders`.
+        `offered` holds keywords for the factory. Giving `ignored_folders` turns on the watch that
+        `files()` needs. They hold code that is not the user's.
         """
         self.seed = 0
         self.label = description.label
@@ -99,7 +107,7 @@ class HostedAgent:
         return self._act_and_record("act", observation)
 
     def trial_actions(self) -> list[np.ndarray]:
-        """Return the actions of a short episode of fixed noise."""
+        """Return the actions on a few fixed observations of noise, to compare between runs."""
         random = np.random.RandomState(0)
         seen = [_random_observation(self._observation_space, random) for _ in range(_TRIAL_STEPS)]
         return self._actions_from(0, "act", seen)
@@ -200,7 +208,11 @@ def are_alike(some: Sequence[np.ndarray], others: Sequence[np.ndarray], toleranc
 def rows_mix(
     first_action: Callable[[Observation], np.ndarray], space: spaces.Space, rows: int
 ) -> bool:
-    """Tell whether an observation's action differs beside noise and beside black frames."""
+    """Tell whether an observation's action depends on the other rows of its batch.
+
+    `first_action` maps a batch to its first row's action. That row is tried once beside noise, and
+    once beside black frames.
+    """
     random = np.random.RandomState(0)
     crowded = [_random_observation(space, random) for _ in range(rows)]
     among_others = first_action(_stack_batch(crowded, shown=rows))

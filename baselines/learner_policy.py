@@ -1,7 +1,8 @@
-"""Extract the policy that a learner really has, whatever its class changed.
+"""Extract the policy that a learner acts by, so that a checkpoint can hold it.
 
-A method may override `encode`, wrap its encoder, or act through modules of its own. Where one of
-our networks acts as it does, that is saved. Otherwise the learner is, and it needs its code.
+A learner is an instance of `DrQV2` or of a subclass, which may override `encode`, wrap its encoder,
+or act through modules of its own. Where one of our networks takes the same actions, that network is
+saved. Otherwise the whole learner is, and loading it needs the subclass's code.
 """
 
 import copy
@@ -53,7 +54,10 @@ class LearnerPolicy(Policy):
 
 
 def copy_policy(learner: DrQV2, algorithm: str, probe: Probe) -> Policy:
-    """Return a policy on the CPU that acts as the learner does now, and shares nothing with it."""
+    """Return a policy on the CPU that acts as the learner does now, and shares nothing with it.
+
+    `probe` holds the few observations on which their actions are compared.
+    """
     with _evaluation_mode(learner):
         device = next(learner.parameters()).device
         expected = probe.actions_of(LearnerPolicy(learner, algorithm), device)

@@ -41,6 +41,7 @@ class NetworkAgent(BuiltAgent):
         return self.act_batch({name: np.asarray(part)[None] for name, part in parts.items()})[0]
 
     def act_batch(self, observations: Observation) -> np.ndarray:
+        """Return the actions for pixels of shape (batch, 9, side, side), and any joint angles."""
         parts = {name: np.asarray(part) for name, part in named_parts(observations).items()}
         found = {name: part.shape[1:] for name, part in parts.items()}
         if found != self._shapes:

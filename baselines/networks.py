@@ -1,4 +1,9 @@
-"""A policy is a network that maps a batch of 0-255 frame stacks to actions in [-1, 1]."""
+"""A policy is a network that maps a batch of 0-255 frame stacks to actions in [-1, 1].
+
+A stack is three RGB frames, oldest first, so `pixels` is (batch, 9, side, side). `joints` is
+(batch, joint_size). The networks from other projects keep those projects' names for their layers,
+so that their weights load as they are.
+"""
 
 from typing import Any
 
@@ -27,7 +32,7 @@ class Policy(nn.Module):
 
 
 class SmallPolicy(Policy):
-    """This network is that of Lift's reference agent, small enough to ship in the package."""
+    """This network is that of the trained agent for Lift that ships in the package."""
 
     name = "small"
 
@@ -127,7 +132,7 @@ class DrQV2Policy(Policy):
         hidden_size: int = 1024,
         joint_size: int = 0,
         bottom_up: bool = False,  # trained on vertically flipped frames, as Adroit's agents were
-        shrink: int = 1,
+        shrink: int = 1,  # squares of this many pixels a side are averaged before the encoder
         small_encoder: bool = False,
     ) -> None:
         super().__init__(

@@ -16,6 +16,7 @@ from vigen.baselines.devices import to_device
 from vigen.errors import InputError
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
+# The version seeds the generated pictures, and is recorded in `Overlays.source`.
 _GENERATED_VERSION = 1
 _MAX_GENERATED = 2000
 _OVERSIZE = 1.5  # images are kept this much larger than a frame, so that a crop is still sharp
@@ -34,6 +35,7 @@ class Overlays:
         self._count = min(count, _MAX_GENERATED) if self._images is None else len(self._images)
         self._kept: Tensor | None = None  # on the device; a picture is generated when first drawn
         self._is_kept = np.zeros(self._count, bool)
+        # This identifies the images, for the record of a training run.
         self.source: dict[str, Any] = {"images": self._count}
         if self._images is None:
             self.source |= {"generated": _GENERATED_VERSION}
@@ -42,7 +44,10 @@ class Overlays:
             self.source |= {"folder": Path(folder or "").resolve().name, "sha256": digest}
 
     def draw(self, count: int, random: np.random.Generator, device: torch.device) -> Tensor:
-        """Return random crops, half of them mirrored, as floats from 0 to 255."""
+        """Return random crops as floats from 0 to 255, shaped (count, 3, side, side).
+
+        Each is mirrored with a chance of one half.
+        """
         floats = self._images_on(device, random.integers(self._count, size=count)).float()
         area = random.uniform(_MIN_AREA, 1, (count, 1))
         aspect = _MAX_ASPECT ** random.uniform(-1, 1, (count, 1))

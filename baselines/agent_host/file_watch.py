@@ -1,4 +1,4 @@
-"""Find the files that a user's code imports and reads."""
+"""Find the files that a user's code imports and reads, so that an agent's hash can cover them."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ _GENERATED_SUFFIXES = (".pyc", ".nbi", ".nbc", ".lock")  # by Python, numba and 
 
 
 class FileWatch:
-    """A watch lasts from its creation to the end of the process, which it slows down."""
+    """A watch notes which files this process imports, reads and writes.
+
+    It lasts from its creation to the end of the process, which it slows down.
+    """
 
     def __init__(self, ignored: Iterable[str]) -> None:
         """`ignored` are folders of code that is not the user's, beside the installed packages."""
@@ -64,6 +67,7 @@ class FileWatch:
         installed = {file for file, top in modules.items() if top == package and file.is_file()}
         sources = self._keep_users_files(modules) | installed
         homes = {self._working_folder, *(source.parent for source in sources)}
+        # The files of weights that the source names in quotes, wherever they might lie.
         quoted = {
             home / name
             for source in sources

@@ -2,6 +2,9 @@
 
 `load`, `build` and `isolate` come once. Each episode is then `fork` (where that is safe), `begin`,
 an `act` for each step, and `end`.
+
+The requests come from `hosted_agent.HostedAgent`. A factory is the user's function or class that
+builds the agent, and `vigen_options` is an optional dict on either that states the agent's needs.
 """
 
 from __future__ import annotations
@@ -36,6 +39,11 @@ class Host:
         self._is_fork = False
 
     def serve(self) -> None:
+        """Answer each request with an outcome and a value, until the connection ends.
+
+        The outcome is `ok` with the result, `refused` with a message for the user, or `raised` with
+        a description of the exception.
+        """
         while True:
             name, *arguments = self._channel.receive()
             try:
@@ -50,7 +58,7 @@ class Host:
                 os._exit(0)  # without clean-ups, since the host still needs what they would remove
 
     def load(self, source: str, ignored_folders: list[str] | None) -> Any:
-        """Import the factory, and return its `vigen_options`.
+        """Import the factory, `file.py:name` or `module:name`, and return its `vigen_options`.
 
         If `ignored_folders` is given, the files that the agent uses are watched from here on.
         """
@@ -65,7 +73,11 @@ class Host:
         return _options_of(self._factory)
 
     def build(self, observations: Any, actions: Any, offered: dict[str, Any]) -> dict[str, Any]:
-        """Call the factory. Return the agent's options, and whether it takes batches."""
+        """Call the factory. Return the agent's options, and whether it takes batches.
+
+        The spaces are as `messages.describe_space` gives them. `offered` holds the keywords that
+        the factory may take.
+        """
         spaces = messages.build_space(observations), messages.build_space(actions)
         self._new_agent = lambda: call_factory(self._factory, spaces, offered)
         had_torch = "torch" in sys.modules
@@ -76,7 +88,9 @@ class Host:
             # The factory imported torch after the seeding, so build again with torch seeded.
             self.close()
             return self.build(observations, actions, offered)
-        # An agent that seeds a generator of its own from the global ones needs each episode's seed.
+        # One agent serves every episode only if it has `reset`, and building it drew nothing from
+        # the global generators of Python and NumPy. Any other is built anew with each episode's
+        # seed, since it may seed a generator of its own from those.
         self._is_reused = hasattr(self._agent, "reset") and _generator_states() == states
         batched = hasattr(self._agent, "act_batch")
         return {"batched": batched, "options": _options_of(self._agent)}
@@ -114,6 +128,7 @@ class Host:
         return _ANSWERED
 
     def begin(self, seed: int) -> None:
+        """Seed the global generators for an episode, build the agent if need be, and reset it."""
         seed_generators(seed)
         if self._agent is None:
             self._agent = self._new_agent()
@@ -128,7 +143,10 @@ class Host:
             self._agent = self._new_agent()
 
     def act(self, method: str, observation: Any) -> np.ndarray | str:
-        """Return the action as numbers, or else the name of the type that the agent returned."""
+        """Call the agent's `method`, which is `act` or `act_batch`, and return the action.
+
+        If the result is not numbers, return the name of its type.
+        """
         action = getattr(self._agent, method)(observation)
         try:
             return as_numbers(action)
@@ -198,6 +216,7 @@ def _flush(files: list[Any]) -> None:
 
 
 def main(connection: int, *files: int) -> None:
+    """Serve on inherited descriptors: a socket, and the files of requests and of answers."""
     for descriptor in (connection, *files):
         os.set_inheritable(descriptor, False)
     requests, answers = (os.fdopen(file, "r+b") for file in files)

@@ -1,4 +1,4 @@
-"""Pass messages between vigen and the host.
+"""Pass messages between vigen and the host, the process in which a user's agent runs.
 
 Arrays travel as raw bytes, since two releases of NumPy cannot share pickled arrays.
 """
@@ -18,9 +18,10 @@ _ARRAY = "__array__"
 
 
 class Channel:
-    """A message lies in a file that both ends map, which for frames is quicker than a socket.
+    """A channel is one end of a two-way connection between two processes.
 
-    The socket carries its size, and tells when the other end has gone.
+    A message lies in a file that both ends map, which for frames is quicker than a socket. The
+    socket carries its size, and tells when the other end has gone.
     """
 
     def __init__(self, connection: socket, incoming: IO[bytes], outgoing: IO[bytes]) -> None:

@@ -1,4 +1,7 @@
-"""Play a pickled agent of DrQ-v2, RL-ViGen or DMC-GB with the classes of the user's own fork."""
+"""Play a pickled agent of DrQ-v2, RL-ViGen or DMC-GB with the classes of the user's own fork.
+
+Those projects call such a file a snapshot. A fork is the user's copy of one of their repositories.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,14 @@ from unittest import mock
 
 import numpy as np
 
-_SOURCE_FOLDERS = (".", "src", "algos", "src/algos")  # that those projects' scripts import from
+_SOURCE_FOLDERS = (".", "src", "algos", "src/algos")  # where those projects' scripts import from
 
 
 class Snapshot:
-    """This factory calls the pickled agent as its own project's test script does."""
+    """This agent calls the pickled agent as its own project's test script does.
+
+    `weights` is the snapshot's path, and `code` is the fork's folder or a file in it.
+    """
 
     def __init__(
         self, observation_space: Any, action_space: Any, weights: str, device: str, code: str
@@ -46,7 +52,7 @@ class Snapshot:
                 part.eval()
 
     def reset(self) -> None:
-        """Without this method, the snapshot would be loaded again for each episode."""
+        """Do nothing. Without this method, the snapshot would be reloaded for each episode."""
 
     def act(self, observation: Any) -> np.ndarray:
         def to_device(tensor: Any, *ignored: Any, **also_ignored: Any) -> Any:
@@ -54,11 +60,12 @@ class Snapshot:
 
         # DMC-GB calls `cuda()` whatever the device.
         with self._torch.no_grad(), mock.patch.object(self._torch.Tensor, "cuda", to_device):
-            if hasattr(self._agent, "select_action"):
+            if hasattr(self._agent, "select_action"):  # as DMC-GB's agents have
                 return self._agent.select_action(observation)
             if not isinstance(observation, dict):
                 return self._agent.act(observation, self._step, eval_mode=True)
-            bottom_up = observation["pixels"][:, ::-1].copy()  # as RL-ViGen's Adroit shows them
+            # A dict means Adroit, where RL-ViGen shows its agents upside-down frames.
+            bottom_up = observation["pixels"][:, ::-1].copy()
             return self._agent.act(
                 bottom_up, self._step, eval_mode=True, obs_sensor=observation["joints"]
             )

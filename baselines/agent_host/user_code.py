@@ -1,4 +1,8 @@
-"""Import and call a user's code, and explain its failures in one line."""
+"""Import and call a user's code, and explain its failures in one line.
+
+A factory is the user's function or class that builds an agent from an observation space and an
+action space.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +48,10 @@ def import_factory(source: str) -> tuple[Any, Path | None]:
 
 
 def call_factory(factory: Any, spaces: tuple[Any, Any], offered: dict[str, Any]) -> Any:
-    """Build an agent. Of `offered`, it gets `weights`, and whatever its signature names."""
+    """Build an agent from the observation and action `spaces`.
+
+    Of the keywords in `offered`, the factory gets `weights`, and any that its signature names.
+    """
     named: Any = {}
     with suppress(ValueError):  # a compiled factory may have no signature
         named = inspect.signature(factory).parameters
@@ -114,6 +121,7 @@ class _Neighbours:
         self._set_aside: dict[Path, dict[str, ModuleType]] = {}
 
     def switch_to(self, folder: Path) -> None:
+        """Make `folder` importable, and set aside the modules of the previous folder."""
         if folder == self._folder:
             return
         if self._folder:
@@ -127,6 +135,7 @@ class _Neighbours:
         sys.path.insert(0, str(folder))
 
     def _is_neighbour(self, name: str) -> bool:
+        """Tell whether this top-level module was imported from the current folder."""
         spec = getattr(sys.modules.get(name), "__spec__", None)
         if name in self._imported_before or spec is None:
             return False

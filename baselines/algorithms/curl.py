@@ -27,11 +27,11 @@ class Curl(DrQV2):
         self.add_optimiser("similarity", [self.similarity], lr=rate, betas=(0.99, 0.999))
 
     def auxiliary(self, batch: Batch, pixels: Tensor) -> dict[str, Tensor]:
-        """Each shifted view should pick out its twin from the batch."""
+        """Take a contrastive step, in which two random shifts of one stack are a positive pair."""
         queries = self.encode(self.shift(batch.pixels), batch.joints)
         with torch.no_grad():
             keys = self.encode(self.shift(batch.pixels), batch.joints)
-        logits = queries @ self.similarity @ keys.T
+        logits = queries @ self.similarity @ keys.T  # (batch, batch), positives on the diagonal
         loss = -functional.log_softmax(logits, dim=1).diagonal().mean()
         self.descend(loss, "encoder", "similarity")
         return {"contrastive_loss": loss}

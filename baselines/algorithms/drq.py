@@ -51,7 +51,7 @@ class DrQ(DrQV2):
         draws = self.normal_like(mean)
         raw = mean + log_deviation.exp() * draws
         gaussian = -(draws.square() + math.log(2 * math.pi)) / 2 - log_deviation
-        log_slope = 2 * (math.log(2) - raw - functional.softplus(-2 * raw))  # of tanh
+        log_slope = 2 * (math.log(2) - raw - functional.softplus(-2 * raw))  # log of tanh's slope
         return raw.tanh(), (gaussian - log_slope).sum(dim=1)
 
     def explore(self, features: Tensor) -> Tensor:
@@ -64,6 +64,7 @@ class DrQ(DrQV2):
         return critic(features, actions).amin(dim=0) - temperature * log_density, log_density
 
     def target(self, batch: Batch) -> Tensor:
+        """Return the critic's target, averaged over the plain and a shifted next observation."""
         plain, shifted = (
             self.soft_value(self.target_critic, self.encode(view, batch.next_joints))[0]
             for view in (batch.next_pixels, self.shift(batch.next_pixels))
@@ -71,6 +72,7 @@ class DrQ(DrQV2):
         return batch.reward + batch.discount * (plain + shifted) / 2
 
     def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
+        """Return the sum of the critic's losses on the shifted and the unshifted view."""
         unshifted = self.encode(batch.pixels, batch.joints)
         self._unshifted = unshifted.detach()
         shifted_loss = super().critic_loss(batch, pixels, features, target)
@@ -83,7 +85,7 @@ class DrQ(DrQV2):
         return -value.mean()
 
     def auxiliary(self, batch: Batch, pixels: Tensor) -> dict[str, Tensor]:
-        """Steer the entropy towards minus the number of actions."""
+        """Tune the temperature, to steer the entropy towards minus the action's dimension."""
         loss = self.log_temperature.exp() * (self._entropy + self.action_size)
         self.descend(loss, "temperature")
         return {"temperature_loss": loss}

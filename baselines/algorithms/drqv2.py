@@ -1,4 +1,9 @@
-"""This is DrQ-v2 (Yarats et al., 2022). Each other algorithm replaces a method or two of it."""
+"""This is DrQ-v2 (Yarats et al., 2022). Each other algorithm replaces a method or two of it.
+
+`pixels` are stacks of three RGB frames, (batch, 9, side, side), from 0 to 255. `joints` are joint
+angles, (batch, joint_size), with no columns in a task without them. `features` are the encoder's
+output followed by the joint angles. To shift is to apply DrQ's random translation.
+"""
 
 import copy
 from collections.abc import Callable, Iterable
@@ -45,7 +50,8 @@ class Critic(nn.Module):
 class DrQV2(nn.Module):
     """A learner holds the networks, and updates them from batches of transitions.
 
-    Its modules and `optimisers` are saved, and all its random numbers come from `random`.
+    Its modules and `optimisers` are saved, and all its random numbers come from `random`. Call
+    `start` before the first `update`.
     """
 
     name: ClassVar[str] = "DrQ-v2"
@@ -59,9 +65,9 @@ class DrQV2(nn.Module):
         self.random = random
         self.action_size = action_size
         self.joint_size = joint_size
-        self.sources: dict[str, Any] = {}  # outside data, which the checkpoint records
+        self.sources: dict[str, Any] = {}  # identifies outside data, such as overlay images
         self.optimisers: dict[str, torch.optim.Optimizer] = {}
-        self.noise: float = settings.noise_start
+        self.noise: float = settings.noise_start  # the action noise's current standard deviation
         self.policy = self.build_policy()
         self.encoded_size = self.policy.encoder.output_size + joint_size
         self.critic = Critic(self.encoded_size, action_size, settings)
@@ -94,7 +100,7 @@ class DrQV2(nn.Module):
         self.add_optimiser("critic", self.critic.parameters())
 
     def compile_networks(self, device: torch.device) -> None:
-        """Compile each network in place. A method's own code between them runs as it is."""
+        """Apply `torch.compile` to each network in place. The code between them runs as it is."""
         mode = "reduce-overhead" if device.type == "cuda" else None  # that is, with CUDA graphs
         others = [module for module in self.children() if module is not self.policy]
         for network in (*self.policy.children(), *others):

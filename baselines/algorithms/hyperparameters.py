@@ -1,4 +1,8 @@
-"""These tables give each task's settings: the paper's, and those of the `small` profile."""
+"""These tables give each task's settings: the paper's, and those of the `small` profile.
+
+The paper is RL-ViGen's. `small` applies on top of the paper's settings, with smaller networks and
+shorter runs. `settings.py` says what each setting means.
+"""
 
 from fnmatch import fnmatchcase
 from typing import Any
@@ -9,6 +13,7 @@ PROFILES = ("paper", "small")
 # Later rows win, and an algorithm ignores the settings that it lacks.
 _Rows = list[tuple[str, str, dict[str, Any]]]
 _QUICK_NOISE = {"noise_steps": 100_000}
+# Tasks of DrQ-v2's medium difficulty, which get longer runs.
 _DMC_MEDIUM = "dmc/cheetah-run dmc/walker-run dmc/reacher-easy dmc/quadruped-walk"
 _DMC_MORE_MEDIUM = (
     "dmc/acrobot-swingup dmc/cartpole-swingup-sparse dmc/finger-turn-* dmc/hopper-hop "
@@ -37,7 +42,7 @@ _PAPER: _Rows = [
     ("adroit/pen", "*", {"frames": 2_000_000}),
     ("locomotion/unitree-walk", "DrQ", {"n_step": 3}),
     ("adroit/*", "*", {"eval_episodes": 25}),
-    # DrQ-v2's settings for these.
+    # These further tasks take their settings from DrQ-v2.
     (_DMC_MORE_MEDIUM, "*", {"frames": 3_100_000, "noise_steps": 500_000}),
     ("dmc/quadruped-run", "*", {"replay_size": 100_000}),
     ("dmc/humanoid-*", "*", {"frames": 30_100_000, "noise_steps": 2_000_000}),
@@ -53,7 +58,7 @@ _SMALL: _Rows = [
     ("*", "*", {"output_decay": 0.02}),  # at this learning rate the actor would saturate for good
     ("*", "*", {"noise_steps": 6000, "eval_episodes": 3, "save_every": 2500}),
     ("adroit/*", "*", {"frames": 30_000, "learning_rate": 3e-4, "target_rate": 0.03}),
-    # DMC-GB's action repeat for it.
+    # Cart-pole takes its action repeat from DMC-GB.
     ("dmc/cartpole-*", "*", {"action_repeat": 8, "discount": 0.96, "shrink": 3, "shift": 1}),
     ("dmc/cartpole-*", "*", {"frames": 320_000, "random_steps": 500}),
     ("dmc/cartpole-*", "*", {"noise_start": 0.6, "noise_end": 0.25}),
@@ -67,7 +72,10 @@ _SMALL: _Rows = [
 
 
 def hyperparameters(profile: str, task: str, algorithm: str) -> dict[str, Any]:
-    """Return the settings that replace an algorithm's defaults. `algorithm` is the paper's name."""
+    """Return the settings that replace an algorithm's defaults.
+
+    `task` is an id such as dmc/walker-walk, and `algorithm` is a class's `name`, such as PIE-G.
+    """
     rows = _PAPER + _SMALL if profile == "small" else _PAPER
     values: dict[str, Any] = {}
     for tasks, algorithms, row in rows:

@@ -1,4 +1,7 @@
-"""Find an algorithm: one of the paper's, a plug-in's, or `file.py:Class`."""
+"""Find an algorithm's class: one that ships with vigen, a plug-in's, or `file.py:Class`.
+
+A source is the text that names it, as `--algo` takes it. The paper is RL-ViGen's.
+"""
 
 from importlib import metadata
 from pkgutil import resolve_name
@@ -41,7 +44,7 @@ def canonical(source: str) -> str:
 
 
 def find_algorithm(source: str, suite: str) -> "type[DrQV2]":
-    """Return the learner's class. On Adroit, it builds on VRL3 in the place of DrQ-v2."""
+    """Return the algorithm's class. On Adroit, it builds on VRL3 in the place of DrQ-v2."""
     from vigen.baselines.algorithms.drqv2 import DrQV2
     from vigen.baselines.algorithms.vrl3 import on_vrl3
 
@@ -63,7 +66,7 @@ def find_algorithm(source: str, suite: str) -> "type[DrQV2]":
 
 
 def paper_ancestor(kind: type) -> "type[DrQV2]":
-    """Return the nearest of the shipped algorithms that `kind` is, or derives from."""
+    """Return the nearest shipped algorithm that the class `kind` is, or derives from."""
     ours = {(f"{__package__}.{module}", name) for module, name in SHIPPED.items()}
     return next(base for base in kind.__mro__ if (base.__module__, base.__name__) in ours)
 

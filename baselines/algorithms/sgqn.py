@@ -23,7 +23,7 @@ class SgqnSettings(OverlaySettings):
 
 
 class _MaskedView(NamedTuple):
-    pixels: Tensor  # an update's, before masking
+    pixels: Tensor  # an update's shifted pixels, before masking
     features: Tensor  # of those pixels, after masking
 
 
@@ -44,11 +44,15 @@ class Sgqn(Overlaying):
         self.add_optimiser("decoder", weights, lr=self.settings.auxiliary_rate, betas=(0.99, 0.999))
 
     def salient(self, batch: Batch, pixels: Tensor) -> Tensor:
-        """Return a mask of the salient pixels, by guided backpropagation of the first critic."""
+        """Return a mask of the salient pixels, by guided backpropagation of the first critic.
+
+        The mask has the shape of `pixels`. Each frame of a stack has a threshold of its own.
+        """
         pixels = pixels.detach().float().requires_grad_()
         with _guided_backpropagation(self.policy.encoder, self.critic):
             value = self.critic(self.encode(pixels, batch.joints), batch.action)[0]
         [gradient] = torch.autograd.grad(value.sum(), pixels)
+        # The largest gradient among each pixel's three colours: (batch, frames, pixels).
         strength = gradient.contiguous().unflatten(1, (-1, 3)).abs().amax(dim=2).flatten(2)
         count = strength.shape[-1]
         kept = count - math.ceil(self.settings.quantile * (count - 1))
@@ -63,11 +67,15 @@ class Sgqn(Overlaying):
         return self.encode(masked, batch.joints)
 
     def encode_batch(self, batch: Batch, pixels: Tensor) -> Tensor:
-        """Encode the masked view before the clean one, as RL-ViGen's BatchNorm sees them."""
+        """Return the clean view's features, and keep the masked view's for `critic_loss`.
+
+        The masked view comes first, so that BatchNorm sees the two in RL-ViGen's order.
+        """
         self._masked = _MaskedView(pixels, self.encode_masked(batch, pixels))
         return super().encode_batch(batch, pixels)
 
     def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
+        """Return the usual loss, plus a penalty on how much masking changes the values."""
         cached = self._masked
         self._masked = None
         if cached and cached.pixels is pixels:

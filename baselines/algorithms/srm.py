@@ -6,7 +6,7 @@ from torch import Tensor
 from vigen.baselines.algorithms.svea import Svea
 from vigen.baselines.devices import to_device
 
-_CHANCE = 0.5  # that a batch loses a ring
+_CHANCE = 0.5  # the probability that a batch loses a ring
 _MAX_RING_START = 0.5  # cycles per pixel
 _MAX_RING_WIDTH = 0.05  # cycles per pixel
 

@@ -20,7 +20,10 @@ class Svea(Overlaying):
         return self.overlay(pixels)
 
     def critic_loss(self, batch: Batch, pixels: Tensor, features: Tensor, target: Tensor) -> Tensor:
-        """The target and the actor never see the augmented view."""
+        """Return the mean of the critic's losses on the clean and the augmented view.
+
+        The target and the actor never see the augmented view.
+        """
         augmented = self.encode(self.augment(pixels), batch.joints)
         clean_loss = super().critic_loss(batch, pixels, features, target)
         return (clean_loss + self.value_error(augmented, batch.action, target)) / 2

@@ -24,6 +24,7 @@ class Vrl3(DrQV2):
         )
 
     def loss_of_outputs(self, features: Tensor, outputs: Tensor) -> Tensor:
+        """Return the actor's loss, with a penalty on outputs that would saturate tanh."""
         saturation = (outputs.abs() - _SAFE_OUTPUT).relu().square().mean()
         return super().loss_of_outputs(features, outputs) + _SATURATION_WEIGHT * saturation
 

@@ -1,4 +1,4 @@
-"""Run the paper's stacks of convolutions on `kernels`, for acting. Only rounding changes."""
+"""Run an encoder's stack of convolutions on `kernels`, for acting. Only rounding changes."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,10 @@ def _winograd_transform(filters: Tensor) -> np.ndarray:
 
 
 class CompiledStack:
-    """This class copies the weights of an `encoders.convolution_stack`, which may end in a ReLU."""
+    """This class applies a copy of an `encoders.convolution_stack`, which may end in a ReLU.
+
+    `rectified` tells whether it does. `sides` has the side of each layer's square output.
+    """
 
     def __init__(self, layers: nn.Module, image_size: int) -> None:
         weights = [weight.detach() for weight in layers.parameters()]
@@ -39,7 +42,11 @@ class CompiledStack:
         ]
 
     def apply(self, image: np.ndarray, maps: Sequence[np.ndarray], work: np.ndarray) -> None:
-        """Write each layer's output for one observation into `maps`, flat and channels-last."""
+        """Write each layer's output for one observation into `maps`, flat and channels-last.
+
+        `image` is channels-first floats from 0 to 255. `work` is scratch space of
+        `kernels.WORK_SIZE` numbers.
+        """
         kernels.first_convolution(image.ravel(), self._size, *self._first, maps[0])
         for k, layer in enumerate(self._later):
             floor = _ZERO if self.rectified or k + 1 < len(self._later) else _NO_FLOOR

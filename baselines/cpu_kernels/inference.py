@@ -1,4 +1,4 @@
-"""Rearrange the paper's convolutional networks for acting on a CPU. Only rounding changes.
+"""Swap compiled layers into RL-ViGen's networks, for acting on a CPU. Only rounding changes.
 
 In the simplest scenes these networks take more of an evaluation's time than the renderer does.
 """
@@ -20,9 +20,10 @@ from vigen.lanes import aligned, aligned_copy
 
 
 def rearrange(policy: Policy) -> bool:
-    """Put compiled layers into a DrQ-v2 or SVEA network, and return whether it is one.
+    """Put compiled layers into the policy if they suit it, and return whether they do.
 
-    A rearranged policy can no longer be trained or saved.
+    They suit DrQ-v2's actor on a full-size shallow (DrQ-v2) or deep (SVEA) encoder. A rearranged
+    policy can no longer be trained or saved.
     """
     if not isinstance(policy, DrQV2Policy):
         return False
@@ -85,7 +86,8 @@ class _Linear(nn.Module):
         weight = layer.weight
         whole = layer.out_features // PART * PART  # outputs that fill whole blocks
         missing = -layer.out_features % PART  # outputs that the last block lacks
-        # The blocks of weights, by their first output.
+        # The blocks of weights, by the index of their first output.
+        # Each value is (blocks, inputs, outputs), and a whole block has `PART` outputs.
         self._blocks = {0: aligned_copy(weight[:whole].unflatten(0, (whole // PART, PART)).mT)}
         if missing:  # unpadded, since memory is what limits a large layer
             self._blocks[whole] = aligned_copy(functional.pad(weight[whole:], (0, PART)).T[None])

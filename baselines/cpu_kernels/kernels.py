@@ -1,6 +1,10 @@
 """These are the compiled layers for acting. Feature maps are channels-last, with 32 filters.
 
-Each observation of a batch goes through the same operations, so its slot changes nothing.
+Each observation of a batch goes through the same operations, so its position changes nothing.
+
+Winograd's method computes a 4x4 tile of outputs from a 6x6 window of inputs. It transforms the
+window into 36 points, multiplies each point by the transformed filters, and transforms back. Arrays
+are mostly indexed flat, and `at` is such an index. Lanes are SIMD vectors of `PART` floats.
 """
 
 from typing import Any
@@ -12,11 +16,11 @@ from vigen.lanes import Lanes, compiles_for, load, multiply_add, prefetch, store
 
 OUTPUTS = 32  # a convolution's filters
 PART = 32 if compiles_for("avx512f") else 16  # outputs computed at once, with the same result
-ROWS = 5  # computed at once: pixels, tiles or observations. Their sums stay in registers
+ROWS = 5  # pixels, tiles or observations computed at once. Their sums stay in registers
 TILE = 4  # pixels a side that Winograd's F(4x4, 3x3) gives, from a window of 6
 WINDOW = TILE + 2
 POINTS = WINDOW * WINDOW
-TILES = 2 * ROWS  # transformed together, so that the transformed filters are fetched less often
+TILES = 2 * ROWS  # tiles transformed together, so that the filters are fetched less often
 # The distance from one point's numbers to the next's. The 16 more spread them over the cache.
 _POINT_STRIDE = TILES * OUTPUTS + 16
 WORK_SIZE = POINTS * _POINT_STRIDE
@@ -27,7 +31,7 @@ FILTER_TRANSFORM = (
 _TWO, _FOUR, _FIVE, _EIGHT = np.array([2, 4, 5, 8], np.float32)
 _NO_BIAS = np.zeros(OUTPUTS, np.float32)
 Array = np.ndarray
-Sums = Any  # lanes for each of `ROWS`
+Sums = Any  # a tuple of `ROWS` vectors of lanes
 
 
 @inlined
@@ -40,7 +44,11 @@ def _start_sums(bias: Array, at: int) -> Sums:
 def _add_products(
     sums: Sums, rows: Array, start: int, gap: int, weights: Array, part: int, size: int
 ) -> Sums:
-    """Add the product of a part of a matrix with rows of `size` numbers that begin `gap` apart."""
+    """Return `sums` plus the products of `ROWS` rows with `PART` columns of `weights`.
+
+    In the flat array `rows`, the rows have `size` numbers and begin `gap` apart from `start`. The
+    columns begin at `part`.
+    """
     a, b, c, d, e = sums
     for k in range(size):
         weight = load(weights, k * weights.shape[1] + part, PART)
@@ -63,8 +71,9 @@ def _store_each(array: Array, start: int, gap: int, values: Any) -> None:
 def linear(rows: Array, size: int, blocks: Array, bias: Array, first: int, out: Array) -> None:
     """Write a linear layer's outputs into `out`, from column `first` on.
 
-    `blocks` is (blocks, inputs, up to PART), and rows come `ROWS` at a time. A narrower block
-    reads on into its next row, which gives further outputs that mean nothing.
+    `rows` is the flat batch, with `size` inputs to a row and a multiple of `ROWS` rows. `blocks` is
+    the weights, as (blocks, inputs, up to PART). A narrower block reads on into its next row, which
+    gives further outputs that mean nothing.
     """
     for row in range(0, len(out), ROWS):
         for block in range(len(blocks)):

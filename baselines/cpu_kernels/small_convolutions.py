@@ -1,6 +1,10 @@
 """These kernels compute the small profile's convolutions and gradients. Only rounding changes.
 
 With so few filters, torch spends more time arranging the data than multiplying it.
+
+`encoders._convolve` calls `convolve` when it trains on a CPU. Images and feature maps are
+channels-last, (observations, y, x, channels), and a line is one row of a 3x3 filter. A `floor` is
+the lower limit of a layer's output: 0 for a ReLU, or else minus infinity.
 """
 
 from typing import Any
@@ -59,7 +63,7 @@ def _is_plain_convolution(layer: nn.Module, expected: tuple[int, int, int]) -> b
 def convolve(layers: nn.Module, pixels: Tensor, mixing: Array) -> Tensor:
     """Return the flat output of `layers`, with gradients for their weights alone.
 
-    The frames are first mixed as in `encoders._mix_frames`. `mixing` has a row for each frame.
+    The frames are first mixed as in `encoders._mix_frames`. `mixing` is (frame in, frame out).
     """
     rectified = isinstance(list(layers.children())[-1], nn.ReLU)
     keep_maps = torch.is_grad_enabled()
@@ -130,6 +134,7 @@ def _stride_of(layer: int) -> int:
 
 
 def _mix_stacks(stacks: Array, mixing: Array) -> Array:
+    """Return channels-first stacks as channels-last images, with their frames mixed."""
     images = np.empty((len(stacks), *stacks.shape[2:], stacks.shape[1]), np.float32)
     _mix_frames(stacks, mixing, images)
     return images
@@ -144,7 +149,8 @@ class _WeightGradients:
 
     def __init__(self, inputs: int) -> None:
         self._width = 3 * inputs
-        # The last group of weights overlaps the one before it.
+        # A line's weights are summed `ROWS` at a time, and `_firsts` has the index at which each
+        # such group begins. The last group overlaps the one before it.
         self._firsts = np.minimum(np.arange(0, self._width, ROWS), self._width - ROWS)
         self._groups = np.zeros((3, len(self._firsts), ROWS, FILTERS), np.float32)
         self._bias = np.zeros(FILTERS, np.float32)
@@ -178,7 +184,11 @@ def _mix_frames(stacks: Array, mixing: Array, out: Array) -> None:
 def _add_products(
     sums: Any, numbers: Array, start: int, step: int, gap: int, lanes: Array, at: int, count: int
 ) -> Any:
-    """Add `count` rows of `lanes`, each times `ROWS` numbers that lie `gap` apart."""
+    """Return `sums` plus `count` rows of `lanes`, each times `ROWS` numbers that lie `gap` apart.
+
+    The rows have `FILTERS` values and begin at the flat index `at`. The numbers for row k begin at
+    `start + k * step`.
+    """
     a, b, c, d, e = sums
     for k in range(count):
         row = load(lanes, at + k * FILTERS, FILTERS)
@@ -204,7 +214,7 @@ def _convolution(
 ) -> None:
     """Apply a 3x3 convolution to channels-last images, and write it inside `out`'s border.
 
-    If there is a `gate`, the result is 0 where that is not positive.
+    Unless `gate` is empty, the result is 0 where that is not positive. This is a ReLU's gradient.
     """
     count, size, _, inputs = images.shape
     numbers = images.reshape(-1)

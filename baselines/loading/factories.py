@@ -1,4 +1,7 @@
-"""Run, in this process, the code that a user names as `file.py:factory` or `module:factory`."""
+"""Run, in this process, the code that a user names as `file.py:factory` or `module:factory`.
+
+That text is the source. A factory is a function or class that builds an agent.
+"""
 
 import re
 from collections.abc import Iterator

@@ -8,6 +8,7 @@ from typing import Literal
 from vigen import limits
 from vigen.errors import InputError
 
+# "pickle" is a file of `torch.save`, "export" of `torch.export`, and "sb3" of Stable-Baselines3.
 FileKind = Literal["pickle", "safetensors", "onnx", "torchscript", "export", "sb3"]
 PROGRAMS = ("torchscript", "export")  # loading one of these runs its code
 

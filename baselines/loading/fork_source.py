@@ -2,6 +2,9 @@
 
 A pickle holds a class's name and tensors, and not its methods. Hydra keeps its runs inside the
 project, so the source is usually in a folder above the snapshot. It is parsed, and never run.
+
+A snapshot is a pickled agent, and a fork is a user's copy of the project that saved it. vigen plays
+a snapshot on its own copy of the original network, which would silently miss a fork's edits.
 """
 
 import ast
@@ -15,7 +18,7 @@ from pathlib import Path
 # A hash of each function that acts, in every revision of DrQ-v2, RL-ViGen, DMC-GB and DMC-GB2.
 _ORIGINALS = Path(__file__).with_name("original_functions.json")
 _ENTRY_METHODS = ("act", "select_action", "forward")
-_SOURCE_FOLDERS = (".", "algos", "src", "src/algos")  # that those projects import from
+_SOURCE_FOLDERS = (".", "algos", "src", "src/algos")  # where those projects import from
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,10 @@ class ActingFunction:
 
 
 def edited_function(snapshot: Path, classes: Iterable[str]) -> ActingFunction | None:
-    """Return a function that acts and is not an original's. None if there is no such source."""
+    """Return the first acting function that differs from the original projects'.
+
+    Return None if none does, or no source is found. `classes` are named as `module.Class`.
+    """
     originals = _originals()
     for function in acting_functions(snapshot, classes):
         if function.digest not in originals.get(function.name, ()):

@@ -8,6 +8,7 @@ from vigen.errors import InputError
 
 PREFIX = "hf://"
 _ADDRESS = re.compile(r"hf://(?P<repo>[\w.-]+/[\w.-]+)(@(?P<revision>[^/]+))?(/(?P<path>.*))?")
+# Matches a path in the hub's local cache.
 _CACHED = re.compile(r".*/models--(?P<owner>[^/]+?)--(?P<repo>[^/]+)/snapshots/(?P<commit>\w{40})")
 # Beside a checkpoint, these say how it was trained.
 _COMPANIONS = ("*.yaml", "*.yml", "*.json", "*.log", "*.csv", "*normalize*.pkl")

@@ -35,6 +35,7 @@ class InputLayout:
                 f"its inputs are {', '.join(shapes)}. Several inputs must be pixels and any of "
                 f"{', '.join([*_MODALITIES][1:])}. {USE_A_FACTORY}"
             )
+        # `pixels` is the name of the policy's image input.
         [self.pixels] = [name for name, key in self._keys.items() if key == "pixels"]
         shape = shapes[self.pixels]
         self._channels_last = len(shape) > 2 and shape[-3] == shape[-2] != shape[-1]
@@ -50,7 +51,7 @@ class InputLayout:
 
     @property
     def options(self) -> dict[str, Any]:
-        """Return the `vigen_options` that ask for these inputs."""
+        """Return the `vigen_options` by which the agent asks the task for these inputs."""
         modalities = [_MODALITIES[key] for key in self._keys.values()]
         return {"frame_stack": self.frame_stack, "modalities": modalities}
 

@@ -1,4 +1,9 @@
-"""Recognise other tools' agents by the names and shapes of their tensors."""
+"""Recognise other tools' agents by the names and shapes of their tensors.
+
+A layout is one project's way of naming a network's tensors. `recognise` finds the layout and loads
+the tensors into the matching network of `networks.py`. A `StandIn` is a pickled object that was
+read without its class: it has the attributes, and no code.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,7 +30,7 @@ from vigen.errors import InputError
 from vigen.log import log
 
 IMAGE_SIZE = 84
-CROPPED_IMAGE_SIZE = 100
+CROPPED_IMAGE_SIZE = 100  # before cropping, for the DMC-GB agents that keep the middle 84
 ADROIT_JOINTS = 24
 MAX_NESTING = 16
 PLUGIN_GROUP = "vigen.layouts"
@@ -38,6 +43,7 @@ _ENCODERS = {
     "encoder.ln.weight": ("resnet", 1024),
     "encoder.model.conv1.weight": ("pooled", 256),
 }
+# Tensors that those two encoders save, and that take no part in acting.
 _UNUSED_BY_RESNET = re.compile(
     r"encoder\.model\.(layer[34]\.|fc\.|.*\.(running_mean|running_var|num_batches_tracked)$)"
 )
@@ -66,7 +72,7 @@ class SavedAgent:
     layers: dict[str, StandIn] = field(default_factory=dict)
     pickled: StandIn | None = None  # the agent, unless only its tensors were saved
     others: dict[str, object] = field(default_factory=dict)  # the agent's other parts
-    visited: int = 0
+    visited: int = 0  # calls of `collect` so far, which are limited
 
     @property
     def pickled_class(self) -> str | None:

@@ -1,4 +1,11 @@
-"""Turn what a user names into an agent. Torch is imported only for the sources that need it."""
+"""Turn what a user names into an agent. Torch is imported only for the sources that need it.
+
+What the user names is the source. It is a file, a floor (`zero` or `random`), a reference agent
+that ships with vigen, or a factory: a function or class that builds an agent.
+
+`load_agent` does everything in this process. An evaluation takes two steps: `describe_agent` gives
+a description (an `AgentSpec`), from which `load_described` later builds the agent.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -90,7 +97,7 @@ def agent_of_file(
     device: str,
     black_start: bool,
 ) -> Any:
-    """This factory loads a trusted file that runs code, so that it is hosted like any other."""
+    """Load the trusted file at `weights`. This is the factory by which `HostedAgent` runs one."""
     choices = LoadingChoices(trust_code=True, black_start=black_start)
     _, builder = _read_source(Path(weights), choices, verified=True)
     assert builder
@@ -122,7 +129,11 @@ def load_described(
     adapts: bool = False,
     ignored_folders: Sequence[Path] | None = None,
 ) -> Agent:
-    """Load the very agent that was described. One that runs code is a `HostedAgent`."""
+    """Load the very agent that was described. One that runs code is a `HostedAgent`.
+
+    `task` is a task's id, on offer to a factory that has weights. `adapts` and `ignored_folders`
+    are passed to `HostedAgent`.
+    """
     try:
         if not description.runs_code:
             _, builder = _read_source(description.source, description.choices, verified=True)
@@ -146,7 +157,7 @@ def _factory_keywords(
 ) -> dict[str, Any]:
     """Return the keywords on offer to a factory, which gets those that its signature names."""
     offered: dict[str, Any] = {"device": device}
-    if description.kind != "code":
+    if description.kind != "code":  # a file that holds code, whose factory is `agent_of_file`
         offered["weights"] = str(description.path)
         offered["black_start"] = description.choices.black_start
     elif description.weights:
@@ -231,7 +242,10 @@ def _read_file(
 
 
 def _read_model(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, _Builder]:
-    """Read a file that holds its own architecture: ONNX, SB3, TorchScript or `torch.export`."""
+    """Read a file that holds its own architecture: ONNX, SB3, TorchScript or `torch.export`.
+
+    `known` is the description so far, which this completes.
+    """
     choices = known.choices
     if kind in PROGRAMS and not choices.trust_code:
         made_by = "TorchScript" if kind == "torchscript" else "torch.export"

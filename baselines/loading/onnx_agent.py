@@ -22,6 +22,7 @@ class OnnxAgent(BuiltAgent):
     A model that samples gets a seed from NumPy's global generator at each `reset`.
     """
 
+    # `load._read_model` copies these, and `files`, into the agent's description.
     algorithm = None
     assumed = ("pixels from 0 to 255",)
 

@@ -24,7 +24,10 @@ class _OperatorCall(NamedTuple):
 
 
 class ProgramAgent(BuiltAgent):
-    """This agent takes no batches, since its program may keep state or mix a batch's rows."""
+    """This agent calls a program on stacks of frames, with pixels from 0 to 255.
+
+    It has no `act_batch`, since the program may keep state or mix a batch's rows.
+    """
 
     def __init__(self, path: Path, kind: FileKind, device: torch.device) -> None:
         self._device = device

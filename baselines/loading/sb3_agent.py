@@ -1,4 +1,9 @@
-"""Act with a Stable-Baselines3 `.zip`."""
+"""Act with a Stable-Baselines3 `.zip`.
+
+The file does not record the wrappers that the model was trained under. They are inferred from its
+spaces and its last observation, and `assumed` lists the guesses for the user. `data` is the dict of
+the model's saved attributes, in which `gae_lambda` marks an on-policy algorithm.
+"""
 
 import re
 import warnings
@@ -95,6 +100,7 @@ class Sb3Agent(BuiltAgent):
         frames = self.layout.split(inputs[key])
         if self._statistics and self._normalises_each_frame:
             frames = [self._statistics.normaliser.normalize_obs(frame) for frame in frames]
+        # Blacken the frames from before the episode's start, as `VecFrameStack` does.
         if self.starts_black:
             for unseen in range(len(frames) - 1 - self._steps):
                 frames[unseen] = np.zeros_like(frames[unseen])

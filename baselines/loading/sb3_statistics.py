@@ -1,4 +1,8 @@
-"""Find the statistics of the `VecNormalize` that a Stable-Baselines3 model was trained under."""
+"""Find the statistics of the `VecNormalize` that a Stable-Baselines3 model was trained under.
+
+`data` is the dict of the model's saved attributes. In it, `_last_obs` is the last observation of
+training, and `_last_original_obs` is that observation before any normalising.
+"""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +14,8 @@ import numpy as np
 from vigen.baselines.loading.sb3_pickles import unpickle
 from vigen.errors import InputError
 
-# In standard deviations. Statistics that were saved later in the same run are closer than this.
+# How closely statistics must reproduce the last normalised observation, in standard deviations.
+# Those that were saved later in the same run are closer than this.
 _MAX_MEAN_ERROR = 0.5
 
 
@@ -79,7 +84,7 @@ def _was_normalised(data: dict[str, Any], pixels: str, *, has_file: bool) -> boo
     if not isinstance(last, dict):
         return bool(last.min() < 0)
     changed = [key for key in last if not np.array_equal(last[key], original[key])]
-    only_numbers = bool(changed) and pixels not in changed
+    only_numbers = bool(changed) and pixels not in changed  # only inputs other than the image
     return bool(last[pixels].min() < 0) or (only_numbers and (is_on_policy or has_file))
 
 

@@ -1,4 +1,8 @@
-"""Read a file of tensors: our own checkpoint, or another tool's snapshot or state dict."""
+"""Read a file of tensors: our own checkpoint, or another tool's snapshot or state dict.
+
+A snapshot is a whole pickled agent. `known` is the description of the agent so far, which each
+reader completes.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,7 +46,10 @@ _TASK_ARGUMENTS = ("action_size", "joint_size", "bottom_up")
 
 
 def read_tensors(path: Path, kind: FileKind, known: AgentSpec) -> tuple[AgentSpec, Builder | None]:
-    """Describe the agent. One that needs the user's code is a factory, and has no builder."""
+    """Return the agent's description, and a function that builds the agent.
+
+    An agent that needs the user's code is described as a factory, and has None for that function.
+    """
     content = read_pickle(path) if kind == "pickle" else _read_safetensors(path)
     try:
         if isinstance(content, dict) and checkpoint.is_checkpoint(content):
@@ -67,6 +74,7 @@ def _read_safetensors(path: Path) -> object:
 def _read_our_own(content: dict[str, Any], known: AgentSpec) -> tuple[AgentSpec, Builder | None]:
     metadata = checkpoint.read_metadata(content)
     known = replace(known, **metadata.model_dump(include=_STATED_FIELDS), **metadata.training)
+    # The checkpoint may hold a user's whole algorithm in place of one of our networks.
     if metadata.network == checkpoint.LEARNER_NETWORK:
         arguments = metadata.network_arguments
         if not known.choices.code:
@@ -81,7 +89,7 @@ def _read_our_own(content: dict[str, Any], known: AgentSpec) -> tuple[AgentSpec,
         return _as_factory(known, LEARNER_FACTORY, options), None
     policy, _ = checkpoint.restore_checkpoint(content)
     description, build = _describe_policy(policy, known)
-    if PROBE in content:
+    if PROBE in content:  # a few observations, with the actions that it took when it was saved
         problem = Probe.stored_in(content).problem_with_policy(policy)
         if problem:
             description = description.failing("it acts differently from when it was saved", problem)

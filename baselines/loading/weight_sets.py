@@ -1,4 +1,8 @@
-"""Choose the agent among what a file holds, and find the further parts that may act."""
+"""Choose the agent among what a file holds, and find the further parts that may act.
+
+A set of weights is a part of the file that has an actor. A file may hold several, such as a network
+and its moving average.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -103,6 +107,7 @@ def _arrays_in(value: object) -> Iterator[tuple[str, object]]:
     visited: set[int] = set()
     while pending:
         name, part = pending.pop()
+        # A pickled NumPy array is a call of `_reconstruct`, which was read as a stand-in.
         is_array = isinstance(part, StandIn) and part.pickled_name.endswith("._reconstruct")
         if isinstance(part, Tensor) or is_array:
             yield name, part
