@@ -1,4 +1,8 @@
-"""What an evaluation is asked to do."""
+"""What an evaluation is asked to do.
+
+Each field of `EvaluationRequest` is explained in the docstring of `evaluate`, in
+`evaluation/api.py`. "The protocol" means the benchmark's standard settings for scoring a task.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -15,8 +19,8 @@ from vigen.results.records.standards import PROTOCOL_SEED
 from vigen.tasks.render import DEFAULT_RENDERER
 
 ALL_SUITES = "all"
-API_COMMAND = ("vigen.evaluate",)
-_PLURALS = {  # the field of each flag that has another name
+API_COMMAND = ("vigen.evaluate",)  # the `command` of a request that was made from Python
+_PLURALS = {  # flag -> field, where their names differ
     "agent": "agents",
     "level": "levels",
     "task": "tasks",
@@ -57,13 +61,13 @@ class EvaluationRequest:
     factors: Sequence[str] = ()
     intensities: Sequence[float] = ()
     options: Mapping[str, str] = field(default_factory=dict)
-    command: Sequence[str] = ()  # for the record
+    command: Sequence[str] = ()  # the command line, which is stored with the results
     quiet: bool = False  # no progress bar
     carla: Sequence[str] = ()
     carla_root: str | Path | None = None
-    shard: str | None = None  # "I/N"
+    shard: str | None = None  # "I/N" plays the I-th of N parts
     scheduler: str | None = None  # Dask's address
-    orientation: str | None = None  # of the frames that the checkpoints were trained on
+    orientation: str | None = None  # "upright" or "bottom-up": the checkpoints' training frames
     weights: Sequence[str | Path] = ()
     name: str | None = None
     train_seed: int | None = None
@@ -82,8 +86,11 @@ class EvaluationRequest:
     skip_checks: bool = False
     all_checkpoints: bool = False
     # The fields below have no flag.
-    checks_logs: bool = True  # a diagnosis goes on where an evaluation would stop
-    known_hashes: frozenset[str] | None = None  # if given, files with others are not opened
+    # Whether checkpoints are first checked against their training logs. `vigen diagnose` turns this
+    # off, since it must go on where an evaluation would stop.
+    checks_logs: bool = True
+    # If given, an agent's file is opened only if its SHA-256 is one of these.
+    known_hashes: frozenset[str] | None = None
 
     @property
     def loading_choices(self) -> LoadingChoices:
@@ -96,7 +103,10 @@ class EvaluationRequest:
         )
 
     def for_this_machine(self) -> Self:
-        """Return the request for checks that run here. A cluster's device is its workers'."""
+        """Return the request to use for checks that run on this machine.
+
+        With a Dask scheduler, `device` and `workers` describe the cluster, so they are reset.
+        """
         return replace(self, device="cpu", workers=None, scheduler=None) if self.scheduler else self
 
     @property

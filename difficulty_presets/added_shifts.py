@@ -1,4 +1,8 @@
-"""The shifts that plug-ins add, as a level's field `shifts` names them."""
+"""The shifts that plug-ins add, as a level's field `shifts` names them.
+
+A shift is one kind of change to the scene. A plug-in defines its own as a subclass of
+`vigen.Shift`, and a level's YAML turns it on by giving its settings under its name.
+"""
 
 import inspect
 from pathlib import Path
@@ -18,7 +22,7 @@ class AddedShift(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     kind: str  # "module:class", by which a worker finds it
-    code_sha256: str  # of its file, so that an edited shift is another test
+    code_sha256: str  # a hash of the class's file, so that an edit changes the protocol id
     settings: dict[str, Any]
 
     @model_serializer
@@ -33,7 +37,7 @@ def added_shifts(written: Any) -> Any:
     shifts = {}
     for name, settings in written.items():
         kind = REGISTERED[names.resolve(name, REGISTERED, "plug-in's shift")]
-        if settings is not None:  # with null, a level drops what it extends
+        if settings is not None:  # null removes a shift that the extended level has
             shifts[kind.name] = AddedShift(
                 kind=f"{kind.__module__}:{kind.__qualname__}",
                 code_sha256=file_sha256(Path(inspect.getfile(kind))),

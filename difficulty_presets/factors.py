@@ -1,4 +1,8 @@
-"""Run one factor of a level alone, or a level at another strength."""
+"""Run one factor of a level alone, or a level at another strength.
+
+A *factor* is one kind of change that a level makes, such as `light` or `camera`. *Intensity* scales
+the changes: 0 is the training scene, and 1 the level as written.
+"""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -37,6 +41,7 @@ def select_levels(
     given = with_footage([load_level(suite, level) for level in levels], videos)
     if not (factors or intensities):
         return given
+    # These are the levels that change anything. The list stays empty if no level was given.
     shifted = [level for level in given if level.factor_names]
     if not shifted:
         shifted = given  # `_narrow` refuses each, and names the levels that would do
@@ -78,6 +83,10 @@ def _levels_with(suite: str, factor: str) -> dict[str, Level]:
 
 
 def _hardest_level(suite: str, factor: str) -> Level:
+    """Return the level from which a factor is taken when the user names none.
+
+    It is chosen by name, or else is the last test level that has the factor.
+    """
     levels = _levels_with(suite, factor)
     if not levels:
         raise InputError(
@@ -108,7 +117,7 @@ def _narrow(level: Level, factor: str, intensity: float) -> Level:
         raise InputError("Another arm has no intensity. Leave the intensity out.")
     if set(kept) & set(DRIVING_FACTORS) and intensity != 1:
         raise InputError("A weather or a layout has no intensity. Leave the intensity out.")
-    changes = level.only(kept)
+    changes = level.only(kept)  # field updates that remove the other factors
     if is_camera_part:
         camera = Camera(**{factor: getattr(level.camera, factor)})
         if camera != level.camera:

@@ -1,4 +1,8 @@
-"""Find the user's own footage: DAVIS as it unpacks, or a folder of clips or of frame folders."""
+"""Find the user's own footage: DAVIS as it unpacks, or a folder of clips or of frame folders.
+
+Footage is what `--videos` names. It plays as a level's video background, in place of the asset
+pack's clips. DAVIS is the video data set that Distracting Control (`dcs`) uses.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,6 +15,7 @@ from vigen.files import file_sha256, file_stamp, short_id
 
 _CLIP_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".gif", ".m4v")
 _FRAME_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
+# Where DAVIS's videos may lie, relative to the folder that the user names.
 _DAVIS_FRAMES = ("DAVIS/JPEGImages/480p", "JPEGImages/480p", "480p", ".")
 # The training videos of DAVIS 2017 (Pont-Tuset et al.). The validation ones lie among them.
 _DAVIS_TRAINING = """

@@ -1,4 +1,7 @@
-"""Textures, clips and palettes that an episode draws for itself. No test level uses them."""
+"""Textures, clips and palettes that an episode draws for itself. No test level uses them.
+
+A level asks for them by writing `generated` in place of a folder or a palette.
+"""
 
 import numpy as np
 from PIL import Image
@@ -6,7 +9,7 @@ from PIL import Image
 from vigen.difficulty_presets.palettes import Palette
 
 TEXTURE_SIDE = 128
-_MOST_SPEED = 0.02  # of a clip's side, at each frame
+_MOST_SPEED = 0.02  # the most drift in a frame, as a share of the clip's side
 
 
 def generated_palette(random: np.random.Generator) -> Palette:
@@ -14,9 +17,10 @@ def generated_palette(random: np.random.Generator) -> Palette:
 
 
 def generated_texture(random: np.random.Generator, side: int = TEXTURE_SIDE) -> np.ndarray:
-    """Draw a plain colour under up to three layers of blotches or tiles."""
+    """Draw a plain colour under up to three layers of blotches or tiles: (side, side, RGB)."""
     picture = np.full((side, side, 3), random.uniform(0, 255, 3))
     for _ in range(random.integers(4)):
+        # The layer is a grid of random colours, with this many rows and columns.
         cells = random.integers(1, 2 ** random.integers(1, 6, 2), endpoint=True)
         colours = random.uniform(0, 255, (random.integers(2, 7), 3)).astype(np.uint8)
         layer = Image.fromarray(colours[random.integers(len(colours), size=cells)])

@@ -1,4 +1,9 @@
-"""Find a level by its name, or read it from a user's file."""
+"""Find a level by its name, or read it from a user's file.
+
+The shipped levels are in the YAML files beside this one: a file for each suite, and `shared.yaml`
+for every MuJoCo suite. A *wrapped* suite is made of Gymnasium environments, and takes
+`wrapped.yaml` as its file. An *entry* is one level's fields, as read from a file.
+"""
 
 import re
 from functools import cache
@@ -13,6 +18,7 @@ from vigen.difficulty_presets.yaml_file import read_yaml
 from vigen.errors import InputError
 
 PRESETS = Path(__file__).parent
+# RL-ViGen's own names for levels, which are accepted as aliases.
 UPSTREAM_NAMES = {
     "eval-easy": "easy",
     "eval-medium": "medium",
@@ -23,7 +29,7 @@ UPSTREAM_NAMES = {
 _MUJOCO_SUITES = ("robosuite", "dmc", "locomotion", "adroit")  # each has a file of its name
 _WRAPPED_SUITES = {"gym", "metaworld"}
 _SHARED = "shared.yaml"
-_REGISTERED: dict[str, dict[str, Level]] = {}
+_REGISTERED: dict[str, dict[str, Level]] = {}  # plug-ins' levels, by suite and then by name
 _FILE_AND_LEVEL = re.compile(r"(?P<path>.+\.ya?ml)(:(?P<level>[^:/\\]+))?", re.IGNORECASE)
 
 
@@ -82,7 +88,7 @@ def _shipped_levels(suite: str) -> dict[str, Level]:
         return _read_levels(suite, "carla.yaml")
     if suite in _MUJOCO_SUITES:
         return _read_levels(suite, f"{suite}.yaml") | _read_levels(suite, _SHARED)
-    return {"train": Level.model_validate({"name": "train", "suite": suite})}  # a plug-in's
+    return {"train": Level.model_validate({"name": "train", "suite": suite})}  # a plug-in's suite
 
 
 @cache
@@ -112,7 +118,10 @@ def _find_level(suite: str, name: str) -> Level:
 
 
 def _read_entries(suite: str, path: Path) -> dict[str, dict[str, Any]]:
-    """Return the fields of each level in a file, which holds one level or a mapping `levels`."""
+    """Return the fields of each level in a file, by name.
+
+    The file holds a mapping of named levels, or the fields of one level, whose key is then "".
+    """
     document = read_yaml(path)
     version = document.pop("format_version", 1)
     if str(version) not in (str(FORMAT_VERSION), f"{FORMAT_VERSION}.0"):

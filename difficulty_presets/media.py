@@ -20,6 +20,7 @@ from vigen.errors import InputError
 
 # ITU-R BT.601 at studio range, in 16-bit fixed point. FFmpeg's own conversion varies with the CPU.
 _LUMA = 76309
+# What a unit of blue chroma (Cb), and of red chroma (Cr), adds to R, G and B.
 _BLUE_TO_RGB = np.array([0, -25675, 132201], np.int32)
 _RED_TO_RGB = np.array([104597, -53279, 0], np.int32)
 MOST_FRAMES = 1001  # of a clip: one for each control step of the longest episode
@@ -87,7 +88,7 @@ class Clip:
                 self._frames.extend(map(self._resized, run))
 
     def _resized(self, frame: av.VideoFrame) -> np.ndarray:
-        if not self._smooth:  # it is keyed into frames, plane by plane
+        if not self._smooth:  # stored channels first, as the background shift reads it
             return _resized_rgb(frame, np.empty((3, self._size, self._size), np.uint8))
         factor = max(min(frame.width, frame.height) // self._size, 1)
         image = np.empty((factor * self._size, factor * self._size, 3), np.uint8)
@@ -119,7 +120,7 @@ class FrameFolder:
 read_clip = lru_cache(maxsize=10)(Clip)
 
 
-@lru_cache(maxsize=5)  # as many as play in lock-step, since a texture's frames are large
+@lru_cache(maxsize=5)  # one for each episode of a batch; no more, since the frames are large
 def read_smooth_clip(path: Path, size: int) -> Clip | FrameFolder:
     return FrameFolder(path, size) if path.is_dir() else Clip(path, size, smooth=True)
 
@@ -135,7 +136,10 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _resized_rgb(frame: av.VideoFrame, planes: np.ndarray) -> np.ndarray:
-    """Resize a frame into `planes` as the paper's code does: bilinear, with no low-pass filter."""
+    """Resize a frame into `planes` as the paper's code does: bilinear, with no low-pass filter.
+
+    `planes` is (RGB, size, size). The result is a view of it, as (size, size, RGB).
+    """
     if frame.color_range == ColorRange.JPEG:  # as phones film; the kernel takes 16 to 235
         ranges = {"src_color_range": ColorRange.JPEG, "dst_color_range": ColorRange.MPEG}
         frame = frame.reformat(format="yuv420p", **ranges)
@@ -157,6 +161,11 @@ def _resize(
     columns: np.ndarray,
     planes: np.ndarray,
 ) -> None:
+    """Convert a YUV 4:2:0 frame to RGB and resize it into `planes`, which is (RGB, size, size).
+
+    `luma` has a value for each pixel, and the chroma planes `blue` and `red` one for each 2 x 2
+    pixels. `rows` and `columns` come from `_taps`.
+    """
     pairs = int(columns[-1, 1]) // 2 + 1  # of pixels that share their chroma
     above, below = np.empty((3, 2 * pairs), np.int32), np.empty((3, 2 * pairs), np.int32)
     for y in range(len(rows)):
@@ -174,6 +183,7 @@ def _resize(
 
 @inlined
 def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray, rgb: np.ndarray) -> None:
+    """Convert one row of pixels into `rgb`, which is (RGB, width)."""
     for channel in range(3):
         line, from_blue, from_red = rgb[channel], _BLUE_TO_RGB[channel], _RED_TO_RGB[channel]
         for x in range(len(line) // 2):
@@ -185,7 +195,10 @@ def _to_rgb(luma: np.ndarray, blue: np.ndarray, red: np.ndarray, rgb: np.ndarray
 
 @lru_cache(maxsize=16)
 def _taps(length: int, size: int) -> np.ndarray:
-    """Return each output pixel's lower and upper neighbour, and the upper's weight in 256ths."""
+    """Return how to resize an axis from `length` pixels to `size`, as an array of (size, 3).
+
+    A row has an output pixel's lower and upper source pixel, and the upper's weight in 256ths.
+    """
     position = np.clip((2 * np.arange(size) + 1) * length * 128 // size - 128, 0, None)
     lower, fraction = np.divmod(position, 256)
     neighbours = np.minimum([lower, lower + 1], length - 1)

@@ -1,4 +1,8 @@
-"""Asset packs: the textures and clips that levels draw on, under the same names in each pack."""
+"""Asset packs: the textures and clips that levels draw on, under the same names in each pack.
+
+`builtin` ships with vigen. `paper` has RL-ViGen's original files, which are downloaded. Levels name
+files as the paper's pack does, such as `video-hard/video0.mp4`.
+"""
 
 from collections.abc import Iterable
 from functools import cache
@@ -11,7 +15,8 @@ from vigen.files import file_sha256, short_id
 
 PACKS = ("builtin", "paper")
 BUILTIN = Path(__file__).parent / "builtin"
-# WebP is a tenth of the size, and decoded alike everywhere.
+# The builtin pack stores these kinds of file in another format. WebP is a tenth of the size of PNG,
+# and decoded alike everywhere.
 _BUILTIN_SUFFIXES = {".png": ".webp", ".pt": ".csv"}
 
 

@@ -20,7 +20,7 @@ class Palette(NamedTuple):
 
     body: np.ndarray
     sky: np.ndarray
-    floor_a: np.ndarray
+    floor_a: np.ndarray  # the two colours of the floor's grid
     floor_b: np.ndarray
 
 
@@ -64,6 +64,8 @@ class _Pickled:
         self.state = state
 
     def as_array(self) -> np.ndarray:
+        # NumPy pickles an array as (version, shape, dtype, is_fortran, bytes). A dtype has its byte
+        # order at `state[1]`, and a code such as "f8" as its first argument.
         _, _, dtype, _, content = self.state
         return np.frombuffer(content, dtype.state[1] + dtype.arguments[0])
 

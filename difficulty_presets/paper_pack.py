@@ -1,4 +1,7 @@
-"""Download, verify and cache the paper's own textures and clips, which we may not ship."""
+"""Download, verify and cache the paper's own textures and clips, which we may not ship.
+
+The *manifest* is a CSV file that lists each of them, with its place on GitHub and its hashes.
+"""
 
 import csv
 import hashlib

@@ -1,4 +1,12 @@
-"""What a level may hold. Each factor is optional; a level with none is the training scene."""
+"""What a level may hold. Each factor is optional; a level with none is the training scene.
+
+A *level* is a test condition, and these classes are the fields of its YAML, which docs/levels.md
+lists. A *factor* is one kind of change, such as `light`. A *variant* is one of a level's arms,
+roads or weathers, each of which is scored separately. A *pack* is a set of texture, clip and
+palette files. A *surface* is a named part of the scene, such as `table`.
+
+Throughout, `task` is the simulator's name for a task (`TaskSpec.scene`), not its id.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -49,7 +57,7 @@ Byte = Annotated[int, Field(ge=0, le=255)]
 Size = Annotated[float, Field(ge=0)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Scene = dict[SurfaceName, TextureName]
+Scene = dict[SurfaceName, TextureName]  # the texture of each surface, in one episode
 _Value = TypeVar("_Value")
 
 
@@ -158,16 +166,18 @@ class Background(_Strict):
     clips: int = Field(ge=1, le=1000)
     surfaces: list[SurfaceName] = Field(min_length=1)
     first: int = Field(0, ge=0)
-    paint: tuple[Byte, Byte, Byte] = (0, 0, 0)  # what the surfaces are painted
-    # Which pixels take the clip. With none, it is the surfaces' texture, of `texture_size`.
+    paint: tuple[Byte, Byte, Byte] = (0, 0, 0)  # the RGB that the surfaces are painted first
+    # Which pixels show the clip: those of exactly the colour `paint`, or those in a range of
+    # greens. With `none`, the clip becomes the surfaces' texture, `texture_size` pixels a side.
     key: Annotated[Literal["exact", "green", "none"], _TIDIED] = "exact"
     texture_size: int = Field(256, ge=4, le=1024)
-    # To bounce is Distracting Control's way: a random clip, frame and direction, to and fro.
+    # `bounce` plays as Distracting Control does: a random clip, from a random frame, to and fro.
     play: Annotated[Literal["loop", "bounce"], _TIDIED] = "loop"
-    floor_alpha: dict[TaskName, Share] = {}
-    footage: Footage | None = Field(None, exclude=True)  # it is among a protocol's assets
+    floor_alpha: dict[TaskName, Share] = {}  # the floor's opacity
+    # Set by --videos. It is left out of dumps, since the protocol id counts it with the assets.
+    footage: Footage | None = Field(None, exclude=True)
     upside_down: bool = False
-    paper_clips_in_bgr: bool = False
+    paper_clips_in_bgr: bool = False  # swap red and blue in the clips of the `paper` pack
 
     @model_validator(mode="after")
     def _check_key(self) -> Self:
@@ -267,10 +277,13 @@ class Sensor(_Strict):
 
 
 class CarryOver(_Strict):
-    """Tints and the spotlight go on from one of a scene's episodes to its next."""
+    """Tints and the spotlight carry over between episodes, as in RL-ViGen's code of 2023.
 
-    episodes: int = Field(ge=2, le=100)  # in a series, and as many series take turns
-    steps: int = Field(ge=1, le=10_000)  # that the spotlight moved in each earlier episode
+    The episodes are dealt into series, and each goes on from the earlier ones of its series.
+    """
+
+    episodes: int = Field(ge=2, le=100)  # the length of a series, and the number of series
+    steps: int = Field(ge=1, le=10_000)  # the spotlight's moves in each earlier episode
 
     def earlier(self, episode: int) -> list[int]:
         """Return the episodes before this one in its series, oldest first.
@@ -319,8 +332,8 @@ class Road(_Strict):
     lanes: tuple[Annotated[int, Field(ge=-99, le=99)], ...] = ()
     along: tuple[Size, Size] = (0, 0)  # m; the range of a draw, from the position or road's start
     speed: Annotated[float, Field(ge=0, le=100)] = 0  # m/s
-    cars: int = Field(0, ge=0, le=1000)  # others, in the town
-    nearby: int = Field(0, ge=0)  # of those, around the start
+    cars: int = Field(0, ge=0, le=1000)  # other cars in the town
+    nearby: int = Field(0, ge=0)  # how many of those are placed around the start
 
     @model_validator(mode="after")
     def _check_start(self) -> Self:
@@ -349,10 +362,11 @@ class Level(_Strict):
 
     name: str
     suite: str
-    version: int = Field(1, ge=1)
+    version: int = Field(1, ge=1)  # raised when the level changes
+    # Who defined the level. "paper" is RL-ViGen, "dcs" Distracting Control, and "ours" vigen.
     source: Literal["paper", "paper-2023", "dmc-gb", "dmc-gb2", "dcs", "ours", "user"] = "user"
     description: str = ""
-    quirks: list[str] = []
+    quirks: list[str] = []  # notes for readers; they change nothing
 
     texture: Texture | None = None
     color: Color | None = None
@@ -368,7 +382,7 @@ class Level(_Strict):
     shifts: Annotated[dict[str, AddedShift], BeforeValidator(added_shifts)] = {}  # plug-ins'
     carry_over: CarryOver | None = None
     intensity: float = Field(1, ge=0, le=MAX_INTENSITY)  # 0 is the training scene
-    training: bool = False  # whether its draws come from streams that no test uses
+    training: bool = False  # a level to train on: it draws from random streams that no test uses
 
     # For another benchmark's protocol. Without them, each task keeps its own.
     episodes: int | None = Field(None, ge=1, le=1_000_000)
@@ -390,7 +404,7 @@ class Level(_Strict):
         return *present, *self.shifts
 
     def only(self, factors: Collection[str]) -> dict[str, Any]:
-        """Return the changes to the level's fields that drop every other factor."""
+        """Return the field updates, for `model_copy`, that remove every factor but `factors`."""
         changes: dict[str, Any] = {
             name: None for name in FACTORS if getattr(self, name) and name not in factors
         }
@@ -477,7 +491,8 @@ class Level(_Strict):
     def factors(self, task: str) -> dict[str, Any]:
         """Return all that the level changes in `task`, as JSON data.
 
-        Defaults are left out, so that a field added in a later release changes no protocol id.
+        Its hash is part of the protocol id, which identifies a test. Defaults are left out, so that
+        a field added in a later release changes no id.
         """
         fields = {*FACTORS, "intensity", "carry_over", "training"}
         factors = self.model_dump(mode="json", include=fields, exclude_defaults=True)

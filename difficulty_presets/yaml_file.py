@@ -16,6 +16,11 @@ _SIZE_LIMIT = f"the limit of {limits.in_megabytes(limits.YAML_BYTES)} for a YAML
 
 
 class _Loader(yaml.SafeLoader):
+    """A safe loader that also limits size and nesting, and refuses values that YAML misreads.
+
+    In this class, a level is a level of nesting.
+    """
+
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._depth = 0  # levels above the node that is being read
@@ -82,6 +87,7 @@ class _Loader(yaml.SafeLoader):
         return self.construct_yaml_int(node)
 
     def construct_text(self, node: yaml.ScalarNode) -> str | float:
+        """Read a string. One that is a number with a decimal comma, such as 0,5, is that number."""
         text = self.construct_yaml_str(node)
         decimal_comma = re.fullmatch(r"-?(0,\d+|\d+,\d\d?)", text)  # 1,000 stays ambiguous
         return float(text.replace(",", ".")) if decimal_comma else text
@@ -100,7 +106,10 @@ def _too_deep(place: Any) -> yaml.MarkedYAMLError:
 
 
 def read_yaml(path: Path, kind: str = "level", manual: str = "docs/levels.md") -> dict[str, Any]:
-    """Return the file's mapping, with every key in lower case and `_` for spaces and hyphens."""
+    """Return the file's mapping, with every key in lower case and `_` for spaces and hyphens.
+
+    `kind` and `manual` are for error messages: what the file should hold, and the page to read.
+    """
     try:
         with path.open("rb") as file:
             content = file.read(limits.YAML_BYTES + 1)

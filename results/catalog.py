@@ -1,4 +1,7 @@
-"""Results need to know this much of the tasks. The caller passes it in, as imports run one way."""
+"""The interface through which `results` looks tasks up.
+
+`results` does not import the task registry, so its callers pass that in as a `Catalog`.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -9,7 +9,9 @@ from vigen.results.render.table import Table
 from vigen.results.scores import statistics
 from vigen.results.scores.statistics import IntervalMethod
 
-_Population = Callable[[np.random.Generator, int], np.ndarray]  # tasks by seeds
+# A population is a made-up distribution of scores. Given a number of training seeds, it draws one
+# study: an array of (tasks, seeds).
+_Population = Callable[[np.random.Generator, int], np.ndarray]
 
 
 def _normal(means: list[float], spreads: list[float]) -> _Population:
@@ -29,7 +31,10 @@ def _some_seeds_fail(tasks: int) -> _Population:
 
 
 def _seeds_succeed_or_fail(random: np.random.Generator, seeds: int) -> np.ndarray:
-    """Half of all studies of three seeds see no failure, and nothing then shows that one can."""
+    """Draw one task on which a fifth of seeds fail, and the others score almost alike.
+
+    Half of all studies of three seeds see no failure, and nothing then shows that one can.
+    """
     return random.normal(np.where(random.random((1, seeds)) > 0.2, 850, 75), 15)
 
 
@@ -48,7 +53,7 @@ STATISTICS = {
     "IQM": (statistics.interquartile_mean, statistics.interquartile_mean_interval),
 }
 SEED_COUNTS = (3, 5, 10)
-_SEEDS_OF_TRUTH = 100_000
+_SEEDS_OF_TRUTH = 100_000  # the statistic of so many seeds stands for the true value
 
 
 def coverage(

@@ -9,10 +9,10 @@ from typing import Any
 from vigen.benchmark.cli.flags import Flags, positive
 from vigen.tasks import registry
 
-# Both targets are ratios of ours to Gymnasium's.
+# Both targets are ratios of `make_vec` to AsyncVectorEnv. The exit status is 1 if one is missed.
 _MOST_MEMORY = 0.5
 _LEAST_SPEED = 1.0
-_TURN = 10  # steps that each takes before the other goes on
+_TURN = 10  # the two are timed in alternation, for this many steps at a turn
 
 
 def add_arguments(add: Flags) -> None:
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
                 start = time.perf_counter()
                 for _ in range(_TURN):
                     envs.step(envs.action_space.sample())
-                if turn > 0:  # the first loads compiled code
+                if turn > 0:  # the first turn is not timed, since it loads compiled code
                     seconds[name] += time.perf_counter() - start
         # This process counts for both, since either needs one.
         memory = {n: gigabytes(psutil.Process(), *envs.processes) for n, envs in both.items()}

@@ -8,9 +8,10 @@ from contextlib import suppress
 from vigen.benchmark.cli.flags import Flags, positive
 from vigen.benchmark.perf.processes import EVALUATION, start_python, wait_for_output
 
-_LEAST_GAIN = 1.7  # in speed, from the second worker
-_MOST_GIGABYTES = 2.0
-_MOST_GROWTH = 1.05  # of a worker's memory, after the first quarter of its episodes
+# These three are the targets. The exit status is 1 if one is missed.
+_LEAST_GAIN = 1.7  # the speed of two workers, as a multiple of one worker's
+_MOST_GIGABYTES = 2.0  # a worker's peak memory
+_MOST_GROWTH = 1.05  # that peak, as a multiple of the peak in the first quarter of the run
 _MEMORY_EPISODES = 200
 
 
@@ -20,9 +21,8 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Compare wall-clock times. Run it on an idle machine."""
-    _evaluate(
-        "hard", episodes=1, workers=1, action_repeat=500
-    )  # compiles, if this is the first run
+    # This run is not timed. It compiles the kernels, if they are not cached yet.
+    _evaluate("hard", episodes=1, workers=1, action_repeat=500)
     one, _ = _evaluate("train", args.episodes, workers=1)
     two, _ = _evaluate("train", args.episodes, workers=2)
     print(
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 def _evaluate(
     level: str, episodes: int, workers: int, action_repeat: int = 1
 ) -> tuple[float, list[float]]:
-    """Return the seconds that `vigen-eval` takes, and its largest worker's GB as it went."""
+    """Return the seconds that `vigen-eval` takes, and its largest worker's GB every 0.1 s."""
     import psutil
 
     flags = f"--level {level} --episodes {episodes} --workers {workers}".split()

@@ -1,4 +1,9 @@
-"""Train runs on a Dask cluster: send each its inputs, and bring its files back as they appear."""
+"""Train runs on a Dask cluster: send each its inputs, and bring its files back as they appear.
+
+The workers share no disk with the user's command. To *stage* a run is to send its input files to a
+*workspace*, a scratch folder on the worker. `_ClusterQueue` lives in the command's process, and
+`_StagedTraining` is the job that a worker runs.
+"""
 
 import sys
 import time
@@ -28,12 +33,16 @@ from vigen.files import file_stamp
 from vigen.results.render.output import write_files
 
 _REPORT_SECONDS = 5.0
-_FOLDER_MARK = "<run>"  # in a worker's message, for the command's own folder of the run
+# A worker writes this in an error in place of its scratch path, and the command puts in the run's
+# folder on the user's machine.
+_FOLDER_MARK = "<run>"
 
 
 class _WithFiles(NamedTuple):
-    value: Any  # progress, or the result
-    files: dict[Path, bytes]  # those of the run that have changed
+    """A worker's answer, together with the run's files that changed since its last answer."""
+
+    value: Any  # a TrainingProgress; or at the end, the error or None
+    files: dict[Path, bytes]  # contents, by path within the run's folder
 
 
 def train_on_cluster(runs: Sequence[TrainingRun], machine: Machine, scheduler: str) -> None:
@@ -45,7 +54,7 @@ def train_on_cluster(runs: Sequence[TrainingRun], machine: Machine, scheduler: s
             simulators = {name for run in left for name in run.spec.simulators}
             renderer = "gl" if any(run.values["renderer"] == "gl" for run in left) else "portable"
             cluster.require(simulators, renderer, max(_memory_needed(run, machine) for run in left))
-            write_files(left[0].folder, {})
+            write_files(left[0].folder, {})  # fails now if --out cannot be written
             queue = _ClusterQueue(left, machine, locks)
             queue.train_in(DaskPool(cluster, queue.stage, machine.workers))
     for run in runs:
@@ -71,7 +80,7 @@ class _ClusterQueue(TrainingQueue):
     def stage(self, job: TrainingJob, send: Callable[[Files], None]) -> "_StagedTraining":
         """Lock the run's folder, send its inputs, and return the job for its worker."""
         run = job.training
-        write_files(run.folder, {})
+        write_files(run.folder, {})  # creates the folder
         if job not in self._locked:
             try:
                 self._locks.enter_context(FileLock(run.folder / ".lock", timeout=0))
@@ -94,7 +103,7 @@ class _ClusterQueue(TrainingQueue):
     def on_progress(self, job: TrainingJob, value: Any) -> None:
         run = job.training
         progress = _store_files(run, value)
-        if job not in self._steps:
+        if job not in self._steps:  # its first report
             message = f"{job.label} trains on its worker's {progress.device}."
             if progress.device == "cpu" and run.profile == "paper":
                 message += f" {SLOW_ON_A_CPU}"
@@ -119,11 +128,13 @@ def _store_files(run: TrainingRun, answer: _WithFiles) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class _StagedTraining:
+    """A training job as it is sent to a Dask worker."""
+
     training: TrainingRun  # with paths that are relative to the workspace
     machine: Machine
-    wanted_bytes: int
-    work_bytes: int
-    group: None = None
+    wanted_bytes: int  # memory in all, with the replay buffer
+    work_bytes: int  # memory without the replay buffer
+    group: None = None  # tells the pool to give each job a new process
 
     @property
     def label(self) -> str:

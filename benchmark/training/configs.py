@@ -1,4 +1,7 @@
-"""Merge a user's flags with the file that `--config` names."""
+"""Merge a user's flags with the file that `--config` names.
+
+That file is either written by hand, or is the `settings.yaml` of an earlier training run.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,7 +34,11 @@ _RUN_KEYS = {
 def merged_with_config(
     path: Path | None, flags: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the algo, task, seed, profile and name, and the settings. Flags win over the file."""
+    """Return two mappings: which runs to train, and their hyperparameters.
+
+    The first has those of algo, task, seed, profile and name that were given. `flags` and
+    `settings` are the same two from the command line, and they win over the file at `path`.
+    """
     flagged = {key: value for key, value in flags.items() if value}
     if path is None:
         return flagged, dict(settings)
@@ -50,6 +57,9 @@ def _settings_to_keep(
 
     If a run wrote the file and the flags name another method, task or profile, return only the
     settings in which that run differed from its defaults.
+
+    `about` holds the file's algo, task and so on, `saved` the rest of the file, and `flagged` the
+    command line's algo, task and so on.
     """
     settings = {key: value for key, value in saved.items() if key != "code_sha256"}
     keys = ("algo", "task", "profile")

@@ -1,4 +1,8 @@
-"""Write recorded episodes in our format, in Minari's or in robomimic's."""
+"""Write recorded episodes in our format, in Minari's or in robomimic's.
+
+`wanted` gives the task, action repeat and image size of the recording. An episode's `origin` gives
+its seed, level, cameras and simulator states; every episode that vigen records has one.
+"""
 
 import json
 import os
@@ -17,7 +21,7 @@ from vigen.results.render.output import write_files
 
 FORMATS = ("npz", "minari", "robomimic")
 _PACKAGES = {"npz": (), "minari": ("minari", "h5py"), "robomimic": ("h5py",)}
-_ROBOMIMIC_GYM_TYPE = 2
+_ROBOMIMIC_GYM_TYPE = 2  # robomimic's code for a Gym environment
 
 
 def destination(root: Path, wanted: Wanted, format: str) -> Path:
@@ -35,7 +39,7 @@ def destination(root: Path, wanted: Wanted, format: str) -> Path:
     is_taken = any(place.glob("*.npz")) if format == "npz" else place.exists()
     if is_taken:
         raise InputError(f"{place} holds demonstrations already. Choose another --out.")
-    write_files(place if format == "npz" else root, {})
+    write_files(place if format == "npz" else root, {})  # creates the folder, or fails now
     return place
 
 
@@ -50,7 +54,10 @@ def write_dataset(place: Path, episodes: Sequence[Episode], wanted: Wanted, form
 
 
 def _observations(episode: Episode) -> dict[str, np.ndarray]:
-    """Return each modality from the reset on. Both libraries want an image's channels last."""
+    """Return each modality's array, with a row for the reset and one for each step.
+
+    Images go from (time, channels, height, width) to channels last, as both libraries want.
+    """
     arrays = {"pixels": episode.pixels, **episode.sensed}
     if episode.joints.size:
         arrays["joints"] = episode.joints

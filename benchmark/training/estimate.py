@@ -18,14 +18,16 @@ from vigen.benchmark.training.runs import TrainingRun
 from vigen.benchmark.training.sizes import row_of, sizes_of
 from vigen.benchmark.training.updates import Updater, repeatable
 
+# How long each kind of call is repeated, to find its mean time.
 _TIMED_SECONDS = 0.3
-_NOISE_BYTES = 2**27  # of a replay that is timed: more than a processor's cache holds
-_NOISE_EPISODE = 100
+_NOISE_BYTES = 2**27  # the most random data in a timed replay: more than a processor's cache
+_NOISE_EPISODE = 100  # rows in each episode of that replay
 
 
 def estimate_seconds(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot]) -> float:
     """Return the wall-clock seconds that the runs will take on these slots.
 
+    Each slot trains one run at a time, and the first slot is the one that is timed.
     CARLA's own time is left out, and a run that was interrupted counts in full.
     """
     slot = slots[0]
@@ -48,6 +50,7 @@ def estimate_seconds(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot]) -
         episodes = (settings.frames / settings.eval_every + 1) * settings.eval_episodes
         eval_steps = episodes * len(run.curve_levels) * run.spec.horizon / settings.action_repeat
         evaluating = eval_steps * step
+        # With `evaluates_aside`, a second process evaluates while training goes on.
         costs.append(max(training, evaluating) if slot.evaluates_aside else training + evaluating)
     return max(sum(costs) / len(slots), *costs)
 
@@ -93,6 +96,7 @@ def _time_learner(run: TrainingRun, slot: WorkerSlot) -> tuple[float, float]:
 
 
 def _time_step(run: TrainingRun, slot: WorkerSlot) -> float:
+    """Return the mean seconds of a step of the run's environment, under random actions."""
     with make_env(run, slot) as env:
         env.reset(seed=0)
 

@@ -1,4 +1,9 @@
-"""A run's settings: its algorithm's defaults, then its profile's, then what the user gave."""
+"""A run's settings: its algorithm's defaults, then its profile's, then what the user gave.
+
+A profile, `paper` or `small`, is a table of hyperparameters by task and algorithm. A run that
+trains at a level of DMC-GB or DMC-GB2 also takes that benchmark's action repeat and, in `paper`,
+its length. `kind` is always an algorithm's class.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +18,7 @@ from vigen.difficulty_presets.loader import levels_of
 from vigen.errors import InputError
 from vigen.tasks.spec import TaskSpec
 
-_DMC_GB_STEPS = 500_000  # its code counts the agent's steps
+_DMC_GB_STEPS = 500_000  # DMC-GB counts a run's length in agent steps, and DMC-GB2 in frames
 _DMC_GB2_FRAMES = 1_000_000
 
 
@@ -51,7 +56,7 @@ def note_replaced_defaults(
 
 
 def _protocol_of(task: TaskSpec, level_name: str, profile: str) -> dict[str, Any]:
-    """Return the action repeat and the length of the benchmark whose training scene this is."""
+    """Return the action repeat and run length of DMC-GB or DMC-GB2, if the level is theirs."""
     level = levels_of(task.suite).get(level_name)
     if level is None or level.source not in ("dmc-gb", "dmc-gb2"):
         return {}
@@ -67,7 +72,7 @@ def _recipe_of(kind: Any, task: TaskSpec, profile: str) -> dict[str, Any]:
 
     A subclass takes its parent's, except where it states a default of its own.
     """
-    for_all = hyperparameters(profile, task.id, "")
+    for_all = hyperparameters(profile, task.id, "")  # the rows that hold for every algorithm
     inherited = hyperparameters(profile, task.id, paper_ancestor(kind).name)
     own = _own_defaults(kind)
     return for_all | {name: value for name, value in inherited.items() if name not in own}

@@ -1,4 +1,8 @@
-"""Build what a run trains with: its environment, learner and demonstrations."""
+"""Build what a run trains with: its environment, learner and demonstrations.
+
+The learner is the algorithm's object, with its networks and optimisers. Every algorithm is a
+subclass of `DrQV2`. `run.values` maps each hyperparameter's name to its value.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,11 +27,14 @@ _NO_JOINTS = np.zeros(0, np.float32)
 def make_env(
     run: TrainingRun, slot: WorkerSlot, level: str | None = None, modalities: Sequence[str] = ()
 ) -> gymnasium.Env:
-    """Return the run's environment, by default at the level that the run trains on."""
+    """Return the run's environment, by default at the level that the run trains on.
+
+    `modalities` are observed besides RGB. Of `slot`, only the CARLA settings are used.
+    """
     options = {name: run.values[name] for name in ("image_size", "action_repeat", "renderer")}
     if modalities:
         options["modalities"] = ["rgb", *modalities]
-    if run.spec.needs_server:
+    if run.spec.needs_server:  # CARLA
         options |= {"carla": slot.carla, "carla_root": slot.carla_root, "reload": False}
     return make(run.task, level or run.level, **options)
 
@@ -77,7 +84,7 @@ def _check_fits(file: Path, episode: Episode, run: TrainingRun) -> None:
             f"{file} has no {missing[0]}, which {run.name} trains on. Record with --modalities "
             f"{' '.join(run.values['replay_modalities'])}."
         )
-    if episode.origin is None:
+    if episode.origin is None:  # the file does not say at which level it was recorded
         return
     level, cameras = episode.origin.level, episode.origin.cameras
     if level not in (TRAINING_LEVEL, run.level):
@@ -93,8 +100,12 @@ def _check_fits(file: Path, episode: Episode, run: TrainingRun) -> None:
 
 
 def check_orientation(episodes: list[Episode], observation: Observation) -> None:
-    """Refuse demonstrations that are upside down, as RL-ViGen stores Adroit's frames."""
-    ours = parts(observation)[0][-3:].astype(np.float32)
+    """Refuse demonstrations that are upside down, as RL-ViGen stores Adroit's frames.
+
+    Each one's first frame is compared with `observation`, from a reset of the task. It is refused
+    if flipping it more than halves the difference.
+    """
+    ours = parts(observation)[0][-3:].astype(np.float32)  # the newest frame: (RGB, height, width)
     for number, episode in enumerate(episodes, start=1):
         theirs = episode.pixels[0]
         if 2 * abs(theirs[:, ::-1] - ours).mean() < abs(theirs - ours).mean():

@@ -15,8 +15,10 @@ from vigen.progress import progress_bar
 
 @dataclass(frozen=True, eq=False)
 class TrainingJob:
+    """One training run, in the form of a job that a pool's worker can run."""
+
     training: TrainingRun
-    group: None = None
+    group: None = None  # tells the pool that these jobs reuse nothing of one another's
 
     @property
     def label(self) -> str:
@@ -37,11 +39,13 @@ class TrainingJob:
 
 
 class TrainingQueue(JobQueue[TrainingJob]):
+    """Hands training jobs to a pool, shows their progress, and collects their errors."""
+
     def __init__(self, runs: Sequence[TrainingRun]) -> None:
         super().__init__(map(TrainingJob, runs))
         self._runs = runs
-        self._steps: dict[TrainingJob, int] = {}
-        self._returns: dict[TrainingJob, float] = {}
+        self._steps: dict[TrainingJob, int] = {}  # the step that each job last reported
+        self._returns: dict[TrainingJob, float] = {}  # the evaluation return last shown
         self._errors: list[VigenError] = []
         self._finished = 0
 

@@ -12,7 +12,11 @@ Rows = list[dict[str, Any]]
 
 
 class Logs:
-    """`curve` has a row for each evaluation and level, and `train` one for each episode."""
+    """Keeps the rows of `curve.csv` and `train.csv`, and passes them to TensorBoard and W&B.
+
+    `curve` has a row for each periodic evaluation and level, and `train` one for each training
+    episode. A resumed run passes its saved `rows`, and the `frame` at which it resumes.
+    """
 
     def __init__(
         self, run: TrainingRun, rows: dict[str, Rows] | None = None, frame: int = 0
@@ -29,6 +33,7 @@ class Logs:
         self._wandb = _start_wandb(run) if run.wandb else None
 
     def add(self, log: str, frame: int, values: dict[str, float], level: str | None = None) -> None:
+        """Add a row to the log "curve" or "train". It reaches the CSV file at the next `write`."""
         row: dict[str, Any] = {"frame": frame, **values}
         if level:
             row["level"] = level

@@ -1,4 +1,10 @@
-"""The one training loop."""
+"""The training loop that every algorithm runs in.
+
+A *step* is one action of the agent, and lasts `action_repeat` *frames*. The *learner* is the
+algorithm's object, which acts and updates. A *slot* is the device and memory that the run may use.
+To *save* is to write the state from which a run resumes; to *keep* is to write one of the
+checkpoints that `--keep-every` asks for.
+"""
 
 import math
 import time
@@ -36,8 +42,8 @@ _REPORT_SECONDS = 0.5
 
 class TrainingProgress(NamedTuple):
     step: int
-    last_return: float | None  # of the periodic evaluation
-    device: str | None = None  # that trains the run
+    last_return: float | None  # the latest periodic evaluation's mean return at `train`
+    device: str | None = None  # "cpu", or the GPU's name
 
 
 class _SimulatorFailed(RunError):
@@ -96,7 +102,7 @@ class _Trainer:
             inputs.check_orientation(episodes, env.reset(seed=run.start_seeds[0])[0])
         write_atomically(run.folder / SETTINGS_FILE, run.document_text())
         self.store = Store(run, self.learner, self.device)
-        self.clock, rows, logs = self.store.restore()
+        self.clock, rows, logs = self.store.restore()  # `rows` counts the replay's rows
         sizes = sizes_of(run, sum(len(episode.pixels) for episode in episodes))
         fits = sizes.replay_bytes <= slot.replay_bytes
         self.replay = Replay(
@@ -125,6 +131,7 @@ class _Trainer:
         """Train to the end. Evaluate and save between episodes, when the simulator has no state."""
         every = self.settings.eval_every
         curve = self.logs.rows["curve"]
+        # The number of the last period of `every` frames that had its evaluation.
         evaluated = curve[-1]["frame"] // every if curve else -1
         while self.clock.step < self.run.steps:
             if self.frame // every > evaluated:
@@ -150,6 +157,8 @@ class _Trainer:
             seed = self.run.start_seeds[0]
             observation, _ = self.env.reset(seed=seed, options={"episode": clock.episode})
         pixels, joints = self._network_inputs(observation)
+        # `pixels` is a stack of RGB frames, (3 * frames, side, side). The replay stores only the
+        # newest, and stacks them again when it samples.
         self.replay.begin(pixels[-3:], joints, self._extra_modalities(observation))
         episode_return = 0.0
         last_step = clock.step + self.run.episode_steps
@@ -241,12 +250,16 @@ class _Trainer:
         return packed(observation, self.settings.replay_modalities, self.settings.shrink)
 
     def _shrunk(self, pixels: np.ndarray) -> np.ndarray:
+        """Return the pixels at the network's size, averaged over squares of `shrink` a side."""
         if self.settings.shrink == 1:
             return pixels
         return shrunk(torch.from_numpy(pixels), self.settings.shrink).byte().numpy()
 
     def _keep_if_due(self) -> None:
-        """Keep a checkpoint at the first step that reaches each multiple, but for the last step."""
+        """Write a lasting checkpoint each time that the frame reaches a multiple of `keep_every`.
+
+        The run's last step gets none, since `final.pt` is written there.
+        """
         every = self.run.keep_every
         repeat = self.settings.action_repeat
         if every and self.frame % every < repeat and self.clock.step < self.run.steps:
@@ -259,7 +272,7 @@ class _Trainer:
 
     def _save(self) -> None:
         self._check_weights()
-        self._log_evaluations(wait=True)  # a resumed run no longer has their weights
+        self._log_evaluations(wait=True)  # a resumed run could not repeat a pending evaluation
         self.clock.seconds = self._seconds()
         self.replay.save()
         self.store.save(self.clock, self.replay.count, self.logs.rows)
@@ -288,7 +301,10 @@ class _Trainer:
 
 
 def _expert_actions(episodes: list[Episode]) -> np.ndarray:
-    """Return what the expert chose at each of the replay's rows. An episode's last has zeros."""
+    """Return the expert's action for each replay row of the demonstrations: (rows, actions).
+
+    It is the action chosen on seeing that row's frame, so an episode's last row has zeros.
+    """
     return np.concatenate([np.pad(each.expert_actions, [(0, 1), (0, 0)]) for each in episodes])
 
 

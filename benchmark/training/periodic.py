@@ -1,4 +1,9 @@
-"""A run's periodic evaluations: between its episodes, or beside them in a process of their own."""
+"""A run's periodic evaluations: between its episodes, or beside them in a process of their own.
+
+They give the learning curve. The training loop calls `start` and later `finished`, on either kind
+of evaluator. `probe` is a few observations, on which the evaluated copy of the policy must act as
+the learner does.
+"""
 
 import io
 import queue
@@ -30,12 +35,16 @@ _CPU = torch.device("cpu")
 
 class Evaluation(NamedTuple):
     frame: int
-    scores: dict[str, dict[str, float]]  # by level
+    scores: dict[str, dict[str, float]]  # by level: the mean "return", and any "success"
     video: bytes | None  # of the first episode in the training scene
 
 
 class Evaluator:
-    """Plays the policy as its checkpoint would act, in batches, on start states of its own."""
+    """Evaluates in the training process, so `start` returns only when the episodes are played.
+
+    The policy acts as its checkpoint would, on start states that training does not use.
+    `training_env` is borrowed for its level, to save building one more environment.
+    """
 
     def __init__(
         self, run: TrainingRun, slot: WorkerSlot, training_env: gymnasium.Env | None = None
@@ -81,6 +90,7 @@ class Evaluator:
         seed = self._run.start_seeds[1]
         size = 1 if self._run.spec.needs_server else min(count, BATCH_SIZE)
         envs = self._environments(level, size)
+        # A single environment is played through `act` alone, without the agent's batched calls.
         player = agent if size > 1 else SimpleNamespace(act=agent.act)
         results: list[EpisodeResult] = []
         for first in range(0, count, size):

@@ -1,4 +1,8 @@
-"""Turn what a user asks for into validated runs."""
+"""Turn what a user asks for into validated runs.
+
+`plan` is the entry point. It returns a `TrainingRun` for each combination that was asked for, and
+trains nothing. `kind` is an algorithm's class, and a setting is a hyperparameter.
+"""
 
 import re
 import sys
@@ -42,11 +46,13 @@ _SETTING_ALIASES = {
 
 @dataclass(frozen=True)
 class TrainingRequest:
+    """What `vigen-train` is asked to train. `TrainingRun` explains the fields that they share."""
+
     algorithms: Sequence[str]
     tasks: Sequence[str]
     seeds: Sequence[int] = (1,)
-    profile: str = "paper"
-    settings: Mapping[str, Any] = field(default_factory=dict)  # that replace the profile's
+    profile: str = "paper"  # the set of default hyperparameters: "paper" or "small"
+    settings: Mapping[str, Any] = field(default_factory=dict)  # these replace the profile's
     name: str | None = None
     out: Path = DEFAULT_OUT
     video: bool = True
@@ -54,7 +60,7 @@ class TrainingRequest:
     wandb: bool = False
     eval_levels: Sequence[str] = ()
     keep_every: int | None = None
-    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # each setting's values
+    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # values to try, by setting
 
 
 def plan(request: TrainingRequest) -> list[TrainingRun]:
@@ -126,6 +132,7 @@ def plan(request: TrainingRequest) -> list[TrainingRun]:
                 _note_stored_settings(
                     runs[folder], source, settings_of(kind, task, profile, chosen)
                 )
+    # Warn if training at this level shows the agent something of a test level.
     for task, level in dict.fromkeys((run.spec, run.level) for run in runs.values()):
         if level != TRAINING_LEVEL and (leak := level_leak(task, levels_of(task.suite)[level])):
             note(f"Warning: {leak}")
@@ -148,7 +155,7 @@ def _settings_source(folder: Path, algorithm: str, profile: str, level: str | No
 
     A run that another release began keeps its own, since the defaults may have changed. A new seed
     takes those of such a run beside it, since their scores will be averaged. Under one release a
-    difference can only be the user's, so the command must repeat it.
+    difference from the defaults can only be the user's, so the command must give it again.
     """
     if (folder / SETTINGS_FILE).is_file():
         return None if is_of_this_release(folder) else folder

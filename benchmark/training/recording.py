@@ -1,4 +1,8 @@
-"""Record demonstrations: of an expert that reads the state, or of any agent."""
+"""Record demonstrations: of an expert that reads the state, or of any agent.
+
+`record` plays new episodes. `replay` plays recorded actions again, to draw the same episodes at
+another level. Both run the evaluation loop on an environment inside a `_Recorder`.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -20,13 +24,14 @@ from vigen.tasks.spec import FRAME_STACK, TaskSpec
 from vigen.tasks.streams import random_stream
 
 SCRIPTED = "scripted"
-_START_SEED = 1_500_000  # far from the protocol's and from training's
+_START_SEED = 1_500_000  # seeds the start states; far from the seeds of scoring and training
 
 
 class StateExpert:
     """An agent that acts from the simulator's state.
 
-    `source` is `scripted`, a DAPG expert's file, or `file.py:function` of (model, data).
+    `source` is `scripted`, a DAPG expert's file, or `file.py:function`. Such a function takes
+    MuJoCo's model and data, and returns an action.
     """
 
     def __init__(self, source: str, task: TaskSpec, env: Any) -> None:
@@ -48,7 +53,7 @@ class Noise:
     """Gaussian noise on an expert's actions, which makes it show how to recover from mistakes."""
 
     deviation: float = 0.0
-    steps: int = 1  # for which each draw lasts
+    steps: int = 1  # agent steps for which each draw is held
 
 
 class _Recorder:
@@ -90,6 +95,7 @@ class _Recorder:
         return self._keep(observation), reward, self._terminated, truncated, info
 
     def episode(self) -> Episode:
+        """Return all that was recorded since the last reset."""
         seen = {key: np.stack([each[key] for each in self._seen]) for key in self._seen[0]}
         env = self._env.unwrapped
         cameras = () if self._task.needs_server else env.sensors.cameras
@@ -106,7 +112,10 @@ class _Recorder:
         )
 
     def _keep(self, observation: Any) -> Any:
-        """Keep the newest frame of each image, and return what a standard agent sees."""
+        """Record each image's newest frame and the simulator's state.
+
+        Return the observation as a standard agent sees it: the pixels, and any joint angles.
+        """
         named = observation if isinstance(observation, dict) else {"pixels": observation}
         self._seen.append({key: _newest_frame(array) for key, array in named.items()})
         if self._task.needs_server:
@@ -119,7 +128,10 @@ class _Recorder:
 
 
 def _newest_frame(array: np.ndarray) -> np.ndarray:
-    """Return the newest frame of a stack of images. A vector is not stacked."""
+    """Return the newest frame of a stack, which is (frames * channels, height, width).
+
+    A vector is not stacked, and is returned as it is.
+    """
     if array.ndim != 3:
         return array
     channels = len(array) // FRAME_STACK

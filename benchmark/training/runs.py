@@ -1,4 +1,8 @@
-"""One algorithm, task and seed, and the folder that keeps it."""
+"""A training run is one algorithm, task and seed, with the folder that holds its files.
+
+A *step* is one action of the agent, and lasts `action_repeat` *frames*. The folder's
+`settings.yaml` records what the run is, and its `final.pt` marks it as finished.
+"""
 
 import math
 from dataclasses import dataclass
@@ -28,8 +32,8 @@ LATEST_FILE = "latest.pt"
 RESUME_FOLDER = "resume"
 MOST_SEED = 10**9
 TRAINING_LEVEL = "train"
-PATH_SETTINGS = ("demonstrations", "overlays", "resnet")
-# Start states come from evaluation seeds far from the protocol's, so that none is a test state.
+PATH_SETTINGS = ("demonstrations", "overlays", "resnet")  # their values are paths
+# Start states are drawn from seeds far from the one used in scoring, so that none is a test state.
 _FIRST_START_SEED = 2_000_000
 # Settings that an earlier release's settings.yaml lacks, with the values that it trained by.
 # A new setting belongs here, or else an old run would resume with a profile's value for it.
@@ -47,19 +51,19 @@ class TrainingRun:
     """A run is plain data, so that another process or machine can take it."""
 
     algorithm: str  # as --algo takes it
-    name: str  # under which its scores are shown
-    task: str
+    name: str  # the method's name in tables
+    task: str  # its id, such as "robosuite/lift"
     seed: int
-    profile: str
-    values: dict[str, Any]  # of every setting
+    profile: str  # the set of default hyperparameters: "paper" or "small"
+    values: dict[str, Any]  # every hyperparameter by name; `settings` gives them as an object
     folder: Path
-    video: bool = True
+    video: bool = True  # whether the periodic evaluations are filmed
     tensorboard: bool = False
     wandb: bool = False
-    eval_levels: tuple[str, ...] = ()  # of the periodic evaluation, beside the training scene
-    code_sha256: str | None = None  # of a user's own algorithm, and of the files that it needs
+    eval_levels: tuple[str, ...] = ()  # levels that are evaluated periodically, besides `train`
+    code_sha256: str | None = None  # a hash of a user's own algorithm and the files that it needs
     keep_every: int | None = None  # frames between the checkpoints that are kept
-    task_spec: TaskSpec | None = None  # for a worker, which lacks a task that a script registered
+    task_spec: TaskSpec | None = None  # lets a worker register a task that a script had registered
 
     @property
     def label(self) -> str:
@@ -87,10 +91,12 @@ class TrainingRun:
 
     @property
     def level(self) -> str:
+        """The name of the level that the run trains on."""
         return self.values["level"]
 
     @property
     def curve_levels(self) -> tuple[str, ...]:
+        """The levels that get a learning curve. `train` is always the first."""
         return tuple(dict.fromkeys([TRAINING_LEVEL, *self.eval_levels]))
 
     @property
@@ -104,6 +110,7 @@ class TrainingRun:
 
     @property
     def demonstrations_wanted(self) -> Wanted:
+        """The task, action repeat and sizes that the run's demonstrations must have."""
         repeat, size = self.values["action_repeat"], self.values["image_size"]
         return Wanted(self.task, repeat, size, self.spec.action_size, self.spec.joint_size)
 

@@ -1,4 +1,8 @@
-"""What a run writes: checkpoints to score, and the state from which it resumes."""
+"""What a run writes: checkpoints to score, and the state from which it resumes.
+
+The checkpoints are `latest.pt` while the run trains, `frame-N.pt` for `--keep-every`, and
+`final.pt` at the end. The state and the replay buffer are in the folder `resume`.
+"""
 
 import io
 import shutil
@@ -31,7 +35,7 @@ STATE_VERSION = 2  # in version 1, SGQN's decoder also read the joint angles
 class Clock:
     """How far a run has come."""
 
-    step: int = 0
+    step: int = 0  # agent steps taken
     episode: int = 0
     updates: int = 0
     seconds: float = 0.0
@@ -48,6 +52,8 @@ class Store:
         self._state_file.parent.mkdir(exist_ok=True)
         self.replay_file = self._state_file.with_name("replay.bin")
         size = run.values["image_size"]
+        # Each checkpoint carries a probe, which is observations with the policy's actions on them,
+        # and except on CARLA a few frames of the training scene. Both are for later checks.
         self._frames = capture(run.spec, image_size=size, renderer=run.values["renderer"])
         real_frames = self._frames["pixels"] if self._frames else None
         self.probe = Probe.of_frames(real_frames, size, run.spec.joint_size)
@@ -147,7 +153,10 @@ def tidy(run: TrainingRun) -> None:
 
 
 def _drop_decoders_joints(state: dict[str, Any], learner: Sgqn) -> None:
-    """Cut the joints' columns from the decoder's first weights, and from Adam's averages."""
+    """Convert an SGQN state of version 1, in place.
+
+    The joints' columns are cut from the decoder's first weights, and from Adam's averages.
+    """
     name = "decoder.0.weight"
     first = learner.policy.encoder.output_size
 

@@ -12,15 +12,15 @@ from vigen.benchmark.training.runs import TrainingRun
 from vigen.tasks.registry import make
 
 _ACTIVATION_BYTES = 2000  # for each pixel of a batch; SGQN's decoder, the largest, stays below
-_OVERLAY_BYTES = 7  # for each pixel of a frame: an overlay is kept 1.5 times as wide
+_OVERLAY_BYTES = 7  # per overlay and pixel of a frame: RGB, stored at 1.5 times the side
 
 
 @dataclass(frozen=True)
 class Sizes:
-    row: np.dtype  # of the replay, which has one for each step
+    row: np.dtype  # the type of a replay row; there is one for each step and each reset
     capacity: int  # rows that the replay keeps
     slack: int  # further rows, for the steps between two saves
-    update_bytes: int  # on the device
+    update_bytes: int  # the training device's memory for activations and overlay images
 
     @property
     def replay_bytes(self) -> int:
@@ -48,6 +48,7 @@ def _state_size(task: str) -> int:
 
 
 def sizes_of(run: TrainingRun, demonstration_rows: int) -> Sizes:
+    """Return the run's sizes, if demonstrations add `demonstration_rows` rows to its replay."""
     settings = run.settings
     rows = demonstration_rows + run.steps + math.ceil(run.steps / run.episode_steps)
     overlays = _OVERLAY_BYTES * run.values.get("overlay_count", 0)

@@ -1,4 +1,7 @@
-"""How many runs this machine can train side by side, and on what."""
+"""How many runs this machine can train side by side, and on what.
+
+A *slot* is what one worker gets: a device, memory for its replay buffer, and any CARLA server.
+"""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -17,20 +20,20 @@ from vigen.benchmark.training.runs import RESUME_FOLDER, TrainingRun
 from vigen.benchmark.training.sizes import sizes_of
 from vigen.errors import InputError
 
-_REPLAY_SHARE = 0.8  # of the memory that is left
+_REPLAY_SHARE = 0.8  # a replay buffer may take this share of the memory that its run leaves free
 _CARLA_SERVER_BYTES = 8 * GIGABYTE  # on the GPU
 _DISK_MARGIN = GIGABYTE // 2  # for a run's state, checkpoints and videos
 
 
 @dataclass(frozen=True)
 class Machine:
-    """What the user allows. None leaves it to us."""
+    """What the user lets training use. A field that is None is chosen automatically."""
 
     device: str | None = None
     workers: int | None = None
-    replay_gigabytes: float | None = None  # of memory, for each run
-    carla: Sequence[str] = ()
-    carla_root: str | None = None
+    replay_gigabytes: float | None = None  # the most memory for each run's replay buffer
+    carla: Sequence[str] = ()  # HOST:PORT of running servers
+    carla_root: str | None = None  # CARLA's folder, from which servers are started
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
@@ -72,7 +75,8 @@ def find_slots(runs: Sequence[TrainingRun], machine: Machine) -> Iterator[list[W
         free=disk,
         advice="Lower replay_size, or choose another --out.",
     )
-    # Only a GPU leaves its core waiting, and a server holds one episode at a time.
+    # Decide whether periodic evaluations get a process of their own. That pays only when training
+    # is on a GPU. It is ruled out on CARLA, whose server holds one episode at a time.
     evaluates_aside = (
         device != "cpu"
         and not gpus.is_exclusive()
@@ -155,7 +159,8 @@ def _choose_device(asked: str | None) -> str:
 def _servers(runs: Sequence[TrainingRun], machine: Machine, wanted: int) -> list[str | None]:
     """Return each slot's CARLA address, or None where it needs no server or starts its own.
 
-    Each run on CARLA has a server to itself. One is started, unless more workers are asked for.
+    Each run on CARLA has a server to itself. Without addresses, there is one server unless
+    `--workers` asks for more.
     """
     if not any(run.spec.needs_server for run in runs):
         if machine.carla or machine.carla_root:

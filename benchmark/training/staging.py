@@ -1,4 +1,9 @@
-"""What a run reads, packed for a machine that shares no disk with this one."""
+"""What a run reads, packed for a machine that shares no disk with this one.
+
+`Stager` lists the files on the user's machine, and `unpack` runs on the Dask worker once they are
+in its *workspace*, a scratch folder. The *sample* is the overlay images that a run draws from its
+folder, for augmentation.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +20,7 @@ _SAMPLE = Path("sample")
 
 
 class Stager:
-    """Looks for each input once, however many runs read it."""
+    """Lists the files that runs read. Code and overlays are looked up once for all runs."""
 
     def __init__(self, search_path: list[str]) -> None:
         self._search_path = search_path
@@ -23,7 +28,10 @@ class Stager:
         self._samples: dict[tuple[str, int], dict[Path, Path]] = {}
 
     def inputs_of(self, run: TrainingRun) -> tuple[TrainingRun, dict[Path, Path]]:
-        """Return the run with paths relative to the workspace, and its files by those paths."""
+        """Return the run with paths relative to the workspace, and the files to send.
+
+        The files map each path in the workspace to its path on this machine.
+        """
         files = dict(self._code_of(run))
         values = dict(run.values)
         if source := values.get("demonstrations"):
@@ -64,6 +72,7 @@ class Stager:
 
 def unpack(run: TrainingRun, workspace: Path) -> TrainingRun:
     """Return the run with the worker's own paths, once its files are in `workspace`."""
+    # `Stager.inputs_of` made a Path of just those settings that point into the workspace.
     values = {k: str(workspace / v) if isinstance(v, Path) else v for k, v in run.values.items()}
     algorithm = str(workspace / run.algorithm) if ".py:" in run.algorithm else run.algorithm
     run = replace(run, algorithm=algorithm, values=values, folder=workspace / run.folder)

@@ -1,4 +1,7 @@
-"""Check all that a set of runs needs, say what it will cost, and train it."""
+"""Check all that a set of runs needs, say what it will cost, and train it.
+
+A *study* is such a set of runs. A *slot* is the device and memory with which one run trains.
+"""
 
 from collections.abc import Sequence
 
@@ -50,6 +53,7 @@ def _announce(runs: Sequence[TrainingRun], slots: Sequence[WorkerSlot], *, estim
         without = ", without CARLA's own time" if uses_carla else ""
         note(f"Estimated time: {duration(estimate_seconds(runs, slots))}{without}.")
     elif len(runs) > 1:  # a missing file must not show only when its run's turn comes
+        # Build each kind of learner once, only to raise its errors now.
         for run in {(run.algorithm, run.task): run for run in runs}.values():
             make_learner(run, torch.device("cpu"))
     if devices == "cpu" and any(run.profile == "paper" for run in runs):

@@ -1,4 +1,4 @@
-"""All that an update does, for the training loop and for what times it. It needs no simulator."""
+"""Gradient updates, and torch's set-up for them. The training loop and its timers share these."""
 
 import os
 from collections import defaultdict
@@ -16,7 +16,10 @@ _MOST_COMPILED_VARIANTS = 64  # torch allows 8, and then silently stops compilin
 
 
 class Updater:
-    """Leaves the losses on the device until they are asked for, so that nothing waits for it."""
+    """Samples a batch and updates the learner on it.
+
+    The losses stay on the device until `mean_losses` is called, so that nothing waits for a GPU.
+    """
 
     def __init__(self, learner: DrQV2, replay: Replay, device: torch.device) -> None:
         self._learner = learner

@@ -1,4 +1,8 @@
-"""Draw aggregate intervals, performance profiles and the probability of improvement."""
+"""Draw aggregate intervals, performance profiles and the probability of improvement.
+
+These are the plots of Agarwal et al. (2021). Scores are normalised so that 0 is what an agent earns
+without looking, and 1 the most that is possible. An `Estimate` is a value and its interval.
+"""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -13,7 +17,7 @@ from vigen.results.scores.normalised import Estimate, Normalised
 from vigen.results.sources.cells import CREDIT
 from vigen.results.spreadsheet_text import csv_text
 
-_THRESHOLDS = np.linspace(0, 1, 51).round(2)
+_THRESHOLDS = np.linspace(0, 1, 51).round(2)  # the normalised scores on a profile's x axis
 _NAME_CHARACTERS = 22
 
 _Estimates = dict[str, dict[str, Estimate]]  # by statistic or threshold, and then by method

@@ -1,4 +1,7 @@
-"""Draw a bar chart for a screen: a panel for each level, and a name under each bar."""
+"""Draw a bar chart for a screen: a panel for each level, and a name under each bar.
+
+`panels.py` decides what the chart holds, and explains its words: scope, floor and source.
+"""
 
 import textwrap
 
@@ -16,8 +19,8 @@ _AXIS_INCHES = 0.7
 _PANEL_INCHES = 2.9
 _LEAST_WIDTH = 7.0
 _LABEL_CHARACTERS = 17
-_LABEL_HEIGHT = 0.075  # of a value, as a share of its axis
-# Widths are counted in slots. A published bar takes one, and a user's has a longer label.
+_LABEL_HEIGHT = 0.075  # the height of the number above a bar, as a share of the y axis
+# Widths are counted in slots. A published bar takes one, and a user's takes more for its label.
 _OWN_SLOT = 2.2
 _FEWEST_SLOTS = 6  # of a panel
 HATCHES = {"published": "", "measured": "////", "supplied": "....", "cited": "xxxx"}
@@ -152,7 +155,7 @@ def _draw_bar(axes: Axes, centre: float, bar: Bar, colour: str, value_height: fl
             places, bar.seed_means, s=9, c="white", edgecolors=style.INK, linewidths=0.6, zorder=4
         )
     axes.annotate(
-        f"{bar.mean:g}" if bar.seeds is None else f"{bar.mean:z.1f}",
+        f"{bar.mean:g}" if bar.seeds is None else f"{bar.mean:z.1f}",  # None: as the paper prints
         xy=(centre, value_height),
         xytext=(0, 3),
         textcoords="offset points",

@@ -1,4 +1,7 @@
-"""Write the numbers of a bar chart as CSV and as a LaTeX table."""
+"""Write the numbers of a bar chart as CSV and as a LaTeX table.
+
+`Bar`, in `panels.py`, explains the CSV's columns.
+"""
 
 from vigen.results.figures.panels import Bar, BarChart, Panel
 from vigen.results.grouping import grouped
@@ -74,7 +77,10 @@ def bar_latex(chart: BarChart) -> str:
 
 
 def _bars_by_line(panel: Panel) -> dict[tuple[str, str, int], Bar]:
-    """Return the bars by name, source and place. A method has a place for each of its protocols."""
+    """Return the bars by their line of the table: (name, source, place).
+
+    A method that was scored under several protocols has several bars, which `place` numbers.
+    """
     by_method = grouped(
         panel.bars + panel.floors, lambda bar: (labelled(bar.algorithm, bar.kind), bar.source)
     )
@@ -86,7 +92,8 @@ def _bars_by_line(panel: Panel) -> dict[tuple[str, str, int], Bar]:
 
 
 def _value(bar: Bar) -> str:
-    if bar.seeds is None:
+    """Return a bar's text in the table: its mean, with any interval and remarks."""
+    if bar.seeds is None:  # a value that the paper only prints
         return f"{bar.mean:g}"
     if bar.kind == FLOOR and not bar.marks:
         return f"{bar.mean:z.1f}"

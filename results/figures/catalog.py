@@ -1,4 +1,4 @@
-"""This catalog says what each figure of the paper shows."""
+"""What each figure of the RL-ViGen paper shows, by its number in that paper."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,13 @@ class BarFigure:
     number: int
     title: str
     suite: str = ""  # empty for a figure that shows no score
-    levels: tuple[str, ...] = ("",)
+    levels: tuple[str, ...] = ("",)  # a panel for each; "" is one panel without a level
     notes: tuple[str, ...] = ()
     measured_notes: tuple[str, ...] = ()  # shown with measured bars
 
 
 SPEED_FIGURE = 20
+# Training speeds, as the paper prints them in that figure.
 PRINTED_FRAMES_A_SECOND = {
     "SGQN": 16,
     "PIE-G": 20,
@@ -23,8 +24,8 @@ PRINTED_FRAMES_A_SECOND = {
     "CURL": 44,
     "DrQ": 40,
 }
-AGGREGATES = ("intervals", "profiles", "improvement")
-CURVE_FIGURES = (5, 21, 22, 23, 24)
+AGGREGATES = ("intervals", "profiles", "improvement")  # these go by name, not by number
+CURVE_FIGURES = (5, 21, 22, 23, 24)  # training curves
 CURVE_SUITES = {23: "locomotion"}  # the figures that are known to show one whole suite
 BAR_FIGURES = {
     figure.number: figure

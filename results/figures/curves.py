@@ -45,7 +45,8 @@ class CurveName(NamedTuple):
     credit: str = ""  # whose published curve it is; empty for the user's own
 
 
-Logs = Mapping[CurveName, Mapping[str, Mapping[int, float]]]  # by seed, and then by frame
+# The returns of each curve: logs[name][training seed][frame].
+Logs = Mapping[CurveName, Mapping[str, Mapping[int, float]]]
 
 
 @dataclass(frozen=True)
@@ -154,9 +155,10 @@ def _curve(name: CurveName, seeds: list[Mapping[int, float]]) -> Curve:
     for seed in seeds:
         logged_frames, returns = np.array(sorted(seed.items())).T
         values.append(np.interp(frames, logged_frames, returns))
+    # `values` is (seeds, frames). Each frame's returns make one sample, of a single task.
     samples = [statistics.independent_tasks([point]) for point in np.transpose(values)]
     suite, _, task = name.task.partition("/")
-    possible = ranges.possible(suite, [task])
+    possible = ranges.possible(suite, [task])  # the lowest and highest return, to clip intervals
     intervals: list[Interval | None] = [
         statistics.within(statistics.mean_interval(sample), possible, sample) for sample in samples
     ]

@@ -34,7 +34,7 @@ class LineChart:
     panels: Mapping[str, Sequence[Line]]  # by title
     x_label: str
     y_label: str
-    floors: Mapping[str, float] | None = None  # by panel
+    floors: Mapping[str, float] | None = None  # by panel title: the height of a dashed baseline
 
 
 def draw_lines(chart: LineChart, look: style.FigureStyle) -> style.Drawing:

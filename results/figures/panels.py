@@ -1,4 +1,12 @@
-"""Decide what a bar figure holds. Bars share a panel only if they cover the same tasks."""
+"""Decide what a bar figure holds. Bars share a panel only if they cover the same tasks.
+
+A chart has a *panel* for each level, and a row of panels for each *scope*: the set of tasks and
+variants (arms, roads or weathers) that its bars average. "The paper" is RL-ViGen's, and `own`
+scores are the user's. A *floor* is the score of an agent that takes zero or random actions.
+
+The input is `Evidence`, a list of *cells* with notes. A cell is one trained agent's score on one
+task, level and variant, and a `Score` pools the cells of one method.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -37,17 +45,17 @@ class Bar:
 
     algorithm: str
     mean: float
-    source: str
+    source: str  # "published", "measured" by vigen, "supplied" in a user's table, or "cited"
     interval: Interval | None = None
-    interval_over: str | None = None
+    interval_over: str | None = None  # what the interval is over: training seeds or episodes
     seeds: int | None = None  # None for a value that the paper only prints
     seed_means: tuple[float, ...] = ()
-    kind: str = ""
+    kind: str = ""  # the sort of agent, such as "floor" or "reference"
     protocol_id: str = ""
-    assets: str = ""
-    marks: tuple[str, ...] = ()
-    floor: float | None = None
-    standing: str = ""
+    assets: str = ""  # the pack of textures and clips, if the level uses one
+    marks: tuple[str, ...] = ()  # warnings such as "partial", and any track but the standard one
+    floor: float | None = None  # the better floor on the same test
+    standing: str = ""  # "best" or "tied" among the scores that it is ranked with, or else ""
     unlearnt: tuple[str, ...] = ()  # its tasks that the method does not solve even at `train`
 
     @property
@@ -166,6 +174,7 @@ def with_methods(chart: BarChart, methods: Sequence[str]) -> BarChart:
 
 
 def _scope(score: Score) -> _Scope:
+    """Return the score's scope, which names its variants only if they are not the paper's."""
     published = paper.variants(score.first.suite, score.first.level)
     if published and published != score.variants:
         return _Scope(score.tasks, score.variants)
@@ -204,7 +213,8 @@ def _panel(
     ]
     published = []
     if {cell.task for cell in cells} == set(scope.tasks):
-        # A score at a level of 2023 is ranked with the published ones, as in a table.
+        # Robosuite's levels also exist as RL-ViGen's code had them in 2023. The published cells
+        # are copied to such a level, so that a score there is ranked with them, as in a table.
         cells += paper.twins_at({score.first.level for score in own_scores}, cells)
         published_levels, _ = level_scores(Evidence(cells))
         published = [scores.overall for scores in published_levels]

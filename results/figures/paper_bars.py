@@ -1,4 +1,7 @@
-"""Draw a bar chart at a paper's size: a group of bars for each level, and names in a legend."""
+"""Draw a bar chart at a paper's size: a group of bars for each level, and names in a legend.
+
+`panels.py` decides what the chart holds, and explains its words: scope, floor and source.
+"""
 
 import numpy as np
 from matplotlib.artist import Artist

@@ -65,7 +65,7 @@ _IN_A_PAPER: dict[Any, Any] = {
     "hatch.linewidth": 0.5,
     "lines.linewidth": 1.2,
 }
-INCHES = {"column": 3.25, "page": 6.75}
+INCHES = {"column": 3.25, "page": 6.75}  # the widths that --width knows by name
 _NOTE_POINTS = 7.5
 _NOTE_CHARACTERS_AN_INCH = 17.5
 _TITLE_INCHES = 0.35
@@ -102,8 +102,10 @@ class NotebookFigure(Figure):
 
 @dataclass(frozen=True)
 class Drawing:
+    """A finished figure, with the contents of the files to write for it."""
+
     figure: Figure
-    files: dict[str, bytes | str]  # by suffix
+    files: dict[str, bytes | str]  # by suffix, such as "png" or "csv"
 
 
 def figure_style(style: str | None, width: str | float | None) -> FigureStyle:
@@ -144,7 +146,8 @@ def colours(methods: Iterable[str]) -> dict[str, str]:
 def bar_colours(methods: Iterable[str]) -> dict[str, str]:
     """Return `colours`, except that the only variant of a paper's algorithm shares its colour.
 
-    Its hatching tells it from the published bar beside it.
+    A variant is a user's method whose name shows which of RL-ViGen's algorithms it is based on. Its
+    hatching tells it from the published bar beside it.
     """
     chosen = colours(methods)
     variants = [name for name in chosen if fold(name) not in _COLOURS]
@@ -251,7 +254,7 @@ def drawing(figure: Figure) -> Drawing:
 def latex_figure(
     stem: str, caption: Sequence[str], look: FigureStyle, appendix: Sequence[str] = ()
 ) -> str:
-    """Return the float that shows `stem`.pdf."""
+    """Return the LaTeX figure environment that shows `stem`.pdf, followed by any `appendix`."""
     kind = "figure" if look.is_narrow else "figure*"
     width = rf"\ifdim\linewidth<{look.inches:g}in\linewidth\else {look.inches:g}in\fi"
     lines = [

@@ -1,4 +1,9 @@
-"""Work out from a run's records alone whether it may be ranked. Its own marks are not believed."""
+"""Decide whether an evaluation run may go on the leaderboard.
+
+A *protocol* is how one task was scored at one level, and its `parts` are those settings by name. It
+is *off-protocol* if they depart from the benchmark's standard ones. A run that says so is refused.
+One that does not is still checked against this release's tasks and levels.
+"""
 
 import math
 from collections.abc import Sequence
@@ -42,9 +47,13 @@ def audit(run: Run, agents: Sequence[str], catalog: Catalog) -> None:
 
 
 def _find_mismatch(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog) -> str | None:
-    """Return a clause on how the run's test differs from this release's, if it does."""
+    """Return how the run's test differs from this release's, or None if it does not.
+
+    The text is a clause that `audit` continues with "in FOLDER".
+    """
     level = levels_of(task.suite)[protocol.level]
     expected: dict[str, object] = {"task": f"{protocol.suite}/{protocol.task}", "level": level.name}
+    # These parts are not compared for a run of an earlier version of the task or level.
     if not is_outdated(protocol, catalog):
         expected |= {
             "task": task.id,
@@ -67,7 +76,10 @@ def _find_mismatch(protocol: ProtocolInfo, run: Run, task: Any, catalog: Catalog
 
 
 def _find_impossible_value(episodes: pd.DataFrame, protocol: ProtocolInfo, task: Any) -> str | None:
-    """Return a clause on a value that no episode of this protocol can have, if there is one."""
+    """Describe a value that no episode of this protocol can have, or return None.
+
+    The text is a clause that `audit` continues with "in FOLDER".
+    """
     parts = protocol.parts
     steps = math.ceil(task.horizon / parts["action_repeat"])
     own_rewards = task.simulation.startswith("vigen.")  # a plug-in's task may earn anything

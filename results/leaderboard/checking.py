@@ -1,4 +1,8 @@
-"""Recompute every row of a leaderboard."""
+"""Recompute every row of a leaderboard.
+
+An *entry* is a row. Its *records* are the stored evaluation runs that its score came from, and its
+`key` is its protocol id and method. A *ranking* is the rows that share a protocol id.
+"""
 
 import json
 from collections import Counter
@@ -70,6 +74,10 @@ class Sources:
         return {entry.key: entry for entry in read_board(SHIPPED_PATH)}
 
     def _migrated(self, entry: LeaderboardRow) -> LeaderboardRow:
+        """Return a row of an older format in today's, if its recomputed score is the same.
+
+        Its intervals and the columns added since are then taken from the recomputed row.
+        """
         if entry.format_version < FORMAT_VERSION:
             with suppress(InputError):
                 computed = self.recomputed(entry)
