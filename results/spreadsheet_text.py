@@ -1,4 +1,8 @@
-"""Write CSV in which users' text stays text when a spreadsheet opens it."""
+"""Write CSV in which users' text stays text when a spreadsheet opens it.
+
+To guard a cell is to put an apostrophe before it, so that a spreadsheet takes it for neither a
+formula nor a number.
+"""
 
 import csv
 import io

@@ -25,11 +25,15 @@ def find_level(
     intensity: float | None,
     videos: str | Path | None = None,
 ) -> Level:
-    """Return the one level that the arguments of `vigen.make` describe."""
+    """Return the one level that the arguments of `vigen.make` describe.
+
+    With no level, factor or intensity, it is `train`. `videos` is a folder of background clips.
+    """
     if level is None and factor is None and intensity is None:
         level = "train"
     [found] = select_levels(suite, _as_list(level), _as_list(factor), _as_list(intensity), videos)
     check_task_names(found)
+    # The Distracting Control Suite plays DAVIS videos. Without footage, the asset pack's stand in.
     if found.source == "dcs" and not (found.footage or isinstance(level, Level)):
         warnings.warn(
             "Distracting Control plays the pack's clips. For DAVIS, give videos=DIR.", stacklevel=2
@@ -38,7 +42,11 @@ def find_level(
 
 
 def check_task_names(level: Level) -> None:
-    """Refuse a setting for a task that the suite lacks, which no task would get."""
+    """Raise InputError if a level has a setting for a task name that its suite lacks.
+
+    Such a setting would silently do nothing. Levels name a task by `TaskSpec.scene`, the
+    simulator's name for it, so another spelling is refused too.
+    """
     known = [EVERY_TASK, *(task.scene for task in tasks_of(level.suite))]
     mappings: dict[str, Mapping[str, object]] = {
         "action_repeat": level.action_repeat,
@@ -71,7 +79,10 @@ def episode_option(options: Mapping[str, Any] | None, default: int) -> int:
 
 
 def find_variant(level: Level, variant: str | None) -> str:
-    """Return the level's spelling of `variant`, or by default its first variant."""
+    """Return the level's spelling of `variant`, or by default its first variant.
+
+    A variant is one of the level's robot arms, roads or weathers.
+    """
     if not variant:
         return level.variants[0]
     kind = f"variant of '{level.name}':"

@@ -1,4 +1,9 @@
-"""Show the leaderboard in a terminal."""
+"""Show the leaderboard in a terminal.
+
+An `entry` is a row of the leaderboard, as `standings.with_standings` returns it. Its `tabulated` is
+None if its score could not be recomputed from the stored runs. Its marks are the warnings shown
+beside its score. `Entry` is unrelated: it is one cell of a printed table.
+"""
 
 from collections.abc import Sequence
 
@@ -71,6 +76,7 @@ def rankings_text(entries: Sequence[LeaderboardRow]) -> str:
 def notes_on(entries: Sequence[LeaderboardRow]) -> list[str]:
     """Return the sentences that explain the floors and marks of these rows."""
     notes = [_FLOOR_NOTE]
+    # Reference agents are the distilled ones that ship with vigen.
     if any(entry.kind == "reference" for entry in entries):
         notes.append(DISTILLED_NOTE)
     marks = {mark for entry in entries for mark in entry.all_marks}
@@ -107,6 +113,7 @@ def _overview(overview: Overview) -> str:
 
 
 def _provenance(entry: LeaderboardRow) -> str:
+    """Return the line under a ranking's title: the source, metric, protocol id and set-up."""
     if entry.source == "published":
         origin = CREDIT
     elif entry.assets:
@@ -118,8 +125,9 @@ def _provenance(entry: LeaderboardRow) -> str:
 
 
 def _cells(entry: LeaderboardRow, ranking: Sequence[LeaderboardRow]) -> list[str | Entry]:
+    """Return the row's text under each of `_HEADINGS`."""
     name = labelled(entry.method, entry.kind)
-    marks = [mark for mark in entry.all_marks if mark != OUTDATED]  # which the title has
+    marks = [mark for mark in entry.all_marks if mark != OUTDATED]  # the title shows that one
     return [
         _rank(entry, ranking),
         f"{name} ({', '.join(marks)})" if marks else name,

@@ -1,4 +1,9 @@
-"""Compute rows from runs or from the paper's scores. Submitting and checking both come here."""
+"""Compute the leaderboard's rows, both to submit them and to check them later.
+
+An entry is a `LeaderboardRow`. Its records are the evaluation runs that it was computed from, which
+are stored beside the leaderboard. A cell is one trained agent's score on one task, level and
+variant (`sources/cells.py`).
+"""
 
 import json
 from collections.abc import Sequence
@@ -22,13 +27,18 @@ from vigen.results.sources.runs import evidence_of_runs, unstarted_tests
 
 
 def published_entries() -> list[LeaderboardRow]:
+    """Return a row for each of the RL-ViGen paper's scores."""
     return [LeaderboardRow.of(score) for score in listed_scores(paper.cells())]
 
 
 def measured_entries(
     runs: Sequence[Run], agents: Sequence[str], method: str, catalog: Catalog
 ) -> list[LeaderboardRow]:
-    """Return the rows of `agents`, pooled as `method`. Raise InputError if they are unfit."""
+    """Return the rows of one method. Raise InputError if the runs are unfit for a leaderboard.
+
+    `agents` are names in the runs' `agent` column. Their checkpoints count as the training seeds of
+    one method, which is listed as `method`.
+    """
     _check_shards(runs)
     for run in runs:
         _check_intact(run)
@@ -44,8 +54,8 @@ def measured_entries(
     entries = []
     for score in listed_scores([replace(cell, method=method) for cell in cells]):
         tests = {(cell.checkpoint, cell.protocol_id) for cell in score.cells}
-        # With the other shards, since the check finds a part of an evaluation incomplete.
         holders = [run for run, held in tests_by_run if tests & held]
+        # Keep every shard of those runs, or a later check would find the evaluation incomplete.
         used = sorted(with_other_shards(holders, runs), key=record_id)
         own = [agent_of_checkpoint[checkpoint] for checkpoint, _ in tests]
         frames = [agent.train_frames for agent in own]
@@ -68,11 +78,15 @@ def _weights_sha256(agent: AgentInfo) -> str:
     """Return the hash of the agent's file of weights, or nothing if it has none."""
     if agent.weights_sha256:
         return agent.weights_sha256
+    # A checkpoint's own hash is that of its weights. Code and the floor agents have no such file.
     return "" if agent.kind in ("code", "floor") else agent.sha256
 
 
 def record_id(run: Run) -> str:
-    """Return a hash of all of `run.json`, which holds the hash of the episodes."""
+    """Return the id under which a run is stored beside the leaderboard.
+
+    It is a hash of all of `run.json`, which holds the hash of the episodes.
+    """
     # Only the fields that the file has, so that a field added later changes no id.
     return short_id(run.info.model_dump(mode="json", exclude_unset=True))
 
@@ -87,6 +101,7 @@ def listed_scores(cells: Sequence[Cell]) -> list[Score]:
 
 
 def _check_shards(runs: Sequence[Run]) -> None:
+    """Raise InputError if a part of a split evaluation is missing, unfinished or given twice."""
     sets = shard_sets(runs)
     problems = [f"Incomplete: {gap}" for shards in sets for gap in shards.missing()]
     problems += [f"Doubled: {twice}" for shards in sets for twice in shards.doubled()]

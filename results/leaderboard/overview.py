@@ -1,4 +1,9 @@
-"""Arrange a suite's rows for a glance: methods against levels."""
+"""Arrange a suite's rows for a glance: methods against levels.
+
+`display.py` prints these overviews, and `page.py` puts them on a web page. An entry is a
+`LeaderboardRow`. A floor is the better score of an agent that does nothing and one that acts at
+random.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +24,7 @@ class Method:
     """This holds one method's rows in one suite, under one set-up."""
 
     entries: list[LeaderboardRow]
-    tags: tuple[str, ...]  # what sets it apart, beside its source
+    tags: tuple[str, ...]  # labels such as its asset pack, training level and warnings
 
     @property
     def first(self) -> LeaderboardRow:
@@ -47,11 +52,13 @@ class Overview:
     """An overview sets methods against levels, on one task or on the whole suite."""
 
     suite: str
-    task: str  # or ALL_TASKS
+    task: str  # a task's name, or ALL_TASKS for the whole suite
     levels: list[str]
     methods: list[Method]
     floors: dict[str, float]  # by level
-    adds_methods: bool  # whether it has any that lack a score over the whole suite
+    # Whether to show it by default. That is so for the whole suite, and for a task on which some
+    # method has a score but has none over the whole suite.
+    adds_methods: bool
 
     @property
     def entries(self) -> list[LeaderboardRow]:
@@ -119,7 +126,10 @@ def _tags(entries: Sequence[LeaderboardRow]) -> tuple[str, ...]:
 
 
 def _place(method: Method, rows: Sequence[LeaderboardRow]) -> tuple:
-    """Return a sort key: the standard track first, and within a source the best mean on tests."""
+    """Return a sort key: the standard track first, and within a source the best mean on tests.
+
+    `rows` are all methods' rows in the overview. The mean is over every level but `train`.
+    """
     own = [entry for entry in method.entries if entry in rows]
     mean = fmean([entry.score for entry in own if entry.level != "train"] or [own[0].score])
     first = method.first

@@ -1,4 +1,7 @@
-"""Write the leaderboard as one web page that loads nothing else."""
+"""Write the leaderboard as one web page that loads nothing else.
+
+The template is `page.html`, whose filters are defined here. An entry is a `LeaderboardRow`.
+"""
 
 import base64
 from collections.abc import Sequence
@@ -60,6 +63,7 @@ def leaderboard_page(entries: Sequence[LeaderboardRow], manual: str | None = Non
 
 
 def picture_of(overview: Overview, level: str) -> Path:
+    """Return the path of a level's example picture. The file may not exist."""
     task = PICTURED_TASKS.get(overview.suite, "") if overview.task == ALL_TASKS else overview.task
     return PICTURES / overview.suite / task / f"{level}.webp"
 
@@ -85,15 +89,17 @@ def _facts(method: Method) -> dict[str, str]:
 
 
 def _cells(method: Method) -> list[Cell]:
+    """Return the results of single seeds that the method's rows were computed from."""
     return [cell for e in method.entries if e.tabulated for cell in e.tabulated.score.cells]
 
 
 def _links(method: Method) -> list[tuple[str, str]]:
+    """Return the label and address of each of a method's links."""
     first = method.first
     if first.source == "published":
         return [("paper", _PAPERS[CREDIT]), ("code", _AUTHORS_CODE)]
     if first.source == "cited":
-        return [("paper", _PAPERS[first.setup])]
+        return [("paper", _PAPERS[first.setup])]  # a cited row's `setup` is its citation
     return [(name, link) for name, column in LINKS.items() for link in method.values_of(column)]
 
 
@@ -106,7 +112,10 @@ def _spread(entry: LeaderboardRow) -> str:
 
 
 def _percent(score: float, overview: Overview) -> str:
-    """Return a share of a cell's width. All levels share one scale, so that the drop is seen."""
+    """Return the length of a score's bar, as a percentage of the table cell's width.
+
+    All levels share one scale, so that the drop from one to the next is seen.
+    """
     values = [value for entry in overview.entries for value in (entry.score, entry.floor or 0)]
     full_scale = max(0, *values) or 1
     share = min(max(score / full_scale, 0), 1)

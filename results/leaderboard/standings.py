@@ -1,4 +1,10 @@
-"""A leaderboard's rows get their floors, marks and ties here, from the table of scores."""
+"""Work out what a leaderboard shows beside each score: its floor, marks and standing.
+
+The leaderboard's file does not store these. Each row (an entry) is recomputed from its records, the
+evaluation runs kept beside the file, and passed through `scores/table.py`. That gives its floor
+(the better score of zero and random actions), its marks (warnings) and its standing ("best", "tied"
+with the best, or neither).
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,9 +25,9 @@ from vigen.results.sources.tables import evidence_of_score_tables, read_score_ta
 
 
 def with_standings(entries: Sequence[LeaderboardRow], sources: Sources) -> list[LeaderboardRow]:
-    """Return the methods' rows, each with its row of the table of scores.
+    """Return the rows with `tabulated` filled in. The floor agents' own rows are left out.
 
-    A row that its records do not bear out is still shown, but without that, and so unranked.
+    A row whose score cannot be recomputed from its records keeps None there, and so is unranked.
     """
     shipped = Floors()
     own_floors = [
@@ -38,7 +44,10 @@ def with_standings(entries: Sequence[LeaderboardRow], sources: Sources) -> list[
 
 
 def cited_entries(catalog: Catalog) -> list[LeaderboardRow]:
-    """Return DMC-GB's cited scores as rows. They are shown beside a leaderboard, never stored."""
+    """Return the scores that other papers report on DMC-GB, as rows.
+
+    They are shown beside a leaderboard, and never stored in it.
+    """
     evidence = evidence_of_score_tables([read_score_table(paper.DMC_GB_TABLE)], catalog)
     return [LeaderboardRow.of(score) for score in listed_scores(evidence.cells)]
 

@@ -1,4 +1,8 @@
-"""Add rows to a leaderboard, and their records beside it."""
+"""Add rows to a leaderboard, and their records beside it.
+
+An entry is a `LeaderboardRow`. Its records are copies of the evaluation runs that it was computed
+from, so that anyone can check it.
+"""
 
 import shutil
 from collections.abc import Sequence
@@ -20,8 +24,10 @@ from vigen.results.scores.pooling import ALL_TASKS
 from vigen.results.sources.cells import FLOOR
 
 _LOCK_SECONDS = 120
-# The same episodes, scored again in another folder, are the same result.
+# The columns that decide whether a submitted row differs from the stored one. Those that name the
+# runs are left out: the same episodes, scored again in another folder, are the same result.
 _RESULT_COLUMNS = [c for c in board.COLUMNS if c not in ("agents", "records", "records_sha256")]
+# A change to one of these needs --replace. What the submitter states, such as links, does not.
 _MEASURED_COLUMNS = [column for column in _RESULT_COLUMNS if column not in board.STATED]
 
 
@@ -79,7 +85,8 @@ def _merge(
         if not old:
             added.append(entry)
             continue
-        # What the submitter does not state again stays. Of other checkpoints, only the links do.
+        # Keep what was stated before (training level, frames, links) unless it is given again.
+        # If the checkpoints have changed, keep only the links.
         same_checkpoints = old.checkpoints_sha256 == entry.checkpoints_sha256
         lasting = board.STATED if same_checkpoints else board.LINKS.values()
         entry = with_stated(entry, {name: getattr(old, name) for name in lasting})
@@ -105,7 +112,10 @@ def _merge(
 
 
 def _check_same_agents(entry: LeaderboardRow, kept: Sequence[LeaderboardRow]) -> None:
-    """A method's levels may have fewer or more of its seeds, but never other checkpoints."""
+    """Raise InputError if the method has other checkpoints on this task in another row.
+
+    One row may have more of the training seeds than another, as long as it includes the other's.
+    """
     own = set(entry.checkpoints_sha256.split())
     for other in kept:
         if (other.method, other.suite, other.task) != (entry.method, entry.suite, entry.task):
@@ -129,6 +139,7 @@ def _rests_on(entry: LeaderboardRow, replaced: LeaderboardRow) -> bool:
 
 
 def _check_not_listed(entry: LeaderboardRow, stored: Sequence[LeaderboardRow]) -> None:
+    """Raise InputError if another method in the ranking has one of the row's checkpoints."""
     if other := same_checkpoint(entry, stored):
         raise InputError(
             f"These runs overlap with the row of {other.method} for {other.test}: it has the "

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Callable
 
-# With no other evidence, 1.234 is a fraction, but 1,234 could still be either.
+# The decimal mark of a table in which no number settles it. Then 1.234 is read with a decimal
+# point, but 1,234 is refused as ambiguous.
 PROBABLY_POINT = "probably ."
 
 # A pattern for each decimal mark: a sign; digits, which may be grouped in threes, or none before a
@@ -16,12 +17,14 @@ _SPELLINGS = {
     )
     for mark, groups in {".": ", '", ",": ". '"}.items()
 }
+# Typographic minus signs, points, commas, spaces and apostrophes, mapped to their ASCII forms.
 _PLAIN_SIGNS = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u2019", "---.,   '")
 
 
 def parse(text: str, decimal_mark: Callable[[], str | None]) -> float:
     """Return the number in `text`. `decimal_mark` is asked only if it can be read in two ways.
 
+    It returns the table's mark: ".", ",", `PROBABLY_POINT`, or None if that is in doubt.
     The message of a ValueError is the end of a sentence that the caller begins.
     """
     readings = _readings(text)

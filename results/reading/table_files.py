@@ -1,4 +1,7 @@
-"""Read the cells of a CSV or XLSX file, line by line, within the limits on a table's size."""
+"""Read the cells of a CSV or XLSX file, line by line, within the limits on a table's size.
+
+`readings` offers every sheet or delimiter, and `table_reader.py` chooses among them.
+"""
 
 import csv
 import io
@@ -19,12 +22,13 @@ from vigen.results.spreadsheet_text import unguard
 _DELIMITERS = ",;\t|"
 _ZIP_MAGIC = b"PK\x03\x04"
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
+# Characters to delete: byte-order marks, zero-width and direction marks, Ctrl-Z and NUL.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
 # This finds merged and linked ranges, for each cell of which openpyxl makes an object.
 _SPANNED = re.compile(rb"<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?ref=[\"']([^\"'<>]*)")
 _SPLIT_IT = "Check the path, or split the table."
 
-Content = str | float  # of a cell; only a workbook has typed numbers
+Content = str | float  # what a cell holds; only a workbook gives floats
 Lines = Iterator[tuple[int, Sequence[Content]]]  # each line's number and cells
 
 
@@ -43,7 +47,8 @@ def readings(path: Path) -> list[Reading]:
         return _sheets(path, content)
     if content.startswith(_OLD_EXCEL_MAGIC):
         raise InputError(f"{path} is an old or encrypted Excel file. Save it as XLSX or CSV.")
-    content = _text(path, content).encode()  # a StringIO would take four bytes a letter, each time
+    # Kept as UTF-8, since a StringIO for each delimiter would take four bytes a character.
+    content = _text(path, content).encode()
     return [
         Reading(sheet="", delimiter=delimiter, lines=_csv_lines(path, content, delimiter))
         for delimiter in _DELIMITERS
@@ -51,6 +56,7 @@ def readings(path: Path) -> list[Reading]:
 
 
 def text_of(path: Path) -> str:
+    """Return a file's text. Raise InputError if it is unreadable, empty or too large."""
     return _text(path, _content_of(path))
 
 
@@ -110,6 +116,7 @@ def _csv_lines(path: Path, content: bytes, delimiter: str) -> Lines:
 
 
 def _text_lines(content: bytes) -> Iterator[str]:
+    """Yield each line. Raise OverflowError at one that is over the limit of length."""
     file = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     while line := file.readline(limits.TABLE_LINE_BYTES + 1):
         if len(line) > limits.TABLE_LINE_BYTES:
@@ -177,6 +184,7 @@ def _lines_of(rows: dict[int, dict[int, Content]]) -> Lines:
 
 
 def _content(cell: Any) -> Content:
+    """Return an openpyxl cell's number, or else its text. A percentage is text that ends in %."""
     if isinstance(cell.value, bool) or not isinstance(cell.value, int | float):
         return "" if cell.value is None else unguard(_tidied(str(cell.value)).strip())
     # A percent sign that is not quoted or escaped shows the stored fraction times 100.

@@ -1,6 +1,9 @@
 """Store the actions of a run's episodes, from which `vigen verify` and a resumed run replay them.
 
-They lie in the run's folder, a file for each job. No table reads them, so they may be deleted.
+They lie in the run's folder, with a file for each group of episodes that a worker played. No table
+reads them, so they may be deleted.
+
+A `row` is a row of `episodes.csv`. A test is one checkpoint on one task, level and variant.
 """
 
 import io
@@ -17,7 +20,7 @@ from vigen.files import short_id, write_atomically
 
 ACTIONS_FOLDER = "actions"
 FORMAT_VERSION = 1
-_TEST_COLUMNS = ("agent", "checkpoint", "protocol_id", "variant")  # which a test's episodes share
+_TEST_COLUMNS = ("agent", "checkpoint", "protocol_id", "variant")  # these identify a test
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,10 @@ class StoredActions:
 def write_actions(
     folder: Path, row: Mapping[str, Any], episodes: Mapping[int, Sequence[np.ndarray]], machine: str
 ) -> None:
-    """Store the actions of some episodes of the test that `row` belongs to."""
+    """Store the actions of some episodes of the test that `row` belongs to.
+
+    `episodes` maps each episode's number to its actions, one array for each step.
+    """
     arrays: dict[str, Any] = {
         str(episode): _narrowed(np.array(actions)) for episode, actions in episodes.items()
     }

@@ -1,4 +1,9 @@
-"""Write and read a run's folder: `episodes.csv`, which grows as episodes finish, and `run.json`."""
+"""Write and read a run's folder: `episodes.csv`, which grows as episodes finish, and `run.json`.
+
+A run is one evaluation, not a training run. `episodes.csv` has a row for each episode, and
+`docs/results.md` describes its columns. `run.json` lists the agents and the protocols, which are
+the settings under which each task and level was scored (`run_info.py`).
+"""
 
 import errno
 import hashlib
@@ -40,17 +45,19 @@ _TYPES = {
     "return": "float64",
     "success": "float64",  # 1 or 0, and empty where a task defines none
     "length": "Int64",
-    "scene": "str",
-    "clipped": "Int64",
-    "checkpoint": "str",
+    "scene": "str",  # which of the level's scenes was shown
+    "clipped": "Int64",  # how many action values were outside [-1, 1]
+    "checkpoint": "str",  # a short hash of the agent, not a path
     "protocol_id": "str",
 }
 COLUMNS = tuple(_TYPES)
 # Further columns, which only the runs of tasks that measure them have.
 MEASURES = ("distance", "collisions")
-FRAME = "frame"  # a further column, where every checkpoint of a training run was scored
+# A further column, if every checkpoint of a training run was scored: the frames it was trained for.
+FRAME = "frame"
 _TYPES |= {"distance": "float64", "collisions": "Int64", FRAME: "Int64"}
-# Further columns of what `vigen.evaluate` returns, so that a table saved from it keeps them.
+# Further columns of the DataFrame that `vigen.evaluate` returns. They repeat facts from `run.json`,
+# so that a table saved from that DataFrame keeps them.
 TERMS = ("assets", "track", "marks")
 # What tells one episode from another, in the order of a finished file.
 EPISODE_KEY = (
@@ -69,6 +76,8 @@ _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """A run is an evaluation's folder once read: `run.json` as `info`, and `episodes.csv`."""
+
     folder: Path
     info: RunInfo
     episodes: pd.DataFrame
@@ -80,6 +89,7 @@ class RunWriter:
 
     `info` has the fields of `run.json`; the writer fills in `format_version`, `protocol_id`,
     `complete` and `episodes_sha256`. Use it in a `with` block: it locks the folder.
+    `measures` names the optional columns to write, among `MEASURES` and `FRAME`.
     """
 
     def __init__(
@@ -130,9 +140,9 @@ class RunWriter:
         path = self.folder / EPISODES_FILE
         try:
             with path.open("r+b") as file:
-                file.seek(self._size)  # over what a failed write left
+                file.seek(self._size)  # overwrites anything that a failed write left
                 file.write(lines)
-                file.truncate()  # which flushes
+                file.truncate()  # this also flushes
                 os.fsync(file.fileno())
         except OSError:
             with suppress(OSError):  # another reader would take half a row for a score
@@ -142,7 +152,10 @@ class RunWriter:
         self._done.update(new)
 
     def finish(self, complete: bool = True) -> Run:
-        """Sort the episodes, so that the file does not depend on workers or interruptions."""
+        """Sort the episodes, record their hash in `run.json`, and return the run.
+
+        Sorting makes the file the same whatever the workers or interruptions were.
+        """
         content = episodes_csv([read_run(self.folder)]).encode()
         write_atomically(self.folder / EPISODES_FILE, content)
         self._size = len(content)
@@ -170,6 +183,7 @@ class RunWriter:
         self._columns = _columns_of(content)
         write_atomically(path, content)
         self._size = len(content)
+        # The `EPISODE_KEY` values of the stored episodes.
         self._done = _keys(earlier)
 
     def _write_info(self, *, complete: bool, episodes_sha256: str | None) -> None:

@@ -1,4 +1,7 @@
-"""Find the runs that are shards of one evaluation, and the shards that are missing or doubled."""
+"""Find the runs that are shards of one evaluation, and the shards that are missing or doubled.
+
+An evaluation can be split into numbered parts, its shards. Each is a run in a folder of its own.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,8 +13,8 @@ from vigen.results.records.runs import Run
 class ShardSet:
     """A set holds the shards of one evaluation that were given."""
 
-    count: int
-    runs: dict[int, list[Run]]  # by index
+    count: int  # how many shards the whole evaluation has
+    runs: dict[int, list[Run]]  # by shard number, from 1; several if it was given twice
 
     @property
     def all_runs(self) -> list[Run]:
@@ -61,7 +64,7 @@ def with_other_shards(chosen: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
 
 
 def _ranges(numbers: Sequence[int]) -> str:
-    """Write ascending numbers as a job array is written: 2,5-7."""
+    """Write ascending numbers as ranges, such as 2,5-7, as Slurm's job arrays take them."""
     spans: list[list[int]] = []
     for number in numbers:
         if spans and number == spans[-1][-1] + 1:

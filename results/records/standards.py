@@ -1,4 +1,9 @@
-"""Compare a protocol's parts with the benchmark's. A run does so, and the leaderboard again."""
+"""Compare a run's settings with the benchmark's, when it is scored and for the leaderboard.
+
+A protocol is how one task is scored at one level, and its `parts` are those settings as `run.json`
+stores them: episodes, seed, camera, versions and so on. A run is off-protocol if they differ from
+the benchmark's. `task` is a `TaskSpec`.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +13,7 @@ from vigen.difficulty_presets.schema import Level
 from vigen.results.catalog import Catalog, known_task
 from vigen.results.records.run_info import STANDARD_TRACK, ProtocolInfo
 
-PROTOCOL_SEED = 0
+PROTOCOL_SEED = 0  # the benchmark's evaluation seed
 
 
 def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list[str]:
@@ -22,6 +27,7 @@ def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list
         "episodes": (parts.get("episodes"), episodes),
         "evaluation seed": (parts.get("seed"), PROTOCOL_SEED),
         "action repeat": (parts.get("action_repeat"), repeat),
+        # The server's version must be the client's. In other suites both are None.
         "CARLA server": (simulators.get("carla-server"), simulators.get("carla")),
         **{name: (options[name], usual.get(name)) for name in sorted(options)},
     }
@@ -39,7 +45,10 @@ def departures(parts: Mapping[str, Any], task: Any, level: Level | None) -> list
 
 
 def track_of(parts: Mapping[str, Any], task: Any) -> str:
-    """Return the track's name, which says what the agent was given. Each track is ranked apart."""
+    """Return the track's name, which says what the agent was given. Each track is ranked apart.
+
+    It is "standard", or a name such as "privileged: 128 px, rgb+state".
+    """
     modalities = parts.get("modalities", [])
     kinds = []
     if parts.get("adaptive"):
@@ -62,6 +71,7 @@ def track_of(parts: Mapping[str, Any], task: Any) -> str:
 def is_test_level(suite: str, name: str | None) -> bool:
     """Tell whether an agent that was trained on the level of this name has seen a test."""
     level = levels_of(suite).get(name) if name else None
+    # A test level changes something in the scene, and is not one that is meant for training.
     return bool(level and level.factor_names and not level.training)
 
 

@@ -1,4 +1,4 @@
-"""Text is written here for LaTeX, with a citation after each paper that we have an entry for."""
+"""Escape text for LaTeX, and add a citation after each paper that is in `vigen.bib`."""
 
 import re
 from collections.abc import Iterable

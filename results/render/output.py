@@ -17,7 +17,8 @@ def write_files(
 ) -> list[Path]:
     """Write each file. LaTeX that cites a paper gets its bibliography beside it.
 
-    Only files that `are_records` may take the place of a run's own.
+    In an evaluation run's folder, `episodes.csv` and `run.json` are refused unless `are_records`
+    is set, so that a report cannot overwrite them.
     """
     if (folder / INFO_FILE).is_file() and not are_records:
         for name in files.keys() & {EPISODES_FILE, INFO_FILE}:

@@ -1,4 +1,7 @@
-"""One type of table is written here in each format, so that users' names stay text in all."""
+"""Write a table as plain text, Markdown, HTML or LaTeX.
+
+Each format escapes what users wrote, so that a method's name is never taken for markup.
+"""
 
 import html
 import re
@@ -8,9 +11,10 @@ from dataclasses import dataclass, field
 from vigen.results.render.latex import latex_prose, latex_text
 from vigen.results.render.text import is_numeric, markdown_text, terminal_table
 
-_MOST_LATEX_ROWS = 30  # that fit a page with their caption
+_MOST_LATEX_ROWS = 30  # as many as fit on a page with their caption
 _LONGEST_LATEX_HEADING = 8  # characters; a longer one takes two lines
-_ACRONYM = re.compile(r"^(Gb2?|Dcs)\b")  # with which the levels of other benchmarks start
+# The prefixes of levels from other benchmarks, as in gb-color-hard. Headings put them in capitals.
+_ACRONYM = re.compile(r"^(Gb2?|Dcs)\b")
 # How each format writes the best score, and one that is tied with it.
 _TEXT_EMPHASIS = {"best": "*{}", "tied": "~{}", "": "{}"}
 _MARKDOWN_EMPHASIS = {"best": "**{}**", "tied": "*{}*", "": "{}"}
@@ -23,8 +27,8 @@ class Entry:
     """An entry is a table's cell that has more than plain text."""
 
     text: str
-    standing: str = ""  # "best" or "tied"
-    spread: str = ""  # follows the text, in smaller type
+    standing: str = ""  # "best", "tied" (with the best) or ""; it decides the emphasis
+    spread: str = ""  # a deviation or an interval, which follows the text in smaller type
     footnote: str = ""  # a key of the table's `footnotes`
 
 
@@ -38,7 +42,7 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str | Entry]]
     caption: str = ""
-    subheadings: Mapping[int, str] = field(default_factory=dict)  # by the row that they precede
+    subheadings: Mapping[int, str] = field(default_factory=dict)  # by the number of the next row
     footnotes: Mapping[str, str] = field(default_factory=dict)
     label: str = ""
     is_wide: bool = False  # it spans both of a page's columns
@@ -73,9 +77,9 @@ class Table:
         return f"<table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody>\n</table>"
 
     def to_latex(self) -> str:
-        """Return a float. Rows that a page cannot hold go on in further floats.
+        """Return a LaTeX `table` float. Rows that a page cannot hold go on in further floats.
 
-        Unlike a long table, that works in a two-column class.
+        Unlike `longtable`, that works in a two-column document.
         """
         starts = range(0, len(self.rows) or 1, _MOST_LATEX_ROWS)
         return "".join(self._latex_float(start) for start in starts)

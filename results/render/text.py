@@ -1,4 +1,4 @@
-"""Numbers, notes and rows of text are laid out here, so that names stay text."""
+"""Format numbers, notes and plain-text tables, and escape users' text for each."""
 
 import re
 import sys
@@ -15,10 +15,12 @@ _Rows = Sequence[Sequence[str]]
 _TERMINAL_WIDTH = 100  # characters
 _COLUMN_GAP = 2
 _NARROWEST_NAMES = 10  # names stay legible, even if a line then passes the terminal's width
+# A number or an interval, perhaps after * (best) or ~ (tied); or a missing value.
 _NUMERIC = re.compile(r"[*~\[]?-?\d[\d.,%±\[\]\- ]*|-?")
 
 
 def number_text(value: float | None) -> str:
+    """Write a score with one decimal, or two if its size is between 0 and 1. None is a dash."""
     if value is None:
         return "-"
     return f"{value:z.2f}" if 0 < abs(value) < 1 else f"{value:z.1f}"
@@ -29,6 +31,7 @@ def interval_text(interval: tuple[float, float] | None) -> str:
 
 
 def share_text(share: float | None) -> str:
+    """Write a fraction as a whole percentage. None is a dash."""
     return "-" if share is None else f"{share:z.0%}"
 
 

@@ -1,4 +1,8 @@
-"""The difference between two scores is tested here, for the ranking and the comparison alike."""
+"""The difference between two scores is tested here, for the ranking and the comparison alike.
+
+A `Score` is one method's mean at one level (`pooling.py`). It varies over training seeds, or over
+episodes if it has only one checkpoint for each task.
+"""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -10,7 +14,7 @@ from vigen.results.scores import statistics
 from vigen.results.scores.pooling import OVER_EPISODES, Score
 from vigen.results.scores.statistics import Interval, Sample, Stratum
 
-Verdict = Literal["a", "b", "tie", "unknown"]
+Verdict = Literal["a", "b", "tie", "unknown"]  # "a" and "b" name the better side
 PAIRED_EPISODES = "paired episodes"
 SEEDS_AND_EPISODES = "seeds and episodes"
 
@@ -21,8 +25,8 @@ class Difference:
 
     verdict: Verdict
     interval: Interval | None = None
-    interval_over: str | None = None
-    probability_of_improvement: float | None = None
+    interval_over: str | None = None  # what the interval is over, such as "training seeds"
+    probability_of_improvement: float | None = None  # the chance that a beats b
 
 
 def difference_of(a: Score, b: Score) -> Difference:
@@ -52,13 +56,20 @@ def have_same_protocol(a: Score, b: Score) -> bool:
 
 
 def _verdict_without_interval(a: Score, b: Score) -> Verdict:
-    """A cited score has a deviation but no seeds. Within one deviation, it is tied."""
+    """Return "tie" if the means are within the larger standard deviation, or else "unknown".
+
+    This serves scores cited from a paper, which have a deviation but no values for single seeds.
+    """
     if a.deviation is None or b.deviation is None:
         return "unknown"
     return "tie" if abs(a.mean - b.mean) <= max(a.deviation, b.deviation) else "unknown"
 
 
 def _cut_to_what_is_possible(interval: Interval, a: Score, b: Score) -> Interval:
+    """Clip the interval of a - b to the largest difference that the range of scores allows.
+
+    An interval of no width between two rates of success is first replaced by Newcombe's.
+    """
     if not (a.interval and b.interval):
         return interval
     low, high = interval

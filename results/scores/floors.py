@@ -1,4 +1,8 @@
-"""A floor is what an agent earns without looking: the score of the `zero` or `random` agent."""
+"""A floor is what an agent earns without looking: the score of the `zero` or `random` agent.
+
+Those two agents are scored like any other, so their results are cells too (`sources/cells.py`).
+Tables show the better of the two beside each score.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -17,18 +21,26 @@ AGENTS = ("zero", "random")
 
 
 class Floors:
-    """This looks up floors among the shipped ones, those measured on first need, and `cells`."""
+    """This looks up the floors of a task and level.
+
+    It draws on the runs that ship in `FOLDER`, on any floor agents among `cells`, and on the cache.
+    An evaluation fills the cache when it first scores a task from `vigen.register_env`.
+    """
 
     def __init__(self, cells: Sequence[Cell] = ()) -> None:
         self._cells = _by_agent_and_test([*_shipped(FOLDER), *cells])
         self._protocol_ids = {cell.protocol_id for own in self._cells.values() for cell in own}
-        # Several models may have had one task's name, so these serve only a run of the same model.
+        # Users may register different environments under one task name. So the cached floors are
+        # kept apart, and serve only a run whose physics or protocol id is the same.
         self._measured = _by_agent_and_test(_read_floors(measured_folder()))
 
     def at(
         self, suite: str, level: str, tasks: Sequence[str], variants: Sequence[str]
     ) -> list[Score]:
-        """Return each floor that has all these tasks and variants, under the level's protocol."""
+        """Return the scores of `zero` and `random` under the benchmark's settings for the level.
+
+        An agent that lacks one of these tasks or variants is left out.
+        """
         scores = []
         for agent in AGENTS:
             cells = [
@@ -41,6 +53,7 @@ class Floors:
         return scores
 
     def has_protocol(self, protocol_id: str) -> bool:
+        """Tell whether a shipped floor, or one among `cells`, has this protocol id."""
         return protocol_id in self._protocol_ids
 
     def are_known_for(self, cell: Cell) -> bool:
@@ -48,7 +61,10 @@ class Floors:
         return all(self._under(agent, cell) for agent in AGENTS)
 
     def highest_under(self, score: Score) -> float | None:
-        """Return the better of both floors on the score's own test, if both were measured there."""
+        """Return the higher of the two floors under the conditions that `score` was measured in.
+
+        It is None unless both are known for each of the score's tasks and variants.
+        """
         means = []
         for agent in AGENTS:
             tests = {(cell.task, cell.variant): cell for cell in score.cells}
@@ -64,7 +80,7 @@ class Floors:
         """Return the score of the floor `agent` on the cell's test, if it is known."""
         key = agent, cell.suite, cell.task, cell.variant
         floors = [*self._cells.get(key, []), *self._measured.get(key, [])]
-        if cell.conditions:
+        if cell.conditions:  # the cell comes from a run with its run.json
             # A floor does not see pixels, so it holds for any level, renderer and pack. One that is
             # off-protocol serves only rows that played its very episodes.
             def merit(floor: Cell) -> tuple[bool, bool]:
@@ -74,8 +90,9 @@ class Floors:
             physics = cell.conditions.physics
             alike = [f for f in floors if f.conditions and f.conditions.physics == physics]
             return max((f for f in alike if any(merit(f))), key=merit, default=None)
-        if cell.episodes:  # they came without their run.json, so only the id tells their test
+        if cell.episodes:  # a table of episodes, where only the protocol id tells the conditions
             return next((f for f in floors if f.protocol_id == cell.protocol_id), None)
+        # A published, cited or supplied score is taken to have the benchmark's settings.
         if own := self._on_protocol(*key, cell.level):
             return own
         # A level without variants changes only pixels, so the floor at `train` holds there too.
@@ -100,11 +117,12 @@ def _by_agent_and_test(cells: Sequence[Cell]) -> dict[tuple[str, str, str, str],
 
 
 def _episodes(cell: Cell) -> object:
+    """Return the number of episodes and the evaluation seed, if they are known."""
     return cell.conditions.episodes if cell.conditions else None
 
 
 def measured_folder() -> Path:
-    """Return where the floors are kept that were measured on first need."""
+    """Return the cache's folder for the floors of tasks from `vigen.register_env`."""
     return cache_dir() / "floors"
 
 

@@ -1,4 +1,7 @@
-"""Find where a method did not learn its task, so that its test scores say little."""
+"""Find where a method did not learn its task, so that its test scores say little.
+
+It is judged at the level `train` against the floor, the better score of zero and random actions.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +11,8 @@ from vigen.results.scores.floors import Floors
 from vigen.results.scores.pooling import Score
 from vigen.results.sources.cells import FLOOR, Cell
 
-# Of the way from the floor to the highest possible score. Merely reaching for an object earns less.
+# A method must get this share of the way from the floor to the highest possible score. Merely
+# reaching for an object earns less.
 _LEAST_PROGRESS = 0.2
 NOT_LEARNT = "did not learn"
 NOT_LEARNT_NOTE = (

@@ -1,4 +1,8 @@
-"""Scale scores between a task's floor and maximum, and aggregate them (Agarwal et al., 2021)."""
+"""Scale scores between a task's floor and maximum, and aggregate them (Agarwal et al., 2021).
+
+The floor is the better score of zero and random actions. A test is one task at one level. `Sample`
+and `Stratum` are defined in `statistics.py`.
+"""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +20,7 @@ from vigen.results.scores.statistics import Interval, Sample, Stratum
 from vigen.results.sources import paper
 from vigen.results.sources.cells import FLOOR, GUESSED_TASK, UNKNOWN_TASK, Cell, Evidence
 
-Estimate = tuple[float, Interval | None]
+Estimate = tuple[float, Interval | None]  # a value and its 95% interval
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class Normalised:
     """This holds one method's scores, where 0 is the floor and 1 the most that is possible."""
 
     label: str
-    source: str
-    sample: Sample  # a stratum a task, with seeds in rows and levels in columns
+    source: str  # "measured", "published" or "supplied"
+    sample: Sample  # one stratum for each task, with values of shape (seeds, levels)
 
     @property
     def mean(self) -> Estimate:
@@ -37,12 +41,14 @@ class Normalised:
         return statistics.interquartile_mean(self.sample), _at_most_one(interval)
 
     def share_above(self, threshold: float) -> Estimate:
-        """Return the share of runs that score above `threshold`: a point of its profile."""
+        """Return the share of runs above `threshold`: a point of the performance profile."""
         above = [Stratum((s.values > threshold).astype(float), s.weights) for s in self.sample]
         return statistics.mean(above), _as_share(statistics.mean_interval(above))
 
     def improvement_over(self, other: "Normalised") -> Estimate:
         """Return the chance that one of its seeds beats one of `other`'s, on a random test."""
+        # For each task, (our seeds, their seeds): a win counts 1 and a tie 0.5, summed over the
+        # levels with weights that add up to 1 over all tasks.
         wins = [
             (np.sign(ours.values[:, None] - theirs.values[None]) + 1) / 2 @ ours.weights
             for ours, theirs in zip(self.sample, other.sample, strict=True)
@@ -68,7 +74,7 @@ def normalise(
 ) -> tuple[list[Normalised], list[str]]:
     """Return each method's scores on the tasks and levels that all share, and notes on them.
 
-    `evidence` holds one suite.
+    `evidence` holds one suite. The methods named in `order` come first, in that order.
     """
     metric = paper.metric(evidence.cells[0].suite, evidence.cells[0].metric)
     usable = [
@@ -113,6 +119,7 @@ def _place(order: Sequence[str], cell: Cell) -> tuple:
 
 
 def _sample(cells: Sequence[Cell], tests: Sequence[tuple[str, str]], floors: Floors) -> Sample:
+    """Return one method's normalised scores on `tests`, which are pairs of task and level."""
     scores = {test: Score(tuple(c for c in cells if (c.task, c.level) == test)) for test in tests}
     strata = []
     for task, own in grouped(tests, lambda test: test[0]).items():

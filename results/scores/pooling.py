@@ -1,4 +1,8 @@
-"""Group cells into scores: a method on one task, or on a suite's tasks together."""
+"""Group cells into scores: a method on one task, or on a suite's tasks together.
+
+A cell is one trained agent's result on one task, level and variant (`sources/cells.py`). To pool
+cells is to average them as one method's. Marks are the warnings that are shown beside a score.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -87,6 +91,11 @@ class Score:
 
     @cached_property
     def marks(self) -> frozenset[str]:
+        """Return the cells' marks, and `PARTIAL` if the score is not over the usual tests.
+
+        That is so if its variants are not the paper's, or if it has several tasks that are not
+        exactly the suite's.
+        """
         marks = frozenset[str]().union(*(cell.marks for cell in self.cells))
         published = paper.variants(self.first.suite, self.first.level)
         other_variants = published and published != self.variants
@@ -101,6 +110,7 @@ class Score:
 
     @property
     def is_cited(self) -> bool:
+        """Tell whether this is a mean quoted from a paper, without the scores of its seeds."""
         return self.first.setup.source == "cited"
 
     @property
@@ -137,6 +147,7 @@ class Score:
 
     @property
     def success(self) -> float | None:
+        """Return the rate of success from 0 to 1, or None if it is not known."""
         if self.first.episodes is None:
             return self.mean / 100 if self.first.metric == "success_percent" else None
         return self.mean_of("successes")
@@ -156,6 +167,7 @@ class Score:
 
     @property
     def varies_over(self) -> Literal["training seeds", "episodes"]:
+        """Return what the interval is over: episodes, if each task has only one checkpoint."""
         one_checkpoint = self.first.episodes is not None and self.seed_counts[1] == 1
         return "episodes" if one_checkpoint else "training seeds"
 
@@ -176,6 +188,7 @@ class Score:
 
     @cached_property
     def iqm(self) -> float | None:
+        """Return the interquartile mean, or None if a task has only one training seed."""
         return statistics.interquartile_mean(self.sample) if self.seed_counts[0] > 1 else None
 
     @cached_property
@@ -196,17 +209,23 @@ class Score:
 
     @property
     def _counts_successes(self) -> bool:
+        """Tell whether the score is a rate over known episodes, and binomial intervals apply."""
         counted = self.first.metric == "success_percent" and self.episode_count > 0
         return counted and self.interval_method == "t"
 
     def _feasible(self, estimate: float, interval: Interval | None) -> Interval | None:
-        """Cut an interval to the possible scores. One of a rate of success may first widen."""
-        if interval and self._counts_successes:  # seeds that agree leave the episodes' own doubt
+        """Clip an interval to the possible scores.
+
+        For a rate of success, it is first widened to cover the binomial interval over all episodes.
+        """
+        if interval and self._counts_successes:  # even if all seeds agree, a rate is uncertain
             low, high = statistics.percent_interval(estimate, self.episode_count)
             interval = min(interval[0], low), max(interval[1], high)
         return statistics.within(interval, self.possible, self.sample)
 
     def _seed_sample(self) -> Sample:
+        """Return strata whose values have the shape (training seeds, tasks)."""
+
         # Tasks that were scored with the same checkpoints vary together, so they share a stratum.
         def checkpoints(task: str) -> Hashable:
             seeds = self.by_task_and_seed[task]
@@ -221,6 +240,7 @@ class Score:
         ]
 
     def _episode_sample(self) -> Sample:
+        """Return strata whose values have the shape (episodes, pairs of task and variant)."""
         # Episode k has the same seed in every variant and task, so they share a row.
         columns = [
             (cell.episodes, 1 / (len(self.tasks) * len(variants)))
@@ -270,6 +290,7 @@ def level_scores(
         protocols = grouped(group, lambda cell: (cell.task, cell.protocol_id))
         tasks = [Score(tuple(cells), interval_method) for _, cells in sorted(protocols.items())]
         overall = Score(tuple(group), interval_method)
+        # `tasks` has a score for each task and protocol id, so this says that no task has two ids.
         if len(overall.tasks) == len(tasks):
             standard = overall.first.suite_tasks
             if len(standard) > 1 and set(standard) < set(overall.tasks):
@@ -332,7 +353,7 @@ def _separate_shared_seeds(cells: Sequence[Cell]) -> tuple[list[Cell], list[str]
     notes = []
     for group in grouped(cells, test).values():
         method = group[0].method
-        seed_of: dict[str, str] = {}
+        seed_of: dict[str, str] = {}  # the one seed under which each checkpoint is kept
         for cell in sorted(group, key=lambda cell: (INCOMPLETE in cell.marks, cell.seed)):
             seed_of.setdefault(cell.checkpoint, cell.seed)
         distinct = [c for c in group if not c.checkpoint or seed_of[c.checkpoint] == c.seed]

@@ -1,4 +1,8 @@
-"""This is the one rule for which scores compete, which of them leads, and which are tied."""
+"""This is the one rule for which scores compete, which of them leads, and which are tied.
+
+A score's standing is "best", "tied" (not significantly below the best) or empty. Its floor is the
+better score of zero and random actions on the same test.
+"""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Literal
@@ -17,7 +21,7 @@ from vigen.results.sources.cells import (
 )
 
 Standing = Literal["best", "tied", ""]
-_ORIGINAL_ASSETS = ("", "paper")
+_ORIGINAL_ASSETS = ("", "paper")  # no asset pack, or RL-ViGen's own textures and clips
 
 
 def rank(floors: Mapping[Score, float | None]) -> dict[Score, Standing]:
@@ -63,8 +67,14 @@ def compete(a: Score, b: Score) -> bool:
 
 
 def _test_and_terms(score: Score) -> Hashable:
+    """Return a key that two scores must share to compete.
+
+    The test is what was played. The terms are how: the treatment of negative returns, the agent's
+    inputs, whether it trained on a test level, and the asset pack.
+    """
     first, setup = score.first, score.first.setup
     test = first.suite, first.level, score.tasks, score.variants, first.metric
+    # A score with unusual settings, or of an earlier version, competes only under its protocol id.
     is_own_test = bool(score.marks & {OFF_PROTOCOL, OUTDATED})
     return (
         test,
@@ -77,6 +87,7 @@ def _test_and_terms(score: Score) -> Hashable:
 
 
 def _stated_protocol(score: Score) -> str:
+    """Return the protocol id of a measured or supplied score that has one, or else ""."""
     is_own = score.first.setup.source in ("measured", "supplied")
     return score.protocol_id if is_own and score.protocol_id != UNSTATED_PROTOCOL else ""
 

@@ -1,4 +1,9 @@
-"""Compute means, interquartile means and their 95% intervals, as pure functions of a sample."""
+"""Compute means, interquartile means and their 95% intervals, as pure functions of a sample.
+
+A `Sample` is a list of strata. A stratum holds scores that vary together, such as one task's scores
+for each training seed. Strata are independent of each other, and the bootstrap resamples each one's
+rows separately.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,13 +26,17 @@ IntervalMethod = Literal["t", "percentile"]
 
 @dataclass(frozen=True, eq=False)
 class Stratum:
-    """A stratum has independent draws (seeds or episodes) in rows, and their tests in columns."""
+    """A stratum has independent draws (seeds or episodes) in rows.
 
-    values: np.ndarray
-    weights: np.ndarray  # of the columns; they sum to 1 over a whole sample
+    Its columns are what each draw was scored on: tasks, levels or variants.
+    """
+
+    values: np.ndarray  # (draws, columns)
+    weights: np.ndarray  # (columns,); they sum to 1 over a whole sample
 
 
 Sample = Sequence[Stratum]
+# It maps values (resamples, n) and weights (n,) to one number for each resample.
 _Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -67,7 +76,8 @@ def mean_interval(sample: Sample, method: IntervalMethod = "t") -> Interval | No
 def welch_interval(sample: Sample) -> Interval | None:
     """Return Welch's interval of a difference of means.
 
-    The degrees of freedom of the smaller side alone would let two seeds tie with anything.
+    The sample's mean is that difference, as from `independent_difference`. The degrees of freedom
+    are Welch's, since those of the smaller side alone would let two seeds tie with anything.
     """
     if fewest_draws(sample) < MIN_DRAWS:
         return None
@@ -133,7 +143,10 @@ def extremes(sample: Sample) -> Interval:
 
 
 def within(interval: Interval | None, ends: Interval, sample: Sample) -> Interval | None:
-    """Cut an interval to `ends`, unless the scores themselves pass one, as another task's may."""
+    """Clip an interval to `ends`, the least and the most that a score can be.
+
+    An end that the sample's own values pass is evidently no bound, and is not applied.
+    """
     if interval is None:
         return None
     low, high = interval
@@ -165,6 +178,7 @@ def _values(sample: Sample) -> np.ndarray:
 
 
 def _value_weights(sample: Sample) -> np.ndarray:
+    """Return a weight for each of `_values`, in the same order."""
     return np.concatenate([np.tile(s.weights, len(s.values)) / len(s.values) for s in sample])
 
 
@@ -174,7 +188,10 @@ def _interquartile_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _trimmed_mean(values: np.ndarray, weights: np.ndarray, trimmed: float) -> np.ndarray:
-    """Return each row's weighted mean, without the share `trimmed` of the weight at each end."""
+    """Return each row's weighted mean, without the share `trimmed` of the weight at each end.
+
+    `values` has the shape (rows, n), and `weights`, which sum to 1, the shape (n,).
+    """
     if (weights == weights[0]).all():  # the usual case, and much faster
         above = weights.cumsum().clip(trimmed, 1 - trimmed)
         kept = np.diff(above, prepend=trimmed)
@@ -194,6 +211,7 @@ def _bootstrap(sample: Sample, statistic: _Statistic) -> np.ndarray:
 
 @cache
 def _picks(sizes: tuple[int, ...]) -> list[np.ndarray]:
+    """Return the rows to resample, as an array (RESAMPLES, size) for each stratum's size."""
     # NumPy has frozen this generator's stream, so a stored interval can always be recomputed.
     random = np.random.RandomState(_BOOTSTRAP_SEED)
     return [random.randint(size, size=(RESAMPLES, size), dtype=np.int32) for size in sizes]
@@ -205,6 +223,7 @@ def _percentiles(resampled: np.ndarray) -> Interval:
 
 
 def _t_interval(centre: float, standard_error: float, draws: float) -> Interval:
-    # The degrees of freedom of the smallest stratum hold even when one task has all the spread.
+    """Return Student's 95% interval, with `draws - 1` degrees of freedom."""
+    # The smallest stratum's number of draws is safe even when one task has all the spread.
     half_width = float(scipy.special.stdtrit(draws - 1, (1 + CONFIDENCE) / 2)) * standard_error
     return centre - half_width, centre + half_width

@@ -1,4 +1,8 @@
-"""This is the table of scores. Every output takes its means, intervals, floors and ties from it."""
+"""This is the table of scores. Every output takes its means, intervals, floors and ties from it.
+
+`score_table` pools cells (`sources/cells.py`) into scores (`pooling.py`). `tabulate` then makes a
+`ScoreRow` of each, with its floor (`floors.py`) and its standing (`ranking.py`).
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -21,38 +25,38 @@ class ScoreRow:
     """A row is one method's score at one level, on one task or on several together."""
 
     method: str
-    source: str
-    kind: str | None
+    source: str  # "measured", "published", "supplied" or "cited"
+    kind: str | None  # "checkpoint", "reference", "floor" or "code", where a run says
     suite: str
     task: str  # "all" for the mean over `tasks`
     tasks: list[str]
     level: str
     protocol_id: str
-    assets: str | None
-    setup: str | None
+    assets: str | None  # the name of the pack of textures and clips
+    setup: str | None  # where the score came from, in words
     metric: str
-    seeds: int | None  # of the task that has the fewest; a cited score may not say
-    episodes: int | None
+    seeds: int | None  # training seeds of the task that has the fewest; a citation may not say
+    episodes: int | None  # in total, over all tasks, seeds and variants
     mean: float
     ci_low: float | None
     ci_high: float | None
-    ci_over: str | None
-    iqm: float | None
+    ci_over: str | None  # what the 95% interval is over: "training seeds" or "episodes"
+    iqm: float | None  # the interquartile mean
     iqm_low: float | None
     iqm_high: float | None
-    success: float | None
-    floor: float | None
-    kept: float | None
-    clipped: int
-    marks: list[str]
-    distance: float | None  # m an episode
-    collisions: float | None
-    track: str
+    success: float | None  # a rate from 0 to 1
+    floor: float | None  # the better score of zero and random actions
+    kept: float | None  # (mean - floor) / (mean at `train` - floor at `train`)
+    clipped: int  # how many action values were outside [-1, 1]
+    marks: list[str]  # warnings, such as "incomplete"
+    distance: float | None  # metres driven, as a mean over episodes
+    collisions: float | None  # a mean over episodes
+    track: str  # what the agent was given; each track is ranked apart
     std: float | None  # over training seeds
-    standing: Standing
-    trained_on: str | None
+    standing: Standing  # "best", "tied" (with the best) or ""
+    trained_on: str | None  # the training level
     train_frames: int | None  # of the seed that had the most
-    trained_with: str | None
+    trained_with: str | None  # extras in training, such as demonstrations
     score: Score = field(repr=False)  # what the columns were worked out from
 
     @property
@@ -133,6 +137,7 @@ def _identity(cell: Cell) -> object:
 
 
 def _agents_and_conditions(score: Score) -> object:
+    """Return a key that is equal for the same agents' scores at different levels."""
     first = score.first
     agents = frozenset((cell.task, cell.seed, cell.checkpoint) for cell in score.cells)
     # Another action repeat, camera or version would pass for a loss to the level.

@@ -1,4 +1,10 @@
-"""Every table and figure is built from cells: one trained agent's result on one variant."""
+"""Every table and figure is built from cells: one trained agent's result on one variant.
+
+A level is a test condition, such as `hard`. Its variants are the robot arms, roads or weathers that
+it is scored on; most levels have one, with an empty name. A protocol is all the settings under
+which a task was scored at a level, and its id is their hash. A track is what the agent was given,
+such as larger images, and each track is ranked apart.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -14,17 +20,17 @@ Source = Literal["published", "measured", "supplied", "cited"]
 Metric = Literal["return", "success_percent"]
 
 CREDIT = "Yuan et al., RL-ViGen, NeurIPS 2023"  # for the published scores
-UNSTATED_PROTOCOL = "unstated"
+UNSTATED_PROTOCOL = "unstated"  # the protocol id of a table that gives none
 _DIFFICULTIES = ("train", "easy", "medium", "hard")
 METRIC_LABELS = {"return": "return", "success_percent": "success (%)"}
 
 # A mark is a warning that is shown beside a score.
 PARTIAL = "partial"
-OFF_PROTOCOL = "off-protocol"
+OFF_PROTOCOL = "off-protocol"  # scored with other settings than the benchmark's
 INCOMPLETE = "incomplete"
 GUESSED_TASK = "guessed task"
-ALTERED = "altered"
-UNKNOWN_TASK = "unknown task"
+ALTERED = "altered"  # episodes.csv was edited after scoring
+UNKNOWN_TASK = "unknown task"  # a table names a task that its suite lacks
 OUTDATED = "earlier version"
 UNREPEATABLE = "unrepeatable"
 SAW_A_TEST = "trained on a test level"
@@ -41,7 +47,7 @@ MARK_NOTES = {
     "cannot be compared with today's. Score the agent again.",
 }
 
-FLOOR = "floor"  # the kind of agent that ignores what it sees
+FLOOR = "floor"  # the `kind` of the agents `zero` and `random`, which ignore what they see
 DISTILLED_NOTE = (
     "Distilled: cloned from an expert that sees the state, not trained by reinforcement learning."
 )
@@ -66,12 +72,12 @@ def level_order(level: str) -> tuple[str, int]:
 
 @dataclass(frozen=True, order=True)
 class Setup:
-    """A set-up is what the tasks of one aggregate must share."""
+    """A set-up says where and how a score was got. Tasks are averaged only if they share one."""
 
     source: Source
     # The renderer, simulator versions, episodes and evaluation seed; or a citation.
     description: str = ""
-    assets: str = ""  # the pack's name; empty where the level draws on none
+    assets: str = ""  # the pack of textures and clips; empty where the level draws on none
     track: str = STANDARD_TRACK
 
     @property
@@ -106,10 +112,10 @@ class Conditions:
 class Episodes:
     """This holds a cell's episodes. Each array has one value for each episode."""
 
-    indices: np.ndarray  # ascending
-    scores: np.ndarray
-    successes: np.ndarray
-    clipped: np.ndarray
+    indices: np.ndarray  # the episodes' numbers, ascending
+    scores: np.ndarray  # returns, or 0 and 100 where the metric is success_percent
+    successes: np.ndarray  # 1 or 0; NaN where the task defines no success
+    clipped: np.ndarray  # how many action values were outside [-1, 1]
     distances: np.ndarray  # NaN where the task measures none
     collisions: np.ndarray
 
@@ -119,29 +125,29 @@ class Cell:
     """A cell is one trained agent's score on one task, level and variant."""
 
     method: str
-    seed: str  # of training; empty when unknown
+    seed: str  # the training seed; empty when unknown
     suite: str
     task: str
     level: str
     variant: str
     metric: Metric
-    score: float
+    score: float  # the mean over its episodes
     setup: Setup
     protocol_id: str
-    suite_tasks: tuple[str, ...]
-    kind: str = ""
-    checkpoint: str = ""
+    suite_tasks: tuple[str, ...]  # the tasks that count in the suite's score
+    kind: str = ""  # "checkpoint", "reference", "floor" or "code", where a run says
+    checkpoint: str = ""  # a short hash of the agent, not a path
     episodes: Episodes | None = None  # a table of scores has none
     marks: frozenset[str] = frozenset()
-    conditions: Conditions | None = None  # known of a run only
+    conditions: Conditions | None = None  # known only for a run with its run.json
     network: str = ""  # a hash of a checkpoint's architecture, where it is known
     raised_to_zero: bool = False  # whether negative returns count as 0
-    notes: tuple[str, ...] = ()  # that concern this cell, without a full stop
-    deviation: float | None = None  # of a cited score, which stands for all of its seeds
-    cited_seeds: int | None = None
+    notes: tuple[str, ...] = ()  # sentences on this cell, without a full stop
+    deviation: float | None = None  # the standard deviation that a cited score comes with
+    cited_seeds: int | None = None  # how many seeds a cited score is the mean of
     trained_on: str = ""  # the level, where its checkpoint says
     train_frames: int | None = None
-    trained_with: tuple[str, ...] = ()  # all that the paper's methods lack, such as demonstrations
+    trained_with: tuple[str, ...] = ()  # extras in training, such as demonstrations
 
 
 @dataclass

@@ -1,4 +1,8 @@
-"""The DataFrame that `vigen.evaluate` returns is made here, and read back as a source of scores."""
+"""The DataFrame that `vigen.evaluate` returns is made here, and read back as a source of scores.
+
+It has a row for each episode. A hash in its `attrs` shows whether it has been changed since. If it
+has, `loading.py` reads it as a user's table and not as a measured run.
+"""
 
 import hashlib
 import json

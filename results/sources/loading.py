@@ -1,4 +1,8 @@
-"""Find the runs and tables that a command was given."""
+"""Find the runs and tables that a command was given.
+
+`load_evidence` reads them all into one `Evidence`: a list of cells, which are single agents' scores
+(`cells.py`), with notes for the reader. The `catalog` knows the registered tasks.
+"""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -68,6 +72,7 @@ def _without_paths(text: str, names: Mapping[str, str]) -> str:
 
 
 def _read(sources: Sequence[str], runs: Sequence[Run], catalog: Catalog) -> Evidence:
+    """Read the paths and the word `published` in `sources`, and add the cells of `runs`."""
     spellings = Spellings(catalog)
     score_tables = []
     episode_tables = {}
@@ -92,6 +97,7 @@ def _read(sources: Sequence[str], runs: Sequence[Run], catalog: Catalog) -> Evid
         + Evidence(with_known_tasks(episodes.cells, spellings), episodes.notes)
         + evidence_of_score_tables(score_tables, catalog)
     )
+    # Scores at a level such as hard-2023 get the published ones of `hard` beside them.
     evidence.cells += paper.twins_at({cell.level for cell in evidence.cells}, evidence.cells)
     if not evidence.cells:
         raise InputError(f"{', '.join(sources)}: no episode has finished. Resume the run first.")
@@ -115,11 +121,16 @@ def runs_among(sources: Sequence[str]) -> list[Run]:
 
 
 def narrowed(items: list[_Item], catalog: Catalog, **wanted: str | None) -> list[_Item]:
-    """Return the items whose attributes have these names, however they are spelled."""
+    """Return the items whose attributes have these names, however they are spelled.
+
+    For example, `narrowed(cells, catalog, level="eval-hard")` keeps the cells at `hard`. None keeps
+    every item. A name that no item has raises InputError.
+    """
     for attribute, name in wanted.items():
         if name is None:
             continue
         known = sorted({getattr(item, attribute) for item in items})
+        # RL-ViGen's own code has other names for the levels, such as eval-hard.
         aliases = {f"eval-{each}": each for each in known} | UPSTREAM_NAMES
         spellings = Spellings(catalog)
         if attribute == "suite":

@@ -1,4 +1,7 @@
-"""Read RL-ViGen's published scores, and give the names and conventions that they use."""
+"""Read RL-ViGen's published scores, and give the names and conventions that they use.
+
+The data is in `published/`. Each row of `scores.csv` becomes a `Cell` (`cells.py`).
+"""
 
 import csv
 from collections.abc import Collection, Iterable, Sequence
@@ -26,7 +29,8 @@ _TRAINING_FRAMES = {
     "robosuite": 800_000,
     "robosuite/door": 600_000,
 }
-# RL-ViGen's code drew these levels otherwise in 2023, and the paper does not say which it ran.
+# RL-ViGen's code drew Robosuite's levels differently in 2023, and the paper does not say which
+# version it ran. So the published scores of `hard` are also shown at `hard-2023`, and so on.
 _LEVELS_OF_2023 = {f"{level}-2023": level for level in ("easy", "medium", "hard")}
 RAISED_TO_ZERO_NOTE = "Negative episode returns are raised to 0, as in the published scores."
 LOCOMOTION_FLOOR_NOTE = (
@@ -99,7 +103,7 @@ def published_level(suite: str, level: str) -> str:
 
 
 def twins_at(levels: Collection[str], among: Sequence[Cell]) -> list[Cell]:
-    """Return copies of the published cells, relabelled for each of `levels` that is of 2023."""
+    """Return copies of the published cells in `among`, for `levels` such as `hard-2023`."""
     return [
         replace(cell, level=level)
         for level in sorted(_LEVELS_OF_2023.keys() & levels)
@@ -125,7 +129,10 @@ def metric(suite: str, otherwise: Metric = "return") -> Metric:
 
 
 def as_published(cell: Cell) -> Cell:
-    """Score a cell's episodes as the paper does. Everything but its figures keeps raw returns."""
+    """Return the cell with negative episode returns raised to 0, where the paper did so.
+
+    Runs store raw returns. This is applied where they are set beside the published scores.
+    """
     if cell.suite not in CLIPPED_SUITES or cell.episodes is None:
         return cell
     scores = cell.episodes.scores.clip(min=0)

@@ -1,4 +1,9 @@
-"""Turn the episodes of runs into cells, merging the runs and marking what is amiss."""
+"""Turn the episodes of runs into cells, merging the runs and marking what is amiss.
+
+A run is one evaluation's folder (`records/runs.py`). A cell is one trained agent's score on one
+task, level and variant, and a mark is a warning on it (`cells.py`). A protocol's `parts` are the
+settings under which a task was scored at a level, as `run.json` stores them.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -96,6 +101,7 @@ def evidence_of_episode_tables(tables: Mapping[Path, pd.DataFrame]) -> Evidence:
 
 
 def _cells_of_table(episodes: pd.DataFrame) -> Iterator[Cell]:
+    """Yield a table's cells, with any assets, track and marks that its columns state."""
     terms = episodes.reindex(columns=list(TERMS), fill_value="")
     for (assets, track, marks), alike in episodes.groupby([terms[name] for name in TERMS]):
         setup = Setup("supplied", "episodes", assets, track or STANDARD_TRACK)
@@ -104,7 +110,10 @@ def _cells_of_table(episodes: pd.DataFrame) -> Iterator[Cell]:
 
 
 def _bare_cells(episodes: pd.DataFrame, own_metric: Metric = "return") -> Iterator[Cell]:
-    """Yield a cell for each agent and test, with only what the episodes themselves tell."""
+    """Yield a cell for each agent and test, with only what the episodes themselves tell.
+
+    `own_metric` applies to a suite that the paper has no scores for.
+    """
     indices = episodes["episode"].to_numpy()
     returns = episodes["return"].to_numpy()
     successes = episodes["success"].to_numpy()
@@ -193,16 +202,17 @@ def _cells_of_run(run: Run) -> Iterator[Cell]:
 def _trained_with(agent: AgentInfo) -> tuple[str, ...]:
     if agent.trained_with is not None:
         return tuple(agent.trained_with)
-    # Earlier releases recorded the profile only in the algorithm's name.
+    # Earlier releases recorded the small training profile only in the name, as in "SVEA (small)".
     return ("the small profile",) if "(small" in (agent.algorithm or "") else ()
 
 
 def _conditions(protocol: ProtocolInfo) -> Conditions:
+    """Pick out the settings that decide which floors and `train` scores a cell is compared with."""
     parts = protocol.parts
     physics = ["task_version", "horizon", "action_repeat", "options", "simulators"]
-    if any(parts.get("variants") or ()):  # an arm, or a road
+    if any(parts.get("variants") or ()):  # another arm or road changes the physics too
         physics.append("factors")
-    if "environment" in parts:  # a wrapped task's model and code
+    if "environment" in parts:  # the model and code of a task from `vigen.register_env`
         physics.append("environment")
     return Conditions(
         physics=short_id([parts.get(name) for name in physics]),
@@ -214,6 +224,7 @@ def _conditions(protocol: ProtocolInfo) -> Conditions:
 
 
 def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
+    """Return the set-up of a protocol: its settings in words, its assets and its track."""
     # A task that needs no file of the pack still belongs with its level's other tasks.
     packs = [_assets(p.parts) for p in info.protocols if p.level == protocol.level]
     # Leaderboards store these words and check them, so they are part of that format.
@@ -229,6 +240,7 @@ def _setup(protocol: ProtocolInfo, info: RunInfo) -> Setup:
         for name, label in labels.items()
         if protocol.parts.get(name) is not None
     ]
+    # `max` picks a pack's name over the empty name of a task that needs none.
     return Setup("measured", "; ".join(words), max(packs, default=""), protocol.track)
 
 
@@ -256,6 +268,7 @@ def _seed_text(seed: int | None) -> str:
 
 
 def _test(cell: Cell) -> tuple[str, ...]:
+    """Return the key of one agent on one task and level. Its variants share that key."""
     return cell.method, cell.seed, cell.checkpoint, cell.protocol_id
 
 

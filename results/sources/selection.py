@@ -1,4 +1,8 @@
-"""Narrow scores to the suite, levels, methods and tasks that a user named."""
+"""Narrow scores to the suite, levels, methods and tasks that a user named.
+
+The scores are held as `Evidence`: a list of cells and notes on them (`cells.py`). The user's own
+scores are those that vigen measured or that their table supplied, not the published or cited ones.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Read a user's own table of scores, in the columns of `published/scores.csv`."""
+"""Read a user's own table of scores, in the columns of `published/scores.csv`.
+
+Each row becomes a `Cell` (`cells.py`). A row with a seed is "supplied": it is that training seed's
+score. A row with a mean over seeds, as a paper prints it, is "cited".
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -32,8 +36,9 @@ _ALIASES = (
     | dict.fromkeys(("citation", "paper", "reference"), "source")
 )
 _PLUS_MINUS = re.compile(r"±|\+/?-|\$?\\pm\$?")
-_LARGEST_SCORE = 1e50  # the statistics take its fourth power
+_LARGEST_SCORE = 1e50  # any larger could overflow, as the statistics take powers of scores
 _FRACTION = "successfraction"
+# The keys are spellings after `fold`, which drops case and separators.
 _METRICS: dict[str, Metric] = {
     **dict.fromkeys(("return", "reward", "episodereturn", "episodereward"), "return"),
     **dict.fromkeys(("successpercent", "success%", "success(%)"), "success_percent"),
@@ -177,7 +182,7 @@ def _identity(cell: Cell) -> tuple[str, ...]:
 
 
 def with_known_tasks(cells: Sequence[Cell], spellings: Spellings) -> list[Cell]:
-    """Say which tasks make each suite's score, and mark those that one of our suites lacks."""
+    """Return the cells with `suite_tasks` filled in, and a mark on tasks that their suite lacks."""
     catalog = spellings.catalog
     our_suites = {task.suite for task in catalog.all_tasks()}
     tasks = {}

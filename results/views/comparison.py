@@ -1,4 +1,8 @@
-"""Compare two methods on each test that both have taken."""
+"""Compare two methods on each test that both have taken.
+
+A test is one task at one level, or the shared tasks together. Each side comes as `Evidence`, a list
+of its seeds' results (`sources/cells.py`). The statistics are in `scores/differences.py`.
+"""
 
 import html
 import json
@@ -31,20 +35,22 @@ _VERDICTS = {"a": "A is better", "b": "B is better", "tie": "tie", "unknown": "t
 
 @dataclass(frozen=True)
 class ComparisonRow:
+    """A row compares the two methods on one test."""
+
     suite: str
     level: str
-    task: str
+    task: str  # "all" for the mean over the tasks that both have
     metric: str
-    protocol_id: str | None  # None across protocols
-    a: float
+    protocol_id: str | None  # None if the two were scored under different protocols
+    a: float  # method A's mean score
     b: float
-    difference: float
+    difference: float  # a - b, with the 95% interval below
     ci_low: float | None
     ci_high: float | None
-    ci_over: str | None
-    probability_of_improvement: float | None
-    verdict: str
-    marks: list[str]
+    ci_over: str | None  # what the interval is over, such as "training seeds"
+    probability_of_improvement: float | None  # the chance that A beats B
+    verdict: str  # a key of `_VERDICTS`
+    marks: list[str]  # warnings on either score
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,7 +80,7 @@ class Comparison:
         return f"{table.to_markdown()}\n\n{markdown_text(table.caption)}\n"
 
     def to_latex(self) -> str:
-        """Return a float."""
+        """Return the table as a LaTeX float."""
         return self._table().to_latex()
 
     def to_csv(self) -> str:
@@ -85,6 +91,7 @@ class Comparison:
         return csv_text([["method_a", "method_b", *vars(self.rows[0])], *rows])
 
     def files(self) -> dict[str, str]:
+        """Return the text of each file to save, by its name."""
         return {
             "compare.md": self.to_markdown(),
             "compare.tex": self.to_latex(),
@@ -127,6 +134,7 @@ def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Compari
     """Return the difference a - b on each test. Each side holds one method."""
     a = _own_method(a)
     b = _own_method(b)
+    # If one side counts negative returns as 0, as published locomotion scores do, both must.
     if any(cell.raised_to_zero for cell in a.cells + b.cells):
         a = _as_published(a)
         b = _as_published(b)
@@ -163,7 +171,7 @@ def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Compari
 
 
 def _own_method(side: Evidence) -> Evidence:
-    """Leave out the floors that a run may also hold, and the cited scores of the same name."""
+    """Drop the side's floor agents and cited means, as long as it has other scores."""
     cells = [cell for cell in side.cells if cell.kind != FLOOR] or side.cells
     by_seed = [cell for cell in cells if cell.setup.source != "cited"]
     return Evidence(by_seed or cells, side.notes)
@@ -188,7 +196,8 @@ def _test(score: Score) -> tuple[str, ...]:
 
 
 def _are_comparable(a: Score, b: Score) -> bool:
-    # A table ranks a method that saw the test apart. Here the user has asked for that very pair.
+    # A method that was trained on a test level does not `compete` with the others. Here the user
+    # has asked for that very pair, so the same protocol is enough.
     return compete(a, b) or have_same_protocol(a, b)
 
 

@@ -1,4 +1,8 @@
-"""A paper's table is laid out here for each format."""
+"""A paper's table is laid out here for each format.
+
+Its scores come as a `Grid` of blocks and lines (`paper_table.py`). The arguments of `vigen.table`
+describe the other fields of `PaperTable`.
+"""
 
 import html
 import re
@@ -22,8 +26,8 @@ from vigen.results.spreadsheet_text import csv_text
 from vigen.results.views import wording
 from vigen.results.views.paper_table import Block, Grid, Line
 
-_MOST_IN_A_COLUMN = 4  # columns of scores, in a two-column paper
-_LEAST_WITHOUT_DECIMALS = 200
+_MOST_IN_A_COLUMN = 4  # with more columns of scores, a table spans a two-column page
+_LEAST_WITHOUT_DECIMALS = 200  # one mean of this size drops the decimals of the whole table
 _FLOOR_ROW = "floor"
 
 
@@ -59,7 +63,7 @@ class PaperTable:
         return "\n".join([self._flat_table.to_html(), *paragraphs]) + "\n"
 
     def to_latex(self) -> str:
-        """Return a float, a paragraph for your text, and one for an appendix."""
+        """Return a LaTeX float, a paragraph for your text, and one for an appendix."""
         origins = dict.fromkeys(wording.origin(line.first) for line in self._lines)
         letters = (  # a to z, then aa, ab and so on
             "".join(each) for n in (1, 2, 3) for each in product(string.ascii_lowercase, repeat=n)
@@ -164,6 +168,7 @@ class PaperTable:
 
     @property
     def _flat_table(self) -> Table:
+        """Return all blocks as one table, with each block's title in the first column."""
         first = "task" if self._has_levels_as_columns else "level"
         rows = [[block.title, *row] for block in self._blocks for row in self._sourced_rows(block)]
         return Table([first, "method", "source", *self._headings], rows)
@@ -175,6 +180,7 @@ class PaperTable:
         return [" ".join(sentences) for sentences in paragraphs if sentences]
 
     def _sourced_rows(self, block: Block) -> list[list[str | Entry]]:
+        """Return a block's rows as method, source and scores, with a last row for the floors."""
         rows: list[list[str | Entry]] = [
             [line.name, _source(line), *self._entries(line)] for line in block.lines
         ]

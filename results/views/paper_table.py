@@ -1,4 +1,9 @@
-"""A paper's table sets methods against tasks, at each level. Its rows are worked out here."""
+"""A paper's table sets methods against tasks, at each level. Its rows are worked out here.
+
+A `Grid` has a `Block` for each level, and a block has a `Line` for each method. A line holds a
+`ScoreRow` for each column, so here a "row" is one number of the printed table. A `Cell` is not a
+table's cell but one trained agent's result (`sources/cells.py`).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +17,7 @@ from vigen.results.sources import paper
 from vigen.results.sources.cells import FLOOR, GUESSED_TASK, UNKNOWN_TASK, Cell, Evidence, Metric
 
 AVERAGE = "average"
-_SOURCE_ORDER = ("cited", "published", "supplied", "measured")  # the reader's own rows come last
+_SOURCE_ORDER = ("cited", "published", "supplied", "measured")  # the user's own rows come last
 _ScoresByTask = dict[str, Score]
 
 
@@ -103,7 +108,10 @@ class Grid:
 
 
 def _at_last_level(line: Line, rows: list[ScoreRow]) -> ScoreRow:
-    """Return the row that decides the line's place. Published rows lack the first, `train`."""
+    """Return the line's score at its last level, which decides where the line is placed.
+
+    The first level would not do, since it is often `train`, which published scores lack.
+    """
     return max(line.scores.values(), key=rows.index)
 
 
@@ -118,6 +126,7 @@ def grid_of(
 
     `tasks` and `methods` give an order, where the user chose one.
     """
+    # The floor agents get lines of their own only if the user named them, or there is no other.
     shown = [cell for cell in evidence.cells if methods or cell.kind != FLOOR] or evidence.cells
     suite = shown[0].suite
     metrics = {cell.metric for cell in shown}
@@ -188,6 +197,7 @@ def _averaged_tasks(tasks: Sequence[str], methods: Sequence[_ScoresByTask]) -> l
 def _block(
     level: str, methods: Sequence[_ScoresByTask], averaged: Sequence[str], floors: Floors
 ) -> Block:
+    """Return a level's block. This adds an `AVERAGE` to each of `methods` that has every task."""
     for scores in methods:
         if averaged and scores.keys() >= set(averaged):
             scores[AVERAGE] = Score(tuple(c for task in averaged for c in scores[task].cells))

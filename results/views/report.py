@@ -1,4 +1,9 @@
-"""Report the scores of a set of runs: in a terminal, as JSON, and as files for a paper."""
+"""Report the scores of a set of runs: in a terminal, as JSON, and as files for a paper.
+
+The numbers are `ScoreRow`s (`scores/table.py`), worked out from `Evidence`, the results of single
+agents (`sources/cells.py`). A row is partial if it does not cover the suite's tasks or the paper's
+variants.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,6 +45,8 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Summary:
+    """A summary is the report, which can be written in each format."""
+
     rows: list[ScoreRow]
     published: list[ScoreRow]  # the paper's scores on the tasks of the partial `rows`
     notes: list[str]
@@ -157,7 +164,8 @@ def _brief_table(rows: list[ScoreRow]) -> str:
     shared_marks = [
         mark for mark in _brief_marks(rows[0]) if all(mark in _brief_marks(row) for row in rows)
     ]
-    lines: dict[tuple[str, str, int], dict[str, str]] = {}  # by name, task and place; then by level
+    # The text of each level, by name, task and `place`, which numbers a name's repeated lines.
+    lines: dict[tuple[str, str, int], dict[str, str]] = {}
     by_test = grouped(
         rows, lambda row: (labelled(row.method, row.kind, row.track), row.task, row.level)
     )
@@ -192,6 +200,7 @@ def _means_table(rows: list[ScoreRow]) -> Table:
 
 
 def _cells(row: ScoreRow) -> dict[str, str]:
+    """Return the row's text in each column of the full table, by heading."""
     iqm_interval = as_interval(row.iqm_low, row.iqm_high)
     is_cited = row.source == "cited"
     return {

@@ -1,4 +1,8 @@
-"""A table's caption is written here, with the sentences for a paper's text and for its appendix."""
+"""A table's caption is written here, with the sentences for a paper's text and for its appendix.
+
+A `Grid` holds the table's scores (`paper_table.py`), and each of its `rows` is one printed number.
+A `Cell` is one trained agent's result (`sources/cells.py`).
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -42,7 +46,10 @@ def origin(cell: Cell) -> str:
 
 
 def caption(grid: Grid, spread: str, *, best: str = "Bold", tied: str = "italics") -> str:
-    """Return at most three sentences: what the numbers are, their marks, and the floor."""
+    """Return at most three sentences: what the numbers are, their emphasis, and the floor.
+
+    `spread` is "std" or "interval". `best` and `tied` name the emphasis that the format uses.
+    """
     rows = grid.rows
     levels = _listed(grid.levels)
     task = f" {grid.tasks[0]}" if len(grid.tasks) == 1 else ""
@@ -59,7 +66,7 @@ def caption(grid: Grid, spread: str, *, best: str = "Bold", tied: str = "italics
 
 
 def protocol(grid: Grid) -> list[str]:
-    """Return the sentences that a reader of the table must have."""
+    """Return sentences for the paper's text, on how the methods were scored and trained."""
     measured = [row for row in grid.rows if row.source == "measured" and len(row.tasks) == 1]
     sentences = [_how_scored(measured)] if measured else []
     sentences += training(grid.rows)
@@ -100,6 +107,7 @@ def appendix(grid: Grid) -> list[str]:
     sentences = []
     for rows in grouped(measured, lambda row: row.score.first.setup.description).values():
         cells = [cell for row in rows for cell in row.score.cells]
+        # The first item of `control` is the action repeat.
         repeats = _range(int(str(c.conditions.control[0])) for c in cells if c.conditions)
         facts = [cells[0].setup.details, f"action repeat {repeats}" if repeats else ""]
         ids = dict.fromkeys(
@@ -134,6 +142,7 @@ def _spread_words(rows: Sequence[ScoreRow], spread: str) -> str:
 
 
 def _is_ranked_apart(grid: Grid) -> bool:
+    """Tell whether some column holds scores that do not all compete with each other."""
     columns = (block.column(heading) for block in grid.blocks for heading in grid.columns)
     return any(len(contests(row.score for row in column)) > 1 for column in columns)
 

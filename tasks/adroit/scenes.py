@@ -1,4 +1,8 @@
-"""Gymnasium-Robotics' model files, made to look as they did in the paper."""
+"""Gymnasium-Robotics' model files, made to look as they did in the RL-ViGen paper.
+
+`scene` is the task's name: door, hammer or pen. A palette is the set of colours that a level gives
+to the scene.
+"""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -17,6 +21,7 @@ _TOP_CAMERA_TURN = 3.14  # rad, about the vertical
 _PEN_CAMERA_POSITION = (0.0, -0.8, 0.8)  # m
 # The paper gives these geoms a material, so that a palette paints them. Its pens are opaque.
 _PAINTABLE = {"door": (), "hammer": ("neck", "head"), "pen": ("pen", "target")}
+# The bodies that each task is about.
 _OBJECTS = {"door": ("frame",), "hammer": ("Object", "nail_board"), "pen": ("Object", "target")}
 _NO_OWN_COLOR = (0.5, 0.5, 0.5, 1.0)  # MuJoCo's default, with which a geom shows its material
 
@@ -31,7 +36,7 @@ def _models_folder() -> Path:
 
 
 def _paint_body(model: mujoco.MjModel, rgb: np.ndarray) -> None:
-    """Colour all that has no colour of its own, but for the table and the nail's board."""
+    """Colour the geoms that have a material, but for the table, ground, board and door frame."""
     painted = (model.geom_matid >= 0) & (model.geom_bodyid != model.body("table").id)
     for name in ("ground", "board"):
         geom = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name)
@@ -53,13 +58,17 @@ _PARTS = SceneParts(
 
 
 def scene_parts(scene: str) -> SceneParts:
+    """Return the surfaces and objects of the task's scene that a level can refer to."""
     # The door's top is a box and two cylinders, whose faces coincide.
     return replace(_PARTS, coplanar_faces=scene == "door", objects=_OBJECTS[scene])
 
 
-@lru_cache(maxsize=1)  # episodes in lock-step compile one model
+@lru_cache(maxsize=1)  # environments that run side by side share one compilation
 def compile_scene(scene: str, slots: tuple[str, ...]) -> mujoco.MjModel:
-    """Return the scene's model. It is shared, so copy it before changing it."""
+    """Return the scene's model. It is shared, so copy it before changing it.
+
+    `slots` names the surfaces that the level changes, for which textures are reserved.
+    """
     spec = mujoco.MjSpec.from_file(str(_models_folder() / f"adroit_{scene}.xml"))
     if scene == "pen":
         spec.camera("vil_camera").pos = _PEN_CAMERA_POSITION

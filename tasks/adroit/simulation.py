@@ -9,13 +9,18 @@ from vigen.tasks.adroit.goals import GOALS
 from vigen.tasks.engine import mujoco
 from vigen.tasks.simulation import Outcome
 
-_SUBSTEPS = 5  # of 2 ms
+_SUBSTEPS = 5  # physics steps of 2 ms in a control step
 # Success takes more control steps at the goal than this. The paper trains the pen with 20, but
 # its test script, and so its scores, use 25 there too.
 _GOAL_STEPS = 25
 
 
 class AdroitSimulation:
+    """This is the `vigen.tasks.simulation.Simulation` of the door, the hammer and the pen.
+
+    `scene` names one of those. `arm` is unused, since there is only one hand.
+    """
+
     parts = staticmethod(scenes.scene_parts)
 
     control_seconds = 0.01
@@ -25,6 +30,7 @@ class AdroitSimulation:
         self.data = mujoco.MjData(self.model)
         self._goal = GOALS[scene](self.model)
         self._steps_at_goal = 0
+        # Actions in [-1, 1] are scaled to each actuator's range.
         low, high = self.model.actuator_ctrlrange.T
         self._middle = (low + high) / 2
         self._reach = (high - low) / 2

@@ -1,4 +1,9 @@
-"""The state vector that Gymnasium-Robotics gives its agents, and so the DAPG experts."""
+"""The state vector that Gymnasium-Robotics gives its agents, and so the DAPG experts.
+
+The experts are pretrained policies from DAPG (Rajeswaran et al., 2018), which see the state and not
+pixels. `benchmark/distill.py` clones them into the reference agents. The order of the pieces is the
+one that they were trained on.
+"""
 
 import math
 
@@ -8,6 +13,7 @@ from vigen.tasks.engine import mujoco
 
 
 def expert_observation(scene: str, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    """Return the expert's input as a flat vector. `scene` is door, hammer or pen."""
     return np.concatenate(_PIECES[scene](data))
 
 
@@ -35,7 +41,7 @@ def _hammer(data: mujoco.MjData) -> list[np.ndarray]:
 
 def _pen(data: mujoco.MjData) -> list[np.ndarray]:
     pen = data.body("Object")
-    axis = pen.xmat[2::3]
+    axis = pen.xmat[2::3]  # the body's z-axis, along which the pen lies
     target_axis = data.body("target").xmat[2::3]
     offset = pen.xpos - data.site("eps_ball").xpos
     return [data.qpos[:-6], pen.xpos, data.qvel[-6:], axis, target_axis, offset, axis - target_axis]

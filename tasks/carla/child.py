@@ -1,4 +1,9 @@
-"""The process at the far end of a `Link`."""
+"""The child process in which CARLA's client runs.
+
+The environment (the caller) sends a method's name and arguments down a pipe. This process calls
+that method of a `Session`, which talks to the server, and sends the answer back. `link.py` starts
+it, and says why it is a separate process.
+"""
 
 import fcntl
 import os
@@ -11,7 +16,12 @@ from vigen.tasks.carla.addresses import tick_seconds
 
 
 def main(host: str, port: str, pipe_number: str, watch_number: str) -> None:
-    """Answer the caller's requests until it sends None or is gone, then tidy the server."""
+    """Answer the caller's requests until it sends None or is gone, then tidy the server.
+
+    `pipe_number` and `watch_number` are inherited file descriptors: the pipe to the caller, and an
+    idle socket to the server, which closes if the server dies. To tidy is to remove our actors and
+    restore the server's settings.
+    """
     _end_with_server(int(watch_number))
     from vigen.tasks.carla.session import Session
 
@@ -31,7 +41,7 @@ def _answer(session: object, method: str, arguments: tuple[object, ...]) -> obje
         return (getattr(session, method)(*arguments),)
     except InputError as error:
         return error
-    except RuntimeError as error:  # the client's only kind
+    except RuntimeError as error:  # CARLA's client raises no other kind
         return RunError(str(error))
     except Exception as error:
         return RunError(f"{type(error).__name__}: {error}")

@@ -1,4 +1,8 @@
-"""The Gymnasium environment of the driving task."""
+"""The Gymnasium environment of the driving task.
+
+It reaches the server through a `Link`, which runs CARLA's client in a child process. A tick is one
+step of the server's simulation, and an action lasts `action_repeat` ticks.
+"""
 
 import warnings
 from collections import deque
@@ -119,10 +123,11 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             episode=episode,
             image_size=self._size,
             reload=self._reload,
+            # Evaluation asks for episodes by number. Other resets draw from separate streams.
             is_training="episode" not in (options or ()),
         )
         with self._use_link() as link:
-            link.take_over()
+            link.take_over()  # from now on the server ticks only when told to
             image = link.call("start", setup)
         self._next_episode = episode + 1
         self._ticks_left = self._task.horizon
@@ -184,6 +189,10 @@ class CarlaEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             raise
 
     def _observe(self, image: np.ndarray, times: int = 1) -> np.ndarray:
+        """Add an image (height, width, RGB) to the frame stack `times` times.
+
+        Return the stack, of shape (3 * frames, height, width), with the oldest frame first.
+        """
         if self._pixels:  # the camera runs either way, since its image closes each tick
             self._image = image
         self._frames.extend([self._image.transpose(2, 0, 1)] * times)
