@@ -1,4 +1,4 @@
-"""Keep compiled models and their geometry on disk, since to build them is a third of a start."""
+"""Keep compiled models and their geometry on disk: building them is a third of start-up time."""
 
 import hashlib
 import pickle
@@ -15,6 +15,7 @@ from vigen.tasks.engine import mujoco
 
 Built = TypeVar("Built")
 MOST_BYTES = 500 * 2**20  # about four Robosuite scenes
+# These sources are part of every key, so an edit to any of them forces a new build.
 _FILES = Path(lanes.__file__), *sorted(Path(__file__).parent.rglob("*.py"))
 _SOURCES = [path.read_bytes() for path in _FILES]
 
@@ -22,7 +23,8 @@ _SOURCES = [path.read_bytes() for path in _FILES]
 def cached(build: Callable[[], Built], inputs: Iterable[bytes]) -> Built:
     """Return what `build` returns, from the disk if it was built before.
 
-    `inputs` must hold all that decides the result, but for this package, MuJoCo and NumPy.
+    `inputs` must hold all that decides the result, except the source of `vigen.tasks` and the
+    versions of MuJoCo and NumPy, which are added here.
     """
     parts = *_SOURCES, f"{mujoco.__version__} {np.__version__}".encode(), *inputs
     key = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts))

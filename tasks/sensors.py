@@ -31,12 +31,13 @@ _MOST_FRAMES = 64
 class Sensors:
     """The make-up of an observation. The defaults are the benchmark's.
 
-    A task that always shows its joints lists no `proprio`.
+    `proprio` is the robot's joint angles, and `eef` the poses of its end effectors. A task with a
+    `joint_size` always shows its joints, so `proprio` is left out of its `modalities`.
     """
 
     frame_stack: int = FRAME_STACK
     modalities: tuple[str, ...] = ("rgb",)
-    cameras: tuple[str, ...] = ()  # none for the task's own alone
+    cameras: tuple[str, ...] = ()  # empty means only the task's own camera
 
     @classmethod
     def of(
@@ -59,6 +60,7 @@ class Sensors:
             modalities=tuple(modality for modality in KEYS if modality in asked),
             cameras=tuple(_split_words(cameras)),
         )
+        # A task that needs a server is one of CARLA's.
         if task.needs_server and sensors.changed().keys() - {"frame_stack"}:
             raise InputError(f"{task.id} has one RGB camera. Leave modalities and cameras out.")
         return sensors
@@ -70,7 +72,10 @@ class Sensors:
         return replace(self, cameras=() if cameras == (own,) else cameras)
 
     def changed(self) -> dict[str, Any]:
-        """Return what is not the default, as options of `vigen.make` and parts of a protocol."""
+        """Return the fields that differ from their defaults, as options of `vigen.make`.
+
+        They are also part of the protocol, the recorded settings under which a score was measured.
+        """
         defaults = vars(Sensors())
         changed = {}
         for name, value in vars(self).items():
@@ -84,7 +89,10 @@ class Sensors:
         return bool(self.cameras or set(self.modalities) - set(IMAGES))
 
     def image_keys(self) -> list[dict[str, str]]:
-        """Return, for each camera, the observation's key of each of its modalities."""
+        """Return, for each camera, the observation's key of each of its modalities.
+
+        The first camera's keys are plain, such as "pixels". The others' end in the camera's name.
+        """
         suffixes = ["", *(f"_{camera}" for camera in self.cameras[1:])]
         images = [modality for modality in self.modalities if modality in IMAGES]
         return [{modality: KEYS[modality] + suffix for modality in images} for suffix in suffixes]
@@ -92,7 +100,11 @@ class Sensors:
     def space(
         self, image_size: int, joint_size: int = 0, state_size: int = 0, eef_size: int = 0
     ) -> spaces.Space:
-        """Return the observation space: a box for pixels alone, and otherwise a dict."""
+        """Return the observation space: a box for pixels alone, and otherwise a dict.
+
+        Images are (channel, height, width), with the stacked frames along the first axis. A vector
+        whose size is 0 is left out.
+        """
         boxes: dict[str, spaces.Space] = {}
         for keys in self.image_keys():
             for modality, key in keys.items():

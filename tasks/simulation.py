@@ -1,4 +1,9 @@
-"""What a MuJoCo suite provides. Shifts, renderers and the environment are written against this."""
+"""What a MuJoCo suite provides. Shifts, renderers and the environment are written against this.
+
+A *level* is a test condition, and its *shifts* make its visual changes. A *control step* applies
+one action, for one or more physics steps. The argument `scene` is the simulator's name for a task
+(`TaskSpec.scene`).
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -24,11 +29,14 @@ _DIVERGED = [
 class Surface(NamedTuple):
     """A part of the scene that a level can give another texture, colour or clip."""
 
-    material: str  # empty for the sky
+    material: str  # the name of its MuJoCo material; empty for the sky
     kind: TextureKind
-    texture: str = ""  # the model's own, to overwrite; without one it needs `add_slots`
-    pattern: str = 'builtin="flat" width="4" height="4"'  # MJCF of what a palette colours
-    hides: tuple[str, ...] = ()  # geoms that stand in front of it, and go once it changes
+    # The name of the model's own texture, which a level overwrites. If this is empty, the
+    # simulation must add a spare one with `shifts.surfaces.add_slots`.
+    texture: str = ""
+    # The attributes of the MJCF `<texture>` that is drawn again in a palette's colours.
+    pattern: str = 'builtin="flat" width="4" height="4"'
+    hides: tuple[str, ...] = ()  # geoms in front of it, which are hidden once a level changes it
     site: str = ""  # a site that is drawn only once the surface changes
     follow: Callable[[mujoco.MjData], None] | None = None  # moves that site before each frame
     geoms: tuple[int, ...] = ()  # the numbers of the geoms that then take the material
@@ -39,15 +47,15 @@ class SceneParts:
     """The names that a level may use with a task. Known without building the simulation."""
 
     surfaces: Mapping[str, Surface] = field(default_factory=dict)
-    arms: tuple[str, ...] = ()
+    arms: tuple[str, ...] = ()  # the robot arms that a level may choose among
     stock_textures: Callable[[], Path] | None = None  # the simulator's own folder of PNG files
     is_robot: Callable[[str], bool] | None = None  # by a geom's name; None for all that moves
-    hidden_geom_groups: tuple[int, ...] = ()
-    coplanar_faces: bool = False  # see `View`
+    hidden_geom_groups: tuple[int, ...] = ()  # MuJoCo's geom groups that are not drawn
+    coplanar_faces: bool = False  # a quirk of drawing: see `render.View`
     # Shows a palette's body colour, by writing `mat_rgba` or `geom_rgba` of the training scene.
     paint_body: Callable[[mujoco.MjModel, np.ndarray], None] | None = None
-    planes_from_below: bool = False  # see `View`
-    # The bodies, or geoms, that the task is about. A number is a body's.
+    planes_from_below: bool = False  # a quirk of drawing: see `render.View`
+    # The bodies or geoms that a segmentation labels as objects: names, or the ids of bodies.
     objects: tuple[str | int, ...] = ()
     end_effectors: tuple[str, ...] = ()  # the sites whose poses are the modality `eef`
 
@@ -75,8 +83,9 @@ class Simulation(Protocol):
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...], **options: str) -> None:
         """Build the model and its data.
 
-        `arm` is None for the training arm. `slots` are the surfaces that a level changes.
-        `options` are the task's, apart from `camera`.
+        `arm` is None for the training arm. `slots` are the surfaces that a level changes: pass
+        them to `shifts.surfaces.add_slots` before the model is compiled. `options` are the user's
+        choices among `TaskSpec.options`, apart from `camera`.
         """
 
     @staticmethod

@@ -1,10 +1,15 @@
-"""An episode's random numbers."""
+"""An episode's random numbers.
+
+A *stream* is a generator that depends only on a seed, an episode's number and a *purpose*, which is
+a label such as "light". Each use of randomness has a purpose of its own.
+"""
 
 import zlib
 
 import numpy as np
 
-TRAINING_PREFIX = "training "  # starts the purpose of each stream that no test draws from
+# Purposes start with this in training, so that training never repeats a test's draws.
+TRAINING_PREFIX = "training "
 
 
 def random_stream(seed: int, episode: int, purpose: str) -> np.random.Generator:

@@ -34,6 +34,8 @@ class TimeStep(NamedTuple):
 
 
 class TimeStepEnv(dm_env.Environment):
+    """A Gymnasium environment behind dm_env's interface. `seed` is for its first reset."""
+
     def __init__(self, env: gymnasium.Env, seed: int | None) -> None:
         self.env = env
         self._seed = seed

@@ -1,4 +1,4 @@
-"""Many training environments at once, which share one's meshes and textures."""
+"""Run many training environments in parallel. Where they can, they share meshes and textures."""
 
 import gc
 import sys
@@ -31,7 +31,8 @@ def make_vec(
     count = checked_int("num_envs", num_envs, default=1, low=1, high=_MOST_ENVIRONMENTS)
     first = make_for_training(task, level, **options)
     renderer = find_renderer(options.get("renderer", DEFAULT_RENDERER))
-    if renderer == "gl" or sys.platform != "linux":  # where a fork cannot draw
+    # A forked process cannot draw with OpenGL, and vigen forks only on Linux.
+    if renderer == "gl" or sys.platform != "linux":
         with first:
             build = partial(_identity, first)  # each process unpickles its own
             return AsyncVectorEnv([build] * count, context="spawn", autoreset_mode=autoreset_mode)

@@ -19,9 +19,12 @@ from vigen.benchmark.perf.processes import VIGEN, run_python
 from vigen.benchmark.perf.stacks import untrained_network
 from vigen.tasks import registry
 
-_MOST_SHARE = 0.1  # of a whole run's time, for the check against a log
+# If a training log lies beside a checkpoint, `vigen eval` first plays a few episodes to check that
+# the agent earns about what the log says. That check may take this share of a whole run's time.
+_MOST_SHARE = 0.1
 _TASK = "robosuite/lift"
-_LOG = "frame,episode_reward\n1000,1\n"  # which any agent lives up to
+_LOG = "frame,episode_reward\n1000,1\n"  # a log of a return so low that any agent passes
+# A factory is a user's function that builds the agent. This one only loads the same checkpoint.
 _FACTORY = """
 import vigen
 

@@ -12,6 +12,7 @@ MARKER = "<!-- flags -->"
 
 
 def on_page_markdown(markdown: str, **context: object) -> str:
+    """Replace the marker with every command's table. MkDocs calls this for each page."""
     if MARKER not in markdown:
         return markdown
     lines = [line for name in cli.COMMANDS for line in describe_command(name)]
@@ -19,6 +20,7 @@ def on_page_markdown(markdown: str, **context: object) -> str:
 
 
 def describe_command(name: str) -> Iterator[str]:
+    """Yield the lines of Markdown of one command: a heading, a summary and a table of flags."""
     parser = argparse.ArgumentParser(add_help=False)
     import_module(f"{cli.__name__}.{name}").add_arguments(Flags(parser))
     summary = cli.COMMANDS[name]

@@ -41,7 +41,8 @@ from vigen.tasks import registry
 from vigen.tasks.carla.levels import check_level as check_drive
 from vigen.tasks.identity import describe
 
-SPARE_MEMORY = 2**30
+SPARE_MEMORY = 2**30  # bytes that the process may grow by, on Linux
+# Two valid tables to damage: one with a row for each score, and one with a row for each episode.
 SCORES = [
     ["algorithm", "suite", "task", "level", "variant", "seed", "metric", "value", "protocol"],
     *(
@@ -59,7 +60,7 @@ EPISODES = [
         for k in (0, 1)
     ),
 ]
-# What replaces an entry of a file.
+# What replaces a value in a checkpoint, a level or a table.
 NUMBERS = [0, -1, 1, 3, 2049, 10**9, 10**30, 0.5, -1e308, 1e308, 5e-324, math.nan, math.inf]
 TEXTS = ["", " ", "x", "all", "hard", "../x", "a/b", "a\nb", "=1+1", "\u00b2", "\u0663", "9" * 5000]
 CONTAINERS: list[Any] = [[], [[]], [1, 2], [0, 0, 0], ["x"], {}, {"x": 1}, {1: {}}]
@@ -148,7 +149,10 @@ def damaged_member(content: bytes, suffix: str, rng: random.Random) -> bytes:
 
 
 def damaged_tree(tree: Any, values: list[Any], rng: random.Random) -> Any:
-    """Return a copy with an entry or two, at any depth, dropped, renamed or changed."""
+    """Return a copy with an entry or two, at any depth, dropped, renamed or changed.
+
+    `tree` is nested dicts and lists, and `values` are the replacements to choose from.
+    """
 
     def places(node: Any, depth: int) -> Iterator[tuple[int, Any, Any]]:
         if isinstance(node, dict | list):
@@ -198,6 +202,7 @@ def saved(content: object, **options: Any) -> bytes:
 
 @cache
 def checkpoints() -> list[Any]:
+    """Return the contents of valid checkpoints to damage: bare weights, and vigen's own format."""
     torch.manual_seed(0)
     small = {"feature_size": 2, "hidden_size": 2}
     policies = [DrQV2Policy(2, **small), DmcGbPolicy(2, **small)]
@@ -233,6 +238,7 @@ def checkpoint_case(folder: Path, rng: random.Random) -> Callable[[], object]:
 
 @cache
 def levels() -> list[tuple[str, Any]]:
+    """Return valid levels to damage, each as its suite's name and its parsed YAML."""
     files = {path.stem: yaml.safe_load(path.read_text()) for path in sorted(PRESETS.glob("*.yaml"))}
     found = [(suite, level) for suite, file in files.items() for level in file["levels"].values()]
     for _, level in found:
@@ -267,6 +273,7 @@ def preset_case(folder: Path, rng: random.Random) -> Callable[[], object]:
 
 
 def workbook(rows: list[list[Any]]) -> bytes:
+    """Return the rows as an Excel file, with two cells merged."""
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append([c if isinstance(c, int | float | str) else str(c) for c in row])

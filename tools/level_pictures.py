@@ -16,12 +16,14 @@ from vigen.results.scores.pooling import ALL_TASKS
 from vigen.results.sources.cells import FLOOR
 from vigen.tasks import registry
 
-_EPISODE = 6  # whose start is drawn
+_EPISODE = 6  # the episode whose first frame is drawn
 _SIDE = 126  # pixels
 
 
 def pictured_tests(suite: str) -> set[tuple[str, str]]:
     """Return each task and level that has a picture."""
+    # These are the leaderboard's rows and the scores cited beside them. Averages over tasks need no
+    # picture, and nor do floors, the scores of agents that ignore what they see.
     entries = read_board(SHIPPED_PATH) + cited_entries(registry)
     shown = [e for e in entries if e.suite == suite and e.kind != FLOOR and e.task != ALL_TASKS]
     every_level = {(PICTURED_TASKS[suite], level) for level in levels_of(suite)}

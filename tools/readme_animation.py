@@ -31,6 +31,7 @@ def film_episode(level: str, episode: int) -> list[Image.Image]:
 
 
 def add_caption(pixels: np.ndarray, caption: str) -> Image.Image:
+    """Enlarge a frame of (RGB, height, width), and write the caption under it."""
     picture = Image.new("RGB", (_SIDE, _SIDE + _CAPTION_HEIGHT), "white")
     frame = Image.fromarray(pixels.transpose(1, 2, 0))
     picture.paste(frame.resize((_SIDE, _SIDE), Image.Resampling.NEAREST))

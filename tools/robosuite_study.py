@@ -18,13 +18,16 @@ Command = list[str]
 
 @dataclass(frozen=True)
 class Recipe:
-    """All methods share a task's recipe, which was tuned with DrQ-v2 on seed 0, at `train` only."""
+    """How a task's demonstrations are recorded, and how its agents are trained.
 
-    demonstrations: int
-    demonstration_steps: int
-    demonstration_noise: float
-    noise_steps: int  # for which each draw of that noise lasts
-    frames: int
+    All methods share a task's recipe, which was tuned with DrQ-v2 on seed 0, at `train` only.
+    """
+
+    demonstrations: int  # episodes of the scripted expert
+    demonstration_steps: int  # in each of those episodes
+    demonstration_noise: float  # standard deviation of the noise on the expert's actions
+    noise_steps: int  # how many steps each draw of that noise lasts
+    frames: int  # the length of training
     settings: str  # for `vigen-train --set`
 
 
@@ -54,7 +57,8 @@ RECIPES = {
         settings="cloning=200",
     ),
 }
-# The demonstrations fill the replay, so no random steps are needed. The scores follow training.
+# The demonstrations fill the replay, so no random steps are needed. Agents are scored after
+# training, so it needs no evaluations of its own.
 SHARED_SETTINGS = (
     "noise_start=0.3 noise_end=0.2 noise_steps=8000 random_steps=0 first_update=0 "
     "episode_frames=100 eval_episodes=0"
@@ -75,8 +79,10 @@ TESTS = {
     "easy": "--level easy",
     "medium": "--level medium",
 }
+# These are run as soon as an agent is trained. The paper's Figure 9 shows `cross-embodiment`, which
+# tests an agent on robot arms that it was not trained with.
 FIGURE_TESTS = ("check", "cross-embodiment")
-MAIN_METHODS_TESTS = ("easy", "medium")
+MAIN_METHODS_TESTS = ("easy", "medium")  # run for `MAIN_METHODS` only
 
 
 @dataclass(frozen=True)
@@ -90,8 +96,8 @@ class Agent:
 class Study:
     folder: Path
     agents: Sequence[Agent]
-    tests: Sequence[str]
-    is_tiny: bool
+    tests: Sequence[str]  # keys of `TESTS`
+    is_tiny: bool  # whether to cut every step to almost nothing, as a trial
     resnet: str
 
     def commands(self) -> Iterator[Command]:

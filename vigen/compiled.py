@@ -142,7 +142,7 @@ def caching_compiled_code() -> Iterator[None]:
 class _Cache(FunctionCache):
     """A cache that compiles again if a file is damaged, where numba's own would fail for good."""
 
-    notice = ""
+    notice = ""  # printed when the code is not in the cache and has to be compiled
 
     def load_overload(self, *arguments: Any) -> Any:
         try:

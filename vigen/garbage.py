@@ -1,4 +1,4 @@
-"""Keep Python's garbage collector from slowing a start."""
+"""Keep Python's garbage collector from slowing vigen's start-up."""
 
 import gc
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """SIMD for numba: a few numbers that a kernel computes with at once, in vector registers.
 
+A *lane* is one of those numbers, and a *kernel* is a function that `vigen.compiled` compiles.
+
 Operators work lane by lane and round as they do on single numbers, so the result is the same
 whatever registers the processor has. A single number stands for itself in every lane. Comparisons
 give lanes of booleans, and `where` takes the place of `if`. In a kernel, this sets the negative
@@ -28,9 +30,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from vigen.compiled import inlined
 
 WIDTH = 8  # the usual number of lanes
-BATCH = 16  # lanes where the numbers have 32 bits
-Lanes = Any  # in annotations: they exist only in compiled code
-_CACHE_LINE = 64
+BATCH = 16  # the number of lanes where each holds 32 bits
+Lanes = Any  # for annotations only: lanes exist only in compiled code
+_CACHE_LINE = 64  # bytes
 _I32 = ir.IntType(32)
 
 

@@ -9,7 +9,7 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-_LOG_SECONDS = 60  # between two bars, when they go to a file or a notebook
+_LOG_SECONDS = 60  # how often the bar is printed, when it goes to a file or a notebook
 _Item = TypeVar("_Item")
 
 

@@ -1,4 +1,8 @@
-"""Ask MuJoCo what a camera sees: its list of shapes and lights, which needs no OpenGL."""
+"""Ask MuJoCo what a camera sees: its list of shapes and lights, which needs no OpenGL.
+
+Here a "scene" is that list, an `MjvScene`. A *veil* is a plane that is drawn translucent because
+the camera is below it, as in the MuJoCo of the RL-ViGen paper.
+"""
 
 import numpy as np
 

@@ -9,10 +9,16 @@ import numpy as np
 from vigen.tasks.engine import mujoco
 from vigen.tasks.robosuite import control
 
+# An arm's action is three numbers that move the hand, three that turn it, and then the gripper's.
 POSE_ACTIONS = 6
 
 
 class Arm:
+    """The controller of one arm. `robot` is robosuite's object for that arm.
+
+    Call `start` once an episode, `command` once a control step, and `actuate` once a physics step.
+    """
+
     def __init__(self, robot: Any, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         self.action_size: int = robot.action_dim
         joints = _as_slice([model.joint(name).id for name in robot.robot_model.joints])
@@ -22,7 +28,7 @@ class Arm:
         self._orientation = data.site_xmat[robot.eef_site_id]
         self._angles = data.qpos[_as_slice(model.jnt_qposadr[joints])]
         self._goal = np.empty((4, 3))  # three rows of rotation, then the position
-        self._posture = np.empty_like(self._angles)
+        self._posture = np.empty_like(self._angles)  # joint angles that the arm is pulled toward
         # The arguments of `control.arm_torques`. They are views into MuJoCo's arrays, made once:
         # making them anew would cost more than the maths.
         self._state = (
@@ -50,6 +56,7 @@ class Arm:
             self._gripper.opening[:] = 0  # robosuite would carry it over from the last episode
 
     def command(self, action: np.ndarray) -> None:
+        """Set the hand's goal and the fingers' direction from this arm's part of an action."""
         control.set_goal(action, self._position, self._orientation, self._goal)
         if self._gripper:
             self._gripper.command(action[POSE_ACTIONS])
@@ -62,10 +69,13 @@ class Arm:
 
 
 class _Gripper:
+    """An arm's fingers, whose targets move by a fixed amount in each physics step."""
+
     def __init__(self, gripper: Any, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         motors = _as_slice([model.actuator(name).id for name in gripper.actuators])
-        self.opening = np.zeros(len(gripper.actuators))
+        self.opening = np.zeros(len(gripper.actuators))  # each finger's target, in [-1, 1]
         self._step = np.zeros_like(self.opening)
+        # Ask a copy of robosuite's gripper how far one "close" moves each finger's target.
         at_rest = copy.copy(gripper)
         at_rest.current_action = np.zeros(gripper.dof)
         self._closing_step = at_rest.format_action(np.ones(gripper.dof))
@@ -73,6 +83,7 @@ class _Gripper:
         self.state = (self.opening, self._step, model.actuator_ctrlrange[motors], data.ctrl[motors])
 
     def command(self, action: float) -> None:
+        """Close on a positive action and open on a negative one. Its size does not matter."""
         self._step[:] = np.sign(action) * self._closing_step
 
 

@@ -1,9 +1,13 @@
-"""Robosuite's tasks, as data. To add one, add an entry here, and measure its floors."""
+"""Robosuite's tasks, as data. To add one, add an entry here, and measure its floors.
+
+A task's floors are the scores of agents that ignore what they see. A *surface* is a part of the
+scene that a level can give another texture, such as "table". "The paper" is RL-ViGen's.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-HORIZON = 500  # steps
+HORIZON = 500  # control steps in an episode
 _ROOM = {"floor": "floorplane", "wall": "walls_mat"}
 _TABLE = {**_ROOM, "table": "table_ceramic", "table_legs": "table_legs_metal"}
 _PEGS = {**_TABLE, "round_peg": "smetal", "square_peg": "bmetal"}
@@ -13,17 +17,18 @@ _PEGS = {**_TABLE, "round_peg": "smetal", "square_peg": "bmetal"}
 class RobosuiteTask:
     """A task of robosuite, and what its model calls the things that a level changes.
 
-    A task that has no scenes of its own in robosuite.yaml takes those under `all`, which are
-    Lift's. It then needs the surfaces of `_TABLE`, and one named `object` in place of the cube.
+    difficulty_presets/robosuite.yaml lists each level's scenes, which assign textures to surfaces.
+    A task that has no scenes of its own there takes those under `all`, which are Lift's. It then
+    needs the surfaces of `_TABLE`, and one named `object` in place of the cube.
     """
 
-    class_name: str
-    materials: Mapping[str, str]  # by the name of their surface
+    class_name: str  # of robosuite's environment
+    materials: Mapping[str, str]  # the name of each surface's MuJoCo material
     objects: tuple[str, ...]  # the bodies that the task is about
     arms: int = 1
     actions_per_arm: int = 7  # a hand that does not open has 6
     camera: str = "agentview"
-    is_in_paper: bool = False  # then it is part of the suite's score
+    is_in_paper: bool = False  # only the paper's tasks count in the suite's score
     feels_force: bool = False  # whether its reward reads the wrist's sensor
 
 

@@ -4,6 +4,8 @@
 
 f and t are critically damped accelerations towards the goal position and orientation, L_p and L_r
 the hand's apparent inertias for each alone, and N the null-space projector of the whole pose.
+J is the hand's Jacobian, M the arm's inertia matrix, q and dq the joints' angles and speeds, q0 the
+angles at the start, and k is `POSTURE_STIFFNESS`. A prime (') is a transpose.
 """
 
 import math
@@ -16,14 +18,19 @@ MAX_MOVE = 0.05  # m a control step, at an action of 1
 MAX_TURN = 0.5  # rad
 STIFFNESS = 150.0  # 1/s^2
 POSTURE_STIFFNESS = 10.0  # 1/s^2, towards the joint angles at the start
-_SINGULAR = 1e-15  # a pivot below this share of its diagonal entry is a direction lost
+# A pivot below this share of its diagonal entry counts as zero: the matrix is singular there.
+_SINGULAR = 1e-15
 
 
 @kernel
 def set_goal(
     action: np.ndarray, position: np.ndarray, orientation: np.ndarray, goal: np.ndarray
 ) -> None:
-    """Write the pose that `action` asks for into `goal`: three rows of rotation, then position."""
+    """Write the pose that `action` asks for into `goal`: three rows of rotation, then position.
+
+    `action` starts with a move and a rotation vector, three numbers each. The other arguments are
+    as in `arm_torques`.
+    """
     for i in range(3):
         goal[3, i] = position[i] + MAX_MOVE * action[i]
     turn = MAX_TURN * action[3:6]
@@ -50,7 +57,22 @@ def arm_torques(
     limits: np.ndarray,
     torques: np.ndarray,
 ) -> None:
-    """Write the joint torques of a chain of hinges, given the hand's and the joints' state."""
+    """Write the joint torques of a chain of hinges, given the hand's and the joints' state.
+
+    Args:
+        goal: (4, 3): the hand's target, as three rows of rotation and then the position.
+        posture: (joint,): the angles q0.
+        position: (3,): the hand's position in the world.
+        orientation: (9,): the hand's rotation matrix, row by row.
+        anchors: (joint, 3): a point on each hinge's axis, in the world.
+        axes: (joint, 3): the direction of each hinge's axis.
+        angles: (joint,): q.
+        speeds: (joint,): dq.
+        packed_inertia: MuJoCo's `qM`, from the arm's first joint on.
+        bias: (joint,): the torques that cancel gravity and the Coriolis and centrifugal forces.
+        limits: (joint, 2): the least and the greatest torque.
+        torques: (joint,): the output.
+    """
     count = len(angles)
     jacobian = np.empty((6, count))
     for joint in range(count):
@@ -62,6 +84,8 @@ def arm_torques(
     inertia = _unpack(packed_inertia, count)
     mobility = _mobility(inertia, jacobian)
 
+    # `wrench` holds in turn the error of the pose, the accelerations f and t, and the force and
+    # torque that give them.
     wrench = np.empty(6)
     for i in range(3):
         a, b = (i + 1) % 3, (i + 2) % 3
@@ -148,7 +172,7 @@ def _mobility(inertia: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
 def _factor(matrix: np.ndarray) -> np.ndarray:
     """Factor a symmetric matrix as L D L'.
 
-    The result has L below the diagonal and 1/D on it, with 0 for a lost direction.
+    The result has L below the diagonal and 1/D on it, with 0 where the matrix is singular.
     """
     factors = matrix.copy()
     for k in range(len(factors)):

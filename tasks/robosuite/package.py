@@ -16,6 +16,7 @@ from vigen.tasks.render.gl_context import new_context
 
 
 def robosuite_folder() -> Path:
+    """Return the folder in which robosuite is installed, without importing it."""
     found = find_spec("robosuite")
     if found is None or found.origin is None:
         raise RunError("robosuite is not installed. Run: pip install robosuite==1.4.0")
@@ -52,6 +53,7 @@ def import_robosuite() -> Any:
 
 
 def _placeholder(name: str) -> ModuleType:
+    """Register and return an empty module, which any later import of `name` gets."""
     sys.modules[name] = ModuleType(name)
     return sys.modules[name]
 

@@ -1,4 +1,8 @@
-"""The training scenes: their parts, and how they differ from robosuite's own."""
+"""The training scenes: their parts, and how they differ from robosuite's own.
+
+A training scene is a task's model before any level changes it. `task` is a key of `catalog.TASKS`,
+and "the paper" and "the original" are RL-ViGen and its code.
+"""
 
 from pathlib import Path
 
@@ -13,6 +17,7 @@ _DOOR_TEXTURES = {"floor": "wood-tiles", "wall": "cream-plaster", "table": "cera
 
 
 def scene_parts(task: str) -> SceneParts:
+    """Return the surfaces, arms and textures that a level may name in this task."""
     surfaces = {
         name: Surface(material, "2d" if name in _FLAT_SURFACES else "cube")
         for name, material in TASKS[task].materials.items()
@@ -42,7 +47,7 @@ def make_training_scene(spec: mujoco.MjSpec, task: str, arm: str) -> None:
     # The paper's MuJoCo had only the older solver of convex contacts. Under today's, a replayed
     # episode of Door ends radians away from the original's.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_NATIVECCD
-    # Or each physics step would clear a flag for every triangle, which only a viewer reads.
+    # Otherwise each physics step clears a flag for every triangle, which only a viewer reads.
     spec.visual.global_.bvactive = False
     if arm == "Sawyer":
         # Today's MuJoCo refuses its flat meshes as solids. They are only drawn, and have no mass.

@@ -14,10 +14,17 @@ from vigen.tasks.robosuite.catalog import TASKS
 from vigen.tasks.robosuite.stock import CONTROL_HZ, build_stock, global_seed
 from vigen.tasks.simulation import Outcome, has_diverged
 
-_template = lru_cache(maxsize=1)(build_stock)  # episodes in lock-step compile one model
+# Simulations of one task, arm and level are copies of one build, so its model is compiled once.
+_template = lru_cache(maxsize=1)(build_stock)
 
 
 class RobosuiteSimulation:
+    """A robosuite task as a `Simulation`, which describes the arguments and methods.
+
+    `_stock` is robosuite's own environment. It resets the episode and computes the reward, but its
+    `step` is never called.
+    """
+
     parts = staticmethod(scenes.scene_parts)
 
     def __init__(self, scene: str, arm: str | None, slots: tuple[str, ...]) -> None:
@@ -48,8 +55,8 @@ class RobosuiteSimulation:
                 arm.actuate()
             mujoco.mj_step2(model, data)
         if self._can_jam and has_diverged(data):
-            # The other arms' fingers have no damping, so wedging them can blow the physics up. The
-            # original then goes on from MuJoCo's default pose, far from the object.
+            # A Robotiq gripper's fingers have no damping, so wedging them can blow the physics up.
+            # RL-ViGen's code then goes on from MuJoCo's default pose, far from the object.
             return Outcome(0.0, success=False, terminated=True)
         # As in robosuite, rewards and frames use the poses from before the last physics step.
         with redirect_stdout(None):  # Wipe prints each joint that reaches its limit
@@ -74,6 +81,7 @@ class RobosuiteSimulation:
             robot.recent_ee_forcetorques.push(np.concatenate([robot.ee_force, robot.ee_torque]))
 
     def _command(self, action: np.ndarray) -> None:
+        """Give each arm its part of the action, in the arms' order."""
         for arm in self._arms:
             if not self._started:  # not at reset, so that a caller can set the state in between
                 arm.start()

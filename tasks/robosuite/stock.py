@@ -1,4 +1,7 @@
-"""Build robosuite's own environment for a task, with the paper's settings and scene."""
+"""Build robosuite's own environment for a task, with the paper's settings and scene.
+
+"Stock" means robosuite's own, and "the paper" is RL-ViGen's.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,12 +33,17 @@ def global_seed(seed: int) -> Iterator[None]:
 
 
 def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
-    """Build a robosuite environment that does not render, with spare textures for `slots`."""
+    """Build a robosuite environment that does not render.
+
+    `task` is a key of `catalog.TASKS`. `slots` names the surfaces, such as the table, that get a
+    spare texture for a level to fill.
+    """
     robosuite = import_robosuite()
     class_name = TASKS[task].class_name
     arm_count = TASKS[task].arms
 
     def initialize_sim(env: Any, xml_string: None = None) -> None:
+        """Compile the model with our edits, in place of robosuite's `_initialize_sim`."""
         xml = env.model.get_xml()
         spec = mujoco.MjSpec.from_string(xml)
         scenes.make_training_scene(spec, task, arm)
@@ -50,7 +58,7 @@ def build_stock(task: str, arm: str, slots: tuple[str, ...] = ()) -> Any:
     def middle_size(size: Any, size_max: Any, size_min: Any, *defaults: Any) -> np.ndarray:
         if size is not None:
             return np.array(size)
-        # robosuite draws the cube's and the peg's size once a build; the test needs one scene.
+        # robosuite draws the cube's and the peg's size at each build. Scores need a fixed size.
         return (np.array(size_min) + np.array(size_max)) / 2
 
     stock_class = robosuite.environments.base.REGISTERED_ENVS[class_name]

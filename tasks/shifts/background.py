@@ -1,4 +1,8 @@
-"""Play a clip on some surfaces: as their texture, or by painting them one colour to key on."""
+"""Play a video clip on some surfaces of the scene, such as the sky and the floor.
+
+The clip is either their texture, or it is keyed in as on a green screen: the surfaces are painted
+one colour, and the clip replaces that colour in the rendered frame.
+"""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -10,11 +14,14 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift, ShiftContext
 from vigen.tasks.shifts.surfaces import cover, largest_side
 
-# With this many texels for each pixel of the image, a camera reads only the smaller mipmaps.
+# A texture is halved while its side is this many times the image's, or more: the camera would read
+# only its smaller mipmaps.
 _MOST_TEXELS_A_PIXEL = 4.5
 
 
 class Frames(Protocol):
+    """A video clip, read one frame at a time."""
+
     def __len__(self) -> int: ...
 
     def frame(self, step: int) -> np.ndarray:
@@ -28,7 +35,8 @@ OpenClip = Callable[[int, np.random.Generator, int], Frames]
 def bounced_frame(count: int, first: int, direction: int, changes: int) -> int:
     """Return the frame that a clip shows after some changes, if it plays to and fro.
 
-    As in Distracting Control, a round trip shows the last frame twice and frame 0 once.
+    It has `count` frames, starts at `first` in `direction` (1 or -1), and moves one frame at each
+    change. As in Distracting Control, a round trip shows the last frame twice and frame 0 once.
     """
     round_trip = 2 * count - 1
     if direction > 0:
@@ -42,6 +50,11 @@ def bounced_frame(count: int, first: int, direction: int, changes: int) -> int:
 
 
 class _ClipShift(Shift):
+    """The base of both ways to show a clip. It opens the episode's clip and picks each frame.
+
+    `task` is the simulator's name for the task. `bgr` swaps the clip's red and blue.
+    """
+
     def __init__(
         self,
         context: ShiftContext,
@@ -72,6 +85,7 @@ class _ClipShift(Shift):
         self._step += 1
 
     def frame_number(self) -> int:
+        """Return which of the clip's frames to show at the current agent step."""
         if self._background.play == "loop":
             return self._step
         changes = self._context.distractions_by(self._step)

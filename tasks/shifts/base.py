@@ -21,14 +21,18 @@ class ShiftContext:
     """The model that our own shifts change, and how it is drawn."""
 
     model: mujoco.MjModel
-    parts: SceneParts
-    cameras: tuple[int, ...]
+    parts: SceneParts  # the task's surfaces and other parts, by name
+    cameras: tuple[int, ...]  # MuJoCo's ids of the cameras that the agent sees through
     renderer: Renderer
     image_size: int
     action_repeat: int
 
     def distractions_by(self, agent_steps: int) -> int:
-        """Count Distracting Control's changes so far. It makes one every second control step."""
+        """Return how often Distracting Control has changed its scene after `agent_steps`.
+
+        That benchmark moves its video, colours and camera once every second control step. An agent
+        step is `action_repeat` control steps.
+        """
         return agent_steps * self.action_repeat // 2
 
 
@@ -41,7 +45,7 @@ class Shift:
         intensity: 0 must give the training scene, and 1 is the level's own strength.
     """
 
-    name = ""  # under a level's `shifts`, and for --factor
+    name = ""  # its key under a level's `shifts`, and its name for --factor
 
     class Settings(BaseModel):
         model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -52,7 +56,12 @@ class Shift:
         self.intensity = intensity
 
     def carry_over(self, random: np.random.Generator, steps: int) -> None:
-        """Before `start`, leave behind what an earlier episode of these draws and steps would."""
+        """Apply what an earlier episode would have left behind in the scene.
+
+        Only a level with `carry_over` calls this, before `start`, once for each earlier episode
+        that it names. `random` is that episode's generator, and `steps` is how long it is taken to
+        have lasted.
+        """
 
     def start(self, episode: int, random: np.random.Generator) -> None:
         """Change the model, which shows the training scene, for a new episode."""
@@ -61,7 +70,7 @@ class Shift:
         """Change the model before an agent step."""
 
     def pose(self, data: mujoco.MjData) -> None:
-        """Before each frame, move what MuJoCo has placed and physics never reads."""
+        """Before each frame, move what physics never reads in `data`, such as a camera's pose."""
 
     def paint(self, frame: np.ndarray) -> np.ndarray:
         """Change a rendered (height, width, RGB) frame."""

@@ -10,6 +10,8 @@ _FOV_RANGE = (1, 179)  # degrees
 
 
 class CameraShift(Shift):
+    """Displaces the camera whose MuJoCo id is `number`, once an episode, within `limits`."""
+
     def __init__(
         self, context: ShiftContext, number: int, limits: Camera, intensity: float
     ) -> None:
@@ -22,7 +24,8 @@ class CameraShift(Shift):
         limits = self._limits
         intensity = self._intensity
         offset = intensity * limits.position * random.uniform(-1, 1, size=3)
-        for position in (camera.pos, camera.pos0, camera.poscom0):  # its mode decides which counts
+        # A camera's mode decides which of these MuJoCo reads, so all three move.
+        for position in (camera.pos, camera.pos0, camera.poscom0):
             position += offset
 
         before = _quaternion_to_matrix(camera.quat)
@@ -38,7 +41,8 @@ class CameraShift(Shift):
             camera.quat += intensity * limits.quaternion * random.uniform(-1, 1, size=4)
             mujoco.mju_normalize4(camera.quat)
         if limits.rotation or limits.quaternion:
-            # MuJoCo's products, since NumPy's differ in the last bit between machines.
+            # A tracking camera takes its orientation from `mat0`, so give that the same turn.
+            # The products are MuJoCo's, since NumPy's differ in the last bit between machines.
             change = np.empty((3, 3))
             mujoco.mju_mulMatTMat(change, before, _quaternion_to_matrix(camera.quat))
             tracking = camera.mat0.reshape(3, 3)

@@ -7,7 +7,8 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift, ShiftContext
 
 _UNSET = (0.5, 0.5, 0.5, 1.0)  # a geom of this colour shows its material's
-_DARKEST = 0.1  # since a video takes the place of all that is black
+# Jitter keeps each channel at or above this, since a video background replaces all black pixels.
+_DARKEST = 0.1
 
 
 class ColorShift(Shift):
@@ -17,13 +18,15 @@ class ColorShift(Shift):
         model = context.model
         self._model = model
         self._color = color
+        # A boolean for each geom. Unless the task says otherwise, the robot is all that can move.
         self._is_robot = model.body_weldid[model.geom_bodyid] > 0
         is_robot = context.parts.is_robot
         if is_robot:
             self._is_robot[:] = [is_robot(model.geom(geom).name) for geom in range(model.ngeom)]
 
     def carry_over(self, random: np.random.Generator, steps: int) -> None:
-        self.start(0, random)  # which blends into the colours that it finds
+        # `start` blends into the colours that it finds, so tints build up over episodes.
+        self.start(0, random)
 
     def start(self, episode: int, random: np.random.Generator) -> None:
         model = self._model

@@ -12,7 +12,10 @@ _TRACKED_BODY = 1  # the model's first; a camera tracks the centre of mass of it
 
 
 class _Wandering(Shift):
-    """A shift that takes one random step at each of Distracting Control's changes."""
+    """A shift that takes one random step every second control step, as in Distracting Control.
+
+    `strength` is that benchmark's difficulty, from 0 to 1.
+    """
 
     def __init__(self, context: ShiftContext, strength: float) -> None:
         self._context = context
@@ -50,7 +53,8 @@ class ColorDrift(_Wandering):
 class CameraOrbit(_Wandering):
     """Lets the camera wander about the origin or a tracked body, while it faces its target.
 
-    `place` is a radius, an azimuth and a polar angle.
+    `number` is the camera's MuJoCo id. `place` is its position about that centre, as a radius, an
+    azimuth and a polar angle. `roll` is its turn about the line of sight. Angles are in radians.
     """
 
     def __init__(self, context: ShiftContext, number: int, strength: float) -> None:
@@ -80,11 +84,14 @@ class CameraOrbit(_Wandering):
         axes[:] = turned(self._look_along(self._target - position), rotation(Z, self.roll))
 
     def _place_near(self, own: np.ndarray) -> None:
-        """Set the bounds around the camera's own place, and draw a start and a velocity in them."""
+        """Set the bounds around the camera's own place, and draw a start and a velocity in them.
+
+        `own` is where the camera is before it wanders, in the same coordinates as `place`.
+        """
         strength = self._strength
         random = self._random
         radius, azimuth, polar = own
-        self._reach = math.pi / 2 * strength
+        self._reach = math.pi / 2 * strength  # how far each angle may stray
         self._low = np.array([1 - 0.5 * strength, 1, 1]) * own - [0, self._reach, self._reach]
         self._high = np.array([1 + 1.5 * strength, 1, 1]) * own + [0, self._reach, self._reach]
         self._is_overhead = polar < 1e-6
@@ -99,7 +106,7 @@ class CameraOrbit(_Wandering):
         self.roll = random.uniform(-self._reach, self._reach)
         heading = random.normal(size=3)
         self._velocity = heading / math.hypot(*heading) * random.uniform(0, 0.4 * strength)
-        self._spin = random.uniform(-1, 1) * math.pi / 50 * strength
+        self._spin = random.uniform(-1, 1) * math.pi / 50 * strength  # change of roll a step
         self._is_placed = True
         self._wander()
 

@@ -9,7 +9,8 @@ from vigen.difficulty_presets.schema import Light, Swing, Vector
 from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift, ShiftContext
 
-_POSITIONS = ("light_pos", "light_pos0", "light_poscom0")  # a light's mode decides which counts
+# A light's mode decides which of these arrays MuJoCo reads, so all three move.
+_POSITIONS = ("light_pos", "light_pos0", "light_poscom0")
 
 
 class LightShift(Shift):
@@ -56,7 +57,11 @@ def _swing_offset(swing: Swing, steps: int) -> np.ndarray:
 
 
 class SpotlightShift(Shift):
-    """Turns every light into a spotlight that casts shadows, and moves to and fro on a line."""
+    """Turns every light into a spotlight that casts shadows, and moves to and fro on a line.
+
+    It begins at `start`, moves by `step` at each agent step, and turns back once its x has left
+    `x_range`. All are in metres.
+    """
 
     def __init__(
         self, context: ShiftContext, start: Vector, step: Vector, x_range: tuple[float, float]

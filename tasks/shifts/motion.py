@@ -11,6 +11,8 @@ _AXES = np.eye(3)
 
 
 class MotionShift(Shift):
+    """Sways and shakes the camera whose MuJoCo id is `camera`."""
+
     def __init__(self, camera: int, motion: Motion, intensity: float) -> None:
         self._camera = camera
         self._motion = motion
@@ -19,7 +21,7 @@ class MotionShift(Shift):
     def start(self, episode: int, random: np.random.Generator) -> None:
         self._random = random
         self._step = 0
-        # Each axis of the position and of the direction has a rhythm of its own.
+        # Row 0 is for the position and row 1 for the rotation. Each axis has a rhythm of its own.
         self._phases = random.uniform(size=(2, 3))
         self._periods = self._motion.period * random.uniform(0.5, 1.5, size=(2, 3))
         self._shake = random.uniform(-1, 1, size=3)

@@ -1,4 +1,8 @@
-"""Give the body, the sky and the floor the colours of a palette."""
+"""Give the body, the sky and the floor the colours of a palette.
+
+A palette is four colours: one for the robot's body, one for the sky, and two for the floor's
+pattern.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,7 +17,10 @@ from vigen.tasks.shifts.surfaces import cover
 
 
 class PaletteShift(Shift):
-    """Gives episode k palette k. Without any palettes, each episode generates its own."""
+    """Gives episode k palette k. Without any palettes, each episode generates its own.
+
+    `parts` lists which of "body", "sky" and "floor" to colour.
+    """
 
     def __init__(
         self, context: ShiftContext, palettes: Sequence[Palette], parts: Sequence[str]
@@ -49,5 +56,6 @@ class PaletteShift(Shift):
 
 @lru_cache(maxsize=8)
 def _compile_texture(texture: str) -> np.ndarray:
+    """Return the image that MuJoCo makes of a `<texture>` element: (height, width, RGB)."""
     model = mujoco.MjModel.from_xml_string(f"<mujoco><asset>{texture}</asset></mujoco>")
     return model.tex_data.reshape(model.tex_height[0], -1, 3)

@@ -1,4 +1,9 @@
-"""All of a level's shifts together, each episode starting from the training scene."""
+"""Build the shifts that a level asks for, and run them in order.
+
+Here `task` is the simulator's name for the task (`TaskSpec.scene`), and `pack` names the asset
+pack, the set of textures and clips to use. A level's *scenes* are assignments of textures to
+surfaces, of which each episode shows one. The *training scene* is the model with no shift.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -53,11 +58,14 @@ _APPEARANCE = (
 
 
 class SceneRandomizer:
+    """All of a level's shifts. Each method calls the `Shift` method of that name on every one."""
+
     def __init__(self, context: ShiftContext, level: Level, task: str, pack: str) -> None:
         self._context = context
         self._carry_over = level.carry_over
         self._training_scene = {name: getattr(context.model, name).copy() for name in _APPEARANCE}
-        # A shift writes any other surface whole at each start.
+        # Only a surface that some episodes leave alone needs its texture restored. Any other is
+        # never changed, or is overwritten in every episode.
         self._training_texels = {
             surface: texels_of(context, surface) for surface in level.sometimes_textured(task)
         }
@@ -72,6 +80,8 @@ class SceneRandomizer:
         for surface, texels in self._training_texels.items():
             set_texels(self._context, surface, texels)
         for purpose, shift in self._shifts.items():
+            # Some levels keep tints and the spotlight's place from earlier episodes. Those are
+            # replayed, so that an episode looks the same in whatever order episodes are run.
             if self._carry_over:
                 for earlier in self._carry_over.earlier(episode):
                     shift.carry_over(random_stream(seed, earlier, purpose), self._carry_over.steps)
@@ -82,6 +92,7 @@ class SceneRandomizer:
             shift.advance()
 
     def pose(self, data: mujoco.MjData) -> None:
+        # Place the cameras and lights from the model, which also undoes the last frame's `pose`.
         mujoco.mj_camlight(self._context.model, data)
         for shift in self._shifts.values():
             shift.pose(data)
@@ -170,6 +181,10 @@ def _texture_path(
 
 
 def _clip_opener(background: Background, files: dict[str, Path]) -> OpenClip:
+    """Return the function that opens an episode's clip.
+
+    The clips are the user's own (`footage`), or else the pack's. With neither, each is generated.
+    """
     if background.footage:
         paths = checked_clips(background.footage)
     else:

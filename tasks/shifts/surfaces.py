@@ -1,4 +1,8 @@
-"""Put an image on a surface: in its own texture, or in a spare one compiled into the model."""
+"""Put an image on a surface: in its own texture, or in a spare one compiled into the model.
+
+A *surface* is a named part of the scene, such as the floor or the sky: see `simulation.Surface`. A
+*slot* is such a spare texture, and a texel is a pixel of a texture.
+"""
 
 import math
 from collections.abc import Iterable
@@ -42,7 +46,7 @@ def largest_side(context: ShiftContext, surface: str) -> int:
 
 
 def texels_of(context: ShiftContext, surface: str) -> np.ndarray:
-    """Return a copy of the image in the surface's texture."""
+    """Return a copy of the image in the surface's texture: (height, width, channel)."""
     texture = context.model.texture(_texture_name(context.parts, surface))
     shape = texture.height[0], texture.width[0], texture.nchannel[0]
     return context.model.tex_data[texture.adr[0] :][: math.prod(shape)].reshape(shape).copy()
@@ -77,7 +81,7 @@ def cover(context: ShiftContext, surface: str, image: np.ndarray) -> None:
     for geom in part.hides:
         model.geom(geom).group = UNSEEN_GROUP
     if part.site:
-        model.site(part.site).group = 0
+        model.site(part.site).group = 0  # a group that is drawn
 
 
 def _texture_name(parts: SceneParts, surface: str) -> str:

@@ -12,7 +12,10 @@ from vigen.tasks.shifts.surfaces import cover, largest_side
 
 
 class TextureShift(Shift):
-    """Shows scene k in episode k. A surface without a file gets a generated texture."""
+    """Gives each episode the next of `scenes`, in a cycle.
+
+    A scene maps the names of surfaces to image files. None stands for a generated texture.
+    """
 
     def __init__(self, context: ShiftContext, scenes: list[Mapping[str, Path | None]]) -> None:
         self._context = context

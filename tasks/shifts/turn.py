@@ -1,4 +1,7 @@
-"""DMC-GB2's geometric shifts: roll the camera, and turn it so that the body leaves the centre."""
+"""DMC-GB2's geometric shifts: roll the camera, and turn it so that the body leaves the centre.
+
+DMC-GB2 is the second DMControl Generalization Benchmark.
+"""
 
 import math
 
@@ -9,13 +12,20 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.shifts.base import Shift
 from vigen.tasks.streams import random_stream
 
-POSES = 100
-# As in DMC-GB2, one shuffle serves both, so each roll always comes with the same turn.
+POSES = 100  # episodes cycle through this many camera poses
+# The pose of each episode. As in DMC-GB2, one shuffle serves both the roll and the turn, so each
+# roll always comes with the same turn.
 ORDER = random_stream(0, 0, "order of camera poses").permutation(POSES)
 X, Y, Z = np.eye(3)
 
 
 class TurnShift(Shift):
+    """Gives the camera whose MuJoCo id is `camera` a fixed turn and roll in each episode.
+
+    The rolls are evenly spaced within `roll` degrees either way. The sideways and vertical turns,
+    also in degrees, are a point on the outline of the rectangle `edge`.
+    """
+
     def __init__(self, camera: int, roll: float, edge: Rectangle | None, intensity: float) -> None:
         self._camera = camera
         self._roll = roll

@@ -1,4 +1,8 @@
-"""Refuse an environment whose scores could not be trusted."""
+"""Refuse an environment whose scores could not be trusted.
+
+These run when a Gymnasium environment is made into a task. A *trial* is a short episode of fixed
+random actions, whose rewards and joint positions are compared exactly.
+"""
 
 from contextlib import closing
 from functools import cache
@@ -66,6 +70,7 @@ def _check_that_looks_do_not_count(simulation: WrappedSimulation, unchanged: Tri
 
 
 def check_that_it_can_be_drawn(wrapped: WrappedEnv) -> None:
+    """Draw one tiny frame, and refuse a model that has what the default renderer cannot draw."""
     simulation = WrappedSimulation.of(wrapped)(wrapped.name, arm=None, slots=())
     with closing(simulation.env):
         simulation.reset(_SEED)

@@ -1,4 +1,10 @@
-"""Find the camera, the surfaces, the robot and the objects of a model."""
+"""Find the camera, the surfaces, the robot and the objects of a model.
+
+`survey.py` calls these on a Gymnasium environment. `asked` and `given` are what the user passed to
+`vigen.register_env`, which overrides our guess. A *surface* is a set of geoms that levels give one
+texture. A *tree* is a child of the world body with all its descendants, and goes by that child's
+id.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,7 +26,7 @@ from vigen.tasks.wrapped.description import (
 # The surfaces that our levels change, and the words that give each away in a model's names.
 USUAL_SURFACES = {"floor": ("floor", "ground"), "table": ("table",), "wall": ("wall",)}
 _DRAWN_GROUPS = 3  # MuJoCo draws groups 0 to 2
-_WORLD = 0  # the number of its body
+_WORLD = 0  # the id of MuJoCo's world body
 
 
 def find_camera(built: BuiltEnv, asked: str | None) -> tuple[str, FreeView | None]:
@@ -109,6 +115,7 @@ def names_of(model: mujoco.MjModel, geom: int) -> list[str]:
 
 
 def _geoms_named(model: mujoco.MjModel, listed: Names) -> list[int]:
+    """Return the geoms whose own name, body's name or material's name is in `listed`."""
     names_by_geom = [names_of(model, geom) for geom in range(model.ngeom)]
     known = [name for own in names_by_geom for name in own]
     wanted = {names.resolve(name, known, "geom, body or material") for name in listed}
@@ -136,7 +143,7 @@ def find_objects(model: mujoco.MjModel, given: Names | None) -> tuple[int, ...]:
 
 
 def find_robot(model: mujoco.MjModel, objects: Iterable[int]) -> list[int]:
-    """Return the first body of each tree that moves and is no object, as the masks count them."""
+    """Return the root of each tree that moves and is no object: the robot of a segmentation."""
     return [tree for tree in _moving_trees(model) if tree not in objects]
 
 

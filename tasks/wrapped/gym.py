@@ -14,12 +14,12 @@ SUITE = "gym"
 
 @dataclass(frozen=True)
 class _Listed:
-    """What a survey would find. It is stated here, so that to list the tasks loads no model."""
+    """Facts about a task, stated here so that listing the tasks need not load their models."""
 
-    actions: int
+    actions: int  # the length of an action
     camera: str = DEFAULT_CAMERA
     horizon: int = 1000
-    is_in_score: bool = False
+    is_in_score: bool = False  # whether it counts in the suite's score
 
 
 _LISTED = {

@@ -17,6 +17,7 @@ _DECIMALS = 6  # so that a last bit which differs between machines changes no ha
 
 
 def hash_model(model: mujoco.MjModel, beginnings: tuple[str, ...]) -> str:
+    """Hash the model's physics options, and its arrays whose names have these beginnings."""
     arrays = [getattr(model, name) for name in dir(model) if name.startswith(beginnings)]
     options = [getattr(model.opt, name) for name in dir(model.opt) if not name.startswith("_")]
     return hash_numbers([*arrays, *options])

@@ -1,4 +1,7 @@
-"""The suite `metaworld`: Meta-World's 50 tasks (Yu et al., 2019), on DrM's protocol."""
+"""The suite `metaworld`: Meta-World's 50 tasks (Yu et al., 2019), on DrM's protocol.
+
+DrM (Xu et al., 2024) is a visual RL method. docs/metaworld.md compares its settings with ours.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +21,7 @@ PACKAGE_VERSION = "3.1.2"
 _CAMERA = "corner2"
 _CAMERA_POSITION = (0.75, 0.075, 0.7)  # m; nearer than Meta-World's own, as in DrM and TD-MPC2
 
-# Meta-World's own set MT10.
+# The tasks that count in the suite's score: Meta-World's own set MT10.
 _IN_SCORE = """
     reach push pick-place door-open drawer-open drawer-close button-press-topdown
     peg-insert-side window-open window-close
@@ -57,9 +60,10 @@ def make_env(name: str) -> gymnasium.Env:
             f"pip install --no-deps metaworld=={PACKAGE_VERSION}"
         )
     env = import_module("metaworld.env_dict").ALL_V3_ENVIRONMENTS[name]()
-    env._set_task_called = True
-    env._partially_observable = False  # which hides the goal in the state, and not in the pixels
+    env._set_task_called = True  # otherwise it refuses to step until `set_task` is called
+    env._partially_observable = False  # True would hide the goal in the state, not in the pixels
     del env.sawyer_observation_space  # it was worked out with the goal hidden
+    # Draw new places for the objects and the goal at each reset, from the seeded generator.
     env._freeze_rand_vec = False
     env.seeded_rand_vec = True
     camera = env.model.camera(_CAMERA)
@@ -72,13 +76,16 @@ def make_env(name: str) -> gymnasium.Env:
 
 
 def _place_goal_markers(env: Any) -> None:
-    """Meta-World places them in each step, and in nine tasks its next `mj_forward` undoes that."""
+    """Put the sites that mark the goal in their places, before a frame is drawn.
+
+    Meta-World places them in each step, but in nine tasks its next `mj_forward` undoes that.
+    """
     for site, position in env._target_site_config:
         env.data.site(site).xpos = position[:3]
 
 
 class _SeededAtReset(gymnasium.Wrapper):
-    """Meta-World's own `reset` ignores its seed."""
+    """Makes `reset` use its seed, which Meta-World's own `reset` ignores."""
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         env: Any = self.env

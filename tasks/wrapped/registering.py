@@ -38,15 +38,16 @@ def register_env(
     Args:
         name: `suite/task`, such as `mine/cheetah`.
         env: A Gymnasium id, or a function that makes the environment.
-        camera: One of the model's. By default it is the first, or Gymnasium's default view.
+        camera: The name of a camera of the model. By default it is the first, or Gymnasium's
+            default view if the model has none.
         surfaces: The geoms, bodies or materials that make the `floor`, the `table`, the `wall`,
             or a surface for levels of your own. An empty list says that there is none.
         objects: The bodies that the task is about. All else that moves is the robot.
         success: The key of a step's `info` that is true once the task is solved.
         metric: What the suite is scored by.
         horizon: The steps of an episode, if the environment has no limit or you want a lower one.
-        action_repeat: The environment's steps that each of the agent's lasts.
-        episodes: The protocol's, for each level.
+        action_repeat: For how many of the environment's steps each action is repeated.
+        episodes: How many episodes a standard evaluation plays at each level.
         version: Raise it when you change the task in code that is outside the environment's class.
     """
     suite, _, task = name.partition("/")
@@ -78,7 +79,7 @@ def register_env(
     )
     _check_fits_suite(spec)
     registry.register(spec)
-    if not registry.is_loading_plugins():  # or else every command would print it
+    if not registry.is_loading_plugins():  # plug-ins load at every command, so stay quiet there
         log.info(findings_of(spec))
     return spec
 
@@ -108,7 +109,7 @@ def _check_fits_suite(spec: TaskSpec) -> None:
     for other in registry.all_tasks():
         if names.fold(other.suite) != names.fold(spec.suite):
             continue
-        if not other.wrapped:
+        if not other.wrapped:  # it is not a Gymnasium environment
             raise InputError(
                 f"The suite {other.suite} has tasks of another kind. Name a new suite."
             )

@@ -1,4 +1,8 @@
-"""Describe a Gymnasium environment as a task. `register_env` and our wrapped suites both do."""
+"""Describe a Gymnasium environment as a task. `register_env` and our wrapped suites both do.
+
+`wrapped_task` is for the tasks that we list, whose shapes are written down. `surveyed_task` is for
+any other: it takes a *survey*, which makes the environment and inspects it.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

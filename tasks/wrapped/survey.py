@@ -1,4 +1,8 @@
-"""Make an environment once, play a few steps, and write down what it holds."""
+"""Make an environment once, play a few steps, and write down what it holds.
+
+The result is a `Survey`: the parts of the scene that levels change, and hashes that tell whether
+two people's scores come from the same environment.
+"""
 
 from collections.abc import Iterable
 from contextlib import closing
@@ -16,14 +20,14 @@ from vigen.tasks.wrapped.building import BuiltEnv, build, own_action, reporting_
 from vigen.tasks.wrapped.description import Survey, WrappedEnv
 
 _TRIAL_STEPS = 30
-_WHOLE_EPISODE_STEPS = 2000  # at most
+_WHOLE_EPISODE_STEPS = 2000  # the longest trial, played only to find the key of success
 
 
 class Trial(NamedTuple):
     """A short episode of fixed random actions."""
 
     rewards: list[float]
-    positions: list[np.ndarray]
+    positions: list[np.ndarray]  # `qpos` after each step
     info: dict[str, Any]  # of the last step
 
     def equals(self, other: "Trial") -> bool:
@@ -31,6 +35,7 @@ class Trial(NamedTuple):
 
 
 def trial_actions(size: int, steps: int = _TRIAL_STEPS) -> np.ndarray:
+    """Return random actions in [-1, 1], the same at every call: (step, action)."""
     return np.random.default_rng(0).uniform(-1, 1, (steps, size))
 
 

@@ -18,7 +18,7 @@ from tools.builtin_pack import landscapes, palettes, rooms, tables, textures, to
 from vigen.difficulty_presets.packs import BUILTIN
 from vigen.difficulty_presets.palettes import CSV_COLUMNS
 
-Clips = Callable[[int], Iterable[np.ndarray]]
+Clips = Callable[[int], Iterable[np.ndarray]]  # from a clip's number to its RGB frames
 # Options of the H.264 encoder.
 _FINE = {"crf": "22"}
 _EASY = {"crf": "19", "preset": "veryslow"}

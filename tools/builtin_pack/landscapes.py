@@ -25,10 +25,11 @@ class Landscape(NamedTuple):
     cover: float  # the clouds' opacity
     land: str  # colours, from shade to light
     horizon: float  # from the top, in heights of the view
-    stars: int = 0
+    stars: int = 0  # how many are scattered over the canvas
     pan: float = 0.15  # canvas pixels a frame, of the nearest hills
 
 
+# The outdoor scene among the hard clips of `tours.py`.
 GARDEN = Landscape("#88b0e0 #e0e8f0", "#ffffff", 0.8, "#182810 #608840 #c8d0a0", 0.35, pan=1)
 EASY = [
     Landscape("#000820 #022034 #0c1828", "#4890b0", 0.28, "#04060c #10121c", 0.86, 7000, 0),
@@ -49,6 +50,7 @@ EASY = [
 
 
 def clip(number: int) -> Iterator[np.ndarray]:
+    """Return the frames of landscape `number` of `EASY`, each (height, width, RGB)."""
     return shot(EASY[number], np.random.default_rng([4000, number]), FRAMES)
 
 
@@ -84,6 +86,7 @@ def _clouds(scene: Landscape, random: Random) -> Image.Image:
 
 
 def _hills(scene: Landscape, near: float, random: Random) -> Image.Image:
+    """Paint one range of hills. `near` is 0 for the farthest and 1 for the nearest."""
     ridge = scene.horizon + 0.6 * near * (1 - scene.horizon) + 0.05 * noise(random, 3, 1.8)[0]
     ground = ramp(noise(random, 8, 1.6, 0.6), parse_palette(scene.land))
     haze = 0.25 * (1 - near)

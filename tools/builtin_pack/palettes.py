@@ -1,10 +1,15 @@
-"""Our own draws from the distribution that DMC-GB's palettes were measured to follow."""
+"""Our own draws from the distribution that DMC-GB's palettes were measured to follow.
+
+DMC-GB is the DMControl Generalization Benchmark. A palette colours the robot's body, the sky, and
+the two kinds of square (A and B) of the floor.
+"""
 
 import numpy as np
 
 COUNT = 100
 SPREADS = {"easy": 0.1, "hard": 0.2}  # standard deviation of each channel
-_STOCK = np.array([[0.7, 0.5, 0.3], [0.4, 0.6, 0.8], [0.1, 0.2, 0.3]])  # body, sky, floor A
+# The unchanged scene's RGB of the body, the sky and floor A, which are the means of the draws.
+_STOCK = np.array([[0.7, 0.5, 0.3], [0.4, 0.6, 0.8], [0.1, 0.2, 0.3]])
 _FLOOR_B_ABOVE_A = 0.1
 
 

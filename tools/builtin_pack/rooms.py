@@ -21,6 +21,7 @@ _WHITE = (0.95, 0.95, 0.92)
 
 
 def clip(number: int) -> Iterator[np.ndarray]:
+    """Yield the frames of hard clip `number`, each (height, width, RGB), one room a shot."""
     random = np.random.default_rng(1000 + number)
     for _ in range(SHOTS):
         yield from _shot(Room(random).spec.compile(), random)
@@ -42,7 +43,10 @@ def _shot(model: mujoco.MjModel, random: Random) -> Iterator[np.ndarray]:
 
 
 class Room:
-    """A random furnished room, as the MuJoCo model `spec`."""
+    """A random furnished room, as the MuJoCo model `spec`.
+
+    The methods from `_window` to `_plant` each add one item to a wall, `x` metres along it.
+    """
 
     def __init__(self, random: Random) -> None:
         self.random = random
@@ -151,5 +155,6 @@ class Room:
     def _add(
         self, body: Any, pos: Any, size: Any, rgb: Any, material: str = "", **more: Any
     ) -> None:
+        """Add a geom to `body`: a box unless `kind` says otherwise. `size` is in half-lengths."""
         kind = getattr(mujoco.mjtGeom, f"mjGEOM_{more.pop('kind', 'BOX')}")
         body.add_geom(type=kind, pos=pos, size=size, rgba=[*rgb, 1], material=material, **more)

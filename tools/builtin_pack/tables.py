@@ -24,7 +24,11 @@ _STORED_SIDE = 256  # pixels; a table never covers more than 100
 
 
 def skyline(count: int, width: float, height: float, horizon: float) -> Painter:
-    """Paint buildings with windows, the far ones first. The palette starts with two sky colours."""
+    """Paint buildings with windows, the far ones first. The palette starts with two sky colours.
+
+    `width` and `height` are a typical building's, and `horizon` is where the farthest stand,
+    measured from the top. All three are shares of the image's side.
+    """
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         sky = ramp(noise(random, 2, 2, 3), palette[:2])
@@ -68,6 +72,7 @@ def ripples(random: Random, palette: np.ndarray) -> np.ndarray:
     return ramp(np.gradient(noise(random, 45, 4, 0.8), axis=0) * 2.7, palette)
 
 
+# Each texture's painter and palette, by difficulty and then by the texture's number.
 RECIPES: dict[str, list[tuple[Painter, str]]] = {
     "easy": [
         (marble(0.35, 14), "#b8b4b0 #d8d6d2 #e0deda #e6e4e0"),

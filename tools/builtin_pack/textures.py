@@ -13,7 +13,9 @@ from scipy import ndimage, spatial
 
 SIDE = 512
 Random = np.random.Generator
-Painter = Callable[[Random, np.ndarray], np.ndarray]  # (random, palette) -> RGB from 0 to 255
+# A painter takes a generator and a palette, (colour, RGB). It returns an image, (SIDE, SIDE, RGB).
+# Colours run from 0 to 255.
+Painter = Callable[[Random, np.ndarray], np.ndarray]
 _Y, _X = np.mgrid[:SIDE, :SIDE] / SIDE
 
 
@@ -22,7 +24,11 @@ def parse_palette(colors: str) -> np.ndarray:
 
 
 def noise(random: Random, cycles: float, slope: float = 1.2, stretch: float = 1) -> np.ndarray:
-    """Return tileable noise of unit variance, whose spectrum falls as 1/f**slope above `cycles`."""
+    """Return tileable noise of unit variance, whose spectrum falls as 1/f**slope above `cycles`.
+
+    It is (SIDE, SIDE). `cycles` is a frequency, in cycles across the image. A `stretch` above 1
+    draws the features out vertically, and one below 1 horizontally.
+    """
     fy, fx = np.meshgrid(*[np.fft.fftfreq(SIDE, 1 / SIDE)] * 2, indexing="ij")
     amplitude = (cycles**2 + fx**2 + (stretch * fy) ** 2) ** (-slope / 2)
     field = np.fft.ifft2(np.fft.fft2(random.normal(size=(SIDE, SIDE))) * amplitude).real
@@ -36,6 +42,7 @@ def ramp(values: np.ndarray, palette: np.ndarray) -> np.ndarray:
 
 
 def roughened(random: Random, image: np.ndarray, amount: float, stretch: float = 1) -> np.ndarray:
+    """Return the image with its brightness varied by noise, by about the share `amount`."""
     return image * (1 + amount * noise(random, 6, 1.1, stretch))[..., None]
 
 
@@ -47,14 +54,18 @@ def warped(random: Random, image: np.ndarray, pixels: float, cycles: float) -> n
 
 
 def grain(cycles: float, stretch: float = 1, swirl: float = 0) -> Painter:
-    """Paint cloth, plaster, wood and fur."""
+    """Paint cloth, plaster, wood and fur: `noise`, which is then warped by `swirl` pixels."""
     return lambda random, palette: warped(
         random, ramp(noise(random, cycles, 1.4, stretch), palette), swirl, 5
     )
 
 
 def masonry(columns: int, rows: int, offset: float = 0, joint: float = 0.005) -> Painter:
-    """Paint planks, bricks and tiles. The palette's first colour is the joints'."""
+    """Paint planks, bricks and tiles. The palette's first colour is the joints'.
+
+    Each row is shifted by `offset` bricks from the last. `joint` is half a joint's width, as a
+    share of the image's side.
+    """
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         row, down = np.divmod(_Y * rows, 1)
@@ -83,7 +94,11 @@ def cells(count: int, gap: float, swirl: float = 2) -> Painter:
 
 
 def leaves(count: int, radius: float, length: float = 1, swirl: float = 0) -> Painter:
-    """Paint overlapping shapes of many sizes: confetti, logs, splashes and brush strokes."""
+    """Paint overlapping shapes of many sizes: confetti, logs, splashes and brush strokes.
+
+    They are ellipses, `length` times as long as wide. `radius` is a share of the image's side. The
+    palette's first colour is the background's.
+    """
 
     def paint(random: Random, palette: np.ndarray) -> np.ndarray:
         canvas = Image.new("RGB", (SIDE, SIDE), tuple(palette[0].astype(int)))
@@ -111,6 +126,7 @@ def marble(bands: float, swirl: float = 30) -> Painter:
     return paint
 
 
+# The painter and the palette of textures 1 to 40.
 RECIPES: list[tuple[Painter, str]] = [
     (grain(60), "#1c5fa5 #3781c2 #62a5dc"),
     (grain(20, 12, 4), "#151212 #352f2c #5e5046"),

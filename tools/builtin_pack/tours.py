@@ -15,7 +15,7 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.render import View, open_renderer
 
 SIDE = 84  # pixels: the agent's usual view, which then needs no resizing
-SHOT_FRAMES = (84, 83, 83)
+SHOT_FRAMES = (84, 83, 83)  # the length of each of a clip's three shots
 OUTDOOR_SHARE = 0.06  # one of the paper's first 16 clips is shot outdoors
 _STILL_WIDTH, _STILL_HEIGHT = 480, 256  # pixels
 _STILL_FOVY = 84  # degrees
@@ -38,6 +38,7 @@ def clip(number: int) -> Iterator[np.ndarray]:
 
 
 def _still(random: Random) -> np.ndarray:
+    """Render one wide view of a new random room: (height, width, RGB)."""
     model = Room(random).spec.compile()
     data = mujoco.MjData(model)
     model.cam_fovy[0] = _STILL_FOVY
@@ -53,6 +54,7 @@ def _photograph(still: np.ndarray, brightness: float, random: Random) -> Image.I
     light = 1 + 0.08 * noise(random, 3, 2.5)[:_STILL_HEIGHT, :_STILL_WIDTH, None]
     cast = 1 + random.normal(0.02, 0.04) * np.array([1, 0, -1])
     image = ((_HAZE + (1 - _HAZE) * still / 255) * light * cast).clip(0, 1)
+    # Adjust the gamma until the mean is about `brightness`.
     for _ in range(3):
         image **= np.log(brightness / 255) / np.log(image.mean())
     return Image.fromarray((255 * image).astype(np.uint8))

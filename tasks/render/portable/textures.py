@@ -1,4 +1,8 @@
-"""Each texture's mipmaps: a pyramid of ever smaller images, filtered in eight bits as Mesa does."""
+"""Each texture's mipmaps: a pyramid of ever smaller images, filtered in eight bits as Mesa does.
+
+A texel is a pixel of a texture. Mesa is the software OpenGL whose output this imitates. `Lanes` are
+several numbers that are computed at once: see `vigen.lanes`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -26,8 +30,8 @@ _SRGB_TO_LINEAR = np.array(
 class Mipmaps(NamedTuple):
     """The pyramids of all of a model's textures, in one array of texels."""
 
-    texels: np.ndarray  # a word each: red, green and blue from its lowest byte up
-    pyramids: np.ndarray  # by texture; the 1x1 level repeats to the end
+    texels: np.ndarray  # an int32 each: red, green and blue from its lowest byte up
+    pyramids: np.ndarray  # a `PYRAMID` for each texture; its 1x1 level repeats to the end
 
 
 class TextureStore:
@@ -40,7 +44,7 @@ class TextureStore:
         self._starts = np.concatenate([[0], np.cumsum(room)])
         self.mipmaps = Mipmaps(np.zeros(self._starts[-1], np.int32), np.zeros(model.ntex, PYRAMID))
         self._ready = np.zeros(model.ntex + 1, bool)
-        self._ready[-1] = True  # texture -1 is none
+        self._ready[-1] = True  # the id -1 means no texture, which needs no pyramid
         self.changes = 0  # pyramids built so far
 
     def invalidate(self, texture: int) -> None:
@@ -48,7 +52,7 @@ class TextureStore:
         self._ready[texture] = False
 
     def prepare(self, textures: np.ndarray) -> None:
-        """Build the pyramids that these textures lack."""
+        """Build the pyramid of each of these texture ids, unless it is up to date."""
         for texture in set(textures[~self._ready[textures]].tolist()):
             faces = self._faces(texture)
             pyramid = self.mipmaps.pyramids[texture]
@@ -90,6 +94,7 @@ def _build(faces: np.ndarray, start: int, starts: np.ndarray, texels: np.ndarray
         starts[level] = at = starts[level - 1] + count * height * width
         rows, columns = max(height // 2, 1), max(width // 2, 1)
         for face in range(count):
+            # The start, width and height of this face in the level before.
             image = starts[level - 1] + face * height * width, width, height
             for row in range(rows):
                 if height % 2 == width % 2 == 0:  # the same result, several times faster
@@ -107,7 +112,7 @@ def _build(faces: np.ndarray, start: int, starts: np.ndarray, texels: np.ndarray
 
 @inlined
 def _halve(texels: np.ndarray, start: int, width: int, target: int) -> None:
-    """Average two rows into one of half the width."""
+    """Average the two rows at `start` into one of half the width, at `target`."""
     low, high = texels[start : start + width], texels[start + width : start + 2 * width]
     out = texels[target : target + width // 2]
     for x in range(len(out)):
@@ -126,7 +131,7 @@ def bilinear(
 ) -> Channels:
     """Return the blend of the four texels about (u, v), in the image that begins at `start`.
 
-    The image spans 0 to 1. Beyond that it repeats, or else its edge is drawn out.
+    The image spans 0 to 1. Beyond that it repeats, or else its edge texels are extended.
     """
     x0, x1, fx = _neighbours(u, width, repeat)
     y0, y1, fy = _neighbours(v, height, repeat)
@@ -138,7 +143,7 @@ def bilinear(
 
 @inlined
 def prefetch_rows(texels: np.ndarray, at: Lanes, width: Lanes) -> None:
-    """Ask for the texels above and below these, which the next row of pixels would wait for."""
+    """Load the texels above and below these into the CPU's cache, for the next row of pixels."""
     for rows in (-2, -1, 2, 3):
         lanes.prefetch(texels, at[0] + rows * width[0])
         lanes.prefetch(texels, at[WIDTH - 1] + rows * width[WIDTH - 1])

@@ -6,7 +6,12 @@ each sample, and how near. A triangle is drawn in one of two ways, which cover t
 - Small ones, as most of a robot's are, are tested eight at a time, a triangle in each lane.
 - A large one is scanned row by row. The lanes are the eight samples of a pair of adjacent pixels.
 
-Positions are in subpixels, so `>> 8` gives a pixel and `>> 9` a pair of pixels.
+Positions are in subpixels, 256 to a pixel, so `>> 8` gives a pixel and `>> 9` a pair of pixels.
+A greater depth is nearer.
+
+An *instance* is a shape placed in the scene, a *cluster* is a small patch of a shape's triangles,
+and a *face* is one triangle of one instance. `view` is a `projection.PROJECTION` record, and `work`
+is scratch memory, an `assembly.WORKSPACE` record. For *lanes*, see `vigen.lanes`.
 """
 
 from typing import Any, NamedTuple
@@ -35,9 +40,10 @@ from vigen.tasks.render.portable.vector import plus, scaled
 SAMPLES = 4
 _PITCH_BITS = 6  # rows of samples are 2**6 subpixels apart
 _MARGIN = 32  # subpixels from a pixel's edge to its nearest sample
-_PAIR_X = np.array([96.0, 224, 32, 160, 352, 480, 288, 416])  # the samples of two pixels
+_PAIR_X = np.array([96.0, 224, 32, 160, 352, 480, 288, 416])  # x of two pixels' eight samples
 _PAIR_Y = np.array([32.0, 96, 160, 224] * 2)
-_SAMPLE_X = 0xA020E060  # the first four again, a byte each
+# The x of one pixel's four samples, packed a byte each from the lowest up.
+_SAMPLE_X = 0xA020E060
 # A small triangle spans at most 4x4 pixels, so a 64-bit mask has a bit for each of its samples.
 _SMALL_ROWS = 16  # rows of samples
 _SMALL_COLUMNS = 4  # samples in a row
@@ -60,6 +66,7 @@ Selection = tuple[Geometry, np.ndarray, np.ndarray]
 
 
 def new_layer(width: int, height: int, faces: int) -> Layer:
+    """Allocate a layer for an image of this size, with room to list `faces` faces."""
     shape = height, width + width % 2, SAMPLES
     return Layer(
         lanes.aligned(shape, np.float32),
@@ -271,7 +278,7 @@ def _keep_nearer(
 
 @inlined
 def _occluded(layer: Layer, bounds: Bounds) -> bool:
-    """Return whether every sample within the bounds already holds something nearer than them."""
+    """Return whether every sample within the bounds holds something nearer than their depth."""
     left, right, bottom, top, nearest = bounds
     rows, pairs = _pairs(layer, bounds)
     for row in range(*rows):
