@@ -89,4 +89,8 @@ def _action_output(outputs: Sequence[Any]) -> str:
 
 def _external_data_entry(name: str) -> bytes:
     """Return the protobuf entry that gives `name` as the place of a tensor's data."""
-    return b"location\x12" + bytes([len(name.encode())]) + name.encode()
+    text = name.encode()
+    # Protobuf writes a length seven bits at a time, and a file's name is shorter than 2**14 bytes.
+    high, low = divmod(len(text), 128)
+    length = [low + 128, high] if high else [low]
+    return b"location\x12" + bytes(length) + text

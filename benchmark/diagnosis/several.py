@@ -16,6 +16,7 @@ from vigen.benchmark.evaluation.run import run_evaluation
 from vigen.benchmark.messages import each_note_once
 from vigen.benchmark.request import EvaluationRequest
 from vigen.difficulty_presets.loader import load_level
+from vigen.difficulty_presets.schema import Level
 from vigen.errors import InputError
 from vigen.results.figures import style
 from vigen.results.figures.lines import Line, LineChart, draw_lines
@@ -84,13 +85,10 @@ def diagnose_several(
         raise InputError("Those factors have no strength. Use vigen-eval, and then vigen table.")
     clean = load_level(suite, CLEAN)
     levels = [clean, *(condition.level for condition in conditions)]
+    if not request.action_repeat:
+        levels = _with_one_action_repeat(levels)
     request = replace(request, suite=suite, levels=levels, factors=(), intensities=(), videos=None)
     request = replace(request, episodes=request.episodes or EPISODES)
-    if any(each.action_repeat for each in levels) and not request.action_repeat:
-        # Or else an agent that states no action repeat would get another in the clean scene.
-        levels[0] = clean.model_copy(
-            update={"action_repeat": levels[1].action_repeat, "source": "user"}
-        )
     folder = default_folder(entries, levels, request)
     with each_note_once():
         run = read_run(run_evaluation(replace(request, out=folder / "episodes")))
@@ -105,6 +103,19 @@ def diagnose_several(
         files["tex"] = style.latex_figure(FIGURE, [f"{chart.title}.", *chart.notes], look)
     write_files(folder, {f"{FIGURE}.{suffix}": content for suffix, content in files.items()})
     return Sweep(folder, chart, rows)
+
+
+def _with_one_action_repeat(levels: list[Level]) -> list[Level]:
+    """Give every level the action repeat of the first that sets one.
+
+    Or else an agent that states none would play the points of one curve at different repeats.
+    """
+    repeat = next((level.action_repeat for level in levels if level.action_repeat), {})
+    changes = {"action_repeat": repeat, "source": "user"}
+    return [
+        level if level.action_repeat == repeat else level.model_copy(update=changes)
+        for level in levels
+    ]
 
 
 def _chart(

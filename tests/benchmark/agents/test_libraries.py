@@ -262,8 +262,9 @@ def test_an_onnx_files_outside_tensors_are_in_its_hash(here):
         network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(8 * 8 * 3, 2))
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(network, torch.zeros(1, 8, 8, 3), "whole.onnx", dynamo=False)
-        Path("model.data").unlink(missing_ok=True)
-        outside = {"save_as_external_data": True, "location": "model.data", "size_threshold": 0}
+        data = f"{'long' * 40}.data"  # whose length takes two bytes in the model's file
+        Path(data).unlink(missing_ok=True)
+        outside = {"save_as_external_data": True, "location": data, "size_threshold": 0}
         onnx.save(onnx.load("whole.onnx"), "model.onnx", **outside)
         agent, frame = vigen.load_agent("model.onnx"), np.arange(192).reshape(3, 8, 8)
         expected = network(torch.tensor(frame).permute(1, 2, 0)[None].float())[0].detach()

@@ -240,6 +240,17 @@ def test_several_methods_and_seeds_give_a_line_each_against_strength(rocking, di
     assert {"strength.pdf", "strength.tex", "strength.csv"} < {p.name for p in here.glob("out/*")}
 
 
+def test_every_factors_curve_is_played_at_one_action_repeat(rocking, diagnose, here):
+    _, planted, *flags = rocking("NeedsItsCamera")
+    facts = {"task": "dmc/rocking", "train_seed": 1, "action_repeat": 2}
+    save_checkpoint(here / "net.pt", SmallPolicy(1), algorithm="net", **facts)
+    sweep = "--factor", "light", "distraction", "--intensity", 0.1, "--out", "out"
+    diagnose("--agent", planted, "net.pt", *flags, "--episodes", 2, *sweep)
+    episodes = pd.read_csv(here / "out/episodes/episodes.csv")
+    own = episodes[episodes["agent"] != "net"]
+    assert own["level"].nunique() == 3 and own["length"].nunique() == 1
+
+
 def test_a_factory_is_diagnosed_with_its_weights_and_python(rocking, diagnose):
     Path("agent.py").write_text(
         "import numpy as np\n"
