@@ -47,6 +47,7 @@ def find_device(name: str) -> torch.device:
 
 def _check_generation(device: torch.device) -> None:
     """Refuse a GPU that is older than any for which this build of torch has kernels."""
+    # The names are like `sm_86`, for compute capability 8.6.
     built = [int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list() if "sm_" in name]
     if not built:
         return
@@ -80,13 +81,16 @@ def constant(values: tuple, like: Tensor) -> Tensor:
 
 @cache
 def _constant(values: tuple, dtype: torch.dtype, device: torch.device) -> Tensor:
-    with torch.inference_mode(False):  # training may use it later
+    with torch.inference_mode(False):  # training could not use a cached inference tensor
         return torch.tensor(values, dtype=dtype).to(device)
 
 
 @contextmanager
 def full_precision(device: torch.device) -> Iterator[None]:
-    """Compute in float32, whatever the caller chose: TF32 changes actions by more than rounding."""
+    """Compute in float32 with deterministic cuDNN kernels, whatever the caller chose.
+
+    TF32, the GPUs' faster format with fewer digits, changes actions by more than rounding.
+    """
     with ExitStack() as restore:
 
         def set_until_exit(owner: Any, name: str, value: object) -> None:
@@ -101,7 +105,7 @@ def full_precision(device: torch.device) -> Iterator[None]:
         if hasattr(torch.backends, "fp32_precision"):  # since 2.9, which refuses the older flags
             for backend in _ROUNDING_BACKENDS:
                 owner = attrgetter(backend)(torch.backends)
-                if owner.fp32_precision != "none":
+                if owner.fp32_precision != "none":  # "none" means unset, and so is full float32
                     set_until_exit(owner, "fp32_precision", "ieee")
         else:
             set_until_exit(torch.backends.cudnn, "allow_tf32", False)

@@ -15,7 +15,9 @@ from vigen.difficulty_presets.loader import levels_of, load_level
 from vigen.difficulty_presets.schema import DRIVING_FACTORS, FACTORS, MAX_INTENSITY, Camera, Level
 from vigen.errors import InputError
 
-CAMERA_PARTS = ("roll", "shift")  # fields of the factor `camera` that can run alone
+# The fields of the factor `camera` that can run alone: a turn about the camera's own axis, and a
+# turn that slides the image sideways or up and down.
+CAMERA_PARTS = ("roll", "shift")
 _EVERY_FACTOR = ""  # in place of a factor's name: keep all that the level changes
 _ALIASES = {
     "rotate": "roll",
@@ -35,16 +37,19 @@ def select_levels(
 ) -> list[Level]:
     """Return each level with each factor alone, at each intensity.
 
-    With no level given, a factor is taken from the hardest level that has it.
+    With no level given, a factor is taken from the hardest level that has it. `videos` is the
+    user's folder of background clips, for the levels that can play them.
     """
     factors = [find_factor(factor) for factor in factors]
     given = with_footage([load_level(suite, level) for level in levels], videos)
     if not (factors or intensities):
         return given
-    # These are the levels that change anything. The list stays empty if no level was given.
+    # Only a level that changes something can be narrowed to a factor, or scaled.
     shifted = [level for level in given if level.factor_names]
     if not shifted:
-        shifted = given  # `_narrow` refuses each, and names the levels that would do
+        # Either no level was given, and the loop below takes the hardest. Or none of those given
+        # changes anything, and `_narrow` raises an error that names the levels that would do.
+        shifted = given
     # The training scene is kept beside the others, since they are compared with it.
     selected = [level for level in given if level not in shifted]
     for factor in factors or [_EVERY_FACTOR]:
@@ -56,7 +61,7 @@ def select_levels(
 
 def find_factor(name: str, *others: str) -> str:
     """Return the factor that `name` spells. `others` are further names to accept."""
-    known = *FACTORS, *CAMERA_PARTS, *REGISTERED, *others
+    known = *FACTORS, *CAMERA_PARTS, *REGISTERED, *others  # REGISTERED: plug-ins' shifts
     return names.resolve(str(name), known, "factor", _ALIASES)
 
 
@@ -92,6 +97,7 @@ def _hardest_level(suite: str, factor: str) -> Level:
         raise InputError(
             f"No level of {suite} changes {factor or 'anything'}. Write one: see docs/levels.md."
         )
+    # The `gb2-` levels are DMC-GB2's, which says `rotate` for our `roll`.
     for name in ("hard", f"{factor}-hard", f"gb2-{factor.replace('roll', 'rotate')}-hard"):
         if name in levels:
             return levels[name]
@@ -129,6 +135,7 @@ def _narrow(level: Level, factor: str, intensity: float) -> Level:
             f"Level '{level.name}' has intensity {level.intensity:g} already, and the product may "
             f"be at most {MAX_INTENSITY}. Give a smaller one."
         )
+    # The new level's name is like `hard-light-x0.5`.
     words = (level.name, factor if changes else "", f"x{intensity:g}")
     return level.model_copy(
         update={

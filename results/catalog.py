@@ -19,6 +19,7 @@ class Catalog(Protocol):
 
     def all_tasks(self) -> Sequence[Any]: ...
 
+    # These are the tasks whose mean is the suite's score.
     def default_tasks(self, suite: str) -> Sequence[Any]: ...
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from vigen.tasks.engine import mujoco
 
 TextureKind = Literal["2d", "cube", "sky"]
-UNSEEN_GROUP = 5  # MuJoCo draws groups 0 to 2
+UNSEEN_GROUP = 5  # a geom (a shape) or site in this group is hidden: MuJoCo draws groups 0 to 2
 GRADIENT_SKY = (  # dm_control's, with its stars
     'builtin="gradient" rgb2="0 0 0" width="800" height="800" mark="random" markrgb="1 1 1"'
 )
@@ -34,12 +34,15 @@ class Surface(NamedTuple):
     # The name of the model's own texture, which a level overwrites. If this is empty, the
     # simulation must add a spare one with `shifts.surfaces.add_slots`.
     texture: str = ""
-    # The attributes of the MJCF `<texture>` that is drawn again in a palette's colours.
+    # When a level recolours the surface, its texture is generated anew in the new colours, from
+    # these attributes of a `<texture>` in MJCF, MuJoCo's XML format.
     pattern: str = 'builtin="flat" width="4" height="4"'
     hides: tuple[str, ...] = ()  # geoms in front of it, which are hidden once a level changes it
-    site: str = ""  # a site that is drawn only once the surface changes
+    # A site is a MuJoCo shape without physics. If the surface is one, as DMC-GB2's video screen is,
+    # this is its name. It stays unseen until a level puts an image on it.
+    site: str = ""
     follow: Callable[[mujoco.MjData], None] | None = None  # moves that site before each frame
-    geoms: tuple[int, ...] = ()  # the numbers of the geoms that then take the material
+    geoms: tuple[int, ...] = ()  # ids of geoms that are given `material` once a level changes it
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class SceneParts:
     planes_from_below: bool = False  # a quirk of drawing: see `render.View`
     # The bodies or geoms that a segmentation labels as objects: names, or the ids of bodies.
     objects: tuple[str | int, ...] = ()
-    end_effectors: tuple[str, ...] = ()  # the sites whose poses are the modality `eef`
+    end_effectors: tuple[str, ...] = ()  # the sites whose poses are the extra input `eef`
 
 
 class Outcome(NamedTuple):
@@ -72,9 +75,12 @@ class Outcome(NamedTuple):
 class Simulation(Protocol):
     """One task's physics. Two instances share nothing that either of them changes.
 
-    A task with a `joint_size` also has `joints()`, which returns that many numbers. Any other may
-    have it, to replace the angles of all of the robot's joints as the modality `proprio`.
-    `control_seconds` is the length of a control step, if that is not 0.05.
+    Two members are optional:
+
+    - `joints()` returns the proprioceptive vector. It is required if `TaskSpec.joint_size` is set,
+      and then returns that many numbers. In other tasks it serves the modality (the extra input)
+      `proprio`, which without it is the angles of all of the robot's joints.
+    - `control_seconds` is the length of a control step, if that is not 0.05.
     """
 
     model: mujoco.MjModel

@@ -18,7 +18,8 @@ _SOURCE_FOLDERS = (".", "src", "algos", "src/algos")  # where those projects' sc
 class Snapshot:
     """This agent calls the pickled agent as its own project's test script does.
 
-    `weights` is the snapshot's path, and `code` is the fork's folder or a file in it.
+    `weights` is the snapshot's path, and `code` is the fork's folder or a file in it. The class is
+    called like any user's factory, so it takes the two spaces, though it needs neither.
     """
 
     def __init__(
@@ -30,12 +31,14 @@ class Snapshot:
         self._device = torch.device(device)
         project = Path(code) if Path(code).is_dir() else Path(code).parent
         folders = [str(project / folder) for folder in _SOURCE_FOLDERS]
+        # Unpickling imports the agent's classes, so the fork must come first on the path.
         sys.path[:] = folders + [place for place in sys.path if place not in folders]
         # Torch had no `weights_only` before 1.13, and has defaulted to it since 2.6.
         can_choose = "weights_only" in torch.load.__code__.co_varnames
         options: dict[str, Any] = {"weights_only": False} if can_choose else {}
         saved = torch.load(weights, map_location=self._device, **options)
         self._agent = saved["agent"] if isinstance(saved, dict) else saved
+        # DrQ-v2's `act` takes the training step, for its schedule of exploration noise.
         self._step = saved.get("_global_step", 0) if isinstance(saved, dict) else 0
         if hasattr(self._agent, "device"):
             self._agent.device = self._device

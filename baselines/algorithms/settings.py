@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from vigen.baselines.replay_modalities import MODALITIES
 
+# The types of the settings, each with the range that pydantic checks.
 Count = Annotated[int, Field(ge=1, le=10**10)]
 CountOrZero = Annotated[int, Field(ge=0, le=10**10)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -22,7 +23,10 @@ def setting(default: Any, meaning: str, **limits: Any) -> Any:
 
 
 class Settings(BaseModel):
-    """A frame is one control step of the simulator; a step is one action of the agent."""
+    """These settings are common to all algorithms.
+
+    A frame is one control step of the simulator; a step is one action of the agent.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -42,6 +46,8 @@ class Settings(BaseModel):
     batch_size: Count = setting(256, "transitions an update")
     learning_rate: Rate = setting(1e-4, "Adam's learning rate")
     discount: Share = setting(0.99, "for each step")
+    # The next five are n-step returns, the Polyak rate tau, a penalty that keeps tanh from
+    # saturating, a behaviour-cloning loss, and the padding of the random-shift augmentation.
     n_step: int = setting(3, "rewards summed before the critic takes over", ge=1, le=100)
     target_rate: Rate = setting(0.01, "how far the target critic follows, each update")
     output_decay: Amount = setting(0, "weight of the actor's squared outputs, before tanh")

@@ -1,4 +1,7 @@
-"""Run an encoder's stack of convolutions on `kernels`, for acting. Only rounding changes."""
+"""Run an encoder's stack of convolutions on our compiled CPU `kernels`, for acting.
+
+The outputs differ from PyTorch's only by rounding.
+"""
 
 from collections.abc import Sequence
 
@@ -15,7 +18,11 @@ _NO_FLOOR = np.float32(-np.inf)
 
 
 def _winograd_transform(filters: Tensor) -> np.ndarray:
-    """Return 3x3 filters as `kernels.convolution` takes them: (points, inputs, outputs)."""
+    """Return 3x3 filters as `kernels.convolution` takes them: (points, inputs, outputs).
+
+    Winograd's method saves multiplications by turning each filter into 6x6 numbers, the points.
+    `inputs` and `outputs` are channels.
+    """
     transform = torch.from_numpy(kernels.FILTER_TRANSFORM)
     points = transform @ filters.double() @ transform.T
     return aligned_copy(points.permute(2, 3, 1, 0).flatten(0, 1))
@@ -30,10 +37,12 @@ class CompiledStack:
     def __init__(self, layers: nn.Module, image_size: int) -> None:
         weights = [weight.detach() for weight in layers.parameters()]
         self.rectified = isinstance(list(layers.children())[-1], nn.ReLU)
+        # `weights` alternates filters and biases. The first layer has stride 2 and halves the
+        # side, and each later one takes off two pixels.
         self.sides = [(image_size - 1) // 2 - 2 * k for k in range(len(weights) // 2)]
         self._size = image_size
         filters, bias = weights[0].double(), weights[1].double()
-        # Nothing is padded, so the first layer can take over `pixels / 255 - 0.5`.
+        # Nothing is padded, so `pixels / 255 - 0.5` can be folded into the first layer's weights.
         bias = bias - 0.5 * filters.sum(dim=(1, 2, 3))
         self._first = aligned_copy(filters.permute(1, 2, 3, 0) / 255), aligned_copy(bias)
         self._later = [

@@ -34,10 +34,12 @@ _RUN_MARK = re.compile(r"\d{4}[.-]\d\d[.-]\d\d|\d\d-\d\d-\d\d|^\d{6}_|^(run[-_]?
 
 def drop_duplicates(entries: list[Entry]) -> list[Entry]:
     """Keep one entry for each agent, so that a copy of a file does not count as another seed."""
+    # The key's `view` is the entry's other test conditions, such as its image size.
     kept: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
         key = (entry.name, entry.agent.sha256, entry.task, entry.action_repeat, entry.view)
         first = kept.setdefault(key, entry)
+        # `flipped` means that the agent is given its frames the other way up.
         if first.agent.flipped != entry.agent.flipped:
             raise InputError(
                 f"{without_home(entry.agent.source)} is listed with two orientations under one "
@@ -78,6 +80,7 @@ def _separate_by_settings(entries: list[Entry]) -> list[Entry]:
             }
             stated = (f"{key}={value}" for key, value in values.items())
             label = ", ".join(islice(stated, _MAX_SETTINGS_IN_NAME)) or "no config"
+            # The settings that are shown may not tell two runs apart, so add a hash of them all.
             if len(differing) > _MAX_SETTINGS_IN_NAME:
                 label += f", {short_id(values)[:6]}"
             renamed[entry] = replace(entry, name=f"{name} [{one_line(label)}]")
@@ -96,9 +99,11 @@ def _differing_settings(entries: Sequence[Entry]) -> list[str]:
     # The names are keyed by the runs' values, so of settings that always agree only one is kept.
     differing: dict[tuple[str | None, ...], str] = {}
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
+    # Less deeply nested names come first, so that `lr` is kept rather than `agent.lr`.
     for key in sorted(keys, key=lambda key: key.count(".")):
         stating = [entry for entry in entries if key in entry.settings]
         values = {_as_number(entry.settings[key]) for entry in stating}
+        # With the run's own seed cut out, values such as `svea_1` and `svea_2` become one.
         seedless = {
             re.sub(rf"(?<![\d.]){e.train_seed}(?![\d.])", "", e.settings[key]) for e in stating
         }
@@ -127,6 +132,7 @@ def _separate_by_folder(entries: list[Entry]) -> list[Entry]:
         if len(places) == 1:
             continue
         for place, members in places.items():
+            # A place is a path's folder names. Label it by those that not every place has.
             own = [part for part in place if not all(part in other for other in places)]
             if own:
                 label = "/".join(own)
@@ -154,6 +160,7 @@ def _separate_by_value(entries: list[Entry]) -> list[Entry]:
 
     With `--agent base/ mine/`, seed 1 of SVEA in both folders means two variants of SVEA.
     """
+    # An entry's `value` is the argument of --agent that led to it, such as `base/`.
     seeds = grouped(entries, lambda entry: (entry.name, entry.task, entry.train_seed))
     clashing = {name for (name, _, _), same in seeds.items() if len({e.value for e in same}) > 1}
     paths = {e.value: Path(e.value).expanduser().absolute() for e in entries if e.name in clashing}

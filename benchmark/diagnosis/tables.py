@@ -38,7 +38,10 @@ Table = tuple[list[str], list[list[str]]]  # headings and rows
 
 
 def factor_table(findings: Findings) -> Table:
-    """Return a row for each factor, at its highest strength."""
+    """Return a row for each factor, at its highest strength.
+
+    "lead lost" is the drop as a share of the agent's lead over the better floor in the clean scene.
+    """
 
     def row(result: ConditionResult) -> list[str]:
         return [
@@ -98,6 +101,7 @@ def _records(findings: Findings) -> Iterator[dict[str, Any]]:
         score = estimate_score(findings.subject.entry.task, floor)
         lead = estimate_difference(findings.subject.entry.task, findings.clean - floor)
         yield {"part": "floor", "name": name, **_numbers(score, lead)}
+    # A series is one factor's results, at rising strength.
     for results in findings.series.values():
         for result in results:
             yield {"part": "factor", **_about(result), **_numbers(result.score, result.drop)}

@@ -41,6 +41,7 @@ class Statement(NamedTuple):
 def verdict(findings: Findings, folder: Path) -> list[Statement]:
     """Return the statements that open the report. `folder` is where the report is written."""
     statements = []
+    # Some checkpoints store frames from their training, which are compared with today's scene.
     if findings.frames and findings.frames.problem:
         headline = "The checkpoint's training frames do not confirm this set-up."
         statements.append(Statement(headline, findings.frames.problem, is_warning=True))
@@ -49,7 +50,7 @@ def verdict(findings: Findings, folder: Path) -> list[Statement]:
     if not findings.beats_floors:
         headline = "The agent does not clearly beat the floors in the clean scene."
         detail = _describe_clean_score(findings)
-        if findings.results:
+        if findings.results:  # the factors were run
             detail += " A small drop then says nothing about its robustness."
         statements.append(Statement(headline, detail, is_warning=True))
     elif findings.results:
@@ -77,11 +78,11 @@ def _describe_helping_transform(input_check: InputCheck, folder: Path) -> Statem
     effect = f"With that, the clean score is {trial.score}, a gain of {gain}."
     if not input_check.best_fix:
         doubt = "That is too little to name it as the cause."
-        if gain and not gain.is_positive:
+        if gain and not gain.is_positive:  # its 95% interval does not lie above 0
             doubt = "That may be luck: more --episodes would tell."
         return Statement(f"One change may help. {_capitalize(transform)}.", f"{effect} {doubt}")
     fix = f"Run again with --action-repeat {transform.action_repeat}."
-    if transform.alteration:
+    if transform.alteration:  # a change to the pixels, rather than another action repeat
         manifest = shlex.quote(without_home(folder / MANIFEST_FILE))
         fix = f"{WRAPPER_FILE} applies it: run again with --agent {manifest}."
     detail = f"{effect} The factors were not run, since they would measure this mismatch. {fix}"
@@ -95,6 +96,8 @@ def _capitalize(transform: object) -> str:
 
 
 def _describe_factors(findings: Findings) -> Iterator[Statement]:
+    """Yield the statement on which factor lowers the score most, and how the others compare."""
+    # Each factor's result at its highest strength. The key `TOGETHER` is for the factors at once.
     strongest = findings.strongest
     harmful = findings.harmful_factors
     together = ""

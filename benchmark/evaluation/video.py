@@ -29,5 +29,5 @@ def encode(frames: Sequence[np.ndarray]) -> bytes:
         stream.pix_fmt = "rgb24"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
-        container.mux(stream.encode())
+        container.mux(stream.encode())  # flushes the frames that the encoder still holds
     return file.getvalue()

@@ -1,7 +1,8 @@
 """Print what the host does in one of DrQ-v2's updates, apart from the networks' arithmetic.
 
-That is to store two steps, sample a batch, shift it twice, draw the noise and log the losses. On a
-`meta` device the copies and the device's work take no time, so the host's own is left.
+That is to store two steps, sample a batch, apply the random shift to its images and next images,
+draw the noise and log the losses. PyTorch's `meta` device has shapes but no data. On it the copies
+and the device's work take no time, so the host's own is left.
 
 The host is the CPU that feeds a GPU. `updates.py` runs this file in a process of its own, with the
 device's name as its argument, and reads the JSON that it prints.
@@ -47,17 +48,20 @@ class DeviceTraffic(TorchDispatchMode):
         name = func.overloadpacket.__name__
         leaves = torch.utils._pytree.tree_leaves((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
+        # A scalar on the host does not count, since a GPU accepts one as an operand.
         on_host = [tensor for tensor in tensors if tensor.is_cpu and tensor.ndim]
         on_device = [tensor for tensor in tensors if not tensor.is_cpu]
         target = args[0].device if name == "copy_" else kwargs.get("device")
         # `_local_scalar_dense` is the operation behind `Tensor.item()`.
         leaves_device = name == "_local_scalar_dense" or (target and target.type == "cpu")
+        # These three operations also make the host wait for a result from the device.
         if on_device and (leaves_device or name in ("nonzero", "equal", "is_nonzero")):
             self.counts["reads"] += 1
             if on_device[0].is_meta:  # which has no values
                 return 0.0 if name == "_local_scalar_dense" else torch.zeros(args[0].shape)
         elif name in ("_to_copy", "copy_") and on_host and target and target.type != "cpu":
             self.counts["bytes"] += on_host[0].nbytes
+            # `copy_` may get `non_blocking` as its third positional argument.
             is_non_blocking = kwargs.get("non_blocking") or True in args[2:]
             if not is_non_blocking:
                 self.counts["waits"] += 1
@@ -86,7 +90,7 @@ def main() -> None:
     with torch.device("meta"):
         learner = _WithoutNetworks(Settings(), _ACTION_SIZE, 0, random)
     frame = random.integers(256, size=(3, 84, 84), dtype=np.uint8)
-    joints = np.zeros(0)
+    joints = np.zeros(0)  # the agent sees pixels alone, so each joint size here is 0
     with tempfile.TemporaryDirectory() as scratch:
         row = row_type(84, _ACTION_SIZE, 0)
         replay = Replay(

@@ -22,6 +22,8 @@ _UNITREE_CONTROL_STEP = 0.01  # s
 
 
 class Stock(NamedTuple):
+    """A stock simulator is one as its makers ship it, without vigen's faster stepping."""
+
     model: mujoco.MjModel
     data: mujoco.MjData
     step: Callable[[np.ndarray], Any]  # one control step
@@ -86,6 +88,8 @@ def _wrapped(task: TaskSpec, arm: str | None, slots: tuple[str, ...]) -> Stock:
     ours: Any = task.simulation_class()(task.scene, arm, slots)
     ours.reset(0)
     env = ours.env
+    # `own_data` is the MjData that the user's environment steps. `own_action` converts one of
+    # vigen's actions to one of that environment's.
     return Stock(ours.model, ours.own_data, lambda action: env.step(own_action(env, action)))
 
 

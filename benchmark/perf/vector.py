@@ -10,6 +10,7 @@ from vigen.benchmark.cli.flags import Flags, positive
 from vigen.tasks import registry
 
 # Both targets are ratios of `make_vec` to AsyncVectorEnv. The exit status is 1 if one is missed.
+# `make_vec` is vigen's own vector environment. This file is the command `vigen bench vector`.
 _MOST_MEMORY = 0.5
 _LEAST_SPEED = 1.0
 _TURN = 10  # the two are timed in alternation, for this many steps at a turn

@@ -20,7 +20,8 @@ _PANEL_INCHES = 2.9
 _LEAST_WIDTH = 7.0
 _LABEL_CHARACTERS = 17
 _LABEL_HEIGHT = 0.075  # the height of the number above a bar, as a share of the y axis
-# Widths are counted in slots. A published bar takes one, and a user's takes more for its label.
+# Widths are counted in slots of `_INCHES_A_BAR`. A published bar takes one. Any other takes
+# `_OWN_SLOT`, since its label is longer.
 _OWN_SLOT = 2.2
 _FEWEST_SLOTS = 6  # of a panel
 HATCHES = {"published": "", "measured": "////", "supplied": "....", "cited": "xxxx"}
@@ -33,8 +34,10 @@ def draw_bars(chart: BarChart) -> style.Drawing:
     panels = chart.panels
     columns = _column_count(chart)
     grid = [panels[start : start + columns] for start in range(0, len(panels), columns)]
+    # Each column is as wide as its widest panel.
     slots = [max(_slots(panel) for panel in panels[column::columns]) for column in range(columns)]
     widths = [count * _INCHES_A_BAR + _AXIS_INCHES for count in slots]
+    # Each row of panels grows by the extra lines of its tallest label, at 0.12 inches a line.
     label_lines = [
         max((_label(bar).count("\n") for p in row for bar in p.bars), default=0) for row in grid
     ]
@@ -154,8 +157,10 @@ def _draw_bar(axes: Axes, centre: float, bar: Bar, colour: str, value_height: fl
         axes.scatter(
             places, bar.seed_means, s=9, c="white", edgecolors=style.INK, linewidths=0.6, zorder=4
         )
+    # A bar without seeds is a number that the paper prints, so it keeps the paper's digits.
+    # The format `z` writes -0.0 as 0.0.
     axes.annotate(
-        f"{bar.mean:g}" if bar.seeds is None else f"{bar.mean:z.1f}",  # None: as the paper prints
+        f"{bar.mean:g}" if bar.seeds is None else f"{bar.mean:z.1f}",
         xy=(centre, value_height),
         xytext=(0, 3),
         textcoords="offset points",

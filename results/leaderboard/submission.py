@@ -42,17 +42,21 @@ def submit(
 ) -> list[LeaderboardRow]:
     """Add rows to the leaderboard at `path`, and return those that were new or changed.
 
-    A new leaderboard begins as a copy of `start_from`.
+    `runs` are the evaluation runs from which `entries` were computed. `may_replace` is the flag
+    --replace: it lets a new score take the place of a stored one. A new leaderboard begins as a
+    copy of `start_from`.
     """
     if path.suffix.lower() in (".xlsx", ".xls") or path.is_dir():
         raise InputError(f"Submissions go to a CSV file, and {path} is none. Name a .csv file.")
     write_files(path.parent, {})  # makes the folder, or says why it cannot
     try:
         with filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=_LOCK_SECONDS):
+            # Drafts are the temporary files that a killed submission left behind.
             remove_drafts(path.parent, of=path.name)
             for record in board.records_folder(path).glob("*/"):
                 remove_drafts(record)
             source = path if path.exists() and path.stat().st_size else start_from
+            # This reads the stored rows, and brings those of an older format up to date.
             stored = Sources(source, catalog).rows() if source else []
             kept, added = _merge(stored, entries, may_replace)
             if not added and source == path:
@@ -81,7 +85,7 @@ def _merge(
     rescored = []
     for entry in entries:
         _check_not_listed(entry, stored)
-        old = earlier.get(entry.key)
+        old = earlier.get(entry.key)  # the same method under the same protocol id
         if not old:
             added.append(entry)
             continue
@@ -101,6 +105,7 @@ def _merge(
             rescored.append(old)
         added.append(replace(entry, remarks=old.remarks))
     added_keys = {entry.key for entry in added}
+    # A suite's average goes too if one of the scores that it was computed from is replaced.
     kept = [
         row
         for row in stored

@@ -24,7 +24,7 @@ UNSTATED_PROTOCOL = "unstated"  # the protocol id of a table that gives none
 _DIFFICULTIES = ("train", "easy", "medium", "hard")
 METRIC_LABELS = {"return": "return", "success_percent": "success (%)"}
 
-# A mark is a warning that is shown beside a score.
+# A mark is a warning that is shown beside a score. `MARK_NOTES` explains those without a comment.
 PARTIAL = "partial"
 OFF_PROTOCOL = "off-protocol"  # scored with other settings than the benchmark's
 INCOMPLETE = "incomplete"
@@ -82,7 +82,10 @@ class Setup:
 
     @property
     def details(self) -> str:
-        """Return the description for a reader. Leaderboards store it with every count plural."""
+        """Return the description with "1 episodes" put right, for a reader.
+
+        `description` itself keeps the plural, since leaderboards store that text.
+        """
         return re.sub(r"\b1 episodes", "1 episode", self.description)
 
     @property
@@ -101,7 +104,7 @@ class Setup:
 class Conditions:
     """Conditions are the parts of a protocol, grouped by what they decide."""
 
-    physics: str  # a hash of all that an agent which does not look depends on
+    physics: str  # a hash of all that decides the score of a blind agent, such as `zero`
     view: tuple[object, ...]  # the camera, the image's size, and the track
     episodes: tuple[object, ...]  # their number and the evaluation seed
     task_version: int
@@ -116,8 +119,8 @@ class Episodes:
     scores: np.ndarray  # returns, or 0 and 100 where the metric is success_percent
     successes: np.ndarray  # 1 or 0; NaN where the task defines no success
     clipped: np.ndarray  # how many action values were outside [-1, 1]
-    distances: np.ndarray  # NaN where the task measures none
-    collisions: np.ndarray
+    distances: np.ndarray  # metres driven, in CARLA; NaN in other tasks
+    collisions: np.ndarray  # their number, likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,13 +138,16 @@ class Cell:
     setup: Setup
     protocol_id: str
     suite_tasks: tuple[str, ...]  # the tasks that count in the suite's score
-    kind: str = ""  # "checkpoint", "reference", "floor" or "code", where a run says
+    # The sort of agent, where a run says: "checkpoint", "code" (the user's), "floor", or
+    # "reference" (one of vigen's own, distilled from an expert that sees the state).
+    kind: str = ""
     checkpoint: str = ""  # a short hash of the agent, not a path
     episodes: Episodes | None = None  # a table of scores has none
     marks: frozenset[str] = frozenset()
     conditions: Conditions | None = None  # known only for a run with its run.json
     network: str = ""  # a hash of a checkpoint's architecture, where it is known
-    raised_to_zero: bool = False  # whether negative returns count as 0
+    # Whether negative returns count as 0, as they do in the published locomotion scores.
+    raised_to_zero: bool = False
     notes: tuple[str, ...] = ()  # sentences on this cell, without a full stop
     deviation: float | None = None  # the standard deviation that a cited score comes with
     cited_seeds: int | None = None  # how many seeds a cited score is the mean of

@@ -1,7 +1,9 @@
 """Compare two methods on each test that both have taken.
 
 A test is one task at one level, or the shared tasks together. Each side comes as `Evidence`, a list
-of its seeds' results (`sources/cells.py`). The statistics are in `scores/differences.py`.
+of cells: one trained agent's result on one task, level and variant (`sources/cells.py`). A `Score`
+pools one method's cells, and its `first` cell stands for what they all share, such as the level.
+The statistics are in `scores/differences.py`.
 """
 
 import html
@@ -131,7 +133,11 @@ class Comparison:
 
 
 def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Comparison:
-    """Return the difference a - b on each test. Each side holds one method."""
+    """Return the difference a - b on each test. Each side holds one method.
+
+    A test on which the two were scored under different protocols is left out, with a note, unless
+    `across_protocols` is set.
+    """
     a = _own_method(a)
     b = _own_method(b)
     # If one side counts negative returns as 0, as published locomotion scores do, both must.
@@ -149,7 +155,7 @@ def compare(a: Evidence, b: Evidence, across_protocols: bool = False) -> Compari
             pairs = [(x, y) for x in level_a.tasks for y in level_b.tasks if _test(x) == _test(y)]
             alike = [(x, y) for x, y in pairs if across_protocols or _are_comparable(x, y)]
             left_out += [x for x, y in pairs if (x, y) not in alike]
-            if len(alike) > 1:
+            if len(alike) > 1:  # add the row "all", over the shared tasks
                 tasks_a, tasks_b = zip(*alike, strict=True)
                 alike.append((_together(tasks_a), _together(tasks_b)))
             rows += [_row(*pair) for pair in alike]
@@ -182,6 +188,7 @@ def _as_published(side: Evidence) -> Evidence:
 
 
 def _label(levels: list[LevelScores]) -> str:
+    """Return a side's name, such as "SVEA [measured]". Refuse a side with several methods."""
     labels = {f"{level.overall.label} [{level.overall.first.setup.source}]" for level in levels}
     if len(labels) > 1:
         raise InputError(
@@ -196,8 +203,9 @@ def _test(score: Score) -> tuple[str, ...]:
 
 
 def _are_comparable(a: Score, b: Score) -> bool:
-    # A method that was trained on a test level does not `compete` with the others. Here the user
-    # has asked for that very pair, so the same protocol is enough.
+    # Two scores `compete` if a table would rank them against each other. It would not if only one
+    # was trained on a test level. Here the user has asked for that very pair, so the same protocol
+    # is enough.
     return compete(a, b) or have_same_protocol(a, b)
 
 

@@ -17,9 +17,9 @@ from vigen.tasks.spec import TaskSpec
 HIGHWAY = Road(
     town="Town04",
     at=tuple((1.5 + 3.5 * lane, 0.0) for lane in (1, 2, 3, 4)),
-    yaw=-90,
-    cars=40,
-    nearby=8,
+    yaw=-90,  # the heading, in degrees
+    cars=40,  # other cars in the town
+    nearby=8,  # how many of those are placed around the start
 )
 
 

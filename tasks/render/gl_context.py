@@ -41,6 +41,7 @@ def make_current() -> None:
 def new_context(width: int, height: int) -> Any:
     """Return a new OpenGL context of the back end that works here."""
     variables = _variables(backend())
+    # This holds unless the environment already has each of these variables, with that value.
     if not variables.items() <= os.environ.items():
         # PyOpenGL keeps the first platform that it was asked for, even one that does not work.
         for name in [name for name in sys.modules if name.partition(".")[0] == "OpenGL"]:
@@ -51,8 +52,9 @@ def new_context(width: int, height: int) -> Any:
 
 @cache
 def _context() -> Any:
-    context = new_context(16, 16)  # MuJoCo draws into buffers of its own
-    # At exit its destructor would find its module gone, and print a traceback.
+    context = new_context(16, 16)  # any size will do: MuJoCo draws into buffers of its own
+    # At exit its destructor would call `free`, find its module gone, and print a traceback. So
+    # `free` is replaced just before then by a function that does nothing.
     atexit.register(setattr, context, "free", lambda: None)
     return context
 

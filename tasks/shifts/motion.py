@@ -11,7 +11,11 @@ _AXES = np.eye(3)
 
 
 class MotionShift(Shift):
-    """Sways and shakes the camera whose MuJoCo id is `camera`."""
+    """Sways and shakes the camera whose MuJoCo id is `camera`.
+
+    `motion` gives the sizes, in metres and radians, and the sway's mean period in agent steps.
+    `Shift` says when each method is called.
+    """
 
     def __init__(self, camera: int, motion: Motion, intensity: float) -> None:
         self._camera = camera
@@ -32,6 +36,7 @@ class MotionShift(Shift):
 
     def pose(self, data: mujoco.MjData) -> None:
         motion = self._motion
+        # The sway along each axis and about each axis, from -1 to 1.
         along, about = _triangle_wave(self._phases + self._step / self._periods)
         data.cam_xpos[self._camera] += self._intensity * motion.position * along
         angles = self._intensity * (motion.rotation * about + motion.shake * self._shake)

@@ -14,16 +14,19 @@ from vigen.tasks.render.portable.visibility import NOTHING, SAMPLES, Layer
 def read_nearest(layer: Layer, geom_of: np.ndarray, geoms: np.ndarray, depth: np.ndarray) -> None:
     """Fill the upright images `geoms` and `depth` from a layer.
 
-    `geom_of` gives each instance's geom. Its last entry is the sky's -1, which also serves for
-    samples that show nothing.
+    A geom is one of MuJoCo's shapes, and is drawn as one or more instances. `geom_of` gives each
+    instance's geom id. Its last entry is the sky's -1, which also serves for samples that show
+    nothing.
 
     A pixel takes the geom of most of its samples, and their mean depth. On a flat face that is the
     depth at the pixel's centre, as OpenGL has it.
     """
     height, width = geoms.shape
     for y in range(height):
+        # A layer's rows run bottom-up.
         seen, depths = layer.seen[height - 1 - y], layer.depth[height - 1 - y]
         for x in range(width):
+            # Count each sample's geom among the later samples. The last sample alone cannot win.
             most = 0
             for k in range(SAMPLES - 1):
                 geom = geom_of[-1 if seen[x, k] == NOTHING else layer.faces[seen[x, k], 0]]

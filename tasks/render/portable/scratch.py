@@ -1,7 +1,8 @@
 """The memory that a frame needs only while it is drawn.
 
 A thread's renderers share it, so that it is still in the processor's cache when the next draws.
-The package's docstring defines instance, face, layer and mirror.
+An instance is a shape placed in the scene, a face is one of its triangles, and a fragment is a
+face's share of one pixel. The package's docstring defines these, and layer, mirror and packet.
 """
 
 import threading
@@ -32,7 +33,9 @@ class Buffers(NamedTuple):
     work: np.ndarray  # one `assembly.WORKSPACE` record
     front: Layer  # the opaque faces that the camera sees directly
     behind: Layer  # those that it sees in the mirror
-    glass: Layer  # one transparent instance at a time, or the coplanar faces
+    # One transparent instance at a time. It also serves to find the faces that are hidden behind
+    # another at the very same depth (see `coplanar_faces` in `render.View`).
+    glass: Layer
     sorter: Sorter  # for sorting fragments into packets
     receivers: Receivers  # the points on which a shadow may fall
     samples: np.ndarray  # the framebuffer
@@ -54,7 +57,7 @@ class Scratch:
             views=np.zeros(3, PROJECTION),
             lights=np.zeros(MAX_LIGHTS, LIGHT),
             chosen=np.zeros(instances, bool),
-            order=np.zeros(2 * instances, np.int64),
+            order=np.zeros(2 * instances, np.int64),  # MuJoCo blends each one twice
             work=aligned(1, WORKSPACE),
             front=new_layer(width, height, faces),
             behind=new_layer(width, height, faces),

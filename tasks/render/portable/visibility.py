@@ -11,7 +11,11 @@ A greater depth is nearer.
 
 An *instance* is a shape placed in the scene, a *cluster* is a small patch of a shape's triangles,
 and a *face* is one triangle of one instance. `view` is a `projection.PROJECTION` record, and `work`
-is scratch memory, an `assembly.WORKSPACE` record. For *lanes*, see `vigen.lanes`.
+is scratch memory, an `assembly.WORKSPACE` record. *Lanes* are numbers that are computed together
+in a SIMD register (`vigen.lanes`). `@stage` and `@inlined` mark code that numba compiles.
+
+An *edge's value* at a point is linear in the point, and negative outside that edge (`coverage.py`).
+A triangle covers a sample if none of its three values, `a, b, c`, is negative.
 """
 
 from typing import Any, NamedTuple
@@ -36,7 +40,7 @@ from vigen.tasks.render.portable.coverage import (
 from vigen.tasks.render.portable.geometry import Geometry, clusters_of
 from vigen.tasks.render.portable.vector import plus, scaled
 
-# The standard rotated grid: each sample has a row of its own, a quarter of a pixel high.
+# Anti-aliasing's standard rotated grid: each sample has its own row, a quarter of a pixel high.
 SAMPLES = 4
 _PITCH_BITS = 6  # rows of samples are 2**6 subpixels apart
 _MARGIN = 32  # subpixels from a pixel's edge to its nearest sample
@@ -71,7 +75,7 @@ def new_layer(width: int, height: int, faces: int) -> Layer:
     return Layer(
         lanes.aligned(shape, np.float32),
         lanes.aligned(shape, np.int32),
-        np.zeros((faces + 2, 2), np.int32),
+        np.zeros((faces + 2, 2), np.int32),  # row 0 is NOTHING, and one is for a face on trial
     )
 
 
@@ -97,7 +101,7 @@ def rasterize(layer: Layer, last: int, selection: Selection, view: Any, work: An
         for k in clusters_of(geometry, instances[number].shape):
             cluster = geometry.clusters[k]
             crossed = assembly.crossed_planes(work, view, cluster)
-            if crossed == assembly.HIDDEN:
+            if crossed == assembly.HIDDEN:  # otherwise a bit for each clipping plane that cuts it
                 continue
             assembly.prefetch_corners(geometry, cluster)
             if not crossed and _occluded(layer, assembly.screen_bounds(work, geometry, cluster)[0]):
@@ -126,6 +130,8 @@ def _draw_batch(layer: Layer, last: int, instance: int, work: Any, first: int, c
     )
     small &= valid & (min(left, bottom) >= 0) & (right >> 8 < width) & (top >> 8 < height)
     hits = _small_hits(triangles, small)
+    # `large` and `pending` have a bit for each lane. A triangle that reaches beyond the image is
+    # drawn as a large one. A small one that covers no sample is not drawn at all.
     large = lanes.bits(valid & ~small)
     pending = lanes.bits(hits != 0) | large
     if not pending:
@@ -165,7 +171,10 @@ def _first_row(bottom: Any) -> Any:
 @inlined
 def _sample(row: Any, left: Any) -> tuple[Any, Any]:
     """Return the x and y of the first sample in a row of samples that is not left of `left`."""
+    # `row & 3` is the row's place within its pixel, and picks that sample's byte of `_SAMPLE_X`.
     offset = _SAMPLE_X >> ((row & 3) << 3) & 255
+    # The row's samples lie at `offset` plus whole pixels. The distance from `left` to the next of
+    # them is `(offset - left) % 256`.
     return left + (offset - left & 255), (row << _PITCH_BITS) + _MARGIN
 
 
@@ -210,6 +219,7 @@ def _fill_hits(
     while hits:
         bit = trailing_zeros(hits)
         hits &= hits - 1
+        # Undo the numbering of the bits in `_small_hits`, to find the sample's row and column.
         row = (
             work.first_row[lane]
             + bit // _PHASE_BITS
@@ -217,6 +227,7 @@ def _fill_hits(
         )
         x, y = _sample(row, work.left[lane])
         x += bit % _SMALL_COLUMNS * SUBPIXELS
+        # `at` is the flat index of (y, x, sample) in the layer's arrays.
         at = ((row >> 2) * layer.depth.shape[1] + (x >> 8)) * SAMPLES + (row & 3)
         old = lanes.load(layer.depth, at, 1)
         new = np.float32(depth_at(triangle, slopes, x, y))
@@ -260,6 +271,7 @@ def _inside_edge(values: Lanes, step: float, start: int, stop: int) -> Span:
     """
     if step == 0:
         return start, stop
+    # This is the pair at which the edge's greatest value passes through 0.
     crossing = min(max(-lanes.greatest(values) / step, -1.0), stop)
     if step > 0:
         return max(start, int(crossing)), stop
