@@ -245,7 +245,7 @@ class PixelEnv(gymnasium.Env[Any, np.ndarray]):
             if outcome.success:
                 self._solved = True
             self._steps_left -= 1
-            if outcome.terminated or outcome.truncated:
+            if outcome.terminated or getattr(self._simulation, "is_truncated", False):
                 self._steps_left = 0
                 break
         if has_diverged(self.data) and not outcome.terminated:

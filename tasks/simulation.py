@@ -69,7 +69,6 @@ class Outcome(NamedTuple):
     reward: float
     success: bool | None = None  # None in a task that has no such test
     terminated: bool = False
-    truncated: bool = False  # by a limit of the task's own, before the horizon
 
 
 class Simulation(Protocol):

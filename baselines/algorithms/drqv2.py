@@ -195,6 +195,8 @@ class DrQV2(nn.Module):
 
     def shift_together(self, pixels: Tensor, *images: Tensor) -> list[Tensor]:
         """Return `pixels` shifted, and after them each of their masks or depths, shifted alike."""
+        if not images:
+            return [self.shift(pixels)]
         random_state = self.random.bit_generator.state
         shifted = []
         for stacks in (pixels, *images):

@@ -7,6 +7,8 @@ entry is one agent on one task, and a local suite is one that needs no CARLA ser
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
+from functools import partial
 from typing import Any, TypeVar
 
 from vigen.benchmark.agents.entries import find_entries_of_suites
@@ -93,6 +95,11 @@ def _by_suite(
             except InputError as refusal:
                 refusals.append(refusal)
         if len(refusals) == len(suites):
-            # Prefer a refusal that suggests a similar name.
-            raise next((r for r in refusals if getattr(r, "nearest", None)), refusals[0])
+            raise max(refusals, key=partial(_likeness_of_suggestion, str(name)))
     return found
+
+
+def _likeness_of_suggestion(typed: str, refusal: InputError) -> float:
+    """Return how like the typed name the refusal's suggestion is, from 0 to 1."""
+    suggestion = getattr(refusal, "nearest", None)
+    return SequenceMatcher(a=typed.lower(), b=suggestion.lower()).ratio() if suggestion else 0.0

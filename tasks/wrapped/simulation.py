@@ -48,6 +48,7 @@ class WrappedSimulation:
         self._check_model()
         self.data = mujoco.MjData(self.model)
         self.control_seconds = getattr(self.env.unwrapped, "dt", self.model.opt.timestep)
+        self.is_truncated = False  # whether its last step met a limit of the environment's own
 
     @classmethod
     def parts(cls, scene: str) -> SceneParts:
@@ -64,13 +65,13 @@ class WrappedSimulation:
 
     def step(self, action: np.ndarray) -> Outcome:
         _, reward, terminated, truncated, info = self.env.step(own_action(self.env, action))
+        self.is_truncated = bool(truncated)
         self._copy_state()
         success_key = self._survey.success
         return Outcome(
             reward=float(reward),
             success=bool(info.get(success_key)) if success_key else None,
             terminated=bool(terminated),
-            truncated=bool(truncated),
         )
 
     def _copy_state(self) -> None:

@@ -184,7 +184,7 @@ def test_two_workers_with_one_killed_give_the_files_of_a_local_run(
     notes = capsys.readouterr().err
     assert "Retrying episode" in notes
     assert "get mine/agent.py, mine/helpers/gain.py, mine/weights.npy, offset.txt." in notes
-    assert len(contents("local")) == 1 + 18
+    assert sum(path.suffix == ".mp4" for path in contents("local")) == 18
     assert contents("dask") == contents("local")
     assert read_run(here / "dask").episodes["return"].nunique() == 18
     wait_until(lambda: has_ended(trapped[0]) and is_tidy(cluster))

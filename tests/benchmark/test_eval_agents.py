@@ -100,7 +100,7 @@ def test_configs_as_people_save_them(weights, here, config):
         ("task_name: Door\naction_repeat: two\n", "action_repeat is 'two'"),
         ("task_name: Door\naction_repeat: 0\n", "action_repeat is '0'"),
         ("task_name: [Door\n", "not YAML"),
-        ("task_name: Wipe\n", "'Wipe'.*no task of robosuite"),
+        ("task_name: ToolHang\n", "'ToolHang'.*no task of robosuite"),
         ("task_name: TwoArmPegInHole\n", "expects 12 actions"),
     ],
 )

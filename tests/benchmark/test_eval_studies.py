@@ -96,7 +96,7 @@ def test_a_study_has_every_level_of_the_benchmark_by_default(here, cli, capsys, 
     printed = capsys.readouterr()
     assert "Left out: the carla suite" in printed.err
     (row,) = json.loads(printed.out)["tasks"]
-    assert (row["levels"], row["episodes"], row["to_play"]) == (10, 1000, 100)
+    assert (row["levels"], row["episodes"], row["to_play"]) == (22, 2200, 100)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ def test_the_json_describes_the_environments(capsys):
     assert main(["list", "--json"]) == 0
     suites = {suite["name"]: suite for suite in json.loads(capsys.readouterr().out)["suites"]}
     listed = [task["id"] for suite in suites.values() for task in suite["tasks"]]
-    assert sorted(listed) == sorted(task.id for task in registry.all_tasks())
+    known = [*registry.all_tasks(), *registry.tasks_of("gym"), *registry.tasks_of("metaworld")]
+    assert sorted(listed) == sorted(task.id for task in known)
     assert "reference:robosuite-lift" in suites["robosuite"]["reference_agents"]
 
     door = suites["adroit"]["tasks"][0]

@@ -45,7 +45,7 @@ def test_an_unknown_level_lists_the_valid_ones_and_the_nearest():
 def test_shipped_levels():
     levels = levels_of("robosuite")
     for name in ("easy", "medium", "hard"):
-        assert [len(scenes) for scenes in levels[name].texture.scenes.values()] == [10, 10, 10]
+        assert {len(scenes) for scenes in levels[name].texture.scenes.values()} == {10}
     assert levels["cross-embodiment"].variants == ("IIWA", "Kinova3")
     assert not any(level.custom for level in levels.values())
 

@@ -21,7 +21,7 @@ USED = sorted(
     {
         file
         for level in levels_of("robosuite").values()
-        for task in ("door", "lift", "two-arm-peg-in-hole")
+        for task in (spec.scene for spec in registry.tasks_of("robosuite"))
         for file in level.pack_files(task)
     }
 )

@@ -91,9 +91,9 @@ def test_any_suite_can_roll_and_shift_and_either_runs_alone(tmp_path):
     assert select_levels("dmc", [], ["shift"], [0.5])[0].name == "gb2-shift-hard-x0.5"
 
 
-def wandering(task, x, episodes, steps, **options):
+def wandering(task, x, episodes, steps, action_repeat=2, **options):
     """By episode and agent step: colours, the camera's pose, and the clip's frame."""
-    env = vigen.make(task, f"dcs-{x}", image_size=8, action_repeat=2, **options)
+    env = vigen.make(task, f"dcs-{x}", image_size=8, action_repeat=action_repeat, **options)
     model, data, randomizer = (
         env.unwrapped.model,
         env.unwrapped.data,

@@ -31,7 +31,7 @@ ONE_CONDITION = ["--factor", "camera", "--intensity", "1"]
 @pytest.mark.parametrize(
     ("agent", "harmful"),
     [
-        ("NeedsItsCamera", ["camera", "roll", "shift"]),
+        ("NeedsItsCamera", ["camera", "motion", "roll", "shift"]),
         # A roll puts the floor where the sky was.
         pytest.param("NeedsItsBackground", ["background", "roll"], marks=pytest.mark.slow),
     ],
@@ -41,7 +41,7 @@ def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, harmful):
     assert found["verdict"][0].startswith(f"The factor that hurts most is {harmful[0]}.")
     assert found["harmful_factors"] == harmful and found["beats_floors"]
     drops = {row["name"]: row["drop"] for row in found["rows"] if row["part"] == "factor"}
-    assert next(iter(drops)) == harmful[0] and len(drops) == 7
+    assert next(iter(drops)) == harmful[0] and len(drops) == 9
     assert {name for name, drop in drops.items() if drop} >= {*harmful, TOGETHER}
     assert not drops["color"] and not drops["light"]
     verdict = " ".join(found["verdict"])
