@@ -14,6 +14,7 @@ from vigen.difficulty_presets import packs, paper_pack
 from vigen.difficulty_presets.loader import levels_of
 from vigen.difficulty_presets.media import Clip, read_clip, read_texture
 from vigen.difficulty_presets.paper_pack import PaperFile
+from vigen.tasks import registry
 from vigen.tasks.catalog import shipped_tasks
 
 CONTENT = bytes(range(256)) * 400
