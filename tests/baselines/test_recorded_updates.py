@@ -137,7 +137,9 @@ def test_updates_in_64_bits(replay_updates, in_64_bits, name):
 @pytest.mark.parametrize("name", ["drqv2", "svea"])
 def test_updates_in_32_bits_where_our_own_convolutions_run(replay_updates, name):
     recorded, found = replay_updates(name)
-    assert found.pop("losses") == pytest.approx(recorded["losses"], rel=1e-3, abs=1e-3)
+    losses = found.pop("losses")
+    assert losses[:2] == pytest.approx(recorded["losses"][:2], rel=1e-3, abs=1e-3)
+    assert losses[2] == pytest.approx(recorded["losses"][2], rel=5e-3, abs=1e-3)  # 2e-3 on AVX-512
     for key, values in found.items():
         # Rounding grows with each update: SVEA's gradient norms reach 2.3e-2 in the third.
         np.testing.assert_allclose(values[:2], recorded[key][:2], rtol=2e-2, err_msg=key)

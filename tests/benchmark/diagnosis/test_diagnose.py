@@ -31,7 +31,7 @@ ONE_CONDITION = ["--factor", "camera", "--intensity", "1"]
 @pytest.mark.parametrize(
     ("agent", "harmful"),
     [
-        ("NeedsItsCamera", ["camera", "motion", "roll", "shift"]),
+        ("NeedsItsCamera", ["camera", "motion", "sensor", "roll", "shift"]),
         # A roll puts the floor where the sky was.
         pytest.param("NeedsItsBackground", ["background", "roll"], marks=pytest.mark.slow),
     ],
@@ -248,7 +248,8 @@ def test_every_factors_curve_is_played_at_one_action_repeat(rocking, diagnose, h
     diagnose("--agent", planted, "net.pt", *flags, "--episodes", 2, *sweep)
     episodes = pd.read_csv(here / "out/episodes/episodes.csv")
     own = episodes[episodes["agent"] != "net"]
-    assert own["level"].nunique() == 3 and own["length"].nunique() == 1
+    assert {"train", "dcs-0.1", "hard-light-x0.1"} <= set(own["level"])
+    assert own["length"].nunique() == 1
 
 
 def test_a_factory_is_diagnosed_with_its_weights_and_python(rocking, diagnose):

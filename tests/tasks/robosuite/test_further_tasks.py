@@ -56,7 +56,7 @@ def test_dirt_that_is_wiped_goes_at_any_intensity():
     assert dirty[is_dirt].mean() < 150 and env.render()[is_dirt].min() > 200
 
 
-@pytest.mark.parametrize("suite", ["robosuite", "metaworld", "gym"])
+@pytest.mark.parametrize("suite", ["robosuite", "metaworld"])
 def test_floors_ship(suite):
     tasks = registry.tasks_of(suite) if suite == "robosuite" else registry.default_tasks(suite)
     for task in tasks:

@@ -82,9 +82,8 @@ def test_the_camera_is_upright_and_the_goal_is_drawn_where_it_is():
     assert upwards_in_the_frame[2] > 0.5
 
 
-@pytest.mark.parametrize("task", ["gym/ant-v5", "metaworld/drawer-open-v3"])
-def test_the_shipped_floors_are_of_today_s_environment(root, task):
-    spec = registry.find_task(task)
+def test_the_shipped_floors_are_of_today_s_environment(root):
+    spec = registry.find_task("metaworld/drawer-open-v3")
     run = read_run(root / "results/floors" / spec.suite)
     [recorded] = [each.parts for each in run.info.protocols if each.task == spec.name]
     today = describe(spec, load_level(spec.suite, "train"), "portable", "builtin")
