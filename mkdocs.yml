@@ -4,6 +4,7 @@ theme:
   font: false # its fonts would come from the network
   features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
 extra_css: [manual.css]
+extra_javascript: [search-flags.js]
 hooks: [tools/command_pages.py]
 markdown_extensions:
   - toc: {permalink: true}
