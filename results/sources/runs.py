@@ -78,11 +78,12 @@ def evidence_of_runs(runs: Sequence[Run], catalog: Catalog | None = None) -> Evi
 def _notes_of_jams(run: Run) -> Iterator[str]:
     """Yield a note on each agent whose Robosuite episodes a jammed gripper ended early.
 
-    Nothing else makes one episode of a test shorter than another in that suite.
+    Nothing else makes one episode of a test shorter than another in that suite, except on `wipe`.
+    That task has early ends of its own, and its tool has no fingers to jam.
     """
     if run.info.suite != "robosuite":
         return
-    episodes = run.episodes
+    episodes = run.episodes[run.episodes["task"] != "wipe"]
     whole = episodes.groupby("protocol_id")["length"].transform("max")
     for (agent, task), short in episodes[episodes["length"] < whole].groupby(["agent", "task"]):
         yield (

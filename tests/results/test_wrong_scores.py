@@ -215,3 +215,13 @@ def test_a_report_counts_the_episodes_that_a_jammed_gripper_ended(invent, cli):
         writer.append(rows)
         writer.finish(complete=True)
     assert "A jammed gripper ended 1 of mine's episodes on door early" in cli("report", "run")
+
+
+def test_wipe_s_own_early_ends_are_not_blamed_on_a_gripper(invent, cli):
+    info, rows = invent(tasks=["wipe"], seeds=[1], levels=["train"])
+    rows[0]["length"] = 47
+    with RunWriter(Path("run"), info) as writer:
+        writer.append(rows)
+        writer.finish(complete=True)
+    said = cli("report", "run")
+    assert "wipe" in said and "jammed" not in said
