@@ -34,7 +34,7 @@ Images = dict[str, bytes]  # by suffix
 _WIDTH = 5.2  # inches
 _HEIGHT = 2.6
 _GREY = "#777777"
-_LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
+_LOOKS = {  # Okabe and Ito's and Tol's colours, and a marker for print without them
     "color": ("#E69F00", "o"),
     "texture": ("#009E73", "s"),
     "light": ("#56B4E9", "^"),
@@ -42,6 +42,8 @@ _LOOKS = {  # Okabe and Ito's colours, and a marker for print without them
     "camera": ("#0072B2", "v"),
     "roll": ("#332288", "<"),
     "shift": ("#882255", ">"),
+    "motion": ("#117733", "p"),
+    "sensor": ("#CC6677", "d"),
     DISTRACTION: ("#999933", "*"),
     "embodiment": ("#CC79A7", "P"),
     "weather": ("#56B4E9", "^"),

@@ -25,6 +25,8 @@ _MEANINGS = {
     "camera": "another viewpoint",
     "roll": "the camera turning about its own axis",
     "shift": "the image sliding sideways or up and down",
+    "motion": "a camera that sways",
+    "sensor": "a blurred and noisy image",
     "embodiment": "another robot arm",
 }
 
