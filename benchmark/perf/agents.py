@@ -77,7 +77,10 @@ def _measure(
     network = untrained_network(task)
     save_checkpoint(weights, network, algorithm="", task=task.id, train_seed=1, action_repeat=1)
     code.write_text(_WRAPPER)
-    factory = replace(describe_agent(f"{code}:make"), weights=weights, python=sys.executable)
+    # An evaluation finds out by a trial whether a factory's agent takes batches. This one does.
+    factory = replace(
+        describe_agent(f"{code}:make"), weights=weights, python=sys.executable, batched=True
+    )
     envs = [TimeLimit(make(), steps) for _ in range(BATCH_SIZE)]
     with_sensors = TimeLimit(make(modalities=_SENSORS), steps)
     spaces = envs[0].observation_space, envs[0].action_space

@@ -71,14 +71,16 @@ def make_env(name: str) -> gymnasium.Env:
     # The camera hangs upside down. This is half a turn about its line of sight.
     w, x, y, z = camera.quat
     camera.quat = np.array([-z, y, -x, w])
-    env._render_callback = partial(_place_goal_markers, env)  # which is called before each frame
+    # This task draws its goal correctly, and its list of markers has the object's start instead.
+    if name != "pick-out-of-hole-v3":
+        env._render_callback = partial(_place_goal_markers, env)  # called before each frame
     return _SeededAtReset(env)
 
 
 def _place_goal_markers(env: Any) -> None:
     """Put the sites that mark the goal in their places, before a frame is drawn.
 
-    Meta-World places them in each step, but in nine tasks its next `mj_forward` undoes that.
+    Meta-World places them in each step, but in eight tasks its next `mj_forward` undoes that.
     """
     for site, position in env._target_site_config:
         env.data.site(site).xpos = position[:3]

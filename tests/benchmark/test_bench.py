@@ -37,7 +37,6 @@ def test_speed_prints_both_stacks(capsys, restored_threads):
     assert re.search(rf"dmc/walker-walk +hard +{split} +{split} +[\d.]+x", capsys.readouterr().out)
 
 
-@pytest.mark.slow
 def test_agents_prints_both_ratios(capsys):
     main(["bench", "agents", "--task", "walker-walk", "--level", "train", "--steps", "2"])
     assert re.search(r"dmc/walker-walk +train +[\d.]+ +[\d.]+x +[\d.]+x", capsys.readouterr().out)

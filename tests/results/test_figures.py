@@ -101,7 +101,7 @@ assert not {"torch", "mujoco", "robosuite", "numba"} & set(sys.modules)
     numbers = (3, 4, 6, 7, 8, 9, 18, 19, 20)
     suffixes = ("png", "pdf", "tex", "csv")
     expected = {f"figure-{number}.{suffix}" for number in numbers for suffix in suffixes}
-    assert {path.name for path in Path("figures").iterdir()} == expected
+    assert {path.name for path in Path("figures").iterdir()} == {*expected, "vigen.bib"}
     pixels = Image.open("figures/figure-9.png").convert("RGB")
     areas = {"#{:02X}{:02X}{:02X}".format(*rgb): n for n, rgb in pixels.getcolors(1 << 24)}
     colours = style.colours(paper.ALGORITHMS)

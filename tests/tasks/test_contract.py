@@ -1,5 +1,7 @@
 """What every registered task promises at every level."""
 
+import gc
+
 import gymnasium
 import numpy as np
 import pytest
@@ -28,6 +30,7 @@ def play(env, episode, steps=4, between=lambda: None):
     data = env.unwrapped.data
     observations = [env.reset(seed=7, options={"episode": episode})[0]]
     physics = [data.qpos.copy(), data.xpos.flatten(), data.xquat.flatten()]
+    physics.append(data.site_xpos.flatten())  # some tasks vary only their goal, which is a site
     for action in actions:
         between()
         observation, reward, *_ = env.step(action)
@@ -60,6 +63,8 @@ def test_contract(task, level, variant, in_training_scene):
         with pytest.raises(vigen.InputError, match="DMC-GB2 has no video"):
             vigen.make(task.id, level.name)
         return
+    if task.suite == "robosuite":
+        gc.collect()  # earlier cases' scenes are in reference cycles, and would fill the memory
     clean_frames, clean_physics = in_training_scene(task)
     same_control = {"variant": variant, "action_repeat": task.action_repeat}
     fresh, used = (vigen.make(task.id, level, **same_control) for _ in range(2))
@@ -79,8 +84,11 @@ def test_contract(task, level, variant, in_training_scene):
     change = abs(frames - clean_frames.astype(int)).mean()
     looks_down = task.name.startswith(("reacher", "humanoid", "quadruped-run"))
     sees_no_sky = looks_down and level.name.endswith("video-easy")
-    # A small body fills few pixels, and a drifting light has hardly moved in four steps.
-    is_slight = level.name.startswith(("object-color", "moving-light")) or task.suite == "gym"
+    # A small body fills few pixels, and a drifting light has hardly moved in four steps. A faint
+    # tint changes little, and so does moving the cup's directional light: only shadows differ.
+    is_slight = level.name.startswith(("object-color", "moving-light", "light-color-easy"))
+    is_slight |= task.name == "cup-catch" and level.name.startswith("light-position")
+    is_slight |= task.suite == "gym"
     if not level.factor_names or sees_no_sky:
         assert change == 0
     else:

@@ -113,8 +113,9 @@ def test_a_folder_of_seeds_and_tasks_gives_intervals_over_seeds(score, write, he
 def test_no_state_crosses_episodes_unless_it_adapts(score, write, here, threaded):
     write("still.py", LEARNER.format(threaded=threaded, learns=0))
     score("--agent", "still.py:Agent")
-    assert (here / "events.log").read_text().split().count("built") == 3  # two trials, one worker
-    assert (here / "events.log").read_text().split().count("closed") == 3
+    events = (here / "events.log").read_text().split()
+    # Two trials and one worker. An agent with a thread cannot be forked, so each episode builds it.
+    assert events.count("built") == events.count("closed") == (5 if threaded else 3)
 
     write("agent.py", LEARNER.format(threaded=threaded, learns=1))
     whole = score("--agent", "agent.py:Agent")

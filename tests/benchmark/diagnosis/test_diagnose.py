@@ -32,8 +32,10 @@ ONE_CONDITION = ["--factor", "camera", "--intensity", "1"]
     ("agent", "harmful"),
     [
         ("NeedsItsCamera", ["camera", "motion", "sensor", "roll", "shift"]),
-        # A roll puts the floor where the sky was.
-        pytest.param("NeedsItsBackground", ["background", "roll"], marks=pytest.mark.slow),
+        # Noise changes the sky's pixels too, and a roll puts the floor where the sky was.
+        pytest.param(
+            "NeedsItsBackground", ["background", "sensor", "roll"], marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_planted_weakness_is_named_first(rocking, diagnose, agent, harmful):

@@ -164,7 +164,7 @@ def test_a_fault_raises_and_the_next_reset_repeats_the_episode(serve, request, f
         request.getfixturevalue("impatient")
     server = serve(script=Script(**{fault: 2}))
     with vigen.make("carla/highway", carla=server.address) as env:
-        env.reset(seed=5, options={"episode": 7})
+        env.reset(seed=5)
         scene = server.spawned
         with pytest.raises(vigen.RunError, match=words):
             env.step(FORWARD)

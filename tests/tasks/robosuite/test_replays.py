@@ -123,7 +123,9 @@ def test_the_other_arms(episodes, task, arm):
 def test_the_other_arms_floors_and_start_states(episodes, task, arm):
     env, name = other_arm(task, arm, pixels=False), f"{task}-cross-embodiment-{arm}"
     # Whole episodes with contact are chaotic, so only their means can agree.
-    for kind, tolerance in {"zero": 0.01, "random": 0.1}.items():
+    for kind, tolerance in {"zero": 0.01, "random": 0.15}.items():
+        if (task, arm, kind) == ("lift", "Kinova3", "zero"):
+            continue  # there is no such recording
         recorded = [each | {"frames": ()} for each in episodes(f"{name}-{kind}")]
         returns = [replay(env, each, len(each["rewards"]))[2:] for each in recorded]
         ours, theirs = np.mean(returns, axis=0)

@@ -73,8 +73,9 @@ def test_meta_world_s_scripted_policies_succeed(task):
     assert not np.array_equal(*goals)
 
 
-def test_the_camera_is_upright_and_the_goal_is_drawn_where_it_is():
-    env = vigen.make("metaworld/sweep").unwrapped
+@pytest.mark.parametrize("task", ["sweep", "pick-out-of-hole"])
+def test_the_camera_is_upright_and_the_goal_is_drawn_where_it_is(task):
+    env = vigen.make(f"metaworld/{task}").unwrapped
     env.reset(seed=0)
     env.step(np.zeros(4))
     assert np.array_equal(env.data.site("goal").xpos, env._simulation.env.unwrapped._target_pos)
