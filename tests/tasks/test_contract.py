@@ -30,7 +30,8 @@ def play(env, episode, steps=4, between=lambda: None):
     data = env.unwrapped.data
     observations = [env.reset(seed=7, options={"episode": episode})[0]]
     physics = [data.qpos.copy(), data.xpos.flatten(), data.xquat.flatten()]
-    physics.append(data.site_xpos.flatten())  # some tasks vary only their goal, which is a site
+    if env.unwrapped._task.suite == "metaworld":  # some vary only their goal, which is a site
+        physics.append(data.site_xpos.flatten())
     for action in actions:
         between()
         observation, reward, *_ = env.step(action)
