@@ -52,7 +52,7 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class LoadingChoices:
-    """These are the user's choices of how to read an agent's file. Each is a `vigen-eval` flag."""
+    """Loading choices say how to read an agent's file. Each is a flag of `vigen-eval`."""
 
     code: Path | None = None  # a file or folder with the classes that the agent's file needs
     trust_code: bool = False  # load even a file that can run code

@@ -23,7 +23,7 @@ def setting(default: Any, meaning: str, **limits: Any) -> Any:
 
 
 class Settings(BaseModel):
-    """These settings are common to all algorithms.
+    """`Settings` holds the training settings that all algorithms have in common.
 
     A frame is one control step of the simulator; a step is one action of the agent.
     """

@@ -71,7 +71,8 @@ def make_env(name: str) -> gymnasium.Env:
     # The camera hangs upside down. This is half a turn about its line of sight.
     w, x, y, z = camera.quat
     camera.quat = np.array([-z, y, -x, w])
-    # This task draws its goal correctly, and its list of markers has the object's start instead.
+    # In pick-out-of-hole, Meta-World draws the goal in the right place but lists the object's start
+    # as the marker's place. Moving the marker there would hide it inside the object.
     if name != "pick-out-of-hole-v3":
         env._render_callback = partial(_place_goal_markers, env)  # called before each frame
     return _SeededAtReset(env)

@@ -85,11 +85,14 @@ def test_contract(task, level, variant, in_training_scene):
     change = abs(frames - clean_frames.astype(int)).mean()
     looks_down = task.name.startswith(("reacher", "humanoid", "quadruped-run"))
     sees_no_sky = looks_down and level.name.endswith("video-easy")
-    # A small body fills few pixels, and a drifting light has hardly moved in four steps. A faint
-    # tint changes little, and so does moving the cup's directional light: only shadows differ.
-    is_slight = level.name.startswith(("object-color", "moving-light", "light-color-easy"))
-    is_slight |= task.name == "cup-catch" and level.name.startswith("light-position")
-    is_slight |= task.suite == "gym"
+    is_slight = (
+        level.name.startswith("object-color")  # a small body fills few pixels
+        or level.name.startswith("moving-light")  # it has hardly moved in four steps
+        or level.name.startswith("light-color-easy")  # a faint tint
+        # The cup's light is directional, so moving it changes only the shadows.
+        or (task.name == "cup-catch" and level.name.startswith("light-position"))
+        or task.suite == "gym"
+    )
     if not level.factor_names or sees_no_sky:
         assert change == 0
     else:
