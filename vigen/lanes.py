@@ -405,6 +405,11 @@ def store_kept(_: Any, array: Any, start: Any, value: Any, kept: Any) -> Any:
 @intrinsic
 def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
     """Return `array.flat[start + offsets]`, unchecked, for lanes of offsets."""
+    return offsets.of(array.dtype)(array, types.int64, offsets), _gathering(array, offsets)
+
+
+def _gathering(array: Any, offsets: Any) -> Callable[..., Any]:
+    """Return the function that emits `gather`, for arguments of these types."""
     kind = offsets.of(array.dtype)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -416,7 +421,49 @@ def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
         arguments = addresses, _I32(1), every, kind.llvm()(None)
         return _call(builder, "masked.gather", kind, *arguments, suffix=f".v{kind.count}p0")
 
-    return kind(array, types.int64, offsets), lower
+    return lower
+
+
+@intrinsic(prefer_literal=True)
+def _permute(_: Any, array: Any, start: Any, offsets: Any, size: Any) -> Any:
+    """Do `gather` within registers, by AVX-512, for offsets below the constant `size`."""
+    assert array.dtype.bitwidth == 32 and offsets == _LanesType(types.int32, BATCH)
+    kind = offsets.of(array.dtype)
+    if not compiles_for("avx512f"):
+        return kind(array, types.int64, offsets, size), _gathering(array, offsets)
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        words = offsets.llvm()
+        indices = values[2]
+        table = _address(context, builder, array, values, words)
+        permute = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(words, [words] * 3), "llvm.x86.avx512.vpermi2var.d.512"
+        )
+        # One instruction picks from two registers, by the low five bits of each offset.
+        picked = words(None)
+        for first in range(0, size.literal_value, 2 * BATCH):
+            low = builder.load(builder.gep(table, [_I32(first // BATCH)]), align=1)
+            high = builder.load(builder.gep(table, [_I32(first // BATCH + 1)]), align=1)
+            found = builder.call(permute, [low, indices, high])
+            reached = builder.icmp_signed(">=", indices, words([first] * BATCH))
+            picked = builder.select(reached, found, picked) if first else found
+        return builder.bitcast(picked, kind.llvm())
+
+    return kind(array, types.int64, offsets, size), lower
+
+
+@inlined
+def look_up(table: np.ndarray, offsets: Lanes, used: int) -> Lanes:
+    """Return `table[offsets]`, as `gather` does, but faster if few of its entries are `used`.
+
+    `offsets` are `BATCH` lanes of int32, from 0 up to `used`. The table must have room for 128
+    numbers of 32 bits, since unused ones are read too.
+    """
+    if used <= 64:
+        return _permute(table, 0, offsets, 64)
+    if used <= 128:
+        return _permute(table, 0, offsets, 128)
+    return gather(table, 0, offsets)
 
 
 @intrinsic(prefer_literal=True)

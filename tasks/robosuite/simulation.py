@@ -1,8 +1,9 @@
 """robosuite's models, start states and rewards, stepped with the compiled controller."""
 
 import copy
-from contextlib import redirect_stdout
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -59,11 +60,11 @@ class RobosuiteSimulation:
             # RL-ViGen's code then goes on from MuJoCo's default pose, far from the object.
             return Outcome(0.0, success=False, terminated=True)
         # As in robosuite, rewards and frames use the poses from before the last physics step.
-        with redirect_stdout(None):  # Wipe prints each joint that reaches its limit
+        # Wipe prints each joint that reaches its limit.
+        with redirect_stdout(None), _measuring_the_peg_once(self._stock):
             reward, has_ended, _ = self._stock._post_action(action)
-        return Outcome(
-            float(reward), success=bool(self._stock._check_success()), terminated=bool(has_ended)
-        )
+            success = self._stock._check_success()
+        return Outcome(float(reward), success=bool(success), terminated=bool(has_ended))
 
     def joints(self) -> np.ndarray:
         """Return each arm's angles, and only the first of its gripper's, since grippers differ."""
@@ -88,6 +89,22 @@ class RobosuiteSimulation:
             arm.command(action[: arm.action_size])
             action = action[arm.action_size :]
         self._started = True
+
+
+@contextmanager
+def _measuring_the_peg_once(stock: Any) -> Iterator[None]:
+    """Reuse the peg's place in its hole within this block, which must not move anything.
+
+    robosuite works it out three times for a step's reward and success, and that is slow.
+    """
+    if not hasattr(stock, "_compute_orientation"):  # another task
+        yield
+        return
+    stock._compute_orientation = cache(stock._compute_orientation)
+    try:
+        yield
+    finally:
+        del stock._compute_orientation
 
 
 def _clone(template: Any) -> Any:

@@ -3,8 +3,8 @@
 This is OpenGL's primitive assembly. The camera's passes and the shadows use it in the same way:
 
 1. `enter_instance` carries the view into an instance's coordinates, once for all its clusters.
-2. `crossed_planes` rejects a cluster that is out of view or faces away.
-3. `screen_bounds` gives its box on the screen, with which the caller may reject it too.
+2. `crossed_planes` rejects a shape or a cluster that is out of view, and `faces_away` a cluster.
+3. `project` projects its vertices, and gives its box, with which the caller may reject it too.
 4. `assemble` lists its triangles in the workspace, from which `listed` and its kin read them.
 
 `work` is always one `WORKSPACE` record, and `view` one `projection.PROJECTION`. The package's
@@ -20,7 +20,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import BATCH, WIDTH, Lanes, where
-from vigen.tasks.render.portable.clusters import MAX_TRIANGLES
+from vigen.tasks.render.portable.clusters import MAX_TRIANGLES, MAX_VERTICES
 from vigen.tasks.render.portable.coverage import (
     Bounds,
     ScreenTriangle,
@@ -36,9 +36,15 @@ from vigen.tasks.render.portable.vector import Vector, compose, dot, minus, row_
 SUBPIXELS = 256  # vertices snap to this grid, so that coverage is exact integer arithmetic
 _MAX_CORNERS = 3 + MAX_PLANES  # of a clipped triangle
 _ROOM = MAX_TRIANGLES * _MAX_CORNERS + BATCH  # the most triangles that one cluster can list
-HIDDEN = -1  # from `crossed_planes`: no part of the cluster can show
+HIDDEN = -1  # from `crossed_planes`: the sphere lies out of view
+_FETCHED_BATCHES = 5  # a usual cluster has this many batches of vertices, or fewer
 WORKSPACE = np.dtype(
     [
+        # The vertices of the cluster that was projected last.
+        ("vertex_x", "i4", MAX_VERTICES),
+        ("vertex_y", "i4", MAX_VERTICES),
+        ("vertex_depth", "f4", MAX_VERTICES),
+        ("outside", "i4", MAX_VERTICES),  # a bit for each plane; only set if the cluster is crossed
         # The triangles that `assemble` has listed: (corner, triangle), counter-clockwise.
         ("x", "i4", (3, _ROOM)),
         ("y", "i4", (3, _ROOM)),
@@ -85,116 +91,131 @@ def enter_instance(work: Any, view: Any, instance: Any) -> None:
 
 
 @inlined
-def crossed_planes(work: Any, view: Any, cluster: Any) -> int:
-    """Return a bit for each clipping plane that may cut the cluster, or HIDDEN if it cannot show.
+def faces_away(work: Any, view: Any, cluster: Any) -> bool:
+    """Return whether a cluster's cone of normals shows that all its triangles face away."""
+    if not view.winding or view.parallel:
+        return False
+    sight = minus(cluster.centre, work.eye)
+    margin = dot(sight, cluster.axis) - cluster.radius * (1 + cluster.spread)
+    return margin > 0 and margin * margin > cluster.spread**2 * dot(sight, sight)
 
-    The cluster's cone of normals tells whether it faces away, and its bounding sphere tells whether
-    it is out of view. A result of 0 means that it is wholly inside.
+
+@inlined
+def crossed_planes(work: Any, sphere: Any) -> int:
+    """Return a bit for each clipping plane that cuts a sphere, or HIDDEN if it is out of view.
+
+    `sphere` is the record of a shape or of a cluster. A result of 0 means that it is wholly inside.
     """
-    if view.winding and not view.parallel:
-        sight = minus(cluster.centre, work.eye)
-        margin = dot(sight, cluster.axis) - cluster.radius * (1 + cluster.spread)
-        if margin > 0 and margin * margin > cluster.spread**2 * dot(sight, sight):
-            return HIDDEN  # every triangle faces away
     planes = work.plane_lanes
     normals = lanes.row(planes, 0), lanes.row(planes, 1), lanes.row(planes, 2)
-    distances = dot(normals, cluster.centre) + lanes.row(planes, 3)
-    if lanes.bits(distances < -cluster.radius):
+    distances = dot(normals, sphere.centre) + lanes.row(planes, 3)
+    if lanes.bits(distances < -sphere.radius):
         return HIDDEN
-    return lanes.bits(distances < cluster.radius)
+    return lanes.bits(distances < sphere.radius)
 
 
 @inlined
-def prefetch_corners(geometry: Geometry, cluster: Any) -> None:
-    """Ask for all of a cluster's corners at once: a robot's triangles do not fit the cache."""
-    for k in range(0, 9 * MAX_TRIANGLES, BATCH):
-        lanes.prefetch(geometry.corners, 9 * BATCH * cluster.first_batch + k)
+def project(work: Any, geometry: Geometry, number: int, crossed: int) -> tuple[Bounds, Bounds]:
+    """Project the vertices of cluster `number` into the workspace, and return two boxes about them.
 
-
-@inlined
-def screen_bounds(work: Any, geometry: Geometry, cluster: Any) -> tuple[Bounds, Bounds]:
-    """Return two boxes about a cluster that no plane cuts: in x and y, and in x + y and x - y.
-
-    Together they make an octagon, which fits a slanting cluster better than one box does.
+    One box is in x and y, and the other in x + y and x - y. Together they make an octagon, which
+    fits a slanting cluster better than one box does. They hold only if no plane is `crossed`.
     """
-    vertices, first = geometry.vertices, cluster.first_vertex
-    for k in range(cluster.vertex_count, cluster.vertex_count + 2 * MAX_TRIANGLES, BATCH):
-        for axis in range(3):  # fetch ahead for the clusters that follow
-            lanes.prefetch(vertices, axis * vertices.shape[1] + first + k)
-    x, y, depth = _floored(work, _points(vertices, first, vertices.shape[1]))
+    cluster = geometry.clusters[number]
+    # A robot does not fit the cache, so ask for these triangles and the next cluster's vertices.
+    for corner in range(3):
+        lanes.prefetch(geometry.corners, (3 * number + corner) * MAX_TRIANGLES)
+    following = 3 * (cluster.first_batch + cluster.batch_count)
+    for row in range(3 * _FETCHED_BATCHES):
+        lanes.prefetch(geometry.vertices, (following + row) * BATCH)
+
+    x, y, depth = _project_batch(work, geometry.vertices, cluster, 0, crossed)
     upright, diagonal = (x, x, y, y, depth), (x + y, x + y, x - y, x - y, depth)
-    for k in range(BATCH, cluster.vertex_count, BATCH):
-        x, y, depth = _floored(work, _points(vertices, first + k, vertices.shape[1]))
+    for batch in range(1, cluster.batch_count):
+        x, y, depth = _project_batch(work, geometry.vertices, cluster, batch, crossed)
         upright, diagonal = widened(upright, x, y, depth), widened(diagonal, x + y, x - y, depth)
     return over_lanes(upright), over_lanes(diagonal)
 
 
-@stage
-def assemble(
-    work: Any, corners: np.ndarray, cluster: Any, crossed: int, winding: int, pitch_bits: int
-) -> int:
-    """List a cluster's triangles that can cover a sample, in order, and return their number.
+@inlined
+def _project_batch(
+    work: Any, vertices: np.ndarray, cluster: Any, batch: int, crossed: int
+) -> Vector:
+    """Project one batch of a cluster's vertices into the workspace, and return x, y and depth."""
+    point = _points(vertices, 3 * BATCH * (cluster.first_batch + batch), BATCH)
+    outside = lanes.numbers(BATCH) & 0
+    if crossed:
+        for plane in range(MAX_PLANES):
+            if crossed >> plane & 1:
+                is_outside = row_times(work.planes, plane, point) < 0
+                outside = where(is_outside, outside | 1 << plane, outside)
+        lanes.store(work.outside, batch * BATCH, outside)
+    x, y, depth = _vertex(work, point, outside == 0)
+    lanes.store(work.vertex_x, batch * BATCH, x)
+    lanes.store(work.vertex_y, batch * BATCH, y)
+    lanes.store(work.vertex_depth, batch * BATCH, depth)
+    return x, y, depth
 
-    `corners` is `Geometry.corners`, `crossed` comes from `crossed_planes`, and `winding` is the
-    view's. Samples lie in the middles of a grid's cells, 2**pitch_bits subpixels apart.
+
+@inlined
+def assemble(
+    work: Any, geometry: Geometry, number: int, crossed: int, winding: int, pitch_bits: int
+) -> int:
+    """List the triangles of cluster `number` that can cover a sample, and return how many they are.
+
+    The cluster must be the one that was projected last. `crossed` comes from `crossed_planes`, and
+    `winding` is the view's. Samples lie in the middles of a grid's cells, 2**pitch_bits subpixels
+    apart.
     """
+    cluster = geometry.clusters[number]
     count = 0
     lane_numbers = lanes.numbers(BATCH)
     for first in range(0, cluster.triangle_count, BATCH):
-        batch = cluster.first_batch + first // BATCH
-        first_triangle = cluster.first_triangle + first
-        a, b, c = _corners_of(corners, batch)
+        numbers = lane_numbers + (cluster.first_triangle + first)
         # A triangle is `whole` if no corner is outside a plane. It is `inside`, at least in part,
         # unless all three are outside the same plane.
         whole = inside = lane_numbers < cluster.triangle_count - first
-        for plane in range(MAX_PLANES if crossed else 0):
-            if crossed >> plane & 1:
-                a_out = row_times(work.planes, plane, a) < 0
-                b_out = row_times(work.planes, plane, b) < 0
-                c_out = row_times(work.planes, plane, c) < 0
-                whole = whole & ~(a_out | b_out | c_out)
-                inside = inside & ~(a_out & b_out & c_out)
-        triangles, kept = _facing(work, (a, b, c), whole, winding, pitch_bits)
+        if crossed:
+            a, b, c = _at_corners(work.outside, geometry, number, first)
+            whole = whole & (a | b | c == 0)
+            inside = inside & (a & b & c == 0)
+        triangles = projected(work, geometry, number, first)
+        triangles, kept = _facing(triangles, whole, winding, pitch_bits)
         cut = lanes.bits(inside & ~whole)
         # Clip the others one by one. The whole triangles before each are listed first, because the
         # order decides ties in depth.
         while cut:
             k = trailing_zeros(cut)
-            count = _list(
-                work, count, triangles, lane_numbers + first_triangle, kept & (lane_numbers < k)
-            )
-            count = _cut(
-                work,
-                count,
-                corners[batch, :, :, k],
-                first_triangle + k,
-                crossed,
-                winding,
-                pitch_bits,
-            )
+            count = _list(work, count, triangles, numbers, kept & (lane_numbers < k))
+            cutting = _begin_polygon(work, geometry, number, first + k)
+            count = _cut(work, count, numbers[k], cutting, winding, pitch_bits)
             kept = kept & (lane_numbers > k)
             cut = cut & (cut - 1)  # clears the lowest bit, which was k
-        count = _list(work, count, triangles, lane_numbers + first_triangle, kept)
+        count = _list(work, count, triangles, numbers, kept)
     return count
 
 
 @inlined
-def projected(work: Any, corners: np.ndarray, batch: int) -> ScreenTriangle:
-    """Project a batch of triangles that no plane cuts, without listing them.
+def projected(work: Any, geometry: Geometry, number: int, first: int) -> ScreenTriangle:
+    """Return `BATCH` triangles of cluster `number`, from `first` on, without listing them.
 
-    The corners are snapped to subpixels but are still floats, and may run either way round.
+    The cluster must be the one that was projected last. The triangles may run either way round.
     """
-    a, b, c = _corners_of(corners, batch)
-    a, b, c = _floored(work, a), _floored(work, b), _floored(work, c)
-    return ScreenTriangle((a[0], b[0], c[0]), (a[1], b[1], c[1]), (a[2], b[2], c[2]))
+    x = _at_corners(work.vertex_x, geometry, number, first)
+    y = _at_corners(work.vertex_y, geometry, number, first)
+    return ScreenTriangle(x, y, _at_corners(work.vertex_depth, geometry, number, first))
 
 
 @inlined
-def _corners_of(corners: np.ndarray, batch: int) -> tuple[Vector, Vector, Vector]:
-    """Return the three corners of a batch of triangles, a triangle in each lane."""
-    at = 9 * BATCH * batch  # `corners` is (batch, 3 corners, xyz, lane), and is read flat
-    a, b = _points(corners, at, BATCH), _points(corners, at + 3 * BATCH, BATCH)
-    return a, b, _points(corners, at + 6 * BATCH, BATCH)
+def _at_corners(by_vertex: np.ndarray, geometry: Geometry, number: int, first: int) -> Vector:
+    """Return the values at the three corners of `BATCH` triangles of cluster `number`."""
+    a, b, c = _points(geometry.corners, 3 * MAX_TRIANGLES * number + first, MAX_TRIANGLES)
+    used = geometry.clusters[number].batch_count * BATCH
+    return (
+        lanes.look_up(by_vertex, lanes.cast(a, np.int32), used),
+        lanes.look_up(by_vertex, lanes.cast(b, np.int32), used),
+        lanes.look_up(by_vertex, lanes.cast(c, np.int32), used),
+    )
 
 
 @inlined
@@ -236,47 +257,28 @@ def _points(array: np.ndarray, start: int, stride: int) -> Vector:
 
 
 @inlined
-def _snapped(work: Any, point: Vector) -> tuple[Lanes, Lanes, Lanes]:
-    """Project points to x, y and depth. Flooring x or y then gives the nearest subpixel."""
+def _vertex(work: Any, point: Vector, valid: Lanes) -> Vector:
+    """Project points to the nearest subpixels and a depth. Those not `valid` go to (0, 0)."""
     x, y, w = transformed(work.matrix, point)
     inverse = np.float32(1) / w
-    return (
-        x * inverse * np.float32(SUBPIXELS) + np.float32(0.5),
-        y * inverse * np.float32(SUBPIXELS) + np.float32(0.5),
-        row_times(work.matrix, 3, point) * inverse,
-    )
-
-
-@inlined
-def _floored(work: Any, point: Vector) -> Vector:
-    """Project points to whole subpixels, as floats."""
-    x, y, depth = _snapped(work, point)
-    return np.floor(x), np.floor(y), depth
-
-
-@inlined
-def _vertex(work: Any, point: Vector, valid: Lanes) -> Vector:
-    """Project points to whole subpixels, as integers. Lanes that are not `valid` go to (0, 0)."""
-    x, y, depth = _snapped(work, point)
+    x = x * inverse * np.float32(SUBPIXELS) + np.float32(0.5)
+    y = y * inverse * np.float32(SUBPIXELS) + np.float32(0.5)
     return (
         lanes.cast(where(valid, x, np.float32(0)), np.int32),
         lanes.cast(where(valid, y, np.float32(0)), np.int32),
-        lanes.cast(depth, np.float32),
+        lanes.cast(row_times(work.matrix, 3, point) * inverse, np.float32),
     )
 
 
 @inlined
 def _facing(
-    work: Any, corners: tuple[Vector, ...], valid: Lanes, winding: int, pitch_bits: int
+    triangles: ScreenTriangle, valid: Lanes, winding: int, pitch_bits: int
 ) -> tuple[ScreenTriangle, Lanes]:
-    """Project triangles, wind them counter-clockwise, and tell which of them can cover a sample.
+    """Wind triangles counter-clockwise, and tell which of the `valid` ones can cover a sample.
 
-    One cannot if it faces away, has no area, or falls between two rows or columns of samples. Lanes
-    that are not `valid` collapse to a point, and so have no area.
+    One cannot if it faces away, has no area, or falls between two rows or columns of samples.
     """
-    ax, ay, a = _vertex(work, corners[0], valid)
-    bx, by, b = _vertex(work, corners[1], valid)
-    cx, cy, c = _vertex(work, corners[2], valid)
+    (ax, bx, cx), (ay, by, cy), (a, b, c) = triangles
     area = twice_area((ax, bx, cx), (ay, by, cy))
     flip = area < 0
     triangles = ScreenTriangle(
@@ -289,7 +291,8 @@ def _facing(
     # Whether the triangle's box spans a column of samples, and a row of them.
     wide = (left + (half - 1)) >> pitch_bits != (right + half) >> pitch_bits
     tall = (bottom + (half - 1)) >> pitch_bits != (top + half) >> pitch_bits
-    return triangles, wide & tall & ((area > 0) & (winding >= 0) | flip & (winding <= 0))
+    faces_eye = (area > 0) & (winding >= 0) | flip & (winding <= 0)
+    return triangles, valid & wide & tall & faces_eye
 
 
 @inlined
@@ -304,28 +307,35 @@ def _list(work: Any, count: int, triangles: ScreenTriangle, numbers: Lanes, kept
     return lanes.store_kept(work.number, count, numbers, kept)
 
 
-@stage
-def _cut(
-    work: Any,
-    count: int,
-    corners: np.ndarray,
-    number: int,
-    crossed: int,
-    winding: int,
-    pitch_bits: int,
-) -> int:
-    """Clip one triangle, list what is left as a fan of triangles, and return the list's length."""
+@inlined
+def _begin_polygon(work: Any, geometry: Geometry, number: int, triangle: int) -> int:
+    """Copy a triangle of cluster `number` to `work.polygons[0]`. Return which planes cut it."""
+    first_batch = geometry.clusters[number].first_batch
     cutting = 0
     for corner in range(3):
+        vertex = geometry.corners[number, corner, triangle]
+        cutting |= work.outside[vertex]
         for i in range(3):
-            work.polygons[0, corner, i] = corners[corner, i]
-        for plane in range(MAX_PLANES):
-            cutting |= (row_times(work.planes, plane, corners[corner]) < 0) << plane
-    side, size = _clip(work, cutting & crossed)
+            batch = first_batch + vertex // BATCH
+            work.polygons[0, corner, i] = geometry.vertices[batch, i, vertex % BATCH]
+    return cutting
+
+
+@stage
+def _cut(work: Any, count: int, number: int, cutting: int, winding: int, pitch_bits: int) -> int:
+    """Clip the triangle in `work.polygons[0]`, list what is left, and return the list's length.
+
+    `number` is the triangle's in `Geometry.triangles`. `cutting` has a bit for each plane.
+    """
+    side, size = _clip(work, cutting)
     polygon = work.polygons[side]
     fan = lanes.numbers(WIDTH)  # piece k has the polygon's corners 0, k + 1 and k + 2
-    pieces = _corners(polygon, fan * 0), _corners(polygon, fan + 1), _corners(polygon, fan + 2)
-    triangles, kept = _facing(work, pieces, fan < size - 2, winding, pitch_bits)
+    valid = fan < size - 2
+    ax, ay, a = _vertex(work, _corners(polygon, fan * 0), valid)
+    bx, by, b = _vertex(work, _corners(polygon, fan + 1), valid)
+    cx, cy, c = _vertex(work, _corners(polygon, fan + 2), valid)
+    pieces = ScreenTriangle((ax, bx, cx), (ay, by, cy), (a, b, c))
+    triangles, kept = _facing(pieces, valid, winding, pitch_bits)
     return _list(work, count, triangles, lanes.cast(number, np.int32), kept)
 
 

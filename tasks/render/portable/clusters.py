@@ -18,14 +18,14 @@ from vigen.tasks.render.portable.shapes import ATTRIBUTES, NORMAL, POSITION
 from vigen.tasks.render.portable.vector import cross, dot, minus, plus, unit
 
 MAX_TRIANGLES = 64
+MAX_VERTICES = 3 * MAX_TRIANGLES
 _POSITION, _NORMAL = POSITION.start, NORMAL.start
 CLUSTER = np.dtype(
     [
         ("first_triangle", "i4"),
         ("triangle_count", "i4"),
-        ("first_batch", "i4"),  # in `Clustered.corners`
-        ("first_vertex", "i4"),
-        ("vertex_count", "i4"),  # padded to whole batches, by repeating the last vertex
+        ("first_batch", "i4"),  # in `Clustered.vertices`
+        ("batch_count", "i4"),  # the last batch is filled up by repeating the last vertex
         ("centre", "f4", 3),  # of the bounding sphere
         ("radius", "f4"),
         ("axis", "f4", 3),  # every triangle's normal lies within a cone about this
@@ -42,8 +42,10 @@ class Clustered(NamedTuple):
 
     triangles: np.ndarray  # (triangle, corner, attribute), cluster by cluster; for shading
     clusters: np.ndarray  # `CLUSTER` records
-    vertices: np.ndarray  # (xyz, vertex): each cluster's distinct positions; for its bounds
-    corners: np.ndarray  # (batch, corner, xyz, lane): the triangles' positions; for assembly
+    vertices: np.ndarray  # (batch, xyz, lane): each cluster's distinct positions
+    # (cluster, corner, triangle): which of its cluster's vertices each corner is. A cluster that is
+    # not full repeats its last triangle.
+    corners: np.ndarray
     # (triangle, corner): how many corners back is the cluster's first with the same position and
     # normal, or 0 if this is the first. Such twins are lit only once.
     twins: np.ndarray
@@ -59,12 +61,10 @@ def cluster(shape: np.ndarray) -> Clustered:
     clusters = np.zeros(len(starts) - 1, CLUSTER)
     clusters["first_triangle"], clusters["triangle_count"] = starts[:-1], np.diff(starts)
     triangles = shape[kept[order]]
-    clusters["first_batch"] = starts[:-1] // BATCH  # only the last cluster is not full
-    vertices, twins = _share_vertices(triangles, clusters)
-    _bound(vertices, keys[order], clusters)
-    padded = np.pad(triangles[..., POSITION], [(0, -len(triangles) % BATCH), (0, 0), (0, 0)])
-    batches = padded.reshape(-1, BATCH, 3, 3).transpose(0, 2, 3, 1)
-    return Clustered(triangles, clusters, vertices, batches, twins)
+    vertices, corner_vertices, twins = _share_vertices(triangles, clusters)
+    _bound(triangles, keys[order], clusters)
+    batches = vertices.reshape(-1, BATCH, 3).transpose(0, 2, 1)
+    return Clustered(triangles, clusters, batches, corner_vertices, twins)
 
 
 @kernel
@@ -125,32 +125,43 @@ def _widest(keys: np.ndarray, members: np.ndarray) -> int:
 
 
 @kernel
-def _share_vertices(triangles: np.ndarray, clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the `vertices` and `twins` of `Clustered`, and give each cluster its vertices."""
+def _share_vertices(
+    triangles: np.ndarray, clusters: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give each cluster its vertices. Return those as (vertex, xyz), then `corners` and `twins`."""
     corners = triangles.reshape(-1, ATTRIBUTES)
-    vertices = np.empty((3, len(corners) + BATCH * len(clusters)), np.float32)
+    vertices = np.empty((len(corners) + BATCH * len(clusters), 3), np.float32)
+    corner_vertices = np.empty((len(clusters), 3, MAX_TRIANGLES), np.uint8)
     twins = np.zeros(len(corners), np.uint8)
+    vertex_of = np.empty(MAX_VERTICES, np.uint8)  # for each corner of the present cluster
     used = 0
-    for patch in clusters:
+    for number, patch in enumerate(clusters):
         first = 3 * patch.first_triangle
-        patch.first_vertex = used
+        first_vertex = used
         for k in range(first, first + 3 * patch.triangle_count):
-            fresh = True
+            vertex = used - first_vertex  # a new one, unless an earlier corner lies here
             for earlier in range(first, k):
                 if _alike(corners, k, earlier, _POSITION):
-                    fresh = False
+                    vertex = vertex_of[earlier - first]
                     if _alike(corners, k, earlier, _NORMAL):
                         twins[k] = k - earlier
                         break
-            for i in range(3):
-                vertices[i, used] = corners[k, i]
-            used += fresh  # without a branch: the next position overwrites a repeated one
+            vertex_of[k - first] = vertex
+            if first_vertex + vertex == used:
+                for i in range(3):
+                    vertices[used, i] = corners[k, _POSITION + i]
+                used += 1
         while used % BATCH:
             for i in range(3):
-                vertices[i, used] = vertices[i, used - 1]
+                vertices[used, i] = vertices[used - 1, i]
             used += 1
-        patch.vertex_count = used - patch.first_vertex
-    return vertices[:, :used], twins.reshape(-1, 3)
+        patch.first_batch = first_vertex // BATCH
+        patch.batch_count = (used - first_vertex) // BATCH
+        for place in range(MAX_TRIANGLES):
+            triangle = min(place, patch.triangle_count - 1)
+            for corner in range(3):
+                corner_vertices[number, corner, place] = vertex_of[3 * triangle + corner]
+    return vertices[:used], corner_vertices, twins.reshape(-1, 3)
 
 
 @inlined
@@ -161,18 +172,19 @@ def _alike(corners: np.ndarray, a: int, b: int, at: int) -> bool:
 
 
 @kernel
-def _bound(vertices: np.ndarray, keys: np.ndarray, clusters: np.ndarray) -> None:
+def _bound(triangles: np.ndarray, keys: np.ndarray, clusters: np.ndarray) -> None:
     """Set each cluster's bounding sphere and cone of normals, with a margin for rounding."""
     for patch in clusters:
-        points = vertices[:, patch.first_vertex : patch.first_vertex + patch.vertex_count]
-        normals = keys[patch.first_triangle : patch.first_triangle + patch.triangle_count, 3:]
+        first, stop = patch.first_triangle, patch.first_triangle + patch.triangle_count
+        points = triangles[first:stop].reshape(-1, ATTRIBUTES)[:, _POSITION : _POSITION + 3]
+        normals = keys[first:stop, 3:]
         total = (0.0, 0.0, 0.0)
         for normal in normals:
             total = plus(total, normal)
         for i in range(3):
-            patch.centre[i] = (points[i].min() + points[i].max()) / 2
+            patch.centre[i] = (points[:, i].min() + points[:, i].max()) / 2
             patch.axis[i] = unit(total)[i]
-        for point in points.T:
+        for point in points:
             offset = minus(point, patch.centre)
             patch.radius = max(patch.radius, 1.001 * math.sqrt(dot(offset, offset)))
         cosine = 1.0

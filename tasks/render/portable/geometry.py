@@ -26,6 +26,10 @@ SPHERE, TOP_CAP, BOTTOM_CAP, TUBE, CYLINDER, BOX, SQUARE, SKY, HAZE, FIRST_PLANE
 _ENDLESS_PLANE_CELLS = 200  # along each axis
 # In a mesh without UVs, the face's normal replaces a vertex normal whose cosine with it is lower.
 _SMOOTH_COSINE = 0.8
+# A shape's range of clusters, and a sphere that holds them all. Equal shapes share their clusters.
+SHAPE = np.dtype(
+    [("first_cluster", "i4"), ("cluster_count", "i4"), ("centre", "f4", 3), ("radius", "f4")]
+)
 
 
 class Geometry(NamedTuple):
@@ -36,7 +40,7 @@ class Geometry(NamedTuple):
     vertices: np.ndarray
     corners: np.ndarray
     twins: np.ndarray
-    first_cluster: np.ndarray  # the index of each shape's first cluster, and then their total
+    shapes: np.ndarray  # `SHAPE` records
     first_height_field: int  # the shape number of the model's first height field
     first_mesh: int  # and of its first mesh
 
@@ -45,10 +49,10 @@ class Geometry(NamedTuple):
 NO_GEOMETRY = Geometry(
     triangles=np.zeros((0, 0, 0), np.float32),
     clusters=np.zeros(0, CLUSTER),
-    vertices=np.zeros((0, 0), np.float32),
-    corners=np.zeros((0, 0, 0, 0), np.float32),
+    vertices=np.zeros((0, 0, 0), np.float32),
+    corners=np.zeros((0, 0, 0), np.uint8),
     twins=np.zeros((0, 0), np.uint8),
-    first_cluster=np.zeros(0, np.int64),
+    shapes=np.zeros(0, SHAPE),
     first_height_field=0,
     first_mesh=0,
 )
@@ -56,7 +60,8 @@ NO_GEOMETRY = Geometry(
 
 @inlined
 def clusters_of(geometry: Geometry, shape: int) -> range:
-    return range(geometry.first_cluster[shape], geometry.first_cluster[shape + 1])
+    first = np.int64(geometry.shapes[shape].first_cluster)
+    return range(first, first + geometry.shapes[shape].cluster_count)
 
 
 @inlined
@@ -94,10 +99,9 @@ def geometry_of(model: mujoco.MjModel) -> Geometry:
     if key not in _latest:
         _latest.clear()
         built = cached(lambda: _build(model), [key]) if model.nmesh else _build(model)
-        _latest[key] = built._replace(  # these three are read in lanes
+        _latest[key] = built._replace(  # these two are read in lanes
             triangles=lanes.aligned_copy(built.triangles),
             vertices=lanes.aligned_copy(built.vertices),
-            corners=lanes.aligned_copy(built.corners),
         )
     return _latest[key]
 
@@ -112,27 +116,46 @@ def _fingerprint(model: mujoco.MjModel) -> bytes:
 
 
 def _build(model: mujoco.MjModel) -> Geometry:
-    """Cluster each of the model's shapes, and join the results into one set of arrays."""
-    parts = [cluster(shape) for shape in _shapes(model)]
-    triangles = vertices = batches = 0
-    for part in parts:
-        part.clusters["first_triangle"] += triangles
-        part.clusters["first_vertex"] += vertices
-        part.clusters["first_batch"] += batches
-        batches += len(part.corners)
-        triangles += len(part.triangles)
-        vertices += part.vertices.shape[1]
-    first_mesh = len(parts) - model.nmesh
+    """Cluster each of the model's shapes, and join the results into one set of arrays.
+
+    A shape that occurs again, as the links of two equal arms do, is stored once. That halves what
+    has to fit the processor's cache.
+    """
+    parts = []
+    records = []
+    known: dict[bytes, np.ndarray] = {}  # `SHAPE` records, by a hash of their triangles
+    clusters = triangles = batches = 0
+    for shape in _shapes(model):
+        key = hashlib.sha256(np.ascontiguousarray(shape).data).digest()
+        if key not in known:
+            part = cluster(shape)
+            part.clusters["first_triangle"] += triangles
+            part.clusters["first_batch"] += batches
+            parts.append(part)
+            known[key] = _shape_record(shape, clusters, len(part.clusters))
+            clusters += len(part.clusters)
+            triangles += len(part.triangles)
+            batches += len(part.vertices)
+        records.append(known[key])
+    first_mesh = len(records) - model.nmesh
     return Geometry(
         triangles=np.concatenate([part.triangles for part in parts]),
         clusters=np.concatenate([part.clusters for part in parts], dtype=parts[0].clusters.dtype),
-        vertices=np.concatenate([part.vertices for part in parts], axis=1),
+        vertices=np.concatenate([part.vertices for part in parts]),
         corners=np.concatenate([part.corners for part in parts]),
         twins=np.concatenate([part.twins for part in parts]),
-        first_cluster=np.cumsum([0] + [len(part.clusters) for part in parts]),
+        shapes=np.array(records, SHAPE),
         first_height_field=first_mesh - model.nhfield,
         first_mesh=first_mesh,
     )
+
+
+def _shape_record(shape: np.ndarray, first_cluster: int, cluster_count: int) -> np.ndarray:
+    """Return a shape's `SHAPE` record. Its sphere has a margin for rounding."""
+    points = shape[..., shapes.POSITION].reshape(-1, 3)
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    radius = 1.001 * np.linalg.norm(points - centre, axis=1).max()
+    return np.array((first_cluster, cluster_count, centre, radius), SHAPE)
 
 
 def _shapes(model: mujoco.MjModel) -> Iterator[np.ndarray]:

@@ -14,9 +14,7 @@ from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import WIDTH, Lanes
 from vigen.tasks.render.native import SPOT
-from vigen.tasks.render.portable.geometry import Geometry, corners_of
-from vigen.tasks.render.portable.packets import VERTICES, Fragments
-from vigen.tasks.render.portable.shapes import NORMAL, POSITION
+from vigen.tasks.render.portable.packets import Fragments, at_corner
 from vigen.tasks.render.portable.vector import Vector, dot, minus, mix, plus, scaled, transformed
 
 MAX_LIGHTS = 8  # as in OpenGL; further ones are ignored
@@ -26,8 +24,6 @@ LIGHT = np.dtype(
     + [("attenuation", "f8", 3), ("cutoff", "f8"), ("exponent", "f8"), ("spot", "i4"), ("on", "i4")]
 )
 _GLOOM = 0.3  # the ambient light of a scene that has no lights
-_RECORD = VERTICES.itemsize // 8  # a `VERTICES` record's size in float64s; its colours come first
-_POSITION, _NORMAL = POSITION.start, NORMAL.start
 
 
 @stage
@@ -59,7 +55,6 @@ def read_lights(sources: np.ndarray, lights: np.ndarray) -> None:
 @stage
 def illuminate(
     fragments: Fragments,
-    geometry: Geometry,
     instances: np.ndarray,
     lights: np.ndarray,
     light_mask: int,
@@ -79,14 +74,11 @@ def illuminate(
         red, green, blue = scaled(instance.rgba, strength)
         color = zero + red, zero + green, zero + blue  # adding `zero` spreads them over the lanes
         if instance.lit:
-            corners = lanes.row(vertices.corner, 0)
-            point = corners_of(geometry, corners, _POSITION)
-            normal = corners_of(geometry, corners, _NORMAL)
+            point, normal = _in_float64(vertices.position), _in_float64(vertices.normal)
             color = _vertex_color(instance, color, point, normal, lights, light_mask, eye, glow)
         lanes.set_rows(vertices.color, color)
 
     # Interpolate the vertices' colours at each fragment, and multiply by its texel.
-    colors = fragments.vertices.view(np.float64)
     a = b = c = (zero, zero, zero)
     last_instance, last_triangles = -1, lanes.numbers(WIDTH)
     for packet in fragments.packets:
@@ -96,9 +88,10 @@ def illuminate(
             continue
         if packet.instance != last_instance or lanes.bits(triangles != last_triangles):
             last_instance, last_triangles = packet.instance, triangles
-            a = _corner_color(colors, packet, 0)
-            b = _corner_color(colors, packet, 1)
-            c = _corner_color(colors, packet, 2)
+            colors = fragments.vertices[0].color
+            a = at_corner(colors, packet, 0)
+            b = at_corner(colors, packet, 1)
+            c = at_corner(colors, packet, 2)
         weights, texel = packet.weights, packet.texel
         rgb = mix(a, b, c, (lanes.row(weights, 0), lanes.row(weights, 1), lanes.row(weights, 2)))
         color_bytes = (
@@ -110,15 +103,9 @@ def illuminate(
 
 
 @inlined
-def _corner_color(colors: np.ndarray, packet: Any, corner: int) -> Vector:
-    """Return the lit colour at one corner of each fragment's triangle.
-
-    `colors` is the `VERTICES` records, viewed as one flat array.
-    """
-    vertex = lanes.cast(lanes.row(packet.corners, corner), np.uint32)
-    at = lanes.cast(vertex // WIDTH * _RECORD + (vertex & WIDTH - 1), np.int32)
-    red, green = lanes.gather(colors, 0, at), lanes.gather(colors, WIDTH, at)
-    return red, green, lanes.gather(colors, 2 * WIDTH, at)
+def _in_float64(rows: np.ndarray) -> Vector:
+    """Return three rows of float32 as a vector in lanes of float64."""
+    return scaled((lanes.row(rows, 0), lanes.row(rows, 1), lanes.row(rows, 2)), 1.0)
 
 
 @inlined

@@ -15,8 +15,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from vigen import lanes
 from vigen.compiled import inlined, stage
 from vigen.lanes import WIDTH, Lanes
-from vigen.tasks.render.portable.geometry import Geometry
-from vigen.tasks.render.portable.shapes import ATTRIBUTES
+from vigen.tasks.render.portable.geometry import Geometry, corners_of
+from vigen.tasks.render.portable.shapes import ATTRIBUTES, NORMAL, POSITION
+from vigen.tasks.render.portable.vector import Vector
 from vigen.tasks.render.portable.visibility import SAMPLES, Layer
 
 PACKET = np.dtype(
@@ -34,14 +35,25 @@ PACKET = np.dtype(
         ("unused", "u1", 19),  # so that rows stay aligned
     ]
 )
-# The distinct corners of the fragments' triangles, so that each is lit once. `color` is
-# (RGB, lane), and corner k of triangle t has the number 3 t + k.
+# The distinct corners of the fragments' triangles, so that each is lit once. Corner k of triangle t
+# has the number 3 t + k.
 VERTICES = np.dtype(
-    [("color", "f8", (3, WIDTH)), ("corner", "i4", WIDTH), ("instance", "i8"), ("unused", "u1", 24)]
+    [
+        ("color", "f8", (3, WIDTH)),
+        # These two are copied from `Geometry.triangles`, which is too large to stay in the cache.
+        ("position", "f4", (3, WIDTH)),
+        ("normal", "f4", (3, WIDTH)),
+        ("corner", "i4", WIDTH),
+        ("instance", "i8"),
+        ("unused", "u1", 24),
+    ]
 )
+_VERTICES_BYTES = VERTICES.itemsize
 # Neighbouring pixels of a row in which one face covers the same samples.
 _RUN = np.dtype([("face", "i4"), ("x", "u2"), ("y", "u2"), ("length", "u2"), ("samples", "u2")])
 _SAMPLE_BITS = 1 << np.arange(SAMPLES, dtype=np.int32)
+_FACES_AHEAD = 12  # a face's triangle is fetched into the cache this many faces before it is read
+_POSITION, _NORMAL = POSITION.start, NORMAL.start
 _RECENT = 256  # slots in `Sorter.recent`: more than a cluster has corners
 
 
@@ -97,6 +109,7 @@ def gather(
     current_instance = -1
     for face in range(np.uint64(skipped + 1), np.uint64(last + 1)):
         instance, triangle = layer.faces[face, 0], layer.faces[face, 1]
+        _prefetch(geometry, layer.faces[min(np.int64(face) + _FACES_AHEAD, last), 1])
         count = places[face]
         if not count:
             continue
@@ -106,12 +119,9 @@ def gather(
             current_instance = instance
         # For each corner: how many corners back an identical one is, to be lit in its place.
         twins = geometry.twins[np.uint64(triangle)]
-        for k in range(3):  # for the passes that follow
-            lanes.prefetch(geometry.triangles, (3 * triangle + k) * ATTRIBUTES)
-            lanes.prefetch(geometry.triangles, (3 * triangle + k - twins[k]) * ATTRIBUTES)
-        a, vertex_count = _vertex(sorter, instance, 3 * triangle - twins[0], vertex_count)
-        b, vertex_count = _vertex(sorter, instance, 3 * triangle + 1 - twins[1], vertex_count)
-        c, vertex_count = _vertex(sorter, instance, 3 * triangle + 2 - twins[2], vertex_count)
+        a, vertex_count = _vertex(sorter, instance, 3 * triangle, twins[0], vertex_count)
+        b, vertex_count = _vertex(sorter, instance, 3 * triangle + 1, twins[1], vertex_count)
+        c, vertex_count = _vertex(sorter, instance, 3 * triangle + 2, twins[2], vertex_count)
         # `& -WIDTH` rounds down to the start of a packet.
         for first in range(fragment_count & -WIDTH, fragment_count + count, WIDTH):
             packet = packets[_record(first)]
@@ -126,6 +136,10 @@ def gather(
         places[face] = fragment_count
         fragment_count += count
     fragment_count, vertex_count = _close(sorter.room, fragment_count, vertex_count)
+    for record in vertices[: vertex_count // WIDTH]:
+        corners = lanes.row(record.corner, 0)
+        lanes.set_rows(record.position, corners_of(geometry, corners, _POSITION))
+        lanes.set_rows(record.normal, corners_of(geometry, corners, _NORMAL))
 
     # Deal each run's pixels into the lanes of its face.
     for run in sorter.runs[:run_count]:
@@ -145,6 +159,20 @@ def gather(
 def covered(samples: int) -> Lanes:
     """Unpack a fragment's mask of samples into four boolean lanes."""
     return lanes.load(_SAMPLE_BITS, 0, SAMPLES) & samples != 0
+
+
+@inlined
+def at_corner(field: np.ndarray, packet: Any, corner: int) -> Vector:
+    """Return a three-vector of the vertices at one corner of each fragment's triangle.
+
+    `field` is the first `VERTICES` record's, such as `vertices[0].color`. The others are found by
+    their distance from it.
+    """
+    vertex = lanes.cast(lanes.row(packet.corners, corner), np.uint32)
+    record_size = _VERTICES_BYTES // field.itemsize
+    at = lanes.cast(vertex // WIDTH * record_size + (vertex & WIDTH - 1), np.int32)
+    first, second = lanes.gather(field, 0, at), lanes.gather(field, WIDTH, at)
+    return first, second, lanes.gather(field, 2 * WIDTH, at)
 
 
 @inlined
@@ -183,16 +211,30 @@ def _find_runs(seen: np.ndarray, skipped: int, width: int, sorter: Sorter) -> in
 
 
 @inlined
-def _vertex(sorter: Sorter, instance: int, corner: int, vertex_count: int) -> tuple[int, int]:
-    """List a corner as a vertex, unless it was just listed. Return its place and the new count."""
+def _prefetch(geometry: Geometry, triangle: int) -> None:
+    """Ask for a triangle's twins and attributes to be brought into the cache."""
+    lanes.prefetch(geometry.twins, 3 * triangle)
+    lanes.prefetch(geometry.triangles, 3 * triangle * ATTRIBUTES)
+    lanes.prefetch(geometry.triangles, 3 * (triangle + 1) * ATTRIBUTES - 1)
+
+
+@inlined
+def _vertex(
+    sorter: Sorter, instance: int, corner: int, twin: int, vertex_count: int
+) -> tuple[int, int]:
+    """List a corner as a vertex, unless it or a twin was just listed.
+
+    Return its place and the new count. `twin` is the corner's entry in `Geometry.twins`.
+    """
     recent = sorter.recent
-    key = np.uint64(corner & (_RECENT - 1))
-    fresh = recent[0, key] != corner
+    original = corner - twin
+    key = np.uint64(original & (_RECENT - 1))
+    fresh = recent[0, key] != original
     # To avoid a branch, the corner is always written, and the count only moves on if it is fresh.
     vertices = sorter.room.vertices[_record(vertex_count)]
     vertices.instance = instance
     vertices.corner[vertex_count & (WIDTH - 1)] = corner
-    recent[0, key], recent[1, key] = corner, (vertex_count if fresh else recent[1, key])
+    recent[0, key], recent[1, key] = original, (vertex_count if fresh else recent[1, key])
     return recent[1, key], vertex_count + fresh
 
 

@@ -104,18 +104,18 @@ def _add_lights(scene: Scene, buffers: Buffers, fragments: Fragments, shadowed: 
     ones.
     """
     geometry, instances = scene.geometry, scene.instances
-    packets = fragments.packets
+    work = buffers.work[0]
     eye = buffers.views[_CAMERA].eye
     view = buffers.views[_LIGHT]
     side = scene.shadow_size - 2  # the map without its border
     for k in range(len(scene.lights)):
         if not shadowed >> k & 1:
             continue
-        lighting.illuminate(fragments, geometry, instances, buffers.lights, 1 << k, eye, 1.0, False)
+        lighting.illuminate(fragments, instances, buffers.lights, 1 << k, eye, 1.0, False)
         reach, scale = scene.shadow_reach, scene.shadow_scale
         light_view(view, scene.cameras[0], scene.lights[k], reach, scale, side)
-        shadows.darken(packets, geometry, instances, view, side, buffers.receivers, buffers.work[0])
-        framebuffer.add(buffers.samples, packets)
+        shadows.darken(fragments, geometry, instances, view, side, buffers.receivers, work)
+        framebuffer.add(buffers.samples, fragments.packets)
 
 
 @stage
@@ -301,9 +301,7 @@ def _shade(
     fragments = gather(layer, skipped, last, buffers.samples.shape[1], geometry, sorter)
     interpolate(fragments.packets, geometry, instances, scene.mipmaps, view)
     lights = buffers.lights
-    lighting.illuminate(
-        fragments, geometry, instances, lights, light_mask, view.eye, strength, True
-    )
+    lighting.illuminate(fragments, instances, lights, light_mask, view.eye, strength, True)
     return fragments
 
 

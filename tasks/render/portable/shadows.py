@@ -39,8 +39,8 @@ from vigen.tasks.render.portable.coverage import (
     wide,
     widened,
 )
-from vigen.tasks.render.portable.geometry import Geometry, clusters_of, triangles_of
-from vigen.tasks.render.portable.shapes import POSITION
+from vigen.tasks.render.portable.geometry import Geometry, clusters_of
+from vigen.tasks.render.portable.packets import Fragments, at_corner
 from vigen.tasks.render.portable.vector import mix, row_times, transformed
 
 _TEXEL_BITS = 8  # a texel of the map is 2**8 subpixels wide
@@ -48,7 +48,9 @@ _GRID_BITS = 7  # the grid has 128 cells a row
 _TALL_BITS = 2  # a cell is four times as tall as wide, so that a cluster's few cells fill the lanes
 _MANY = 48  # with more candidates than this, the lanes hold candidates and not triangles
 _SHADED = np.inf  # replaces a shaded point's depth; nothing is nearer, so no later test passes
-_POSITION = POSITION.start
+Direction = tuple[int, int]  # steps in x and in y
+_DIAGONAL = 1, 1  # the direction of the second box that `assembly.project` returns
+_DIRECTION_STEPS = 64  # a direction's longer side; times a map's subpixels, it fits an int32
 # Casters are pushed away from the light, so that a surface does not shade itself. Both
 # amounts were fitted to OpenGL's frames.
 _SLOPE_BIAS = 1.5  # the push is this many times the caster's change of depth across one texel
@@ -98,7 +100,7 @@ def new_receivers(fragments: int) -> Receivers:
 
 @stage
 def darken(
-    packets: np.ndarray,
+    fragments: Fragments,
     geometry: Geometry,
     instances: np.ndarray,
     view: Any,
@@ -107,7 +109,7 @@ def darken(
     work: Any,
 ) -> None:
     """Blacken the fragments that a light does not reach. Its map has `side` texels a side."""
-    count = _place(packets, geometry, instances, view, side, receivers.unsorted)
+    count = _place(fragments, instances, view, side, receivers.unsorted)
     if not count:
         return
     grid = _sort(receivers, count)
@@ -115,43 +117,33 @@ def darken(
         if instance.casts_shadow:
             assembly.enter_instance(work, view, instance)
             for k in clusters_of(geometry, instance.shape):
-                crossed = assembly.crossed_planes(work, view, geometry.clusters[k])
+                crossed = assembly.crossed_planes(work, geometry.clusters[k])
                 if crossed != assembly.HIDDEN:
-                    _cast(geometry.clusters[k], crossed, geometry, receivers, grid, work)
-    points = receivers.points
+                    _cast(k, crossed, geometry, receivers, grid, work)
+    packets, points = fragments.packets, receivers.points
     for k in range(count):
         if points.depth[k] == _SHADED:
             packets[points.source[k] // WIDTH].color[points.source[k] % WIDTH] = 0
 
 
 @stage
-def _place(
-    packets: np.ndarray,
-    geometry: Geometry,
-    instances: np.ndarray,
-    view: Any,
-    side: int,
-    out: Points,
-) -> int:
+def _place(fragments: Fragments, instances: np.ndarray, view: Any, side: int, out: Points) -> int:
     """Project the fragments on which a shadow would show into `out`, and return their number.
 
     Those are the ones that this light brightens and that lie within its map.
     """
     count = 0
-    last_triangles = lanes.cast(0, np.int32)
-    corners = triangles_of(geometry, last_triangles, _POSITION)
-    for number in range(len(packets)):
-        packet = packets[number]
+    for number, packet in enumerate(fragments.packets):
         bright = (lanes.row(packet.color, 0) != 0) & (lanes.row(packet.samples, 0) != 0)
         if not lanes.bits(bright):
             continue
-        triangles = lanes.row(packet.triangle, 0)
-        if lanes.bits(triangles != last_triangles):
-            last_triangles = triangles
-            corners = triangles_of(geometry, triangles, _POSITION)
+        positions = fragments.vertices[0].position
+        a = at_corner(positions, packet, 0)
+        b = at_corner(positions, packet, 1)
+        c = at_corner(positions, packet, 2)
         u = lanes.cast(lanes.row(packet.weights, 1), np.float64)
         v = lanes.cast(lanes.row(packet.weights, 2), np.float64)
-        local = mix(*corners, (1 - u - v, u, v))  # sums to exactly 1
+        local = mix(a, b, c, (1 - u - v, u, v))  # sums to exactly 1
         world = transformed(instances[packet.instance].to_world, local)
         x, y, w = transformed(view.matrix, world)
         # The map's border squeezes what is drawn, but not where it is read.
@@ -214,31 +206,32 @@ def _sort(receivers: Receivers, count: int) -> _Grid:
     return grid
 
 
-@stage
+@inlined
 def _cast(
-    cluster: Any, crossed: int, geometry: Geometry, receivers: Receivers, grid: _Grid, work: Any
+    number: int, crossed: int, geometry: Geometry, receivers: Receivers, grid: _Grid, work: Any
 ) -> None:
-    """Mark the points that one cluster shades.
+    """Mark the points that cluster `number` shades.
 
     If no plane cuts the cluster, its candidates are found before any triangle is read. Otherwise
     its bounds are known only once its triangles have been clipped.
     """
+    upright, diagonal = assembly.project(work, geometry, number, crossed)
     count = 0
     if not crossed:  # `crossed` has a bit for each clipping plane that may cut the cluster
-        count = _candidates(receivers, grid, *assembly.screen_bounds(work, geometry, cluster))
-        if not count:  # true of most clusters, whose triangles then stay out of the cache
+        count = _candidates(receivers, grid, upright, diagonal, _DIAGONAL)
+        if not count:  # true of most clusters
             return
-        assembly.prefetch_corners(geometry, cluster)
         if count <= _MANY:
-            for first in range(0, cluster.triangle_count, BATCH):
-                batch = assembly.projected(
-                    work, geometry.corners, cluster.first_batch + first // BATCH
-                )
-                _shade_singly(batch, min(cluster.triangle_count - first, BATCH), receivers, count)
+            size = geometry.clusters[number].triangle_count
+            for first in range(0, size, BATCH):
+                batch = assembly.projected(work, geometry, number, first)
+                _shade_singly(batch, min(size - first, BATCH), receivers, count)
             return
-    triangle_count = assembly.assemble(work, geometry.corners, cluster, crossed, 0, _TEXEL_BITS)
+    triangle_count = assembly.assemble(work, geometry, number, crossed, 0, _TEXEL_BITS)
     if crossed and triangle_count:
-        count = _candidates(receivers, grid, *_joint_bounds(work, triangle_count))
+        direction = _longest_edge(work, triangle_count)
+        upright, slanted = _joint_bounds(work, triangle_count, direction)
+        count = _candidates(receivers, grid, upright, slanted, direction)
     # Pad the last batch with candidates that no triangle can shade.
     receivers.unsorted.depth[count : count + BATCH] = _SHADED
     for first in range(0, count, BATCH * BATCH):
@@ -246,18 +239,42 @@ def _cast(
 
 
 @inlined
-def _joint_bounds(work: Any, triangle_count: int) -> tuple[Bounds, Bounds]:
-    """Return the two boxes of `assembly.screen_bounds`, but about the listed triangles."""
+def _longest_edge(work: Any, triangle_count: int) -> Direction:
+    """Return about the direction in which the listed triangles are longest.
+
+    A box turned that way fits a long, thin caster, such as the ray that marks a gripper's axis.
+    """
+    longest = along_x = along_y = 0
+    for k in range(triangle_count):
+        for corner in range(1, 3):
+            x = np.int64(work.x[corner, k]) - work.x[0, k]
+            y = np.int64(work.y[corner, k]) - work.y[0, k]
+            if max(abs(x), abs(y)) > longest:
+                longest, along_x, along_y = max(abs(x), abs(y)), x, y
+    return along_x * _DIRECTION_STEPS // longest, along_y * _DIRECTION_STEPS // longest
+
+
+@inlined
+def _turned(x: Any, y: Any, direction: Direction) -> tuple[Any, Any]:
+    """Return a point's coordinates along a direction and across it, scaled by its length."""
+    return x * direction[0] + y * direction[1], x * direction[1] - y * direction[0]
+
+
+@inlined
+def _joint_bounds(work: Any, triangle_count: int, direction: Direction) -> tuple[Bounds, Bounds]:
+    """Return two boxes about the listed triangles: an upright one, and one in a direction."""
     x, y, depth = np.int64(work.x[0, 0]), np.int64(work.y[0, 0]), work.depth[0, 0]
-    upright, diagonal = (x, x, y, y, depth), (x + y, x + y, x - y, x - y, depth)
+    along, across = _turned(x, y, direction)
+    upright, slanted = (x, x, y, y, depth), (along, along, across, across, depth)
     for k in range(triangle_count):
         for corner in range(3):
             x = np.int64(work.x[corner, k])
             y = np.int64(work.y[corner, k])
             depth = work.depth[corner, k]
+            along, across = _turned(x, y, direction)
             upright = widened(upright, x, y, depth)
-            diagonal = widened(diagonal, x + y, x - y, depth)
-    return upright, diagonal
+            slanted = widened(slanted, along, across, depth)
+    return upright, slanted
 
 
 @inlined
@@ -275,10 +292,13 @@ def _under(bounds: Bounds, x: Any, y: Any, depth: Any) -> Lanes:
 
 
 @inlined
-def _candidates(receivers: Receivers, grid: _Grid, bounds: Bounds, diagonal: Bounds) -> int:
+def _candidates(
+    receivers: Receivers, grid: _Grid, bounds: Bounds, slanted: Bounds, direction: Direction
+) -> int:
     """List the unshaded points that lie within and behind both bounds, and return their number.
 
-    They are written over `receivers.unsorted`.
+    The `slanted` bounds are in coordinates that are turned to `direction`. The points are written
+    over `receivers.unsorted`.
     """
     left, right = max(bounds[0], grid.left), min(bounds[1], grid.right)
     bottom, top = max(bounds[2], grid.bottom), min(bounds[3], grid.top)
@@ -297,11 +317,9 @@ def _candidates(receivers: Receivers, grid: _Grid, bounds: Bounds, diagonal: Bou
         for first in range(start, stop, BATCH):
             x, y, depth = _batch(points, first)
             source = lanes.numbers(BATCH) + first
-            kept = (
-                _under(bounds, x, y, depth)
-                & _under(diagonal, x + y, x - y, depth)
-                & (source < stop)
-            )
+            along, across = _turned(x, y, direction)
+            kept = _under(bounds, x, y, depth) & _under(slanted, along, across, depth)
+            kept &= source < stop
             count = _append(out, count, x, y, depth, source, kept)
     return count
 
@@ -381,18 +399,16 @@ def _shade_singly(batch: ScreenTriangle, size: int, receivers: Receivers, count:
     """
     candidates = receivers.unsorted
     bounds = bounds_of(batch)
-    near = -1  # a bit for each candidate to test: at first, all
-    if size == BATCH:  # spare lanes may lie anywhere, so only a full batch has a useful box
-        joint = over_lanes(bounds)
-        near = 0
-        for first in range(0, count, BATCH):
-            near |= lanes.bits(_under(joint, *_batch(candidates, first))) << first
+    joint = over_lanes(bounds)
+    near = 0  # a bit for each candidate to test
+    for first in range(0, count, BATCH):
+        near |= lanes.bits(_under(joint, *_batch(candidates, first))) << first
     near &= (1 << count) - 1
     while near:
         k = np.uint64(trailing_zeros(near))
         near = near & (near - 1)
         x, y, depth = candidates.x[k], candidates.y[k], candidates.depth[k]
-        above = lanes.bits((depth < bounds[4]) & may_cover(batch, np.float32(x), np.float32(y)))
+        above = lanes.bits((depth < bounds[4]) & may_cover(batch, x, y))
         above &= (1 << size) - 1
         while above:
             triangle = _lane(batch, trailing_zeros(above))
@@ -408,8 +424,8 @@ def _lane(batch: ScreenTriangle, lane: int) -> ScreenTriangle:
     One without area needs no special case, since it covers nothing.
     """
     x, y, (a, b, c) = batch
-    ax, bx, cx = np.int32(x[0][lane]), np.int32(x[1][lane]), np.int32(x[2][lane])
-    ay, by, cy = np.int32(y[0][lane]), np.int32(y[1][lane]), np.int32(y[2][lane])
+    ax, bx, cx = x[0][lane], x[1][lane], x[2][lane]
+    ay, by, cy = y[0][lane], y[1][lane], y[2][lane]
     if twice_area((ax, bx, cx), (ay, by, cy)) < 0:
         return ScreenTriangle((ax, cx, bx), (ay, cy, by), (a[lane], c[lane], b[lane]))
     return ScreenTriangle((ax, bx, cx), (ay, by, cy), (a[lane], b[lane], c[lane]))

@@ -97,18 +97,20 @@ def rasterize(layer: Layer, last: int, selection: Selection, view: Any, work: An
     for number in range(len(instances)):
         if not chosen[number]:
             continue
+        shape = instances[number].shape
         assembly.enter_instance(work, view, instances[number])
-        for k in clusters_of(geometry, instances[number].shape):
-            cluster = geometry.clusters[k]
-            crossed = assembly.crossed_planes(work, view, cluster)
+        if assembly.crossed_planes(work, geometry.shapes[shape]) == assembly.HIDDEN:
+            continue
+        for k in clusters_of(geometry, shape):
+            if assembly.faces_away(work, view, geometry.clusters[k]):
+                continue
+            crossed = assembly.crossed_planes(work, geometry.clusters[k])
             if crossed == assembly.HIDDEN:  # otherwise a bit for each clipping plane that cuts it
                 continue
-            assembly.prefetch_corners(geometry, cluster)
-            if not crossed and _occluded(layer, assembly.screen_bounds(work, geometry, cluster)[0]):
+            bounds, _ = assembly.project(work, geometry, k, crossed)
+            if not crossed and _occluded(layer, bounds):
                 continue
-            count = assembly.assemble(
-                work, geometry.corners, cluster, crossed, view.winding, _PITCH_BITS
-            )
+            count = assembly.assemble(work, geometry, k, crossed, view.winding, _PITCH_BITS)
             for first in range(0, count, WIDTH):
                 last = _draw_batch(layer, last, number, work, first, min(count - first, WIDTH))
     return last
