@@ -37,7 +37,7 @@ SUBPIXELS = 256  # vertices snap to this grid, so that coverage is exact integer
 _MAX_CORNERS = 3 + MAX_PLANES  # of a clipped triangle
 _ROOM = MAX_TRIANGLES * _MAX_CORNERS + BATCH  # the most triangles that one cluster can list
 HIDDEN = -1  # from `crossed_planes`: the sphere lies out of view
-_FETCHED_BATCHES = 5  # a usual cluster has this many batches of vertices, or fewer
+_BATCHES_AHEAD = 16  # vertices are fetched this early, since a robot's do not fit the cache
 WORKSPACE = np.dtype(
     [
         # The vertices of the cluster that was projected last.
@@ -122,13 +122,8 @@ def project(work: Any, geometry: Geometry, number: int, crossed: int) -> tuple[B
     fits a slanting cluster better than one box does. They hold only if no plane is `crossed`.
     """
     cluster = geometry.clusters[number]
-    # A robot does not fit the cache, so ask for these triangles and the next cluster's vertices.
-    for corner in range(3):
+    for corner in range(3):  # `assemble` is likely to follow
         lanes.prefetch(geometry.corners, (3 * number + corner) * MAX_TRIANGLES)
-    following = 3 * (cluster.first_batch + cluster.batch_count)
-    for row in range(3 * _FETCHED_BATCHES):
-        lanes.prefetch(geometry.vertices, (following + row) * BATCH)
-
     x, y, depth = _project_batch(work, geometry.vertices, cluster, 0, crossed)
     upright, diagonal = (x, x, y, y, depth), (x + y, x + y, x - y, x - y, depth)
     for batch in range(1, cluster.batch_count):
@@ -142,7 +137,10 @@ def _project_batch(
     work: Any, vertices: np.ndarray, cluster: Any, batch: int, crossed: int
 ) -> Vector:
     """Project one batch of a cluster's vertices into the workspace, and return x, y and depth."""
-    point = _points(vertices, 3 * BATCH * (cluster.first_batch + batch), BATCH)
+    at = 3 * BATCH * (cluster.first_batch + batch)  # `vertices` is (batch, xyz, lane), read flat
+    for axis in range(3):
+        lanes.prefetch(vertices, at + (3 * _BATCHES_AHEAD + axis) * BATCH)
+    point = _points(vertices, at, BATCH)
     outside = lanes.numbers(BATCH) & 0
     if crossed:
         for plane in range(MAX_PLANES):
