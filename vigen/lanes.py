@@ -525,6 +525,13 @@ def aligned_copy(values: Any) -> np.ndarray:
 
 
 @inlined
+def fill(array: np.ndarray, value: float) -> None:
+    """Do `array.fill(value)`, in which numba would store only one short last axis at a time."""
+    for at in range(array.size):
+        array.flat[np.uint64(at)] = value
+
+
+@inlined
 def row(array: np.ndarray, number: int) -> Lanes:
     """Return one row of an array that is `WIDTH` wide."""
     return load(array, number * WIDTH, WIDTH)

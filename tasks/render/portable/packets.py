@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vigen import lanes
 from vigen.compiled import inlined, stage
-from vigen.lanes import WIDTH, Lanes
+from vigen.lanes import BATCH, WIDTH, Lanes
 from vigen.tasks.render.portable.geometry import Geometry, corners_of
 from vigen.tasks.render.portable.shapes import ATTRIBUTES, NORMAL, POSITION
 from vigen.tasks.render.portable.vector import Vector
@@ -54,6 +54,7 @@ _RUN = np.dtype([("face", "i4"), ("x", "u2"), ("y", "u2"), ("length", "u2"), ("s
 _SAMPLE_BITS = 1 << np.arange(SAMPLES, dtype=np.int32)
 _FACES_AHEAD = 12  # a face's triangle is fetched into the cache this many faces before it is read
 _POSITION, _NORMAL = POSITION.start, NORMAL.start
+_STRIDE = BATCH // SAMPLES  # the pixels whose samples make one batch
 _RECENT = 256  # slots in `Sorter.recent`: more than a cluster has corners
 
 
@@ -186,6 +187,10 @@ def _find_runs(seen: np.ndarray, skipped: int, width: int, sorter: Sorter) -> in
         x = 0
         while x < width:
             at = (y * seen.shape[1] + x) * SAMPLES
+            # Most of a layer is often empty, so pass over it four pixels at a time.
+            if x + _STRIDE <= width and not lanes.bits(lanes.load(seen, at, BATCH) > skipped):
+                x += _STRIDE
+                continue
             faces = lanes.load(seen, at, SAMPLES)
             pending = lanes.bits(faces > skipped)  # the samples that are not yet in a run
             length = 1

@@ -83,7 +83,7 @@ def _draw(
     # Shade those under the lights that cast no shadows, then add each of the other lights.
     unshadowed = _EVERY_LIGHT - shadowed
     fragments = _shade_over(front, scene, buffers, buffers.front, last, camera, unshadowed, 1.0)
-    samples.fill(0)
+    lanes.fill(samples, 0)
     framebuffer.add(samples, fragments.packets)
     _add_lights(scene, buffers, fragments, shadowed)
 
@@ -179,7 +179,7 @@ def _add_reflection(
         framebuffer.add(buffers.samples, packets)
         return
     # Transparent instances must blend with the image alone, so it needs a framebuffer of its own.
-    buffers.image.fill(0)
+    lanes.fill(buffers.image, 0)
     framebuffer.add(buffers.image, packets)
     _draw_transparent(scene, buffers, layer, view, strength, buffers.image)
     framebuffer.add_image(buffers.samples, buffers.image)
@@ -207,7 +207,7 @@ def _draw_transparent(
 def _cover(layer: Layer, opaque: Layer) -> None:
     """Empty `layer` but give it the depths of `opaque`, so that nothing behind those is drawn."""
     lanes.copy(opaque.depth, layer.depth, layer.depth.size)
-    layer.seen.fill(NOTHING)
+    lanes.fill(layer.seen, NOTHING)
 
 
 @stage

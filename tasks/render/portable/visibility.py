@@ -82,8 +82,8 @@ def new_layer(width: int, height: int, faces: int) -> Layer:
 @stage
 def clear(layer: Layer, depth: float) -> None:
     """Empty the layer. With a depth of 0 anything can be drawn in it, and with infinity nothing."""
-    layer.depth.fill(depth)
-    layer.seen.fill(NOTHING)
+    lanes.fill(layer.depth, depth)
+    lanes.fill(layer.seen, NOTHING)
 
 
 @stage
