@@ -30,7 +30,7 @@ These words have one meaning throughout:
 
     shape      a list of triangles in its own coordinates, such as the unit box or a mesh
     instance   a shape placed in the world, with a material; a capsule takes three
-    cluster    up to 64 neighbouring triangles of one shape
+    cluster    up to 64 neighbouring triangles of one shape, which share their vertices
     static     fixed to the world, as the floor is; all other instances count as moving
     mirror     the one reflective plane or box, such as a shiny floor
     sample     one of the four points in a pixel at which coverage and depth are tested

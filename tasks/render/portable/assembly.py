@@ -205,7 +205,9 @@ def projected(work: Any, geometry: Geometry, number: int, first: int) -> ScreenT
 
 
 @inlined
-def _at_corners(by_vertex: np.ndarray, geometry: Geometry, number: int, first: int) -> Vector:
+def _at_corners(
+    by_vertex: np.ndarray, geometry: Geometry, number: int, first: int
+) -> tuple[Lanes, Lanes, Lanes]:
     """Return the values at the three corners of `BATCH` triangles of cluster `number`."""
     a, b, c = _points(geometry.corners, 3 * MAX_TRIANGLES * number + first, MAX_TRIANGLES)
     used = geometry.clusters[number].batch_count * BATCH
@@ -259,11 +261,11 @@ def _vertex(work: Any, point: Vector, valid: Lanes) -> Vector:
     """Project points to the nearest subpixels and a depth. Those not `valid` go to (0, 0)."""
     x, y, w = transformed(work.matrix, point)
     inverse = np.float32(1) / w
-    x = x * inverse * np.float32(SUBPIXELS) + np.float32(0.5)
-    y = y * inverse * np.float32(SUBPIXELS) + np.float32(0.5)
+    column = x * inverse * np.float32(SUBPIXELS) + np.float32(0.5)
+    row = y * inverse * np.float32(SUBPIXELS) + np.float32(0.5)
     return (
-        lanes.cast(where(valid, x, np.float32(0)), np.int32),
-        lanes.cast(where(valid, y, np.float32(0)), np.int32),
+        lanes.cast(where(valid, column, np.float32(0)), np.int32),
+        lanes.cast(where(valid, row, np.float32(0)), np.int32),
         lanes.cast(row_times(work.matrix, 3, point) * inverse, np.float32),
     )
 

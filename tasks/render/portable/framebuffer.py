@@ -14,6 +14,9 @@ from vigen.tasks.render.portable.lighting import opacity
 from vigen.tasks.render.portable.packets import covered
 from vigen.tasks.render.portable.visibility import SAMPLES
 
+_EVEN_BYTES = 0x00FF00FF00FF00FF
+_ONE_EACH = 0x00010001  # a 1 in each of two numbers of 16 bits
+
 
 def new_framebuffer(width: int, height: int) -> np.ndarray:
     """Return a black framebuffer. Each sample is an int32, with RGB from its lowest byte up."""
@@ -76,13 +79,19 @@ def resolve(samples: np.ndarray, picture: np.ndarray) -> None:
         upright = picture[len(samples) - 1 - y]
         for x in range(samples.shape[1]):
             at = (y * samples.shape[1] + x) * SAMPLES
-            total = _channels(samples, at) + _channels(samples, at + 1)
-            total += _channels(samples, at + 2) + _channels(samples, at + 3)
-            mean = lanes.cast((total + 1 + (total >> 2 & 1)) >> 2, np.uint8)  # halves go to even
-            upright[x, 0], upright[x, 1], upright[x, 2] = mean[0], mean[1], mean[2]
+            # Two samples make one word. Every other byte is masked, which leaves room to add them.
+            two = lanes.reinterpret(lanes.load(samples, at, SAMPLES), np.int64)
+            first, second = two[0], two[1]
+            red_blue = _mean((first & _EVEN_BYTES) + (second & _EVEN_BYTES))
+            green = _mean((first >> 8 & _EVEN_BYTES) + (second >> 8 & _EVEN_BYTES))
+            upright[x, 0], upright[x, 1], upright[x, 2] = red_blue, green, red_blue >> 16
 
 
 @inlined
-def _channels(samples: np.ndarray, at: int) -> Lanes:
-    """Unpack one sample into a lane for each of its bytes."""
-    return lanes.cast(lanes.reinterpret(lanes.load(samples, at, 1), np.uint8), np.int32)
+def _mean(sums: int) -> int:
+    """Return the means of two channels, in bytes 0 and 2, with halves rounded to even.
+
+    Each half of the word `sums` holds two samples' sums of those channels, 16 bits apiece.
+    """
+    total = sums + (sums >> 32)
+    return (total + _ONE_EACH + (total >> 2 & _ONE_EACH)) >> 2

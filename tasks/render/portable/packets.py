@@ -110,7 +110,8 @@ def gather(
     current_instance = -1
     for face in range(np.uint64(skipped + 1), np.uint64(last + 1)):
         instance, triangle = layer.faces[face, 0], layer.faces[face, 1]
-        _prefetch(geometry, layer.faces[min(np.int64(face) + _FACES_AHEAD, last), 1])
+        ahead = min(int(np.int64(face)) + _FACES_AHEAD, last)
+        _prefetch(geometry, layer.faces[ahead, 1])
         count = places[face]
         if not count:
             continue

@@ -212,7 +212,7 @@ def _cast(
 ) -> None:
     """Mark the points that cluster `number` shades.
 
-    If no plane cuts the cluster, its candidates are found before any triangle is read. Otherwise
+    If no plane cuts the cluster, its candidates are found from its vertices alone. Otherwise
     its bounds are known only once its triangles have been clipped.
     """
     upright, diagonal = assembly.project(work, geometry, number, crossed)

@@ -11,6 +11,7 @@ import vigen
 from vigen import lanes
 from vigen.tasks.engine import mujoco
 from vigen.tasks.render import PORTABLE_VERSION, View, open_renderer
+from vigen.tasks.render.portable.geometry import geometry_of
 from vigen.tasks.render.portable.lighting import _power
 
 HERE = Path(__file__).parent
@@ -117,6 +118,24 @@ def test_a_texture_s_alpha_is_an_error_where_it_would_show():
     model.material("lamp").rgba[3] = 0.5
     with pytest.raises(vigen.InputError, match=r"alpha channel\. Use --renderer gl"):
         renderer.render(data)
+
+
+def test_equal_meshes_are_stored_once_and_each_is_drawn():
+    corners = "0 0 0  1 0 0  0 1 0  0 0 {}"
+    meshes = [f'<mesh name="{k}" vertex="{corners.format(z)}"/>' for k, z in enumerate([1, 1, 2])]
+    geoms = [f'<geom type="mesh" mesh="{k}" pos="{2 * k - 2.5} 0 0"/>' for k in range(3)]
+    model = mujoco.MjModel.from_xml_string(
+        f"<mujoco><asset>{''.join(meshes)}</asset>"
+        f'<worldbody><camera pos="0 0 9"/>{"".join(geoms)}</worldbody></mujoco>'
+    )
+    first, twin, other = geometry_of(model).shapes["first_cluster"][-3:]
+    assert first == twin != other
+
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    renderer = open_renderer("portable", model, View(0, 64, 64, keeps_nearest=True))
+    renderer.render(data)
+    assert set(renderer.shapes()[0].ravel()) == {-1, 0, 1, 2}
 
 
 @numba.njit
