@@ -1,9 +1,8 @@
 """robosuite's models, start states and rewards, stepped with the compiled controller."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from functools import cache, lru_cache
+from contextlib import redirect_stdout
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from vigen.tasks.engine import mujoco
 from vigen.tasks.robosuite import scenes
 from vigen.tasks.robosuite.arm import Arm
 from vigen.tasks.robosuite.catalog import TASKS
+from vigen.tasks.robosuite.reward_shortcuts import check_contact, measuring_the_peg_once
 from vigen.tasks.robosuite.stock import CONTROL_HZ, build_stock, global_seed
 from vigen.tasks.simulation import Outcome, has_diverged
 
@@ -61,7 +61,7 @@ class RobosuiteSimulation:
             return Outcome(0.0, success=False, terminated=True)
         # As in robosuite, rewards and frames use the poses from before the last physics step.
         # Wipe prints each joint that reaches its limit.
-        with redirect_stdout(None), _measuring_the_peg_once(self._stock):
+        with redirect_stdout(None), measuring_the_peg_once(self._stock):
             reward, has_ended, _ = self._stock._post_action(action)
             success = self._stock._check_success()
         return Outcome(float(reward), success=bool(success), terminated=bool(has_ended))
@@ -91,26 +91,11 @@ class RobosuiteSimulation:
         self._started = True
 
 
-@contextmanager
-def _measuring_the_peg_once(stock: Any) -> Iterator[None]:
-    """Reuse the peg's place in its hole within this block, which must not move anything.
-
-    robosuite works it out three times for a step's reward and success, and that is slow.
-    """
-    if not hasattr(stock, "_compute_orientation"):  # another task
-        yield
-        return
-    stock._compute_orientation = cache(stock._compute_orientation)
-    try:
-        yield
-    finally:
-        del stock._compute_orientation
-
-
 def _clone(template: Any) -> Any:
     """Return an environment with a model and state of its own, which shares the parsed XML."""
     env = copy.copy(template)
     env.sim = type(template.sim)(copy.copy(template.sim.model._model))
+    env.check_contact = partial(check_contact, env.sim)
     # We read none of its observations. Some tasks' resets would switch them on again.
     env._observables = {}
     env.nut_id_to_sensors = {}
