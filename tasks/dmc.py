@@ -25,6 +25,7 @@ _CHECKER = 'builtin="checker" width="300" height="300" mark="edge" markrgb=".2 .
 _DOMAINS = {"cup": "ball_in_cup"}  # dm_control's names, where ours differ
 # By domain: the bodies or geoms that the task is about, as opposed to the robot and the scenery.
 _OBJECTS = {"cup": ("ball",), "finger": ("spinner",), "reacher": ("target",)}
+_RUNGE_KUTTA = int(mujoco.mjtIntegrator.mjINT_RK4)
 
 
 class DmcSimulation:
@@ -47,7 +48,7 @@ class DmcSimulation:
         # scale its actions.
         needs_scaling = (low != -1).any() or (high != 1).any()
         self._scaling = (low, (high - low) / 2) if needs_scaling else None
-        self._physics_error = import_module("dm_control.rl.control").PhysicsError
+        self._warnings = self.data.warning.number  # a view: how often MuJoCo has given each one
         self._reward: Callable[[], float] = partial(self._task.get_reward, self._physics)
         if scene in dmc_walker.SPEEDS:  # the same reward, computed faster
             self._reward = dmc_walker.WalkerReward(self.data, dmc_walker.SPEEDS[scene])
@@ -70,12 +71,28 @@ class DmcSimulation:
             low, half_range = self._scaling
             action = low + (action + 1) * half_range
         self._task.before_step(action, self._physics)
-        try:
-            self._physics.step(self._substeps)
-        except self._physics_error as error:
-            raise RunError(f"The physics diverged: {error}") from None
+        self._advance()
         self._task.after_step(self._physics)
         return Outcome(float(self._reward()))
+
+    def _advance(self) -> None:
+        """Make the calls of dm_control's `Physics.step`, without its slow wrappers.
+
+        The last call brings positions and sensors up to date. It is also the first half of the next
+        step, except with the Runge-Kutta integrator, whose steps cannot be split.
+        """
+        model, data = self.model, self.data
+        before = self._warnings.tolist()
+        if model.opt.integrator == _RUNGE_KUTTA:
+            mujoco.mj_step(model, data, self._substeps)
+        else:
+            mujoco.mj_step2(model, data)
+            mujoco.mj_step(model, data, self._substeps - 1)
+        mujoco.mj_step1(model, data)
+        for warning, count in enumerate(self._warnings.tolist()):
+            if count > before[warning]:
+                name = mujoco.mjtWarning(warning).name
+                raise RunError(f"The physics diverged: MuJoCo gave the warning {name}.")
 
 
 def load_stock(scene: str, slots: tuple[str, ...] = ()) -> Any:

@@ -105,4 +105,5 @@ class Simulation(Protocol):
 
 def has_diverged(data: mujoco.MjData) -> bool:
     """Tell whether MuJoCo has met a value that is not finite since the episode began."""
-    return bool(data.warning.number[_DIVERGED].any())
+    counts = data.warning.number.tolist()
+    return any(counts[warning] for warning in _DIVERGED)

@@ -68,16 +68,22 @@ def run_episodes(
                 actions = _with_shape(agent.act_batch(_batch(running)), (slots, *shape))
             else:
                 actions = _with_shape(agent.act(running[first]), shape)[None]
+        # For the whole batch at once, since NumPy's cost at this size is all in the call.
+        by_slot = actions.reshape(slots, -1)
+        is_finite = np.isfinite(by_slot).all(axis=1)
+        out_of_range = (abs(by_slot) > 1).sum(axis=1)
+        clipped = actions.clip(-1, 1)
         for episode in list(running):
-            outcome, action = outcomes[episode], actions[episode % slots]
-            if not np.isfinite(action).all():
-                raise AgentError(f"{_when(episode, outcome.length)}, it returned {action.tolist()}")
-            outcome.actions.append(action.clip(-1, 1))
+            outcome, slot = outcomes[episode], episode % slots
+            if not is_finite[slot]:
+                returned = actions[slot].tolist()
+                raise AgentError(f"{_when(episode, outcome.length)}, it returned {returned}")
+            outcome.actions.append(clipped[slot])
             running[episode], reward, *ended, info = env_of[episode].step(outcome.actions[-1])
             outcome.total_reward += float(reward)
             outcome.success = info.get("success")
             outcome.length += 1
-            outcome.clipped += int((abs(action) > 1).sum())
+            outcome.clipped += int(out_of_range[slot])
             if any(ended):
                 outcome.measures = {name: info[name] for name in measures}
                 del running[episode]
