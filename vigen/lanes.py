@@ -346,6 +346,36 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     return types.none(array, types.int64, value), lower
 
 
+class _VolatileStore(ir.StoreInstr):
+    """A store that LLVM leaves as it is written. llvmlite has no option for this."""
+
+    def descr(self, text: list[str]) -> None:
+        super().descr(text)
+        text[-1] = text[-1].replace("store", "store volatile", 1)
+
+
+@intrinsic
+def store_where(_: Any, array: Any, start: Any, chosen: Any, value: Any) -> Any:
+    """Write the `chosen` lanes to `array.flat` from `start` on, and leave the others as they are.
+
+    As with `store`, the array needs room for all lanes.
+    """
+    kind = chosen.of(array.dtype)
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values, kind.llvm())
+        new = _converted(context, builder, values[3], value, kind)
+        blended = builder.select(values[2], new, builder.load(address, align=1))
+        if compiles_for("avx512f"):
+            builder.store(blended, address, align=1)
+        else:  # LLVM would choose AVX2's masked store, which is very slow on AMD's processors
+            whole = _VolatileStore(builder.block, blended, address)
+            whole.align = 1
+            builder._insert(whole)
+
+    return types.none(array, types.int64, chosen, value), lower
+
+
 def _store_kept_by_table(builder: Any, address: Any, stored: Any, kept: Any) -> None:
     """Emit `store_kept` for AVX2, on which LLVM would move the lanes one by one.
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from vigen import lanes
 from vigen.compiled import inlined, stage
-from vigen.lanes import WIDTH, Lanes
+from vigen.lanes import WIDTH
 from vigen.tasks.render.portable import kept_shading, visibility
 from vigen.tasks.render.portable.draw_list import INSTANCE
 from vigen.tasks.render.portable.kept_shading import KeptShading, new_kept_shading
@@ -101,22 +101,18 @@ def lay_behind(
             # The product is 0 for a fragment that is not of the top, which avoids a branch.
             through = covered(packet.samples[lane] * (tops >> lane & 1))
             if last == _MOVING:
-                _put(layer.depth, at, through, np.float32(0))
+                lanes.store_where(layer.depth, at, through, np.float32(0))
             else:
-                _put(layer.depth, at, through, lanes.load(kept.layer.depth, at, SAMPLES))
-                _put(layer.seen, at, through, lanes.load(kept.layer.seen, at, SAMPLES))
+                lanes.store_where(
+                    layer.depth, at, through, lanes.load(kept.layer.depth, at, SAMPLES)
+                )
+                lanes.store_where(layer.seen, at, through, lanes.load(kept.layer.seen, at, SAMPLES))
     if not shows:
         return UNSEEN
     if last == _MOVING:
         return visibility.rasterize(layer, NOTHING, selection, view, work)
     lanes.copy(kept.layer.faces, layer.faces, 2 * (last + 1))
     return last
-
-
-@inlined
-def _put(array: np.ndarray, at: int, chosen: Lanes, value: Any) -> None:
-    """Write `value` to the `chosen` samples of the pixel that starts at `at`."""
-    lanes.store(array, at, lanes.where(chosen, value, lanes.load(array, at, SAMPLES)))
 
 
 @stage

@@ -271,4 +271,4 @@ def _record(place: int) -> Any:
 @inlined
 def _put(array: np.ndarray, row: int, chosen: Lanes, value: Any) -> None:
     """Write `value` to the `chosen` lanes of a row, and leave the others as they are."""
-    lanes.store(array, row * WIDTH, lanes.where(chosen, value, lanes.row(array, row)))
+    lanes.store_where(array, row * WIDTH, chosen, value)

@@ -233,7 +233,7 @@ def _fill_hits(
         at = ((row >> 2) * layer.depth.shape[1] + (x >> 8)) * SAMPLES + (row & 3)
         old = lanes.load(layer.depth, at, 1)
         new = np.float32(depth_at(triangle, slopes, x, y))
-        shown |= _keep_nearer(layer, at, new >= old, old, new, face, lanes.load(layer.seen, at, 1))
+        shown |= _keep_nearer(layer, at, new >= old, new, face)
     return shown
 
 
@@ -257,9 +257,9 @@ def _fill(layer: Layer, triangle: ScreenTriangle, slopes: Any, face: int) -> boo
             inside = min(min(a, b), c) >= 0
             if lanes.bits(inside):
                 at, x, y = _samples(layer, row, pair)
-                old, seen = lanes.load(layer.depth, at, WIDTH), lanes.load(layer.seen, at, WIDTH)
+                old = lanes.load(layer.depth, at, WIDTH)
                 new = lanes.cast(depth_at(triangle, slopes, x, y), np.float32)
-                shown |= _keep_nearer(layer, at, inside & (new >= old), old, new, face, seen)
+                shown |= _keep_nearer(layer, at, inside & (new >= old), new, face)
             a, b, c = plus((a, b, c), across)
         row_start = plus(row_start, up)
     return shown
@@ -281,12 +281,10 @@ def _inside_edge(values: Lanes, step: float, start: int, stop: int) -> Span:
 
 
 @inlined
-def _keep_nearer(
-    layer: Layer, at: int, wins: Lanes, old: Lanes, new: Any, face: int, seen: Lanes
-) -> bool:
-    """Write the `new` depth and the face to the samples that it `wins`. Return whether any did."""
-    lanes.store(layer.depth, at, lanes.where(wins, new, old))
-    lanes.store(layer.seen, at, lanes.where(wins, face, seen))
+def _keep_nearer(layer: Layer, at: int, wins: Lanes, depth: Any, face: int) -> bool:
+    """Write the depth and the face to the samples that it `wins`. Return whether any did."""
+    lanes.store_where(layer.depth, at, wins, depth)
+    lanes.store_where(layer.seen, at, wins, face)
     return lanes.bits(wins) != 0
 
 
