@@ -442,6 +442,15 @@ def _gathering(array: Any, offsets: Any) -> Callable[..., Any]:
     """Return the function that emits `gather`, for arguments of these types."""
     kind = offsets.of(array.dtype)
 
+    def lower_singly(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        base = _address(context, builder, array, values, kind.llvm().element)
+        found = kind.llvm()(None)
+        for lane in map(_I32, range(kind.count)):
+            step = builder.extract_element(values[2], lane)
+            address = builder.gep(base, [context.cast(builder, step, offsets.dtype, types.int64)])
+            found = builder.insert_element(found, builder.load(address, align=1), lane)
+        return found
+
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         base = _address(context, builder, array, values, kind.llvm().element)
         steps = _converted(context, builder, values[2], offsets, offsets.of(types.int64))
@@ -451,7 +460,17 @@ def _gathering(array: Any, offsets: Any) -> Callable[..., Any]:
         arguments = addresses, _I32(1), every, kind.llvm()(None)
         return _call(builder, "masked.gather", kind, *arguments, suffix=f".v{kind.count}p0")
 
-    return lower
+    return lower_singly if _gathers_slowly() else lower
+
+
+def _gathers_slowly() -> bool:
+    """Return whether kernels are compiled for one of AMD's processors without AVX-512.
+
+    LLVM avoids their slow gather instruction, but what it emits instead works out every address in
+    vector registers, which is slower than loading lane by lane.
+    """
+    processor = config.CPU_NAME or binding.get_host_cpu_name()
+    return processor.startswith("znver") and not compiles_for("avx512f")
 
 
 @intrinsic(prefer_literal=True)
