@@ -246,35 +246,41 @@ def _fill(layer: Layer, triangle: ScreenTriangle, slopes: Any, face: int) -> boo
     across = edge_steps(triangle, 2.0 * SUBPIXELS)[0]  # to the next pair
     up = edge_steps(triangle, 1.0 * SUBPIXELS)[1]  # to the next row of pixels
     width = pairs[1] - pairs[0]
+    greatest = (
+        lanes.greatest(row_start[0]),
+        lanes.greatest(row_start[1]),
+        lanes.greatest(row_start[2]),
+    )
     shown = False
     for row in range(*rows):
         start, stop = 0, width
         if width > _NARROW:
-            for edge in range(3):
-                start, stop = _inside_edge(row_start[edge], across[edge], start, stop)
+            start, stop = _inside_edge(greatest[0], across[0], start, stop)
+            start, stop = _inside_edge(greatest[1], across[1], start, stop)
+            start, stop = _inside_edge(greatest[2], across[2], start, stop)
+            greatest = plus(greatest, up)
         a, b, c = plus(row_start, scaled(across, start))
         for pair in range(pairs[0] + start, pairs[0] + stop):
             inside = min(min(a, b), c) >= 0
-            if lanes.bits(inside):
-                at, x, y = _samples(layer, row, pair)
-                old = lanes.load(layer.depth, at, WIDTH)
-                new = lanes.cast(depth_at(triangle, slopes, x, y), np.float32)
-                shown |= _keep_nearer(layer, at, inside & (new >= old), new, face)
+            at, x, y = _samples(layer, row, pair)
+            old = lanes.load(layer.depth, at, WIDTH)
+            new = lanes.cast(depth_at(triangle, slopes, x, y), np.float32)
+            shown |= _keep_nearer(layer, at, inside & (new >= old), new, face)
             a, b, c = plus((a, b, c), across)
         row_start = plus(row_start, up)
     return shown
 
 
 @inlined
-def _inside_edge(values: Lanes, step: float, start: int, stop: int) -> Span:
+def _inside_edge(greatest: float, step: float, start: int, stop: int) -> Span:
     """Narrow a row's pairs to those that may have a sample inside an edge.
 
-    `values` are the edge's at pair 0, and gain `step` from each pair to the next.
+    `greatest` is the edge's greatest value in pair 0, and gains `step` from each pair to the next.
     """
     if step == 0:
         return start, stop
     # This is the pair at which the edge's greatest value passes through 0.
-    crossing = min(max(-lanes.greatest(values) / step, -1.0), stop)
+    crossing = min(max(-greatest / step, -1.0), stop)
     if step > 0:
         return max(start, int(crossing)), stop
     return start, min(stop, int(crossing + 1.001))  # a little more, against rounding
