@@ -442,7 +442,7 @@ def _gathering(array: Any, offsets: Any) -> Callable[..., Any]:
     """Return the function that emits `gather`, for arguments of these types."""
     kind = offsets.of(array.dtype)
 
-    def lower_singly(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    def load_lane_by_lane(context: Any, builder: Any, _: Any, values: Any) -> Any:
         base = _address(context, builder, array, values, kind.llvm().element)
         found = kind.llvm()(None)
         for lane in map(_I32, range(kind.count)):
@@ -451,7 +451,7 @@ def _gathering(array: Any, offsets: Any) -> Callable[..., Any]:
             found = builder.insert_element(found, builder.load(address, align=1), lane)
         return found
 
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    def load_at_once(context: Any, builder: Any, _: Any, values: Any) -> Any:
         base = _address(context, builder, array, values, kind.llvm().element)
         steps = _converted(context, builder, values[2], offsets, offsets.of(types.int64))
         addresses = builder.gep(base, [_I32(0)])  # llvmlite's checks know only single offsets
@@ -460,7 +460,7 @@ def _gathering(array: Any, offsets: Any) -> Callable[..., Any]:
         arguments = addresses, _I32(1), every, kind.llvm()(None)
         return _call(builder, "masked.gather", kind, *arguments, suffix=f".v{kind.count}p0")
 
-    return lower_singly if _gathers_slowly() else lower
+    return load_lane_by_lane if _gathers_slowly() else load_at_once
 
 
 def _gathers_slowly() -> bool:

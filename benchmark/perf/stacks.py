@@ -53,7 +53,14 @@ class _Stopwatch:
     def wrap(self, owner: object, method: str, part: str) -> None:
         """Time every later call of the owner's method."""
         function: Callable[..., Any] = getattr(owner, method)
-        setattr(owner, method, self.timing(part)(function))
+
+        def timed(*arguments: Any) -> Any:  # `timing` would add its own cost to so short a call
+            start = time.process_time()
+            result = function(*arguments)
+            self.seconds[part] += time.process_time() - start
+            return result
+
+        setattr(owner, method, timed)
 
     def split(self, steps: int) -> Split:
         return {part: 1000 * seconds / steps for part, seconds in self.seconds.items()}

@@ -20,7 +20,8 @@ class LightShift(Shift):
         self._model = context.model
         self._light = light
         self._intensity = intensity
-        self._starts: dict[str, np.ndarray] = {}
+        self._positions = [getattr(context.model, name) for name in _POSITIONS]
+        self._starts: list[np.ndarray] = []
         self._step = 0
 
     def start(self, episode: int, random: np.random.Generator) -> None:
@@ -34,17 +35,17 @@ class LightShift(Shift):
         change = self._intensity * (color - model.light_diffuse)
         darkest = -np.inf if light.negative else 0
         model.light_diffuse[:] = np.maximum(model.light_diffuse + change, darkest)
-        for name in _POSITIONS:
-            getattr(model, name)[:] += self._intensity * offset
-        self._starts = {name: getattr(model, name).copy() for name in _POSITIONS}
+        for position in self._positions:
+            position += self._intensity * offset
+        self._starts = [position.copy() for position in self._positions]
         self._step = 0
 
     def advance(self) -> None:
         if self._light.swing:
             self._step += 1
             offset = self._intensity * _swing_offset(self._light.swing, self._step)
-            for name, start in self._starts.items():
-                getattr(self._model, name)[:] = start + offset
+            for position, start in zip(self._positions, self._starts, strict=True):
+                np.add(start, offset, out=position)
 
 
 def _swing_offset(swing: Swing, steps: int) -> np.ndarray:
