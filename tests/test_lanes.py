@@ -22,6 +22,38 @@ def test_every_choice_of_lanes_is_stored_in_order():
     assert np.array_equal(out[: keep_positive(values, out)], values[values > 0])
 
 
+@pytest.mark.parametrize("has_avx512", [False, True])
+def test_only_the_chosen_lanes_are_overwritten(monkeypatch, has_avx512):
+    monkeypatch.setattr(lanes, "compiles_for", lambda _: has_avx512)
+
+    @numba.njit
+    def copy_positive(values, out):
+        for first in range(0, len(values), BATCH):
+            batch = lanes.load(values, first, BATCH)
+            lanes.store_where(out, first, batch > 0, batch)
+
+    values, before = np.random.default_rng(0).standard_normal((2, 50 * BATCH), np.float32)
+    out = before.copy()
+    copy_positive(values, out)
+    assert np.array_equal(out, np.where(values > 0, values, before))
+
+
+@pytest.mark.parametrize("is_amd", [False, True])
+def test_a_gather_reads_before_and_after_its_start(monkeypatch, is_amd):
+    monkeypatch.setattr(lanes, "_gathers_slowly", lambda: is_amd)
+
+    @numba.njit
+    def gather_around(table, start, offsets, out):
+        lanes.store(out, 0, lanes.gather(table, start, lanes.load(offsets, 0, BATCH)))
+
+    random = np.random.default_rng(0)
+    table = random.random(200, np.float32)
+    offsets = random.integers(-100, 100, BATCH, np.int32)
+    out = np.zeros(BATCH, np.float32)
+    gather_around(table, 100, offsets, out)
+    assert np.array_equal(out, table[100 + offsets])
+
+
 @numba.njit
 def look_up_all(table, offsets, used, out):
     for first in range(0, len(offsets), BATCH):

@@ -464,13 +464,13 @@ def _gathering(array: Any, offsets: Any) -> Callable[..., Any]:
 
 
 def _gathers_slowly() -> bool:
-    """Return whether kernels are compiled for one of AMD's processors without AVX-512.
+    """Return whether kernels are compiled for one of AMD's processors.
 
-    LLVM avoids their slow gather instruction, but what it emits instead works out every address in
-    vector registers, which is slower than loading lane by lane.
+    Loading lane by lane is faster there than the gather instruction, and than LLVM's stand-in for
+    it, which works out every address in vector registers.
     """
     processor = config.CPU_NAME or binding.get_host_cpu_name()
-    return processor.startswith("znver") and not compiles_for("avx512f")
+    return processor.startswith("znver")
 
 
 @intrinsic(prefer_literal=True)
