@@ -101,7 +101,9 @@ def resolve_entries(
     options = entries[0].agent.options
     if options != agent.options:  # it stated its needs only once it was built for its trial
         entries, report = _resolve(candidate, replace(agent, options=options), tasks, request)
-    if report:
+    # `vigen verify` takes the settings from the records, and the report would credit flags.
+    is_verifying = request.known_hashes is not None
+    if report and not is_verifying:
         note(report)
     return entries
 

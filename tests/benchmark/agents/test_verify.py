@@ -55,6 +55,14 @@ def test_one_changed_return_is_caught_and_rounding_is_told_apart(score, verify):
     assert verify("run", *FLAGS, status=1) == ["within rounding", "exact", "different"]
 
 
+def test_the_recorded_settings_are_not_credited_to_flags(score, verify, capfd):
+    score(*FLAGS, *SEEN, "--out", "run")
+    capfd.readouterr()
+    assert cli.main(["verify", "run", "--workers", "1", *FLAGS]) == 0
+    said = capfd.readouterr().err
+    assert "Playing 3 episodes again" in said and "--image-size" not in said
+
+
 @pytest.mark.slow
 def test_an_adaptive_agent_learns_again_and_other_weights_verify_nothing(score, verify, write):
     score(*FLAGS, *SEEN, "--adapt", "--out", "run")
