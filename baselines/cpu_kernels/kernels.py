@@ -29,6 +29,7 @@ FILTER_TRANSFORM = (
     np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 )
 _TWO, _FOUR, _FIVE, _EIGHT = np.array([2, 4, 5, 8], np.float32)
+_WEIGHTS_AHEAD = 256  # how far ahead a linear layer asks for its weights, which outgrow the cache
 _NO_BIAS = np.zeros(OUTPUTS, np.float32)
 Array = np.ndarray
 Sums = Any  # a tuple of `ROWS` vectors of lanes
@@ -42,15 +43,24 @@ def _start_sums(bias: Array, at: int) -> Sums:
 
 @inlined
 def _add_products(
-    sums: Sums, rows: Array, start: int, gap: int, weights: Array, part: int, size: int
+    sums: Sums,
+    rows: Array,
+    start: int,
+    gap: int,
+    weights: Array,
+    part: int,
+    size: int,
+    ahead: int = 0,
 ) -> Sums:
     """Return `sums` plus the products of `ROWS` rows with `PART` columns of `weights`.
 
     In the flat array `rows`, the rows have `size` numbers and begin `gap` apart from `start`. The
-    columns begin at `part`.
+    columns begin at `part`. With `ahead`, the weights that far on are fetched early.
     """
     a, b, c, d, e = sums
     for k in range(size):
+        if ahead:
+            prefetch(weights, k * weights.shape[1] + ahead)
         weight = load(weights, k * weights.shape[1] + part, PART)
         at = np.uint64(start + k)  # unsigned, so that numba does not wrap it around
         a = multiply_add(weight, rows[at], a)
@@ -78,9 +88,9 @@ def linear(rows: Array, size: int, blocks: Array, bias: Array, first: int, out: 
     for row in range(0, len(out), ROWS):
         for block in range(len(blocks)):
             at = first + block * PART
-            sums = _add_products(
-                _start_sums(bias, at), rows, row * size, size, blocks[block], 0, size
-            )
+            sums = _start_sums(bias, at)
+            weights = blocks[block]
+            sums = _add_products(sums, rows, row * size, size, weights, 0, size, _WEIGHTS_AHEAD)
             _store_each(out, row * out.shape[1] + at, out.shape[1], sums)
 
 
