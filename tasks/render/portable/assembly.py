@@ -142,13 +142,15 @@ def _project_batch(
         lanes.prefetch(vertices, at + (3 * _BATCHES_AHEAD + axis) * BATCH)
     point = _points(vertices, at, BATCH)
     outside = lanes.numbers(BATCH) & 0
-    if crossed:
+    if not crossed:  # a call of its own, so that the compiler drops the test of each lane
+        x, y, depth = _vertex(work, point, outside == 0)
+    else:
         for plane in range(MAX_PLANES):
             if crossed >> plane & 1:
                 is_outside = row_times(work.planes, plane, point) < 0
                 outside = where(is_outside, outside | 1 << plane, outside)
         lanes.store(work.outside, batch * BATCH, outside)
-    x, y, depth = _vertex(work, point, outside == 0)
+        x, y, depth = _vertex(work, point, outside == 0)
     lanes.store(work.vertex_x, batch * BATCH, x)
     lanes.store(work.vertex_y, batch * BATCH, y)
     lanes.store(work.vertex_depth, batch * BATCH, depth)

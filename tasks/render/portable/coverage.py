@@ -41,6 +41,16 @@ def widened(bounds: Bounds, x: Any, y: Any, depth: Any) -> Bounds:
 
 
 @inlined
+def distance_to(bounds: Bounds, x: Any, y: Any) -> Any:
+    """Return how far a point lies outside the bounds' box, which is 0 for a point within it.
+
+    With AVX2, to compare this once is faster than to compare the point with each of four sides.
+    """
+    left, right, bottom, top, _ = bounds
+    return max(max(x, left) - min(x, right), max(y, bottom) - min(y, top))
+
+
+@inlined
 def over_lanes(bounds: Bounds) -> Bounds:
     """Return the one box that holds the boxes of all lanes."""
     left, right = np.int32(lanes.least(bounds[0])), np.int32(lanes.greatest(bounds[1]))
@@ -83,7 +93,8 @@ def may_cover(triangle: ScreenTriangle, x: Any, y: Any) -> Any:
     ax, bx, cx = _offsets(triangle.x, x)
     ay, by, cy = _offsets(triangle.y, y)
     p, q, r = ax * by - bx * ay, bx * cy - cx * by, cx * ay - ax * cy
-    return (min(min(p, q), r) >= np.float32(0)) | (max(max(p, q), r) <= np.float32(0))
+    least, greatest = min(min(p, q), r), max(max(p, q), r)
+    return max(least, -greatest) >= np.float32(0)  # none is negative, or none is positive
 
 
 @inlined

@@ -33,6 +33,7 @@ from vigen.tasks.render.portable.coverage import (
     covers,
     depth_at,
     depth_slopes,
+    distance_to,
     may_cover,
     over_lanes,
     twice_area,
@@ -114,12 +115,14 @@ def darken(
         return
     grid = _sort(receivers, count)
     for instance in instances:
-        if instance.casts_shadow:
-            assembly.enter_instance(work, view, instance)
-            for k in clusters_of(geometry, instance.shape):
-                crossed = assembly.crossed_planes(work, geometry.clusters[k])
-                if crossed != assembly.HIDDEN:
-                    _cast(k, crossed, geometry, receivers, grid, work)
+        if not instance.casts_shadow:
+            continue
+        assembly.enter_instance(work, view, instance)
+        shape_crossed = assembly.crossed_planes(work, geometry.shapes[instance.shape])
+        for k in clusters_of(geometry, instance.shape):
+            crossed = assembly.crossed_planes(work, geometry.clusters[k]) if shape_crossed else 0
+            if crossed != assembly.HIDDEN:
+                _cast(k, crossed, geometry, receivers, grid, work)
     packets, points = fragments.packets, receivers.points
     for k in range(count):
         if points.depth[k] == _SHADED:
@@ -285,13 +288,6 @@ def _batch(points: Points, first: int) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inlined
-def _under(bounds: Bounds, x: Any, y: Any, depth: Any) -> Lanes:
-    """Return which points lie within the bounds, and farther from the light than their nearest."""
-    left, right, bottom, top, nearest = bounds
-    return (left <= x) & (x <= right) & (bottom <= y) & (y <= top) & (depth < nearest)
-
-
-@inlined
 def _candidates(
     receivers: Receivers, grid: _Grid, bounds: Bounds, slanted: Bounds, direction: Direction
 ) -> int:
@@ -304,6 +300,7 @@ def _candidates(
     bottom, top = max(bounds[2], grid.bottom), min(bounds[3], grid.top)
     if left > right or bottom > top:
         return 0
+    nearest = bounds[4]
     out = receivers.unsorted
     points = receivers.points
     count = 0
@@ -318,8 +315,8 @@ def _candidates(
             x, y, depth = _batch(points, first)
             source = lanes.numbers(BATCH) + first
             along, across = _turned(x, y, direction)
-            kept = _under(bounds, x, y, depth) & _under(slanted, along, across, depth)
-            kept &= source < stop
+            distance = max(distance_to(bounds, x, y), distance_to(slanted, along, across))
+            kept = (distance <= 0) & (depth < nearest) & (source < stop)
             count = _append(out, count, x, y, depth, source, kept)
     return count
 
@@ -402,7 +399,8 @@ def _shade_singly(batch: ScreenTriangle, size: int, receivers: Receivers, count:
     joint = over_lanes(bounds)
     near = 0  # a bit for each candidate to test
     for first in range(0, count, BATCH):
-        near |= lanes.bits(_under(joint, *_batch(candidates, first))) << first
+        xs, ys, depths = _batch(candidates, first)
+        near |= lanes.bits((distance_to(joint, xs, ys) <= 0) & (depths < joint[4])) << first
     near &= (1 << count) - 1
     while near:
         k = np.uint64(trailing_zeros(near))

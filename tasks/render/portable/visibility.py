@@ -34,8 +34,10 @@ from vigen.tasks.render.portable.coverage import (
     bounds_of,
     depth_at,
     depth_slopes,
+    distance_to,
     edge_steps,
     edge_values,
+    wide,
 )
 from vigen.tasks.render.portable.geometry import Geometry, clusters_of
 from vigen.tasks.render.portable.vector import plus, scaled
@@ -44,8 +46,9 @@ from vigen.tasks.render.portable.vector import plus, scaled
 SAMPLES = 4
 _PITCH_BITS = 6  # rows of samples are 2**6 subpixels apart
 _MARGIN = 32  # subpixels from a pixel's edge to its nearest sample
-_PAIR_X = np.array([96.0, 224, 32, 160, 352, 480, 288, 416])  # x of two pixels' eight samples
-_PAIR_Y = np.array([32.0, 96, 160, 224] * 2)
+# The x and y of two pixels' eight samples.
+_PAIR_X = np.array([96, 224, 32, 160, 352, 480, 288, 416], np.int32)
+_PAIR_Y = np.array([32, 96, 160, 224] * 2, np.int32)
 # The x of one pixel's four samples, packed a byte each from the lowest up.
 _SAMPLE_X = 0xA020E060
 # A small triangle spans at most 4x4 pixels, so a 64-bit mask has a bit for each of its samples.
@@ -99,12 +102,13 @@ def rasterize(layer: Layer, last: int, selection: Selection, view: Any, work: An
             continue
         shape = instances[number].shape
         assembly.enter_instance(work, view, instances[number])
-        if assembly.crossed_planes(work, geometry.shapes[shape]) == assembly.HIDDEN:
+        shape_crossed = assembly.crossed_planes(work, geometry.shapes[shape])
+        if shape_crossed == assembly.HIDDEN:
             continue
         for k in clusters_of(geometry, shape):
             if assembly.faces_away(work, view, geometry.clusters[k]):
                 continue
-            crossed = assembly.crossed_planes(work, geometry.clusters[k])
+            crossed = assembly.crossed_planes(work, geometry.clusters[k]) if shape_crossed else 0
             if crossed == assembly.HIDDEN:  # otherwise a bit for each clipping plane that cuts it
                 continue
             bounds, _ = assembly.project(work, geometry, k, crossed)
@@ -242,7 +246,7 @@ def _fill(layer: Layer, triangle: ScreenTriangle, slopes: Any, face: int) -> boo
     """Draw a large triangle, and return whether it shows."""
     rows, pairs = _pairs(layer, bounds_of(triangle))
     _, x, y = _samples(layer, rows[0], pairs[0])
-    row_start = edge_values(triangle, x, y)
+    row_start = edge_values(triangle, wide(x), wide(y))
     across = edge_steps(triangle, 2.0 * SUBPIXELS)[0]  # to the next pair
     up = edge_steps(triangle, 1.0 * SUBPIXELS)[1]  # to the next row of pixels
     width = pairs[1] - pairs[0]
@@ -264,7 +268,7 @@ def _fill(layer: Layer, triangle: ScreenTriangle, slopes: Any, face: int) -> boo
             inside = min(min(a, b), c) >= 0
             at, x, y = _samples(layer, row, pair)
             old = lanes.load(layer.depth, at, WIDTH)
-            new = lanes.cast(depth_at(triangle, slopes, x, y), np.float32)
+            new = lanes.cast(depth_at(triangle, slopes, wide(x), wide(y)), np.float32)
             shown |= _keep_nearer(layer, at, inside & (new >= old), new, face)
             a, b, c = plus((a, b, c), across)
         row_start = plus(row_start, up)
@@ -297,12 +301,12 @@ def _keep_nearer(layer: Layer, at: int, wins: Lanes, depth: Any, face: int) -> b
 @inlined
 def _occluded(layer: Layer, bounds: Bounds) -> bool:
     """Return whether every sample within the bounds holds something nearer than their depth."""
-    left, right, bottom, top, nearest = bounds
+    nearest = bounds[4]
     rows, pairs = _pairs(layer, bounds)
     for row in range(*rows):
         for pair in range(*pairs):
             at, x, y = _samples(layer, row, pair)
-            within = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
+            within = distance_to(bounds, x, y) <= 0
             if lanes.bits(within & (lanes.load(layer.depth, at, WIDTH) <= nearest)):
                 return False
     return True
