@@ -38,7 +38,10 @@ def unlearnt_tasks(score: Score, cells: Sequence[Cell], floors: Floors) -> list[
         scores = [Score(tuple(alike)) for alike in by_protocol]
         surest = max(scores, key=lambda each: each.episode_count)
         floor = floors.highest_under(surest)
-        if floor is not None and not is_clearly_above(surest, floor):
+        if floor is None or is_clearly_above(surest, floor):
+            continue
+        # The interval over a few seeds can reach the floor although each of them learnt.
+        if not all(is_clearly_above(Score((cell,)), floor) for cell in surest.cells):
             unlearnt.append(task)
     return sorted(unlearnt)
 

@@ -280,6 +280,18 @@ def test_a_bar_says_which_task_its_method_did_not_learn(make_run, cli):
     assert "did not learn two-arm-peg-in-hole." in Path("figures/figure-9.tex").read_text()
 
 
+@pytest.mark.usefixtures("with_floors")
+@pytest.mark.parametrize(("worst_seed", "is_marked"), [(138, False), (30, True)])
+def test_seeds_that_all_learnt_are_not_marked_for_differing(make_run, cli, worst_seed, is_marked):
+    def score(episode):
+        on_door = {1: 466, 2: worst_seed, 3: 288}  # the interval over seeds reaches the floor
+        return on_door[episode.seed] if episode.task == "door" else 400
+
+    run = make_run(levels=["train", "cross-embodiment"], score=score)
+    cli("figure", 9, "--runs", run)
+    assert ("did not learn door" in Path("figures/figure-9.csv").read_text()) == is_marked
+
+
 def test_a_measured_bar_follows_its_published_one_and_a_users_colour_is_near_no_baselines(make_run):
     runs = [make_run(name, levels=["cross-embodiment"]) for name in ("SVEA (small)", "mine")]
     names = [bar["algorithm"] for bar in bars(9, *runs)]
