@@ -11,7 +11,7 @@ from vigen.results.records.standards import is_outdated
 from vigen.tasks import registry
 
 
-def test_figure_9_has_five_measured_methods_on_protocol_beside_the_published(root, here):
+def test_figure_9_has_seven_measured_methods_on_protocol_beside_the_published(root, here):
     scores = root / "studies/robosuite/scores"
     for folder in (scores / "cross-embodiment").iterdir():
         run = read_run(folder)
@@ -22,7 +22,7 @@ def test_figure_9_has_five_measured_methods_on_protocol_beside_the_published(roo
     assert cli.main(["figure", "9", "--runs", str(scores)]) == 0
     bars = pd.read_csv("figures/figure-9.csv")
     whole = bars[bars["algorithm"].str.endswith("(small)") & (bars["task"] == "all")]
-    assert len(whole) >= 5 and set(whole["source"]) == {"measured"}
+    assert len(whole) == 7 and set(whole["source"]) == {"measured"}
     for place, name in whole["algorithm"].items():
         before = bars.loc[place - 1]
         assert (f"{before['algorithm']} (small)", before["source"]) == (name, "published")
