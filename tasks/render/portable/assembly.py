@@ -142,7 +142,8 @@ def _project_batch(
         lanes.prefetch(vertices, at + (3 * _BATCHES_AHEAD + axis) * BATCH)
     point = _points(vertices, at, BATCH)
     outside = lanes.numbers(BATCH) & 0
-    if not crossed:  # a call of its own, so that the compiler drops the test of each lane
+    # Both branches end in the same call. Kept apart, the first compiles without `_vertex`'s masks.
+    if not crossed:
         x, y, depth = _vertex(work, point, outside == 0)
     else:
         for plane in range(MAX_PLANES):

@@ -119,6 +119,8 @@ def darken(
             continue
         assembly.enter_instance(work, view, instance)
         shape_crossed = assembly.crossed_planes(work, geometry.shapes[instance.shape])
+        if shape_crossed == assembly.HIDDEN:
+            continue
         for k in clusters_of(geometry, instance.shape):
             crossed = assembly.crossed_planes(work, geometry.clusters[k]) if shape_crossed else 0
             if crossed != assembly.HIDDEN:
